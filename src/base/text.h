@@ -1,0 +1,39 @@
+/* Keeping foreign text harmless, and small facts about text. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+
+/* The length of the valid UTF-8 character at `text`, or 0. */
+size_t utf8_decode(const char *text, size_t size, uint32_t *character);
+void utf8_encode(struct buf *out, uint32_t character);
+bool utf8_is_valid(const char *text, size_t size);
+
+/* For a terminal: controls and invalid bytes become C escapes. With a `quote`, so do it and the backslash. */
+void text_escape(struct buf *out, const char *text, size_t size, char quote);
+/* A JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD. */
+void text_json(struct buf *out, const char *text, size_t size);
+/* The same for a C string; NULL gives null. */
+void text_json_string(struct buf *out, const char *text);
+/* One word of a shell command, quoted if it must be. */
+const char *text_shell_word(struct arena *arena, const char *text);
+
+bool text_is_glob(const char *text);
+bool text_matches(const char *glob, const char *text);
+
+/* Collects the few names nearest to a misspelt one. */
+struct nearest {
+	const char *wanted;
+	const char *names[3];
+	size_t distances[3], count;
+};
+
+/* Keeps the pointer `name`. */
+void nearest_offer(struct nearest *nearest, const char *name);
+/* "did you mean 'a' or 'b'? ", or "". */
+const char *nearest_question(struct arena *arena, const struct nearest *nearest);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}

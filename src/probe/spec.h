@@ -1,0 +1,156 @@
+/* A probe spec as the user wrote it. doc/specs.md has the grammar. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/error.h"
+
+enum { SPEC_MAX_LENGTH = 4096, SPEC_MAX_NESTING = 32 };
+
+enum place_kind {
+	PLACE_ENTRY,   /* FUNC */
+	PLACE_RETURN,  /* FUNC%return */
+	PLACE_CALL,    /* FUNC() */
+	PLACE_OFFSET,  /* FUNC+number */
+	PLACE_LINE,    /* FUNC:number counts from the function's line; FILE:number has no function */
+	PLACE_PATTERN, /* FUNC;pattern, or FILE;pattern with no function */
+	PLACE_SDT,     /* sdt_provider:function */
+	PLACE_ADDRESS, /* 0xnumber */
+};
+
+struct place {
+	enum place_kind kind;
+	const char *text; /* as typed */
+	struct span span;
+	/* Without escapes: fetch\@V1 is "fetch@V1". May be a glob, a path, or end in a parameter list. */
+	const char *function;
+	const char *file;
+	const char *pattern;
+	const char *provider;
+	uint64_t number;
+};
+
+enum term_kind {
+	TERM_NAME,        /* name, perhaps with ::; `file` is set for perf's VAR@FILE */
+	TERM_INTEGER,     /* number; also 'c', a time such as 2ms (in ns), and perf's \IMMEDIATE */
+	TERM_REAL,        /* real */
+	TERM_STRING,      /* name, with escapes undone, of `number` bytes */
+	TERM_REGISTER,    /* %name */
+	TERM_SYMBOL,      /* @name+offset, or @offset with no name: the memory there */
+	TERM_FETCH,       /* +offset(left), or +uoffset(left) with `user` */
+	TERM_BUILTIN,     /* builtin */
+	TERM_MEMBER,      /* left.name, or left->name with `arrow` */
+	TERM_INDEX,       /* left[right] */
+	TERM_DEREFERENCE, /* *left */
+	TERM_ADDRESS,     /* &left */
+	TERM_CAST,        /* (name, then `number` stars)left; name is like "struct conn" or "unsigned long", unqualified */
+	TERM_AT_ENTRY,    /* left@entry. It covers the postfix operators around it: p@entry->x and p->x@entry are alike */
+	TERM_UNARY,       /* these last three occur only in conditions */
+	TERM_BINARY,
+	TERM_CHOICE, /* left ? right : otherwise */
+};
+
+enum builtin {
+	BUILTIN_RETVAL,
+	BUILTIN_PARAMS,
+	BUILTIN_VARS,
+	BUILTIN_PID,
+	BUILTIN_TID,
+	BUILTIN_COMM,
+	BUILTIN_DURATION,
+	BUILTIN_STACK,      /* $stack */
+	BUILTIN_STACK_SLOT, /* $stackN, with N in `number` */
+	BUILTIN_ARGUMENT,   /* $argN, with N from 1 in `number` */
+};
+
+enum term_operator {
+	TERM_NEGATE,
+	TERM_NOT,
+	TERM_COMPLEMENT,
+	TERM_MULTIPLY,
+	TERM_DIVIDE,
+	TERM_REMAINDER,
+	TERM_ADD,
+	TERM_SUBTRACT,
+	TERM_SHIFT_LEFT,
+	TERM_SHIFT_RIGHT,
+	TERM_LESS,
+	TERM_LESS_EQUAL,
+	TERM_GREATER,
+	TERM_GREATER_EQUAL,
+	TERM_EQUAL,
+	TERM_NOT_EQUAL,
+	TERM_MATCHES, /* ~ */
+	TERM_BIT_AND,
+	TERM_BIT_XOR,
+	TERM_BIT_OR,
+	TERM_AND,
+	TERM_OR,
+};
+
+struct term {
+	enum term_kind kind;
+	struct span span;
+	const struct term *left, *right, *otherwise;
+	const char *name, *file;
+	uint64_t number;
+	int64_t offset;
+	double real;
+	enum builtin builtin;
+	enum term_operator operation;
+	bool arrow, user;
+	/* An integer's type by C's rules for literals; a time is a signed long. */
+	bool is_unsigned, is_long;
+};
+
+enum format_kind {
+	FORMAT_NATURAL, /* no :TYPE */
+	FORMAT_UNSIGNED,
+	FORMAT_SIGNED,
+	FORMAT_HEX,
+	FORMAT_FLOAT, /* f32, f64 */
+	FORMAT_CHAR,
+	FORMAT_STRING,   /* string; ustring also sets the argument's `user` */
+	FORMAT_BITFIELD, /* bWIDTH@SHIFT/BITS */
+};
+
+/* An argument's :TYPE. */
+struct format {
+	enum format_kind kind;
+	unsigned bits; /* 0 for :u, :s and :x, which keep the size */
+	unsigned width, shift;
+	unsigned count; /* of TYPE[N], from 1 to 64; else 0 */
+};
+
+struct argument {
+	const char *name; /* its NAME=, or NULL */
+	const char *text; /* its EXPR as typed */
+	struct span span;
+	const struct term *term;
+	struct format format;
+	bool user;
+};
+
+struct spec {
+	const char *text;
+	const char *group, *name; /* or NULL */
+	struct place place;
+	VEC(struct argument) args;
+	const struct term *condition; /* or NULL */
+};
+
+/* The spec lives in `arena`. Errors are ERROR_USAGE, with a span. */
+struct error *spec_parse(struct arena *arena, const char *text, const struct spec **spec);
+/* A canonical text that parses to the same spec. */
+void spec_print(const struct spec *spec, struct buf *out);
+void term_print(const struct term *term, struct buf *out);
+/* Whether the text after -e is GROUP:EVENT rather than a spec. */
+bool spec_names_event(const char *text);
+
+/* perf's line syntax: FUNC[@FILE][:FIRST[+COUNT|-LAST]] or FILE[:FIRST[+COUNT|-LAST]]. */
+struct line_range {
+	const char *function, *file;
+	uint64_t first, last; /* from the function's line, if there is one; last is UINT64_MAX for "to the end" */
+};
+
+struct error *line_range_parse(struct arena *arena, const char *text, struct line_range *range);

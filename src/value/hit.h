@@ -1,0 +1,81 @@
+/* A run as a stream of records. A live run and a recording feed the same sinks. */
+#pragma once
+
+#include "base/error.h"
+#include "value/value.h"
+
+enum hit_kind { HIT_PROBE, HIT_CALL, HIT_SAMPLE };
+
+/* One place that reports hits. Strings other than `probe` may be NULL. */
+struct site_info {
+	size_t index; /* in run_info.sites */
+	enum hit_kind kind;
+	const char *probe; /* the spec's NAME, else its PLACE as typed */
+	const char *spec;
+	const char *func;
+	const char *dso; /* a path, "[kernel]", or a module's name in brackets */
+	const char *build_id;
+	const char *file;
+	unsigned line;
+	uint64_t address; /* as linked */
+	bool inlined;
+	const struct shape *const *args;
+	size_t arg_count;
+	const struct shape *retval; /* of a call; NULL for void */
+};
+
+struct stack_frame {
+	uint64_t address;   /* at run time */
+	const char *symbol; /* these three are NULL where not known */
+	const char *dso;
+	const char *file;
+	uint64_t offset; /* from the symbol; unused without one, and in an inlined frame */
+	unsigned line;   /* or 0 */
+	bool inlined;    /* into the next frame, which has the same address */
+};
+
+/* Valid only during the call that delivers it. */
+struct hit {
+	const struct site_info *site;
+	uint64_t ns; /* since the run began; a call's is its return */
+	int32_t pid, tid;
+	const char *comm;           /* any bytes */
+	const struct value *args;   /* site->arg_count of them */
+	const struct value *retval; /* where site->retval is set */
+	bool has_duration;          /* false for a call whose end could not be seen */
+	uint64_t duration_ns;
+	const struct stack_frame *where; /* of a sample */
+	const struct stack_frame *stack; /* innermost first; NULL without --stack */
+	size_t stack_depth;
+	const char *stack_note; /* why the stack ends early, or NULL */
+};
+
+struct run_info {
+	const char *host, *kernel, *engine;
+	const char *command; /* the program's short name, or NULL if none was started */
+	uint64_t realtime_ns;
+	const struct site_info *const *sites;
+	size_t site_count;
+};
+
+struct run_totals {
+	uint64_t hits, lost, filtered, unjudged, unpaired;
+	uint64_t samples, lost_samples; /* apart from the hits */
+	bool has_exit;
+	int exit;   /* 128+N for a signal */
+	int signal; /* or 0 */
+};
+
+/* Calls come as: start; any of hit, lost, note and flush; end. After an error only destroy is called. */
+struct sink {
+	struct error *(*start)(struct sink *sink, const struct run_info *run); /* `run` outlives the sink's end */
+	struct error *(*hit)(struct sink *sink, const struct hit *hit);
+	struct error *(*lost)(struct sink *sink, uint64_t ns, uint64_t count);
+	/* Something that a reader of the recording must know. The live user has been told already. */
+	struct error *(*note)(struct sink *sink, uint64_t ns, const char *text);
+	/* Comes about every 20 ms: write out what is buffered. */
+	struct error *(*flush)(struct sink *sink);
+	/* `totals` is NULL for a recording that was cut short. */
+	struct error *(*end)(struct sink *sink, const struct run_totals *totals);
+	void (*destroy)(struct sink *sink);
+};

@@ -1,0 +1,54 @@
+/* A value as it is shown: what every engine produces and every output consumes. */
+#pragma once
+
+#include "base/arena.h"
+
+/* Every note on a missing value starts with one of these four. */
+#define NOTE_OPTIMIZED_OUT "optimized out"
+#define NOTE_NULL_POINTER "null pointer"
+#define NOTE_FAULT "fault"
+#define NOTE_UNREACHABLE "unreachable"
+#define NOTE_TRUNCATED "truncated"
+
+enum shape_kind {
+	SHAPE_SIGNED,
+	SHAPE_UNSIGNED,
+	SHAPE_BOOL,
+	SHAPE_FLOAT, /* size 4 is a float; any other is held as a double */
+	SHAPE_ENUM,
+	SHAPE_POINTER,
+	SHAPE_STRING,
+	SHAPE_STRUCT,
+	SHAPE_ARRAY,
+};
+
+/* What is the same in every hit of one argument, or of one part of it. */
+struct shape {
+	enum shape_kind kind;
+	const char *name; /* NULL for an array's element */
+	const char *type; /* as in the source, or NULL */
+	unsigned size;    /* bytes of a number; integers have up to 16 */
+	bool is_signed;   /* of an enum */
+	bool hex;         /* text shows an integer in hex */
+	bool character;   /* text shows a printable integer as 'c' */
+	/* A struct has `count` members. An array has one child, which stands for all its elements. */
+	const struct shape *const *children;
+	size_t count;
+};
+
+struct value {
+	const struct shape *shape;
+	bool missing;
+	const char *note; /* why it is missing; on a value that is there, NULL or NOTE_TRUNCATED */
+	/* Integers, booleans, enums and pointers, extended to 128 bits by their signedness. */
+	uint64_t low, high;
+	double real;
+	/* A string, with no NUL at its end and perhaps some inside. An enum's name, or NULL. */
+	const char *text;
+	size_t length;
+	const struct value *children; /* members or elements */
+	size_t count;
+};
+
+/* Deep copies in one block for the caller to free. Shapes and notes are shared. */
+struct value *values_clone(const struct value *values, size_t count);
