@@ -46,7 +46,7 @@ void *arena_grow(struct arena *arena, void *items, size_t *capacity, size_t item
 
 /* `item` points at each item in turn. */
 #define FOR_EACH(item, vec) \
-	for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+	for (__typeof__(&*(vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 #define SORT(vec, compare) sort_items((vec)->items, (vec)->count, sizeof(*(vec)->items), compare)
 #define COUNT_UP_TO(vec, key) count_up_to((vec)->items, (vec)->count, sizeof(*(vec)->items), key)
