@@ -1,0 +1,118 @@
+/* Folded stacks for flame graphs: "comm;outermost;innermost COUNT". */
+#include "output/format.h"
+#include "output/sinks.h"
+#include "output/tally.h"
+
+struct folded_sink {
+	struct stream stream;
+	struct tally stacks;
+	struct buf key; /* scratch */
+	bool mixed;     /* samples and hits, which must not add up in one frame */
+	uint64_t lost;
+};
+
+static struct error *folded_start(struct sink *sink, const struct run_info *run)
+{
+	struct folded_sink *folded = (struct folded_sink *)sink;
+	size_t samplers = 0;
+	for (size_t i = 0; i < run->site_count; i++)
+		samplers += run->sites[i]->kind == HIT_SAMPLE;
+	folded->mixed = samplers && samplers < run->site_count;
+	folded->stacks.byte_limit = TALLY_BYTE_LIMIT;
+	return NULL;
+}
+
+/* Ends the frame that began at `first`. The format has no escape for its separator. */
+static void end_frame(struct buf *key, size_t first)
+{
+	for (size_t i = first; i < key->length; i++)
+		if (key->data[i] == ';')
+			key->data[i] = ':';
+	buf_char(key, ';');
+}
+
+static void add_frame(struct buf *key, const struct stack_frame *frame)
+{
+	size_t first = key->length;
+	const char *dso = frame->dso ? base_name(frame->dso) : "unknown";
+	bool bracketed = !frame->symbol && dso[0] != '[';
+	if (bracketed)
+		buf_char(key, '[');
+	format_name(key, frame->symbol ? frame->symbol : dso);
+	if (bracketed)
+		buf_char(key, ']');
+	end_frame(key, first);
+}
+
+static struct error *folded_hit(struct sink *sink, const struct hit *hit)
+{
+	struct folded_sink *folded = (struct folded_sink *)sink;
+	struct buf *key = &folded->key;
+	key->length = 0;
+	format_comm(key, hit->comm);
+	end_frame(key, 0);
+	if (folded->mixed)
+		buf_text(key, hit->site->kind == HIT_SAMPLE ? "[samples];" : "[hits];");
+	if (hit->stack_note)
+		buf_text(key, "[incomplete];");
+	for (size_t i = hit->stack_depth; i-- > 0;)
+		add_frame(key, &hit->stack[i]);
+	if (!hit->stack_depth && hit->where) {
+		add_frame(key, hit->where);
+	} else if (!hit->stack_depth) {
+		size_t first = key->length;
+		format_label(key, hit->site);
+		end_frame(key, first);
+	}
+	tally_add(&folded->stacks, key->data, key->length - strlen(";"), 1);
+	return NULL;
+}
+
+static struct error *folded_lost(struct sink *sink, uint64_t ns, uint64_t count)
+{
+	(void)ns;
+	((struct folded_sink *)sink)->lost += count;
+	return NULL;
+}
+
+static struct error *add_line(struct stream *stream, const char *stack, uint64_t count)
+{
+	if (!count)
+		return NULL;
+	buf_printf(&stream->out, "%s %" PRIu64, stack, count);
+	return stream_end_line(stream);
+}
+
+static struct error *folded_end(struct sink *sink, const struct run_totals *totals)
+{
+	struct folded_sink *folded = (struct folded_sink *)sink;
+	const struct tally *stacks = &folded->stacks;
+	AUTO_FREE const struct tally_row **rows = tally_sorted(stacks, tally_by_key);
+	for (size_t i = 0; i < stacks->row_count; i++)
+		TRY(add_line(&folded->stream, rows[i]->key, rows[i]->count));
+	if (stacks->other)
+		note(folded->stream.options.notes,
+		     "there are too many different stacks to keep: those after the first %zu are counted as [other]",
+		     stacks->row_count);
+	TRY(add_line(&folded->stream, "[other]", stacks->other));
+	TRY(add_line(&folded->stream, "[lost]", totals ? totals->lost + totals->lost_samples : folded->lost));
+	return stream_flush(sink);
+}
+
+static void folded_destroy(struct sink *sink)
+{
+	struct folded_sink *folded = (struct folded_sink *)sink;
+	tally_free(&folded->stacks);
+	buf_free(&folded->key);
+	stream_destroy(sink);
+}
+
+struct sink *folded_sink_new(const struct output_options *options)
+{
+	static const struct sink methods = { .start = folded_start,
+		                             .hit = folded_hit,
+		                             .lost = folded_lost,
+		                             .end = folded_end,
+		                             .destroy = folded_destroy };
+	return stream_new(sizeof(struct folded_sink), &methods, options);
+}

@@ -1,0 +1,238 @@
+#include "output/format.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+
+static void add_padded(struct buf *out, uint64_t value, unsigned digits, unsigned base)
+{
+	char *first = buf_reserve(out, digits);
+	for (unsigned i = digits; i-- > 0; value /= base)
+		first[i] = "0123456789abcdef"[value % base];
+	out->length += digits;
+}
+
+void format_integer(struct buf *out, uint128 bits, bool is_signed)
+{
+	const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
+	if (is_signed && bits >> 127) {
+		buf_char(out, '-');
+		bits = -bits;
+	}
+	if (bits <= UINT64_MAX) {
+		buf_unsigned(out, (uint64_t)bits);
+		return;
+	}
+	format_integer(out, bits / nineteen_digits, false);
+	add_padded(out, (uint64_t)(bits % nineteen_digits), 19, 10);
+}
+
+static void format_finite(struct buf *out, double real, bool single)
+{
+	/* A normal number that needs fewer digits than these gets zeros for the rest, which %g drops. */
+	int digits = single ? FLT_DIG : DBL_DIG;
+	if (fabs(real) < (single ? FLT_MIN : DBL_MIN))
+		digits = 1;
+	char text[40];
+	for (; digits <= DBL_DECIMAL_DIG; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, real);
+		if ((single ? strtof(text, NULL) : strtod(text, NULL)) == real)
+			break;
+	}
+	buf_text(out, text);
+}
+
+void format_real(struct buf *out, double real, bool single)
+{
+	if (single)
+		real = (float)real;
+	if (isnan(real))
+		buf_text(out, "nan");
+	else if (isinf(real))
+		buf_text(out, real < 0 ? "-inf" : "inf");
+	else
+		format_finite(out, real, single);
+}
+
+void format_fixed(struct buf *out, uint64_t value, unsigned decimals)
+{
+	char fraction[20];
+	for (unsigned i = decimals; i-- > 0; value /= 10)
+		fraction[i] = (char)('0' + value % 10);
+	buf_unsigned(out, value);
+	buf_char(out, '.');
+	buf_add(out, fraction, decimals);
+}
+
+void format_duration(struct buf *out, uint64_t ns)
+{
+	static const char *const units[] = { "us", "ms", "s" };
+	if (ns < 1000) {
+		buf_unsigned(out, ns);
+		buf_text(out, "ns");
+		return;
+	}
+	size_t unit = 0;
+	uint64_t twentieths = ns / 50;
+	for (; (twentieths + 1) / 2 >= 10000 && unit + 1 < COUNT_OF(units); unit++)
+		twentieths /= 1000;
+	format_fixed(out, (twentieths + 1) / 2, 1);
+	buf_text(out, units[unit]);
+}
+
+void format_valid_utf8(struct buf *out, const char *text)
+{
+	for (size_t at = 0, size = strlen(text); at < size;) {
+		uint32_t character;
+		size_t length = utf8_decode(text + at, size - at, &character);
+		utf8_encode(out, length ? character : 0xfffd);
+		at += MAX(length, 1);
+	}
+}
+
+void format_name(struct buf *out, const char *name)
+{
+	size_t plain = 0;
+	while (name[plain] >= ' ' && name[plain] < 0x7f)
+		plain++;
+	buf_add(out, name, plain);
+	if (!name[plain])
+		return;
+	size_t rest = strlen(name + plain);
+	if (utf8_is_valid(name + plain, rest)) {
+		text_escape(out, name + plain, rest, 0);
+		return;
+	}
+	AUTO_BUF struct buf valid = { 0 };
+	format_valid_utf8(&valid, name + plain);
+	text_escape(out, valid.data, valid.length, 0);
+}
+
+void format_comm(struct buf *out, const char *comm)
+{
+	if (comm)
+		text_escape(out, comm, strlen(comm), 0);
+	else
+		buf_char(out, '?');
+}
+
+void format_label(struct buf *out, const struct site_info *site)
+{
+	bool by_function = site->func && text_is_glob(site->probe);
+	format_name(out, by_function ? site->func : site->probe);
+	if (!by_function && site->kind == HIT_CALL && ends_with(site->probe, "()"))
+		out->length -= strlen("()");
+}
+
+static void format_hex(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (shape->size > 8 && value->high) {
+		buf_hex(out, value->high);
+		add_padded(out, value->low, 16, 16);
+	} else {
+		buf_hex(out, shape->size && shape->size < 8 ? low_bits(value->low, shape->size * 8) : value->low);
+	}
+}
+
+static void format_whole(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (shape->hex) {
+		format_hex(out, shape, value);
+	} else if (shape->character && !value->high && value->low >= ' ' && value->low < 0x7f) {
+		char character = (char)value->low;
+		buf_char(out, '\'');
+		text_escape(out, &character, 1, '\'');
+		buf_char(out, '\'');
+	} else {
+		format_integer(out, value_bits(value), shape_is_signed(shape));
+	}
+}
+
+static void format_parts(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	bool is_struct = shape->kind == SHAPE_STRUCT;
+	size_t count = is_struct ? MIN(value->count, shape->count) : value->count;
+	buf_char(out, is_struct ? '{' : '[');
+	for (size_t i = 0; i < count; i++) {
+		const struct shape *part = shape->children[is_struct ? i : 0];
+		if (i)
+			buf_text(out, ", ");
+		if (is_struct && part->name && *part->name) {
+			format_name(out, part->name);
+			buf_char(out, '=');
+		}
+		format_value(out, part, &value->children[i]);
+	}
+	if (value->note)
+		buf_text(out, count ? ", ..." : "...");
+	buf_char(out, is_struct ? '}' : ']');
+}
+
+void format_value(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (value->missing) {
+		buf_char(out, '<');
+		format_name(out, missing_note(value));
+		buf_char(out, '>');
+		return;
+	}
+	switch (shape->kind) {
+	case SHAPE_ENUM:
+	case SHAPE_SIGNED:
+	case SHAPE_UNSIGNED:
+		if (shape->kind == SHAPE_ENUM && value->text)
+			text_escape(out, value->text, enum_name_length(value), 0);
+		else
+			format_whole(out, shape, value);
+		break;
+	case SHAPE_BOOL:
+		buf_text(out, value_bits(value) ? "true" : "false");
+		break;
+	case SHAPE_FLOAT:
+		format_real(out, value->real, shape->size == sizeof(float));
+		break;
+	case SHAPE_POINTER:
+		buf_hex(out, value->low);
+		break;
+	case SHAPE_STRING:
+		buf_char(out, '"');
+		text_escape(out, value->text, value->length, '"');
+		buf_char(out, '"');
+		if (value->note)
+			buf_text(out, "...");
+		break;
+	case SHAPE_STRUCT:
+	case SHAPE_ARRAY:
+		format_parts(out, shape, value);
+		break;
+	}
+}
+
+void format_frame(struct buf *out, const struct stack_frame *frame)
+{
+	if (frame->symbol)
+		format_name(out, frame->symbol);
+	else
+		buf_hex(out, frame->address);
+	if (frame->symbol && !frame->inlined) {
+		buf_char(out, '+');
+		buf_hex(out, frame->offset);
+	}
+	if (frame->dso) {
+		buf_text(out, " (");
+		format_name(out, base_name(frame->dso));
+		buf_char(out, ')');
+	}
+	if (frame->file) {
+		buf_char(out, ' ');
+		format_name(out, base_name(frame->file));
+	}
+	if (frame->file && frame->line) {
+		buf_char(out, ':');
+		buf_unsigned(out, frame->line);
+	}
+	if (frame->inlined)
+		buf_text(out, " [inlined]");
+}

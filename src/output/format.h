@@ -1,0 +1,47 @@
+/* The pieces of the text format, which the other formats borrow. Each appends to `out`. */
+#pragma once
+
+#include "base/buf.h"
+#include "value/hit.h"
+
+typedef unsigned __int128 uint128;
+
+static inline uint128 value_bits(const struct value *value)
+{
+	return (uint128)value->high << 64 | value->low;
+}
+
+static inline bool shape_is_signed(const struct shape *shape)
+{
+	return shape->kind == SHAPE_SIGNED || (shape->kind == SHAPE_ENUM && shape->is_signed);
+}
+
+static inline const char *missing_note(const struct value *value)
+{
+	return value->note ? value->note : NOTE_UNREACHABLE;
+}
+
+/* An enum's name may come as a C string, without a length. */
+static inline size_t enum_name_length(const struct value *value)
+{
+	return value->length ? value->length : strlen(value->text);
+}
+
+void format_integer(struct buf *out, uint128 bits, bool is_signed);
+/* The fewest digits that read back as the same number, or nan, inf or -inf. */
+void format_real(struct buf *out, double real, bool single);
+/* `value` over ten to the power of `decimals`, with that many decimals. */
+void format_fixed(struct buf *out, uint64_t value, unsigned decimals);
+/* As 850ns, 2.1us or 12.0s. */
+void format_duration(struct buf *out, uint64_t ns);
+
+/* With U+FFFD for each byte that is not UTF-8, which is all that a recording keeps of a name. */
+void format_valid_utf8(struct buf *out, const char *text);
+/* The same, escaped for a terminal. */
+void format_name(struct buf *out, const char *name);
+void format_comm(struct buf *out, const char *comm);
+/* The name that a site's hits are shown under. */
+void format_label(struct buf *out, const struct site_info *site);
+void format_value(struct buf *out, const struct shape *shape, const struct value *value);
+/* As "symbol+0x1d (file.so) source.c:12". */
+void format_frame(struct buf *out, const struct stack_frame *frame);

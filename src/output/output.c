@@ -1,0 +1,66 @@
+#include "output/output.h"
+
+#include "base/text.h"
+#include "output/format.h"
+#include "output/sinks.h"
+
+static const struct {
+	const char *name;
+	struct sink *(*open)(const struct output_options *options);
+} formats[] = {
+	[OUTPUT_TEXT] = { "text", text_sink_new },
+	[OUTPUT_JSON] = { "json", json_sink_new },
+	[OUTPUT_PERFETTO] = { "perfetto", perfetto_sink_new },
+	[OUTPUT_FOLDED] = { "folded", folded_sink_new },
+};
+
+struct error *output_format_parse(const char *name, enum output_format *format)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct nearest nearest = { .wanted = name };
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		if (same_text(name, formats[i].name)) {
+			*format = (enum output_format)i;
+			return NULL;
+		}
+		nearest_offer(&nearest, formats[i].name);
+	}
+	return error_hint(error_usage("unknown format '%s'", name), "%sthe formats are text, json, perfetto and folded",
+	                  nearest_question(&arena, &nearest));
+}
+
+struct error *output_open(const struct output_options *options, struct sink **sink)
+{
+	bool tables = options->summary || options->sort || options->hist;
+	if (tables && options->format != OUTPUT_TEXT && options->format != OUTPUT_JSON)
+		return error_hint(error_usage("tables cannot be written as %s", formats[options->format].name),
+		                  "use --format text or --format json");
+	if (tables)
+		return error_usage("tables are not available yet");
+	*sink = formats[options->format].open(options);
+	return NULL;
+}
+
+static void add_count(struct buf *out, uint64_t count, const char *what)
+{
+	if (count)
+		buf_printf(out, ", %" PRIu64 " %s", count, what);
+}
+
+void output_closing_line(const struct run_info *run, const struct run_totals *totals, struct buf *out)
+{
+	buf_printf(out, "%" PRIu64 " hit%s, %" PRIu64 " lost", totals->hits, plural(totals->hits), totals->lost);
+	add_count(out, totals->filtered, "filtered");
+	add_count(out, totals->unjudged, "unjudged");
+	add_count(out, totals->unpaired, "unpaired");
+	add_count(out, totals->samples, totals->samples == 1 ? "sample" : "samples");
+	add_count(out, totals->lost_samples, totals->lost_samples == 1 ? "sample lost" : "samples lost");
+	if (!totals->has_exit)
+		return;
+	buf_text(out, "; ");
+	format_name(out, run->command ? run->command : "the program");
+	if (totals->signal)
+		buf_printf(out, " was killed by signal %d (%s)", totals->signal, strsignal(totals->signal));
+	else
+		buf_printf(out, " exited with %d", totals->exit);
+}

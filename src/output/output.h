@@ -1,0 +1,28 @@
+/* Sinks that write a run as text, JSON Lines, a Perfetto trace, folded stacks or tables. */
+#pragma once
+
+#include "base/buf.h"
+#include "value/hit.h"
+
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_PERFETTO, OUTPUT_FOLDED };
+
+/* What its pointers refer to must outlive the sink. */
+struct output_options {
+	enum output_format format;
+	int fd;           /* the caller closes it */
+	const char *name; /* for errors */
+	bool colour;
+	bool summary;
+	const char *sort;          /* KEYS or NULL */
+	const char *hist;          /* NAME or NULL */
+	const struct notes *notes; /* tables show a running count through note_progress */
+	/* Asked after a write gives EINTR or is short: true gives up with the code EINTR; false, or NULL, retries. */
+	bool (*interrupted)(void *context);
+	void *context;
+};
+
+struct error *output_format_parse(const char *name, enum output_format *format);
+/* Gives tables when summary, sort or hist is set. A failed write leaves its errno in the error's code. */
+struct error *output_open(const struct output_options *options, struct sink **sink);
+/* Appends "3 hits, 0 lost; lua exited with 0", with the other counts where they are not zero. */
+void output_closing_line(const struct run_info *run, const struct run_totals *totals, struct buf *out);

@@ -1,0 +1,224 @@
+/* Chrome's trace event JSON, one event to a line. */
+#include "base/text.h"
+#include "output/format.h"
+#include "output/json_value.h"
+#include "output/sinks.h"
+
+enum { REMEMBERED_THREADS = 4096 };
+
+struct perfetto_sink {
+	struct stream stream;
+	const struct site_fields *fields;
+	struct remarks unused_remarks;
+	struct buf text; /* scratch */
+	bool has_events;
+	/* A hash of each thread that has been named. A thread that loses its slot is only named again. */
+	uint64_t named[REMEMBERED_THREADS];
+};
+
+/* Moves the scratch text to the output, as a JSON string. */
+static void add_scratch(struct perfetto_sink *perfetto)
+{
+	text_json(&perfetto->stream.out, perfetto->text.data, perfetto->text.length);
+	perfetto->text.length = 0;
+}
+
+/* The scratch text is the event's name. */
+static void begin_event(struct perfetto_sink *perfetto, const char *phase, uint64_t ns, int32_t pid, int32_t tid)
+{
+	struct buf *out = &perfetto->stream.out;
+	buf_text(out, perfetto->has_events ? ",{\"name\":" : "{\"name\":");
+	perfetto->has_events = true;
+	add_scratch(perfetto);
+	buf_text(out, phase);
+	buf_text(out, ",\"ts\":");
+	format_fixed(out, ns, 3);
+	buf_text(out, ",\"pid\":");
+	buf_signed(out, pid);
+	buf_text(out, ",\"tid\":");
+	buf_signed(out, tid);
+}
+
+static struct error *end_arguments(struct perfetto_sink *perfetto)
+{
+	buf_text(&perfetto->stream.out, "}}");
+	return stream_end_line(&perfetto->stream);
+}
+
+static struct error *add_name(struct perfetto_sink *perfetto, const char *what, const struct hit *hit)
+{
+	buf_text(&perfetto->text, what);
+	begin_event(perfetto, ",\"ph\":\"M\"", 0, hit->pid, hit->tid);
+	buf_text(&perfetto->stream.out, ",\"args\":{\"name\":");
+	format_comm(&perfetto->text, hit->comm);
+	add_scratch(perfetto);
+	return end_arguments(perfetto);
+}
+
+static struct error *name_thread(struct perfetto_sink *perfetto, const struct hit *hit)
+{
+	if (!hit->comm)
+		return NULL;
+	uint64_t ids = (uint64_t)(uint32_t)hit->pid << 32 | (uint32_t)hit->tid;
+	uint64_t hash = hash_bytes(hit->comm, strlen(hit->comm)) ^ ids;
+	uint64_t *slot = &perfetto->named[(uint32_t)hit->tid % REMEMBERED_THREADS];
+	if (*slot == hash)
+		return NULL;
+	*slot = hash;
+	if (hit->pid == hit->tid)
+		TRY(add_name(perfetto, "process_name", hit));
+	return add_name(perfetto, "thread_name", hit);
+}
+
+/* A viewer has no place for notes, and holds numbers as doubles. */
+static bool viewer_shows_exactly(const struct shape *shape, const struct value *value)
+{
+	if (value->missing || value->note || shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY)
+		return false;
+	if (shape->kind == SHAPE_STRING)
+		return utf8_is_valid(value->text, value->length);
+	if (shape->kind != SHAPE_SIGNED && shape->kind != SHAPE_UNSIGNED && shape->kind != SHAPE_ENUM)
+		return true;
+	uint128 bits = value_bits(value);
+	return !shape->hex && (bits < PRECISION_CHECK || (shape_is_signed(shape) && -bits < PRECISION_CHECK));
+}
+
+static void begin_argument(struct perfetto_sink *perfetto, const struct path *path)
+{
+	struct buf *out = &perfetto->stream.out;
+	if (out->data[out->length - 1] != '{')
+		buf_char(out, ',');
+	path_format(&perfetto->text, path);
+	add_scratch(perfetto);
+	buf_char(out, ':');
+}
+
+static void add_argument(struct perfetto_sink *perfetto, struct path path, const struct field *field,
+                         const struct value *value)
+{
+	begin_argument(perfetto, &path);
+	if (viewer_shows_exactly(field->shape, value)) {
+		json_value(&perfetto->stream.out, &perfetto->unused_remarks, &path, field, value);
+		perfetto->unused_remarks.bytes.length = 0;
+	} else {
+		format_value(&perfetto->text, field->shape, value);
+		add_scratch(perfetto);
+	}
+}
+
+static void add_stack(struct perfetto_sink *perfetto, const struct hit *hit)
+{
+	struct buf *out = &perfetto->stream.out;
+	begin_argument(perfetto, &(struct path){ .key = "stack" });
+	buf_char(out, '[');
+	for (size_t i = 0; i < hit->stack_depth + (hit->stack_note != NULL); i++) {
+		if (i)
+			buf_char(out, ',');
+		if (i < hit->stack_depth)
+			format_frame(&perfetto->text, &hit->stack[i]);
+		else
+			buf_printf(&perfetto->text, "<stack ends early: %s>", hit->stack_note);
+		add_scratch(perfetto);
+	}
+	buf_char(out, ']');
+}
+
+static void add_arguments(struct perfetto_sink *perfetto, const struct hit *hit)
+{
+	const struct site_fields *fields = &perfetto->fields[hit->site->index];
+	buf_text(&perfetto->stream.out, ",\"args\":{");
+	for (size_t i = 0; i < hit->site->arg_count; i++)
+		add_argument(perfetto, path_of_argument(hit, fields->args[i].key), &fields->args[i], &hit->args[i]);
+	if (hit->site->retval)
+		add_argument(perfetto, (struct path){ .key = "retval" }, &fields->retval, hit->retval);
+	if (hit->site->kind == HIT_CALL && !hit->has_duration) {
+		begin_argument(perfetto, &(struct path){ .key = "duration_ns" });
+		text_json_string(&perfetto->stream.out, "<" NOTE_NO_DURATION ">");
+	}
+	if (hit->stack || hit->stack_note)
+		add_stack(perfetto, hit);
+}
+
+static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	struct buf *out = &perfetto->stream.out;
+	TRY(name_thread(perfetto, hit));
+	if (hit->site->kind == HIT_SAMPLE && hit->where)
+		format_frame(&perfetto->text, hit->where);
+	else
+		format_label(&perfetto->text, hit->site);
+	if (hit->site->kind == HIT_CALL && hit->has_duration) {
+		uint64_t duration = MIN(hit->duration_ns, hit->ns);
+		begin_event(perfetto, ",\"ph\":\"X\"", hit->ns - duration, hit->pid, hit->tid);
+		buf_text(out, ",\"dur\":");
+		format_fixed(out, hit->duration_ns, 3);
+	} else {
+		begin_event(perfetto, ",\"ph\":\"i\",\"s\":\"t\"", hit->ns, hit->pid, hit->tid);
+	}
+	buf_text(out, ",\"cat\":");
+	text_json_string(out, hit_kind_names[hit->site->kind]);
+	add_arguments(perfetto, hit);
+	return end_arguments(perfetto);
+}
+
+static void begin_global_event(struct perfetto_sink *perfetto, const char *name, uint64_t ns)
+{
+	buf_text(&perfetto->text, name);
+	begin_event(perfetto, ",\"ph\":\"i\",\"s\":\"g\"", ns, 0, 0);
+	buf_text(&perfetto->stream.out, ",\"cat\":\"probectl\",\"args\":{");
+}
+
+static struct error *perfetto_lost(struct sink *sink, uint64_t ns, uint64_t count)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	begin_global_event(perfetto, "lost", ns);
+	buf_printf(&perfetto->stream.out, "\"count\":%" PRIu64, count);
+	return end_arguments(perfetto);
+}
+
+static struct error *perfetto_note(struct sink *sink, uint64_t ns, const char *text)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	begin_global_event(perfetto, "note", ns);
+	buf_text(&perfetto->stream.out, "\"text\":");
+	text_json_string(&perfetto->stream.out, text);
+	return end_arguments(perfetto);
+}
+
+static struct error *perfetto_start(struct sink *sink, const struct run_info *run)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	perfetto->fields = site_fields_new(&perfetto->stream.arena, run);
+	buf_text(&perfetto->stream.out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
+	return stream_end_line(&perfetto->stream);
+}
+
+static struct error *perfetto_end(struct sink *sink, const struct run_totals *totals)
+{
+	struct stream *stream = (struct stream *)sink;
+	buf_printf(&stream->out, "],\"otherData\":{\"complete\":%s", totals ? "true" : "false");
+	if (totals)
+		json_totals(&stream->out, totals);
+	buf_text(&stream->out, "}}\n");
+	return stream_flush(sink);
+}
+
+static void perfetto_destroy(struct sink *sink)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	remarks_free(&perfetto->unused_remarks);
+	buf_free(&perfetto->text);
+	stream_destroy(sink);
+}
+
+struct sink *perfetto_sink_new(const struct output_options *options)
+{
+	static const struct sink methods = { .start = perfetto_start,
+		                             .hit = perfetto_hit,
+		                             .lost = perfetto_lost,
+		                             .note = perfetto_note,
+		                             .end = perfetto_end,
+		                             .destroy = perfetto_destroy };
+	return stream_new(sizeof(struct perfetto_sink), &methods, options);
+}

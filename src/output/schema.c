@@ -1,0 +1,79 @@
+#include "output/schema.h"
+
+#include "base/text.h"
+#include "output/format.h"
+#include "output/tally.h"
+
+const char *const hit_kind_names[] = { [HIT_PROBE] = "hit", [HIT_CALL] = "call", [HIT_SAMPLE] = "sample" };
+
+const char *const shape_kind_names[] = {
+	[SHAPE_SIGNED] = "signed", [SHAPE_UNSIGNED] = "unsigned", [SHAPE_BOOL] = "bool",
+	[SHAPE_FLOAT] = "float",   [SHAPE_ENUM] = "enum",         [SHAPE_POINTER] = "pointer",
+	[SHAPE_STRING] = "string", [SHAPE_STRUCT] = "struct",     [SHAPE_ARRAY] = "array",
+};
+
+/* A class and its base can both have a member x; the second becomes x#2. */
+static const char *unique_key(struct arena *arena, struct tally *taken, const char *name)
+{
+	AUTO_BUF struct buf key = { 0 };
+	format_valid_utf8(&key, name ? name : "");
+	for (uint64_t uses; (uses = tally_add(taken, buf_string(&key), key.length, 1)) > 1;)
+		buf_printf(&key, "#%" PRIu64, uses);
+	return arena_strdup(arena, buf_string(&key));
+}
+
+static const struct field *fields_new(struct arena *arena, const struct shape *const *shapes, size_t count);
+
+static struct field field_of(struct arena *arena, const struct shape *shape, const char *key)
+{
+	AUTO_BUF struct buf label = { 0 };
+	text_json_string(&label, key);
+	buf_char(&label, ':');
+	return (struct field){ shape, key, arena_strdup(arena, buf_string(&label)),
+		               fields_new(arena, shape->children, shape->count) };
+}
+
+static const struct field *fields_new(struct arena *arena, const struct shape *const *shapes, size_t count)
+{
+	CLEANUP(tally_free) struct tally taken = { 0 };
+	struct field *fields = ARENA_ARRAY(arena, struct field, count);
+	for (size_t i = 0; i < count; i++)
+		fields[i] = field_of(arena, shapes[i], unique_key(arena, &taken, shapes[i]->name));
+	return fields;
+}
+
+const struct site_fields *site_fields_new(struct arena *arena, const struct run_info *run)
+{
+	struct site_fields *fields = ARENA_ARRAY(arena, struct site_fields, run->site_count);
+	for (size_t i = 0; i < run->site_count; i++) {
+		const struct site_info *site = run->sites[i];
+		fields[i].args = fields_new(arena, site->args, site->arg_count);
+		if (site->retval)
+			fields[i].retval = field_of(arena, site->retval, "retval");
+	}
+	return fields;
+}
+
+struct path path_of_argument(const struct hit *hit, const char *key)
+{
+	static const struct path args = { .key = "args" };
+	bool clashes = (hit->site->retval && same_text(key, "retval")) ||
+	               (hit->site->kind == HIT_CALL && same_text(key, "duration_ns")) ||
+	               ((hit->stack || hit->stack_note) && same_text(key, "stack"));
+	return (struct path){ .parent = clashes ? &args : NULL, .key = key };
+}
+
+void path_format(struct buf *out, const struct path *path)
+{
+	if (path->parent)
+		path_format(out, path->parent);
+	if (path->key) {
+		if (path->parent)
+			buf_char(out, '.');
+		buf_text(out, path->key);
+	} else {
+		buf_char(out, '[');
+		buf_unsigned(out, path->index);
+		buf_char(out, ']');
+	}
+}

@@ -1,0 +1,40 @@
+/* What the writer and the reader of a recording must agree on. */
+#pragma once
+
+#include "base/buf.h"
+#include "value/hit.h"
+
+enum { RECORDING_FORMAT = 1 };
+/* The first integer that a double cannot hold. The start record has it, to show whether a tool has rounded. */
+#define PRECISION_CHECK INT64_C(9007199254740993)
+#define NOTE_NO_DURATION NOTE_UNREACHABLE ": the call's end could not be seen"
+
+extern const char *const hit_kind_names[HIT_SAMPLE + 1];
+extern const char *const shape_kind_names[SHAPE_ARRAY + 1];
+
+/* A shape with its JSON key: its name, made valid UTF-8 and unlike those of its siblings. */
+struct field {
+	const struct shape *shape;
+	const char *key;
+	const char *label;            /* the key in quotes, and a colon */
+	const struct field *children; /* one for each of the shape's */
+};
+
+struct site_fields {
+	const struct field *args;
+	struct field retval;
+};
+
+/* One for each of the run's sites. */
+const struct site_fields *site_fields_new(struct arena *arena, const struct run_info *run);
+
+/* Where a value is within its record. It lives on the stack, and becomes text only if a note needs it. */
+struct path {
+	const struct path *parent;
+	const char *key; /* NULL for an element */
+	size_t index;
+};
+
+/* An argument's path is its key, or args.KEY if the record has something else of that name. */
+struct path path_of_argument(const struct hit *hit, const char *key);
+void path_format(struct buf *out, const struct path *path);

@@ -1,0 +1,152 @@
+/* One hit, one line. */
+#include "output/format.h"
+#include "output/sinks.h"
+
+#define DIM "\033[2m"
+#define BOLD "\033[1m"
+#define CYAN "\033[36m"
+#define YELLOW "\033[33m"
+#define RED "\033[1;31m"
+#define PLAIN "\033[0m"
+
+struct text_sink {
+	struct stream stream;
+	const char **labels; /* by site */
+};
+
+static inline void paint(struct stream *stream, const char *colour)
+{
+	if (stream->options.colour)
+		buf_text(&stream->out, colour);
+}
+
+static struct error *text_start(struct sink *sink, const struct run_info *run)
+{
+	struct text_sink *text = (struct text_sink *)sink;
+	AUTO_BUF struct buf label = { 0 };
+	text->labels = ARENA_ARRAY(&text->stream.arena, const char *, run->site_count);
+	for (size_t i = 0; i < run->site_count; i++) {
+		label.length = 0;
+		format_label(&label, run->sites[i]);
+		text->labels[i] = arena_strdup(&text->stream.arena, buf_string(&label));
+	}
+	return NULL;
+}
+
+static void add_time(struct stream *stream, uint64_t ns)
+{
+	paint(stream, DIM);
+	format_fixed(&stream->out, ns / 1000, 6);
+	paint(stream, PLAIN);
+	buf_char(&stream->out, ' ');
+}
+
+static void add_value(struct stream *stream, const struct shape *shape, const struct value *value)
+{
+	if (value->missing)
+		paint(stream, YELLOW);
+	format_value(&stream->out, shape, value);
+	if (value->missing)
+		paint(stream, PLAIN);
+}
+
+static void add_argument(struct stream *stream, const struct hit *hit, size_t index)
+{
+	const struct shape *shape = hit->site->args[index];
+	if (shape->name) {
+		paint(stream, CYAN);
+		format_name(&stream->out, shape->name);
+		paint(stream, PLAIN);
+		buf_char(&stream->out, '=');
+	}
+	add_value(stream, shape, &hit->args[index]);
+}
+
+static void add_call(struct stream *stream, const struct hit *hit)
+{
+	struct buf *out = &stream->out;
+	buf_char(out, '(');
+	for (size_t i = 0; i < hit->site->arg_count; i++) {
+		if (i)
+			buf_text(out, ", ");
+		add_argument(stream, hit, i);
+	}
+	buf_char(out, ')');
+	if (hit->site->retval) {
+		buf_text(out, " = ");
+		add_value(stream, hit->site->retval, hit->retval);
+	}
+	buf_text(out, " <");
+	if (hit->has_duration)
+		format_duration(out, hit->duration_ns);
+	else
+		buf_text(out, "duration unknown");
+	buf_char(out, '>');
+}
+
+static void add_stack(struct stream *stream, const struct hit *hit)
+{
+	for (size_t i = 0; i < hit->stack_depth; i++) {
+		buf_text(&stream->out, "\n    ");
+		format_frame(&stream->out, &hit->stack[i]);
+	}
+	if (!hit->stack_note)
+		return;
+	buf_text(&stream->out, "\n    ");
+	paint(stream, YELLOW);
+	buf_text(&stream->out, "<stack ends early: ");
+	format_name(&stream->out, hit->stack_note);
+	buf_char(&stream->out, '>');
+	paint(stream, PLAIN);
+}
+
+static struct error *text_hit(struct sink *sink, const struct hit *hit)
+{
+	struct text_sink *text = (struct text_sink *)sink;
+	struct stream *stream = &text->stream;
+	struct buf *out = &stream->out;
+	add_time(stream, hit->ns);
+	format_comm(out, hit->comm);
+	buf_char(out, '/');
+	buf_signed(out, hit->tid);
+	buf_char(out, ' ');
+	paint(stream, BOLD);
+	buf_text(out, text->labels[hit->site->index]);
+	paint(stream, PLAIN);
+	if (hit->site->kind == HIT_SAMPLE && hit->where) {
+		buf_char(out, ' ');
+		format_frame(out, hit->where);
+	}
+	if (hit->site->kind == HIT_CALL) {
+		add_call(stream, hit);
+	} else {
+		for (size_t i = 0; i < hit->site->arg_count; i++) {
+			buf_char(out, ' ');
+			add_argument(stream, hit, i);
+		}
+	}
+	add_stack(stream, hit);
+	return stream_end_line(stream);
+}
+
+static struct error *text_lost(struct sink *sink, uint64_t ns, uint64_t count)
+{
+	struct stream *stream = (struct stream *)sink;
+	add_time(stream, ns);
+	paint(stream, RED);
+	buf_printf(&stream->out, "<%" PRIu64 " lost>", count);
+	paint(stream, PLAIN);
+	return stream_end_line(stream);
+}
+
+static struct error *text_end(struct sink *sink, const struct run_totals *totals)
+{
+	(void)totals;
+	return stream_flush(sink);
+}
+
+struct sink *text_sink_new(const struct output_options *options)
+{
+	static const struct sink methods = { .start = text_start, .hit = text_hit, .lost = text_lost, .end = text_end };
+	return stream_new(sizeof(struct text_sink), &methods, options);
+}
