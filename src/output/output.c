@@ -35,9 +35,7 @@ struct error *output_open(const struct output_options *options, struct sink **si
 	if (tables && options->format != OUTPUT_TEXT && options->format != OUTPUT_JSON)
 		return error_hint(error_usage("tables cannot be written as %s", formats[options->format].name),
 		                  "use --format text or --format json");
-	if (tables)
-		return error_usage("tables are not available yet");
-	*sink = formats[options->format].open(options);
+	*sink = tables ? report_sink_new(options) : formats[options->format].open(options);
 	return NULL;
 }
 

@@ -1,0 +1,26 @@
+/* What a table is sorted by, or a histogram made of: a fact about a hit, or a part of one of its values. */
+#pragma once
+
+#include "output/schema.h"
+
+enum key_kind { KEY_PROBE, KEY_FUNC, KEY_COMM, KEY_PID, KEY_TID, KEY_DSO, KEY_SYMBOL, KEY_DURATION, KEY_VALUE };
+
+/* How one site's hits give the key. */
+struct key_route {
+	const struct field *field; /* NULL if they do not */
+	bool from_retval;
+	size_t argument;
+	VEC(size_t) steps; /* the member or element at each level */
+};
+
+struct key {
+	const char *name;
+	enum key_kind kind;
+	struct key_route *routes; /* by site */
+};
+
+/* Fails, with the nearest names, unless some site has it. */
+struct error *key_resolve(struct arena *arena, const struct run_info *run, const struct site_fields *fields,
+                          const char *name, struct key *key);
+/* For a hit whose site has the key. The result may be `storage`. */
+const struct value *key_value(const struct key *key, const struct hit *hit, struct value *storage);
