@@ -99,8 +99,9 @@ struct term {
 	enum builtin builtin;
 	enum term_operator operation;
 	bool arrow, user;
-	/* An integer's type by C's rules for literals; a time is a signed long. */
+	/* An integer's type by C's rules for literals; a time is a signed long. A minus sign is part of the integer. */
 	bool is_unsigned, is_long;
+	unsigned height; /* of the tree below: 0 for a leaf, and at most SPEC_MAX_NESTING */
 };
 
 enum format_kind {
@@ -146,6 +147,8 @@ void spec_print(const struct spec *spec, struct buf *out);
 void term_print(const struct term *term, struct buf *out);
 /* Whether the text after -e is GROUP:EVENT rather than a spec. */
 bool spec_names_event(const char *text);
+/* Whether the X of X:12 is a source file rather than a function. */
+bool spec_names_file(const char *name);
 
 /* perf's line syntax: FUNC[@FILE][:FIRST[+COUNT|-LAST]] or FILE[:FIRST[+COUNT|-LAST]]. */
 struct line_range {
