@@ -7,12 +7,12 @@ static const char *const plain_types[] = {
 	"i8",    "i16",   "i32", "i64",  "f32",    "f64",      "usize", "isize",
 };
 
-static bool is_surely_a_type(const char *name)
+static bool is_plain_type(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(plain_types); i++)
 		if (same_text(name, plain_types[i]))
 			return true;
-	return strchr(name, ' ') || ends_with(name, "_t");
+	return false;
 }
 
 static const char *skip_qualifiers(const char *at)
@@ -57,7 +57,7 @@ static bool operand_follows(const struct parser *parser, const char *name, const
 	if (*at == '@')
 		return !word_is(at + 1, "entry") && !word_is(at + 1, "user");
 	if (is_one_of(*at, "*&+-~%"))
-		return !parser->in_condition || is_surely_a_type(name);
+		return !parser->in_condition || is_plain_type(name) || (ends_with(name, "_t") && !ends_word(at + 1));
 	return skip_word(at) != at || is_one_of(*at, "($!\"'\\") || starts_with(at, "::");
 }
 

@@ -29,7 +29,7 @@ static struct error *parse_number_after(struct parser *parser, char sign, uint64
 static struct error *parse_bitfield(struct parser *parser, struct format *format)
 {
 	const char *start = parser->at;
-	uint64_t width, shift, bits;
+	uint64_t width = 0, shift = 0, bits = 0;
 	TRY(parse_number_after(parser, 'b', &width));
 	TRY(parse_number_after(parser, '@', &shift));
 	TRY(parse_number_after(parser, '/', &bits));

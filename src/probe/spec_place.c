@@ -237,8 +237,9 @@ struct error *parse_head(struct parser *parser, struct spec *spec)
 
 static const char *skip_event_glob(const char *at)
 {
-	for (at = skip_word(at); is_one_of(*at, "*?[]!^-");)
-		at = skip_word(at + 1);
+	for (at = skip_word(at); is_one_of(*at, "*?[-"); at = skip_word(at + 1))
+		if (*at == '[' && strchr(at, ']'))
+			at = strchr(at, ']');
 	return at;
 }
 
