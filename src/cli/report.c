@@ -57,7 +57,7 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 			request->help = true;
 		else if (option == ':')
 			return error_hint(error_usage("%s needs a value", argv[optind - 1]), SEE_HELP);
-		else if (optopt)
+		else if (optopt && optopt != 'h')
 			return error_hint(error_usage("unknown option '-%c'", optopt), SEE_HELP);
 		else
 			return error_hint(error_usage("unknown option '%s'", argv[optind - 1]), SEE_HELP);

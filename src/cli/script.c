@@ -48,14 +48,15 @@ static struct error *parse_arguments(int argc, char **argv, struct request *requ
 			request->help = true;
 		else if (option == ':')
 			return error_hint(error_usage("%s needs a value", argv[optind - 1]), SEE_HELP);
-		else if (optopt)
+		else if (optopt && optopt != 'h')
 			return error_hint(error_usage("unknown option '-%c'", optopt), SEE_HELP);
 		else
 			return error_hint(error_usage("unknown option '%s'", argv[optind - 1]), SEE_HELP);
 	}
 	if (argc - optind != 1 && !request->help)
 		return error_hint(error_usage("script needs one recording, or - for standard input"), SEE_HELP);
-	request->recording = argv[optind];
+	if (!request->help)
+		request->recording = argv[optind];
 	if (!format)
 		format = request->output && ends_with(request->output, ".jsonl") ? "json" : "text";
 	return output_format_parse(format, &request->format);
@@ -97,7 +98,7 @@ static struct error *replay(const struct request *request, int fd)
 
 static struct error *script(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct request request = { .recording = "-" };
 	TRY(parse_arguments(argc, argv, &request));
 	if (request.help) {
 		fputs(help, stdout);

@@ -221,7 +221,7 @@ static void add_stack(struct json_sink *json, const struct hit *hit)
 {
 	struct buf *out = &json->stream.out;
 	buf_text(out, ",\"stack\":[");
-	for (size_t i = 0; i < hit->stack_depth; i++) {
+	for (size_t i = 0; hit->stack && i < hit->stack_depth; i++) {
 		buf_text(out, i ? ",{" : "{");
 		add_frame_members(out, &hit->stack[i]);
 		buf_char(out, '}');

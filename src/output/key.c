@@ -56,6 +56,8 @@ static void find_route(struct arena *arena, const struct site_info *site, const 
                        const char *name, struct key_route *route)
 {
 	route->from_retval = site->retval && follow(arena, &fields->retval, after(name, "retval"), route);
+	if (route->from_retval)
+		return;
 	if (starts_with(name, "args."))
 		name += strlen("args.");
 	for (size_t i = 0; i < site->arg_count && !route->field; i++) {
