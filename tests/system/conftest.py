@@ -1,0 +1,59 @@
+"""Rules for all system tests: each engine is tried, no skip passes in CI, and no probe is left behind."""
+import os
+import re
+
+import pytest
+
+import harness
+
+PROBES_AT_START = pytest.StashKey()
+
+
+@pytest.fixture(params=harness.ENGINES)
+def engine(request):
+    """Runs the test once for each engine in $PROBECTL_ENGINES."""
+    harness.need_engine(request.param)
+    return request.param
+
+
+def fail_if_skipped_in_ci(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped in CI. {report.longrepr[-1]}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_if_skipped_in_ci((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_if_skipped_in_ci((yield).get_result())
+
+
+def pytest_configure(config):
+    config.stash[PROBES_AT_START] = set(harness.defined_uprobes())
+    config.option.reportchars += "s"
+
+
+def is_left_by_the_tests(definition, scratch):
+    """Others may be tracing on this machine: ours are on a test's file, or of a recorder that has gone."""
+    recorder = re.match(r"[pr]:probectl\D*(\d+)", definition)
+    return f" {scratch}/" in definition or (recorder and not os.path.exists(f"/proc/{recorder[1]}"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionfinish(session):
+    """Checks once, after all workers have ended: until then another test's probes are rightly there."""
+    config = session.config
+    if hasattr(config, "workerinput"):
+        return
+    scratch = config._tmp_path_factory.getbasetemp()
+    new = set(harness.defined_uprobes()) - config.stash[PROBES_AT_START]
+    suspects = {definition for definition in new if is_left_by_the_tests(definition, scratch)}
+    # A recorder may have cleaned up and gone since the list was read.
+    left = sorted(suspects & set(harness.defined_uprobes()))
+    if left:
+        print("\nFAILED: the tests left probes in uprobe_events:", *left, sep="\n  ")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

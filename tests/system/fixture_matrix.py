@@ -1,0 +1,51 @@
+"""The builds that fixtures run under."""
+import itertools
+from typing import NamedTuple
+
+FLAGS = {
+    "O0": ["-O0"], "O1": ["-O1"], "O2": ["-O2"], "O3": ["-O3"],
+    "dwarf4": ["-gdwarf-4"], "dwarf5": ["-gdwarf-5"],
+    "fp": ["-fno-omit-frame-pointer"], "nofp": ["-fomit-frame-pointer"],
+    "pie": ["-fPIE", "-pie"], "nopie": ["-fno-PIE", "-no-pie"],
+}
+TAGS = {"gcc", "clang", "rustc", "optimised", "kernel", "ptrace", *FLAGS}
+CXX = {"gcc": "g++", "clang": "clang++"}
+
+
+class Build(NamedTuple):
+    compiler: str
+    level: str
+    choices: tuple = ()
+
+    def __str__(self):
+        return "-".join((self.compiler, self.level, *self.choices))
+
+    @property
+    def tags(self):
+        return {self.compiler, self.level, *self.choices} | (set() if self.level == "O0" else {"optimised"})
+
+    def command(self, suffix, shared=False):
+        """The compiler and its flags."""
+        if self.compiler == "rustc":
+            return ["rustc", "-g", f"-Copt-level={self.level[1]}"]
+        tags = [tag for tag in (self.level, *self.choices) if not (shared and tag.endswith("pie"))]
+        flags = [flag for tag in tags for flag in FLAGS[tag]] + (["-shared", "-fPIC"] if shared else [])
+        return [CXX[self.compiler] if suffix == ".cc" else self.compiler, "-g", *flags]
+
+
+def c_build(level, clang, dwarf4, frame_pointer, fixed):
+    choices = ("dwarf4" if dwarf4 else "dwarf5", "fp" if frame_pointer else "nofp", "nopie" if fixed else "pie")
+    return Build("clang" if clang else "gcc", f"O{level}", choices)
+
+
+def builds_of(suffix, matrix):
+    if matrix not in ("full", "pairwise", "one"):
+        raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, pairwise or one")
+    if suffix == ".rs":
+        return [Build("rustc", f"O{level}") for level in {"full": range(4), "pairwise": (0, 2), "one": (2,)}[matrix]]
+    if matrix == "one":
+        return [c_build(2, 0, 0, 0, 0)]
+    if matrix == "pairwise":
+        # An orthogonal array: any two choices meet in one of these eight builds.
+        return [c_build(2 * (1 - a) + b, c, a ^ c, b ^ c, a ^ b ^ c) for a, b, c in itertools.product((0, 1), repeat=3)]
+    return [c_build(level, *rest) for level in range(4) for rest in itertools.product((0, 1), repeat=4)]

@@ -1,0 +1,87 @@
+"""Builds each file in tests/fixtures in every way, records it once, and compares the hits with its comments."""
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import harness
+from fixture_matrix import builds_of
+from fixture_notation import Fixture
+
+
+def all_builds():
+    for path in sorted(path for path in harness.FIXTURES.iterdir() if path.suffix in harness.COMPILERS):
+        fixture = Fixture(path)
+        for build in builds_of(path.suffix, os.environ.get("PROBECTL_MATRIX", "full")):
+            for variant in fixture.variants(build.tags):
+                name = "-".join(filter(None, (path.stem, variant, str(build))))
+                yield pytest.param(fixture, build, variant, id=name)
+
+
+def words_of(fixture, directive, tags):
+    return shlex.split(" ".join(fixture.texts(directive, tags)))
+
+
+def build_program(fixture, build, tags, folder):
+    """Leaves ./program in the folder, and returns the commands that made it."""
+    suffix = fixture.path.suffix
+    compiler = build.command(suffix)
+    harness.need_programs(compiler[0])
+    shutil.copy(harness.FIXTURES / "fixture.h", folder)
+    for name, lines in fixture.files.items():
+        (folder / name).write_text("\n".join(lines) + "\n")
+
+    libraries = [shlex.split(text) for text in fixture.texts("library", tags)]
+    commands = [[*build.command(suffix, shared=True), *words, "-o", name] for name, *words in libraries]
+    taken = {word for library in libraries for word in library}
+    units = [name for name in fixture.files if Path(name).suffix == suffix and name not in taken]
+    linked = ["-L.", "-Wl,-rpath,$ORIGIN", *(f"-l:{name}" for name, *_ in libraries)] if libraries else []
+    commands.append([*compiler, *units, *words_of(fixture, "flags", tags), *linked, "-o", "program"])
+    for step in fixture.texts("after", tags):
+        harness.need_programs(step.split()[0])
+        commands.append(["sh", "-ec", step])
+    return [harness.run(*command, cwd=folder).command for command in commands]
+
+
+def probe_options(checks):
+    """A target applies to every -e after it, so the checks without one come first."""
+    options, target = [], ""
+    for name, check in sorted(checks.items(), key=lambda item: item[1].target):
+        if check.target != target:
+            target = check.target
+            options += ["-x", target]
+        options += ["-e", f"{name}={check.spec}"]
+    return options
+
+
+def faults_of_run(fixture, tags, recording):
+    for word, stream in ("prints", recording.stdout), ("says", recording.stderr):
+        yield from (f"missing: {word} {text}" for text in fixture.texts(word, tags) if text not in stream)
+    counts = dict(word.split("=") for word in ["lost=0", *words_of(fixture, "counts", tags)])
+    for name, count in counts.items():
+        if recording.end[name] != int(count):
+            yield f"want {name}={count}, got {recording.end[name]}"
+
+
+@pytest.mark.parametrize("fixture, build, variant", all_builds())
+def test_fixture(fixture, build, variant, engine, tmp_path):
+    tags = build.tags | {variant, engine}
+    checks = {f"check{number}": check for number, check in enumerate(fixture.checks(tags), 1)}
+    assert checks, "no probe applies to this build"
+    built_by = build_program(fixture, build, tags, tmp_path)
+    program = words_of(fixture, "run", tags) or ["./program"]
+    recording = harness.record(tmp_path, *words_of(fixture, "options", tags), *probe_options(checks), "--", *program,
+                               engine=engine, status=None)
+
+    if recording.returncode != 0:
+        faults = [f"the run of {fixture.path.name} failed"]
+    else:
+        faults = list(faults_of_run(fixture, tags, recording))
+        for name, check in checks.items():
+            faults += [f"{check.where}: '{check.spec}': {fault}" for fault in check.faults(recording.hits(name))]
+    if faults:
+        steps = [f"$ {command}" for command in built_by]
+        pytest.fail("\n".join([*faults, "", "To reproduce:", *steps, str(recording)]), pytrace=False)
+    shutil.rmtree(tmp_path)
