@@ -52,18 +52,21 @@ static bool follow(struct arena *arena, const struct field *field, const char *p
 	return false;
 }
 
-static void find_route(struct arena *arena, const struct site_info *site, const struct site_fields *fields,
+static bool find_route(struct arena *arena, const struct site_info *site, const struct site_fields *fields,
                        const char *name, struct key_route *route)
 {
-	route->from_retval = site->retval && follow(arena, &fields->retval, after(name, "retval"), route);
-	if (route->from_retval)
-		return;
+	if (site->retval && follow(arena, &fields->retval, after(name, "retval"), route)) {
+		route->from_retval = true;
+		return true;
+	}
 	if (starts_with(name, "args."))
 		name += strlen("args.");
-	for (size_t i = 0; i < site->arg_count && !route->field; i++) {
-		route->argument = i;
-		follow(arena, &fields->args[i], after(name, fields->args[i].key), route);
+	for (route->argument = 0; route->argument < site->arg_count; route->argument++) {
+		const struct field *field = &fields->args[route->argument];
+		if (follow(arena, field, after(name, field->key), route))
+			return true;
 	}
+	return false;
 }
 
 struct suggestions {
@@ -129,11 +132,12 @@ struct error *key_resolve(struct arena *arena, const struct run_info *run, const
 		key->kind++;
 	bool found = key->kind < KEY_DURATION;
 	for (size_t i = 0; i < run->site_count; i++) {
-		if (key->kind == KEY_VALUE)
-			find_route(arena, run->sites[i], &fields[i], name, &key->routes[i]);
-		else if (key->kind != KEY_DURATION || run->sites[i]->kind == HIT_CALL)
+		if (key->kind == KEY_VALUE) {
+			found |= find_route(arena, run->sites[i], &fields[i], name, &key->routes[i]);
+		} else if (key->kind != KEY_DURATION || run->sites[i]->kind == HIT_CALL) {
 			key->routes[i].field = &built_in[key->kind];
-		found |= key->routes[i].field != NULL;
+			found = true;
+		}
 	}
 	if (found)
 		return NULL;
