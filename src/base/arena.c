@@ -16,7 +16,7 @@ static void add_block(struct arena *arena, size_t needed)
 {
 	size_t size = arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
 	size = MAX(size, needed);
-	struct arena_block *block = xrealloc(NULL, sizeof(*block) + size);
+	struct arena_block *block = xresize(NULL, sizeof(*block) + size);
 	block->older = arena->blocks;
 	block->size = size;
 	*arena = (struct arena){ block, block->bytes, block->bytes + size };

@@ -5,7 +5,7 @@
 void buf_grow(struct buf *buf, size_t more)
 {
 	buf->capacity = MAX(buf->capacity * 2, buf->length + more + 64);
-	buf->data = xrealloc(buf->data, buf->capacity);
+	buf->data = xresize(buf->data, buf->capacity);
 }
 
 void buf_vprintf(struct buf *buf, const char *format, va_list args)

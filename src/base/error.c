@@ -40,8 +40,9 @@ struct error *error_errno(int code, const char *format, ...)
 
 struct error *error_hint(struct error *error, const char *format, ...)
 {
-	AUTO_FREE char *old = error->hint;
+	char *old = error->hint; /* the new hint may quote it */
 	FORMATTED(error->hint, format);
+	free(old);
 	return error;
 }
 
@@ -57,7 +58,7 @@ struct error *error_prefix(struct error *error, const char *format, ...)
 struct error *error_at(struct error *error, const char *source, struct span span)
 {
 	if (!error->source) {
-		error->source = xstrdup(source);
+		error->source = xcopy(source);
 		error->span = span;
 	}
 	return error;

@@ -18,12 +18,12 @@ void *xalloc(size_t size)
 	return present(calloc(1, size ? size : 1));
 }
 
-void *xrealloc(void *memory, size_t size)
+void *xresize(void *memory, size_t size)
 {
 	return present(realloc(memory, size ? size : 1));
 }
 
-char *xstrdup(const char *text)
+char *xcopy(const char *text)
 {
 	return present(strdup(text));
 }

@@ -20,8 +20,8 @@
 
 /* These abort when memory runs out: no caller could do better. xalloc zeroes. */
 void *xalloc(size_t size) __attribute__((returns_nonnull));
-void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
+void *xresize(void *memory, size_t size) __attribute__((returns_nonnull));
+char *xcopy(const char *text) __attribute__((returns_nonnull));
 char *xprintf(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 
 void free_pointer(void *address_of_pointer);

@@ -28,7 +28,7 @@ typedef VEC(struct request) request_list;
 struct error *config_read(struct arena *arena, const char *path, struct target_name target, request_list *requests);
 /* The same for bytes in memory, as if they were read from `path`. */
 struct error *config_parse(struct arena *arena, const char *path, const char *bytes, size_t size,
-			   struct target_name target, request_list *requests);
+                           struct target_name target, request_list *requests);
 /* Gives an error about a request the file, line and column of its span, or of its section if it has no span. */
 struct error *config_locate(const struct request *request, struct error *error);
 /* Text that config_parse reads back as these requests. */

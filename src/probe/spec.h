@@ -43,9 +43,9 @@ enum term_kind {
 	TERM_INDEX,       /* left[right] */
 	TERM_DEREFERENCE, /* *left */
 	TERM_ADDRESS,     /* &left */
-	TERM_CAST,        /* (name, then `number` stars)left; name is like "struct conn" or "unsigned long", unqualified */
-	TERM_AT_ENTRY,    /* left@entry. It covers the postfix operators around it: p@entry->x and p->x@entry are alike */
-	TERM_UNARY,       /* these last three occur only in conditions */
+	TERM_CAST,     /* (name, then `number` stars)left; name is like "struct conn" or "unsigned long", unqualified */
+	TERM_AT_ENTRY, /* left@entry. It covers the postfix operators around it: p@entry->x and p->x@entry are alike */
+	TERM_UNARY,    /* these last three occur only in conditions */
 	TERM_BINARY,
 	TERM_CHOICE, /* left ? right : otherwise */
 };

@@ -52,3 +52,4 @@ struct value {
 
 /* Deep copies in one block for the caller to free. Shapes and notes are shared. */
 struct value *values_clone(const struct value *values, size_t count);
+size_t values_size(const struct value *values, size_t count);

@@ -1,0 +1,128 @@
+/* Everything that depends on the processor. Registers go by their DWARF numbers. */
+#pragma once
+
+#include "value/location.h"
+
+/* Stands for the CFA in a location that is not yet tied to one address. */
+enum { REGISTER_CFA = 1000, ARCH_MAX_REGISTERS = 64 };
+
+struct register_info {
+	const char *name;     /* as tracefs spells it; NULL for an unused number */
+	const char *parts[4]; /* other names: for 8, 4, 2 and 1 bytes of it */
+	bool fetchable;       /* tracefs can read it */
+	bool preserved;       /* across a call */
+	bool carries_arguments;
+	int sample_bit; /* in perf's register mask, if fetchable */
+};
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_CALL,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* conditional */
+	FLOW_RETURN,
+	FLOW_STOP,
+};
+
+struct instruction {
+	uint64_t address;
+	uint64_t target;        /* of a direct call, jump or branch; else 0 */
+	uint64_t refers_to;     /* an address that it takes or accesses; else 0 */
+	uint64_t reads, writes; /* a bit for each register */
+	const uint8_t *bytes;
+	const char *refusal; /* why a uprobe must not go here, or NULL */
+	enum flow flow;
+	uint8_t length;
+	bool emulated; /* a uprobe here needs no single step */
+	bool does_nothing;
+	bool reads_memory, writes_memory;
+	bool is_switch; /* an indirect jump that is known to stay in its function */
+};
+
+struct signature {
+	const struct type *result;
+	VEC(const struct type *) parameters;
+};
+
+struct direct_call {
+	uint64_t target, address;
+};
+
+typedef VEC(struct direct_call) call_list;
+
+struct prologue;
+
+/* Go moves its stacks, so there a frame is known by its goroutine and its depth. */
+struct go_convention {
+	unsigned goroutine;
+	const unsigned *integers;
+	size_t integer_count;
+};
+
+struct arch {
+	const char *name;
+	unsigned elf_machine;
+	unsigned got_relocation; /* the type that fills a GOT slot with a variable's address */
+	const struct register_info *registers;
+	unsigned register_count;
+	unsigned sp, pc, frame_pointer;
+	unsigned return_address_size; /* on the stack at entry */
+	struct go_convention go;
+
+	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
+	/* Adds whatever looks like a direct call within these bytes; only decoding can tell which are. */
+	void (*scan_calls)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);
+	/* Whether a branch is about to be taken; NULL if that cannot be computed. */
+	const struct expr *(*branch_taken)(struct arena *arena, const struct instruction *instruction);
+	/* Where an indirect jump is about to go. */
+	const struct expr *(*jump_target)(struct arena *arena, const struct instruction *instruction);
+	/* At entry and at a return instruction. */
+	const struct expr *(*return_address)(struct arena *arena);
+
+	/* By the C convention, at entry. Fills one location for each parameter. */
+	void (*place_parameters)(struct arena *arena, const struct signature *signature,
+	                         const struct location **locations);
+	/* At a return instruction. */
+	const struct location *(*place_result)(struct arena *arena, const struct type *type);
+
+	/* Follows the arguments from the first instruction into the frame. The function's own work starts at `body`. */
+	const struct prologue *(*trace_prologue)(struct arena *arena, const struct instruction *code, size_t count,
+	                                         uint64_t body);
+	/*
+	 * Where, at entry, the `size` bytes are that the body finds at `home`, a register or a slot. NULL if
+	 * that is not known. *filled_at is the address from which `home` holds them, or 0.
+	 */
+	const struct location *(*trace_origin)(struct arena *arena, const struct prologue *prologue,
+	                                       const struct location *home, uint64_t size, uint64_t *filled_at);
+
+	/* An operand in an SDT note. `find_symbol` gives NULL for an unknown name. */
+	const struct location *(*sdt_operand)(struct arena *arena, const char *text,
+	                                      const struct expr *(*find_symbol)(void *context, const char *name),
+	                                      void *context);
+};
+
+extern const struct arch arch_x86_64;
+
+/* NULL if it is not supported. */
+const struct arch *arch_for_machine(unsigned elf_machine);
+const struct arch *arch_of_host(void);
+/* `size` is how many of its bytes the name stands for. */
+bool arch_find_register(const struct arch *arch, const char *name, unsigned *number, unsigned *size);
+/* NULL for an unused number. */
+const struct register_info *arch_register(const struct arch *arch, uint64_t number);
+const struct expr *arch_entry_cfa(struct arena *arena, const struct arch *arch);
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->length;
+}
+
+static inline bool instruction_falls_through(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL || instruction->flow == FLOW_BRANCH;
+}
+
+static inline bool instruction_jumps(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH;
+}

@@ -1,0 +1,158 @@
+/* The System V calling convention: each eight bytes of a value get a class, and the class picks the register. */
+#include "arch/x86/x86.h"
+
+enum class { CLASS_NONE, CLASS_VECTOR_REST, CLASS_VECTOR, CLASS_INTEGER, CLASS_X87, CLASS_MEMORY, CLASS_UNKNOWN };
+
+struct classes {
+	enum class word[2];
+	unsigned budget;
+};
+
+static void merge(struct classes *classes, uint64_t bit_offset, uint64_t bits, enum class class)
+{
+	for (uint64_t word = bit_offset / 64; word < 2 && word * 64 < bit_offset + bits; word++) {
+		enum class *old = &classes->word[word];
+		bool mixes_x87 = *old && *old != class && MAX(*old, class) == CLASS_X87;
+		*old = mixes_x87 ? CLASS_MEMORY : MAX(*old, class);
+	}
+}
+
+static void merge_vector(struct classes *classes, uint64_t bit_offset, uint64_t size)
+{
+	merge(classes, bit_offset, MIN(size * 8, 64), CLASS_VECTOR);
+	if (size == 16)
+		merge(classes, bit_offset + 64, 64, CLASS_VECTOR_REST);
+}
+
+static void classify_at(struct classes *classes, const struct type *type, uint64_t bit_offset)
+{
+	uint64_t size = type_size(type);
+	if (classes->budget == 0 || type->kind == TYPE_UNKNOWN ||
+	    (type_is_record(type) && (!type_body(type)->is_defined || type_body(type)->has_variants))) {
+		classes->word[0] = CLASS_UNKNOWN;
+		return;
+	}
+	classes->budget--;
+	if (type_is_record(type)) {
+		FOR_EACH(member, &type_body(type)->members) {
+			if (member->bit_size)
+				merge(classes, bit_offset + member->bit_offset, member->bit_size, CLASS_INTEGER);
+			else
+				classify_at(classes, member->type, bit_offset + member->bit_offset);
+		}
+	} else if (type->kind == TYPE_ARRAY && !type->is_vector) {
+		for (uint64_t i = 0; i < MIN(type->count, 16); i++)
+			classify_at(classes, type->target, bit_offset + i * type_size(type->target) * 8);
+	} else if (size && bit_offset / 8 % size) {
+		classes->word[0] = MAX(classes->word[0], CLASS_MEMORY);
+	} else if (type->kind == TYPE_FLOAT && type->float_format == FLOAT_X87) {
+		merge(classes, bit_offset, 128, CLASS_X87);
+	} else if (type->kind == TYPE_FLOAT || type->is_vector) {
+		merge_vector(classes, bit_offset, size);
+	} else {
+		merge(classes, bit_offset, size * 8, CLASS_INTEGER);
+	}
+}
+
+/* Large vectors go by the compiler's flags, and a complex long double comes back in two x87 registers. */
+static bool depends_on_more(const struct type *type)
+{
+	for (unsigned depth = 0; depth < 8 && type_is_record(type) && type_body(type)->members.count == 1; depth++)
+		type = type_body(type)->members.items[0].type;
+	return type->is_vector || (type->tag && starts_with(type->tag, "complex"));
+}
+
+static struct classes classify(const struct type *type)
+{
+	struct classes classes = { .budget = 1024 };
+	const struct type_body *body = type_body(type);
+	if (type_is_record(type) && (!body->is_defined || body->passing == PASSED_UNKNOWN))
+		classes.word[0] = CLASS_UNKNOWN;
+	else if (type_size(type) > 16 || body->passing == PASSED_BY_ADDRESS)
+		classes.word[0] = depends_on_more(type) ? CLASS_UNKNOWN : CLASS_MEMORY;
+	else
+		classify_at(&classes, type, 0);
+	if (classes.word[1] >= CLASS_X87)
+		classes.word[0] = classes.word[0] == CLASS_X87 ? classes.word[1] : MAX(classes.word[0], CLASS_MEMORY);
+	if (classes.word[1] == CLASS_VECTOR_REST && classes.word[0] != CLASS_VECTOR)
+		classes.word[1] = CLASS_VECTOR;
+	return classes;
+}
+
+struct free_registers {
+	const unsigned *integer, *integer_end;
+	unsigned vector, vector_end;
+};
+
+/* NULL, with nothing taken, if too few are left. */
+static const struct location *take_registers(struct arena *arena, struct classes classes, struct free_registers *free)
+{
+	struct free_registers left = *free;
+	piece_list pieces = { 0 };
+	for (size_t i = 0; i < COUNT_OF(classes.word); i++) {
+		if (classes.word[i] == CLASS_NONE)
+			PUSH(arena, &pieces, { 64, location_missing(arena, NOTE_OPTIMIZED_OUT) });
+		else if (classes.word[i] == CLASS_VECTOR_REST && pieces.count)
+			pieces.items[0].bits = 128;
+		else if (classes.word[i] == CLASS_INTEGER && left.integer < left.integer_end)
+			PUSH(arena, &pieces, { 64, location_register(arena, *left.integer++) });
+		else if (classes.word[i] == CLASS_VECTOR && left.vector < left.vector_end)
+			PUSH(arena, &pieces, { 64, location_register(arena, left.vector++) });
+		else
+			return NULL;
+	}
+	*free = left;
+	return classes.word[1] <= CLASS_VECTOR_REST ? pieces.items[0].location : location_pieces(arena, pieces);
+}
+
+static const struct location *unknown_place(struct arena *arena)
+{
+	return location_missing(arena, NOTE_UNREACHABLE ": the debug info does not say how it is passed");
+}
+
+static const struct location *take_stack(struct arena *arena, const struct type *type, uint64_t *used)
+{
+	uint64_t alignment = MAX(type_alignment(type), 8);
+	uint64_t offset = (*used + alignment - 1) / alignment * alignment;
+	*used = offset + type_size(type);
+	return location_memory(arena, expr_with(arena, OP_ADD, expr_register(arena, X86_SP), 8 + offset), SPACE_OWN);
+}
+
+void x86_place_parameters(struct arena *arena, const struct signature *signature, const struct location **locations)
+{
+	static const unsigned integers[] = { X86_DI, X86_SI, X86_DX, X86_CX, X86_R8, X86_R9 };
+	struct free_registers free = { integers, integers + COUNT_OF(integers), X86_XMM0, X86_XMM0 + 8 };
+	enum class result = signature->result->kind == TYPE_VOID ? CLASS_NONE : classify(signature->result).word[0];
+	free.integer += result == CLASS_MEMORY;
+	bool lost = result == CLASS_UNKNOWN;
+	uint64_t stack = 0;
+	for (size_t i = 0; i < signature->parameters.count; i++) {
+		const struct type *type = signature->parameters.items[i];
+		bool by_address = type_is_record(type) && type_body(type)->passing == PASSED_BY_ADDRESS;
+		if (by_address)
+			type = type_pointer(arena, type);
+		struct classes classes = classify(type);
+		lost |= classes.word[0] == CLASS_UNKNOWN;
+		locations[i] = lost ? unknown_place(arena) : take_registers(arena, classes, &free);
+		if (!locations[i]) {
+			/* gcc and clang disagree on an __int128 that does not fit the registers. */
+			lost = type->kind == TYPE_INTEGER && type->size == 16;
+			locations[i] = lost ? unknown_place(arena) : take_stack(arena, type, &stack);
+		}
+		if (by_address)
+			locations[i] = location_follow(arena, locations[i], SPACE_OWN);
+	}
+}
+
+const struct location *x86_place_result(struct arena *arena, const struct type *type)
+{
+	static const unsigned integers[] = { X86_AX, X86_DX };
+	struct free_registers free = { integers, integers + COUNT_OF(integers), X86_XMM0, X86_XMM0 + 2 };
+	struct classes classes = classify(type);
+	if (classes.word[0] == CLASS_MEMORY)
+		return location_memory(arena, expr_register(arena, X86_AX), SPACE_OWN);
+	if (classes.word[0] == CLASS_X87)
+		return location_register(arena, X86_ST0);
+	const struct location *location = take_registers(arena, classes, &free);
+	return location ? location : unknown_place(arena);
+}

@@ -1,0 +1,230 @@
+/* What an instruction does, and what the kernel's uprobes would do with it. */
+#include "arch/x86/x86.h"
+
+bool x86_decode_fully(const uint8_t *bytes, size_t size, struct x86_decoded *decoded)
+{
+	ZydisDecoder decoder;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
+}
+
+int x86_register_number(ZydisRegister reg)
+{
+	static const int in_encoding_order[] = { X86_AX, X86_CX, X86_DX, X86_BX, X86_SP, X86_BP, X86_SI, X86_DI };
+	if (reg >= ZYDIS_REGISTER_FLAGS && reg <= ZYDIS_REGISTER_RFLAGS)
+		return X86_FLAGS;
+	if (reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_ST7)
+		return X86_ST0 + (int)(reg - ZYDIS_REGISTER_ST0);
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+	if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_RDI)
+		return in_encoding_order[whole - ZYDIS_REGISTER_RAX];
+	if (whole >= ZYDIS_REGISTER_R8 && whole <= ZYDIS_REGISTER_R15)
+		return X86_R8 + (int)(whole - ZYDIS_REGISTER_R8);
+	if (whole >= ZYDIS_REGISTER_ZMM0 && whole <= ZYDIS_REGISTER_ZMM15)
+		return X86_XMM0 + (int)(whole - ZYDIS_REGISTER_ZMM0);
+	return -1;
+}
+
+static enum flow flow_of(const ZydisDecodedInstruction *instruction)
+{
+	switch (instruction->meta.category) {
+	case ZYDIS_CATEGORY_CALL:
+		return FLOW_CALL;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		return instruction->mnemonic == ZYDIS_MNEMONIC_JMP ? FLOW_JUMP : FLOW_NEXT;
+	case ZYDIS_CATEGORY_COND_BR:
+		return instruction->mnemonic == ZYDIS_MNEMONIC_XEND ? FLOW_NEXT : FLOW_BRANCH;
+	case ZYDIS_CATEGORY_RET:
+		return FLOW_RETURN;
+	default:
+		break;
+	}
+	ZydisMnemonic mnemonic = instruction->mnemonic;
+	bool stops = mnemonic == ZYDIS_MNEMONIC_UD2 || mnemonic == ZYDIS_MNEMONIC_UD1 ||
+	             mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_INT3;
+	return stops ? FLOW_STOP : FLOW_NEXT;
+}
+
+/*
+ * The kernel judges a vector instruction by its opcode byte alone, as if it had no VEX prefix. So it refuses
+ * some, and may take others for a jump or a push and emulate that. These are moves and arithmetic either way.
+ */
+static bool is_harmless_vector_opcode(uint8_t opcode)
+{
+	return (opcode >= 0x10 && opcode <= 0x15) || (opcode >= 0x28 && opcode <= 0x2d) ||
+	       (opcode >= 0x58 && opcode <= 0x5f);
+}
+
+static const char *refusal_of(const ZydisDecodedInstruction *instruction)
+{
+	ZydisMnemonic mnemonic = instruction->mnemonic;
+	ZydisInstructionCategory category = instruction->meta.category;
+	if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_SYSRET)
+		return "a probe on a system call instruction would kill the program";
+	for (unsigned i = 0; i < instruction->raw.prefix_count; i++) {
+		uint8_t prefix = instruction->raw.prefixes[i].value;
+		if (prefix == 0xf0 || prefix == 0x26 || prefix == 0x2e || prefix == 0x36 || prefix == 0x3e)
+			return "the kernel does not probe an instruction with a lock, notrack or segment prefix";
+	}
+	if (category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_IO ||
+	    category == ZYDIS_CATEGORY_IOSTRINGOP || flow_of(instruction) == FLOW_STOP ||
+	    (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) || mnemonic == ZYDIS_MNEMONIC_CLI ||
+	    mnemonic == ZYDIS_MNEMONIC_STI || instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+	    mnemonic == ZYDIS_MNEMONIC_XBEGIN)
+		return "the kernel does not probe a trapping or privileged instruction";
+	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	    (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX ||
+	     !is_harmless_vector_opcode(instruction->opcode)))
+		return "the kernel may refuse or misread this vector instruction";
+	if (instruction->opcode == 0x90 && mnemonic == ZYDIS_MNEMONIC_XCHG)
+		return "the kernel would take this exchange for a nop";
+	if (mnemonic == ZYDIS_MNEMONIC_PUSHFQ || mnemonic == ZYDIS_MNEMONIC_PUSHF)
+		return "a single step here would leak the trap flag into the program";
+	if (instruction->raw.imm[0].is_relative && (instruction->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE))
+		return "the kernel does not probe a branch with a size prefix";
+	return NULL;
+}
+
+static bool is_emulated(const ZydisDecodedInstruction *instruction)
+{
+	uint8_t opcode = instruction->opcode;
+	bool is_loop = opcode >= 0xe0 && opcode <= 0xe3;
+	if (instruction->raw.imm[0].is_relative)
+		return !is_loop;
+	return instruction->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+	       (opcode == 0x90 || (opcode >= 0x50 && opcode <= 0x57));
+}
+
+static uint64_t register_bit(ZydisRegister reg)
+{
+	int number = x86_register_number(reg);
+	return number < 0 ? 0 : UINT64_C(1) << number;
+}
+
+/* xor %eax,%eax and its like only seem to read. */
+static bool clears_register(const struct x86_decoded *decoded)
+{
+	ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+	const ZydisDecodedOperand *operands = decoded->operands;
+	return (mnemonic == ZYDIS_MNEMONIC_XOR || mnemonic == ZYDIS_MNEMONIC_XORPS ||
+	        mnemonic == ZYDIS_MNEMONIC_XORPD || mnemonic == ZYDIS_MNEMONIC_PXOR ||
+	        mnemonic == ZYDIS_MNEMONIC_SBB) &&
+	       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == operands[1].reg.value;
+}
+
+static void note_operand(const ZydisDecodedOperand *operand, struct instruction *instruction)
+{
+	bool written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+		instruction->writes |= written ? register_bit(operand->reg.value) : 0;
+		instruction->reads |=
+			operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ ? register_bit(operand->reg.value) : 0;
+		if (operand->reg.value == ZYDIS_REGISTER_X87STATUS)
+			instruction->writes |= UINT64_C(0xff) << X86_ST0;
+	} else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+		instruction->reads_memory |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
+		instruction->writes_memory |= written;
+		instruction->reads |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
+		if (operand->mem.base == ZYDIS_REGISTER_RIP)
+			instruction->refers_to = instruction_end(instruction) + (uint64_t)operand->mem.disp.value;
+		else if (operand->mem.base == ZYDIS_REGISTER_NONE && operand->mem.segment == ZYDIS_REGISTER_DS)
+			instruction->refers_to = (uint64_t)operand->mem.disp.value;
+	} else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+		if (operand->imm.is_relative)
+			instruction->target = instruction_end(instruction) + operand->imm.value.u;
+		else if (operand->size >= 32 && !instruction->refers_to && !instruction->writes_memory)
+			instruction->refers_to = operand->imm.value.u;
+	}
+}
+
+bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction)
+{
+	struct x86_decoded decoded;
+	if (!x86_decode_fully(bytes, size, &decoded))
+		return false;
+	const ZydisDecodedInstruction *raw = &decoded.instruction;
+	*instruction = (struct instruction){
+		.address = address,
+		.bytes = bytes,
+		.length = raw->length,
+		.flow = flow_of(raw),
+		.refusal = refusal_of(raw),
+		.emulated = is_emulated(raw),
+		.does_nothing = raw->mnemonic == ZYDIS_MNEMONIC_NOP || raw->mnemonic == ZYDIS_MNEMONIC_ENDBR64,
+		.is_switch = raw->attributes & ZYDIS_ATTRIB_HAS_NOTRACK,
+	};
+	for (unsigned i = 0; i < raw->operand_count && !instruction->does_nothing; i++)
+		note_operand(&decoded.operands[i], instruction);
+	/* A push is often just a short way to move the stack pointer. */
+	if (clears_register(&decoded) || raw->mnemonic == ZYDIS_MNEMONIC_PUSH)
+		instruction->reads = 0;
+	if (raw->meta.category == ZYDIS_CATEGORY_SYSCALL || raw->mnemonic == ZYDIS_MNEMONIC_VZEROALL) {
+		instruction->writes = UINT64_MAX;
+		instruction->writes_memory = true;
+	}
+	return true;
+}
+
+void x86_scan_calls(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls)
+{
+	enum { CALL = 0xe8, LENGTH = 5 };
+	for (size_t at = 0; at + LENGTH <= size; at++) {
+		uint64_t target =
+			bytes[at] == CALL ? at + LENGTH + sign_extend(read_number(bytes + at + 1, 4), 32) : size;
+		if (target < size)
+			PUSH(arena, calls, { address + target, address + at });
+	}
+}
+
+static const struct expr *flag(struct arena *arena, unsigned bit)
+{
+	return expr_with(arena, OP_AND, expr_with(arena, OP_SHIFT_RIGHT, expr_register(arena, X86_FLAGS), bit), 1);
+}
+
+const struct expr *x86_branch_taken(struct arena *arena, const struct instruction *instruction)
+{
+	enum { CARRY = 0, PARITY = 2, ZERO = 6, SIGN = 7, OVERFLOW = 11 };
+	struct x86_decoded decoded;
+	if (instruction->flow != FLOW_BRANCH)
+		return expr_constant(arena, instruction->flow == FLOW_JUMP);
+	if (!instruction->emulated || !x86_decode_fully(instruction->bytes, instruction->length, &decoded))
+		return NULL;
+	const struct expr *less = expr_binary(arena, OP_XOR, flag(arena, SIGN), flag(arena, OVERFLOW));
+	const struct expr *conditions[] = {
+		flag(arena, OVERFLOW),
+		flag(arena, CARRY),
+		flag(arena, ZERO),
+		expr_binary(arena, OP_OR, flag(arena, CARRY), flag(arena, ZERO)),
+		flag(arena, SIGN),
+		flag(arena, PARITY),
+		less,
+		expr_binary(arena, OP_OR, less, flag(arena, ZERO)),
+	};
+	/* The opcode's low nibble is the condition; its lowest bit negates it. */
+	unsigned code = decoded.instruction.opcode & 0xf;
+	return code & 1 ? expr_not(arena, conditions[code / 2]) : conditions[code / 2];
+}
+
+static const struct expr *register_or_zero(struct arena *arena, ZydisRegister reg)
+{
+	int number = x86_register_number(reg);
+	return number < 0 ? expr_constant(arena, 0) : expr_register(arena, (unsigned)number);
+}
+
+const struct expr *x86_jump_target(struct arena *arena, const struct instruction *instruction)
+{
+	struct x86_decoded decoded;
+	if (!x86_decode_fully(instruction->bytes, instruction->length, &decoded))
+		return expr_missing(arena, NOTE_UNREACHABLE);
+	const ZydisDecodedOperand *operand = &decoded.operands[0];
+	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+		return register_or_zero(arena, operand->reg.value);
+	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return expr_address(arena, instruction->target);
+	if (operand->mem.base == ZYDIS_REGISTER_RIP)
+		return expr_load(arena, expr_address(arena, instruction->refers_to), 8, SPACE_OWN);
+	const struct expr *index =
+		expr_with(arena, OP_MULTIPLY, register_or_zero(arena, operand->mem.index), operand->mem.scale);
+	const struct expr *base = expr_binary(arena, OP_ADD, register_or_zero(arena, operand->mem.base), index);
+	return expr_load(arena, expr_with(arena, OP_ADD, base, (uint64_t)operand->mem.disp.value), 8, SPACE_OWN);
+}

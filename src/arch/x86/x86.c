@@ -1,0 +1,33 @@
+#include "arch/x86/x86.h"
+
+#include <elf.h>
+
+static const struct expr *return_address(struct arena *arena)
+{
+	return expr_load(arena, expr_register(arena, X86_SP), 8, SPACE_OWN);
+}
+
+static const unsigned go_integers[] = { X86_AX, X86_BX, X86_CX, X86_DI, X86_SI, X86_R8, X86_R9, X86_R10, X86_R11 };
+
+const struct arch arch_x86_64 = {
+	.name = "x86-64",
+	.elf_machine = EM_X86_64,
+	.got_relocation = R_X86_64_GLOB_DAT,
+	.registers = x86_registers,
+	.register_count = X86_REGISTER_COUNT,
+	.sp = X86_SP,
+	.pc = X86_IP,
+	.frame_pointer = X86_BP,
+	.return_address_size = 8,
+	.go = { X86_R14, go_integers, COUNT_OF(go_integers) },
+	.decode = x86_decode,
+	.scan_calls = x86_scan_calls,
+	.branch_taken = x86_branch_taken,
+	.jump_target = x86_jump_target,
+	.return_address = return_address,
+	.place_parameters = x86_place_parameters,
+	.place_result = x86_place_result,
+	.trace_prologue = x86_trace_prologue,
+	.trace_origin = x86_trace_origin,
+	.sdt_operand = x86_sdt_operand,
+};

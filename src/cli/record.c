@@ -1,0 +1,206 @@
+/* probectl record */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/diagnostics.h"
+#include "cli/record_options.h"
+#include "probe/lower.h"
+#include "record/run.h"
+#include "tracefs/registry.h"
+
+struct recorder {
+	struct run run; /* first, for its callback */
+	struct record_request request;
+	image_list loaded;
+	int output_fd;
+};
+
+static bool is_for_this_run(const struct recorder *recorder, const struct registered *probe)
+{
+	if (recorder->request.run.is_system_wide)
+		return true;
+	struct stat status;
+	if (probe->target.kind != TARGET_FILE || stat(probe->target.name, &status) != 0)
+		return false;
+	FOR_EACH(image, &recorder->loaded)
+		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
+			return true;
+	return false;
+}
+
+static struct error *take_added_probes(struct recorder *recorder)
+{
+	struct invocation *invocation = &recorder->request.invocation;
+	struct arena *arena = &invocation->images.arena;
+	CLEANUP(registry_close) struct registry registry;
+	TRY(registry_read(&registry, &terminal_notes));
+	FOR_EACH(probe, &registry.probes) {
+		if (!is_for_this_run(recorder, probe))
+			continue;
+		invocation->target =
+			(struct target_name){ probe->target.kind, arena_strdup(arena, probe->target.name) };
+		TRY(invocation_add_spec(invocation, arena_strdup(arena, probe->spec)));
+	}
+	if (invocation->requests.count)
+		return NULL;
+	char *const *argv = recorder->request.run.command.argv;
+	const char *subject = argv                               ? text_shell_word(arena, argv[0])
+	                      : recorder->request.run.pids.count ? "-p PID"
+	                                                         : "-a";
+	return error_hint(
+		error_new("no probes were given, and none were added%s%s", argv ? " for " : "", argv ? argv[0] : ""),
+		"name one, as in: probectl record -e 'FUNCTION $params' %s", subject);
+}
+
+/* The status for a command that cannot run, or 0. */
+static int find_command(struct recorder *recorder, struct error **error)
+{
+	struct command_options *command = &recorder->request.run.command;
+	if (!command->argv)
+		return 0;
+	command->path = loader_find_command(&recorder->request.invocation.images.arena, command->argv[0]);
+	int code = !command->path                     ? ENOENT
+	           : access(command->path, X_OK) != 0 ? errno
+	           : file_is_regular(command->path)   ? 0
+	                                              : EISDIR;
+	if (!code)
+		return 0;
+	*error = error_errno(code, "cannot run %s", command->argv[0]);
+	if (code == ENOENT && !command->path && file_is_regular(command->argv[0]))
+		*error = error_hint(*error, "a program in this folder is written ./%s", command->argv[0]);
+	return code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}
+
+static bool needs_program(const struct record_request *request)
+{
+	FOR_EACH(each, &request->invocation.requests)
+		if (each->target.kind == TARGET_DEFAULT)
+			return true;
+	return !request->has_probes || request->run.pids.count;
+}
+
+static struct error *resolve(struct recorder *recorder)
+{
+	struct record_request *request = &recorder->request;
+	struct error *error = run_images(&request->run, &request->invocation.images, &recorder->loaded);
+	if (error && needs_program(request))
+		return error;
+	error_free(error);
+	if (!request->has_probes)
+		TRY(take_added_probes(recorder));
+	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
+	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));
+	if (!request->invocation.plan.probes.count && !request->run.events.count && !request->run.sample_hz)
+		return error_new("there is nothing to record");
+	return NULL;
+}
+
+static struct error *print_definitions(struct recorder *recorder)
+{
+	struct plan *plan = &recorder->request.invocation.plan;
+	struct lowered lowered = plan_lower(plan, recorder->request.run.takes_stacks);
+	plan_note_gaps(plan);
+	for (size_t number = 0; number < lowered.traps.count; number++) {
+		AUTO_ARENA struct arena arena = { 0 };
+		string_list lines = { 0 };
+		TRY(trap_definitions(&arena, &lowered, number, "probectl", true, &lines));
+		FOR_EACH(line, &lines)
+			result_line("%s", *line);
+	}
+	return NULL;
+}
+
+static struct error *open_output(struct recorder *recorder)
+{
+	const char *path = recorder->request.output_path;
+	struct stat status;
+	recorder->output_fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
+	if (recorder->output_fd < 0 || fstat(recorder->output_fd, &status) != 0)
+		return error_errno(errno, "cannot write %s", path);
+	FOR_EACH(image, &recorder->request.invocation.images.images)
+		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
+			return error_hint(error_new("the output would overwrite %s", (*image)->path),
+			                  "-o takes the file to write");
+	if (!S_ISREG(status.st_mode) || starts_with(path, "/dev/"))
+		return NULL;
+	/* It will hold the program's memory, even if it was there before. */
+	if (fchmod(recorder->output_fd, 0600) != 0)
+		note(&terminal_notes, "%s cannot be made private: %s", path, strerror(errno));
+	return ftruncate(recorder->output_fd, 0) == 0 ? NULL : error_errno(errno, "cannot write %s", path);
+}
+
+static struct error *open_sink(struct run *run, struct sink **sink)
+{
+	struct recorder *recorder = (struct recorder *)run;
+	struct output_options *output = &recorder->request.output;
+	const char *path = recorder->request.output_path;
+	if (path)
+		TRY(open_output(recorder));
+	output->fd = path ? recorder->output_fd : STDOUT_FILENO;
+	output->name = path ? path : "standard output";
+	output->colour = diagnostics_use_colour(output->fd);
+	output->notes = &terminal_notes;
+	output->interrupted = run_is_interrupted;
+	output->context = run;
+	return output_open(output, sink);
+}
+
+static int conclude(const struct run *run, struct error *error)
+{
+	if (run->has_ended) {
+		AUTO_BUF struct buf line = { 0 };
+		output_closing_line(&run->info, &run->totals, &line);
+		diagnostics_say("%s", buf_string(&line));
+	}
+	/* A reader that has had enough, as head does, and a signal are no failures of ours. */
+	if (error && !error->next && (error->code == EPIPE || (error->code == EINTR && run->signal))) {
+		error_free(error);
+		error = NULL;
+	}
+	if (diagnostics_finish(error))
+		return run->exec_error == ENOENT    ? EXIT_NOT_FOUND
+		       : run->exec_error            ? EXIT_CANNOT_RUN
+		       : run->options->command.argv ? EXIT_RECORD_FAILED
+		                                    : EXIT_FAILURE;
+	if (run->totals.has_exit)
+		return run->totals.exit;
+	return run->signal && (run->options->command.argv || !run->has_ended) ? 128 + run->signal : 0;
+}
+
+static int record(struct recorder *recorder, int argc, char **argv)
+{
+	struct record_request *request = &recorder->request;
+	struct error *error = record_options_parse(request, argc, argv);
+	bool runs_command = request->run.command.argv && !request->run.pids.count;
+	if (!error && request->invocation.wants_help) {
+		record_print_help();
+		return diagnostics_finish(NULL);
+	}
+	int status = error ? 0 : find_command(recorder, &error);
+	error = error ? error : resolve(recorder);
+	if (!error && request->is_dry_run)
+		error = print_definitions(recorder);
+	if (error || request->is_dry_run) {
+		int usual = diagnostics_finish(error);
+		return status ? status : usual && runs_command ? EXIT_RECORD_FAILED : usual;
+	}
+	recorder->run =
+		(struct run){ .options = &request->run, .plan = &request->invocation.plan, .open_sink = open_sink };
+	error = run_record(&recorder->run);
+	if (recorder->output_fd >= 0 && close(recorder->output_fd) != 0 && !error)
+		error = error_errno(errno, "cannot write %s", request->output_path);
+	return conclude(&recorder->run, error);
+}
+
+int command_record(int argc, char **argv)
+{
+	struct recorder recorder = { .output_fd = -1 };
+	invocation_init(&recorder.request.invocation, "record");
+	int status = record(&recorder, argc, argv);
+	invocation_free(&recorder.request.invocation);
+	return status;
+}

@@ -1,0 +1,97 @@
+#include "dwarf/cfi.h"
+
+#include "dwarf/expression.h"
+
+static void release_cfi(void *cfi)
+{
+	dwarf_cfi_end(cfi);
+}
+
+/* The caller frees the frame, and must be done with its operations by then. */
+static Dwarf_Frame *frame_at(struct image *image, uint64_t address)
+{
+	struct debug_info *info = debug_info_of(image);
+	if (!info->has_cfi) {
+		info->has_cfi = true;
+		info->eh_frame = image->elf && image->kind == IMAGE_PROGRAM ? dwarf_getcfi_elf(image->elf) : NULL;
+		info->debug_frame = dwarf_getcfi(info->dwarf);
+		image_on_free(image, release_cfi, info->eh_frame);
+	}
+	Dwarf_Frame *frame;
+	if (dwarf_cfi_addrframe(info->eh_frame, address, &frame) == 0 ||
+	    dwarf_cfi_addrframe(info->debug_frame, address, &frame) == 0)
+		return frame;
+	return NULL;
+}
+
+static const struct expr *frame_cfa(struct arena *arena, const struct image *image, Dwarf_Frame *frame)
+{
+	Dwarf_Op *ops;
+	size_t count;
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count == 0)
+		return NULL;
+	struct expression_context context = { .arena = arena, .arch = image->arch };
+	const struct location *location = expression_locate(&context, NULL, ops, count);
+	return location->kind == LOCATION_MEMORY ? location->expr : NULL;
+}
+
+const struct expr *cfi_cfa(struct arena *arena, struct image *image, uint64_t address)
+{
+	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
+	return frame ? frame_cfa(arena, image, frame) : NULL;
+}
+
+struct binder {
+	struct rewriter rewriter;
+	const struct expr *cfa;
+};
+
+static const struct expr *replace_cfa(struct rewriter *rewriter, const struct expr *expr)
+{
+	const struct expr *cfa = ((struct binder *)rewriter)->cfa;
+	if (expr->kind != EXPR_REGISTER || expr->number != REGISTER_CFA)
+		return NULL;
+	return cfa ? cfa : expr_missing(rewriter->arena, NOTE_UNREACHABLE ": no call frame information covers it");
+}
+
+const struct location *cfi_bind(struct arena *arena, const struct location *location, const struct expr *cfa)
+{
+	struct binder binder = { { arena, replace_cfa }, cfa };
+	return location_rewrite(&binder.rewriter, location);
+}
+
+static const struct expr *caller_register(struct image *image, Dwarf_Frame *frame, unsigned number,
+                                          const struct expr *cfa)
+{
+	struct arena *arena = &image->arena;
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+	if (dwarf_frame_register(frame, (int)number, storage, &ops, &count) != 0)
+		return NULL;
+	/* With no rule, the convention decides: some releases of libdw have the wrong default for %bx. */
+	if (count == 0)
+		return image->arch->registers[number].preserved ? expr_register(arena, number) : NULL;
+	struct expression_context context = { .arena = arena, .arch = image->arch };
+	return location_read(arena, cfi_bind(arena, expression_locate(&context, NULL, ops, count), cfa), 64);
+}
+
+const struct frame_rules *cfi_rules(struct image *image, uint64_t address)
+{
+	struct debug_info *info = debug_info_of(image);
+	void **slot = cache_slot(info, &info->frames, &address, sizeof(address));
+	if (*slot)
+		return *slot;
+	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
+	const struct expr *cfa = frame ? frame_cfa(info->arena, image, frame) : NULL;
+	if (!cfa)
+		return NULL;
+	const struct arch *arch = image->arch;
+	struct frame_rules *rules = *slot = ARENA_NEW(info->arena, struct frame_rules);
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &rules->is_signal_frame);
+	rules->cfa = cfa;
+	for (unsigned number = 0; number < arch->pc; number++)
+		rules->caller[number] = number == arch->sp ? cfa : caller_register(image, frame, number, cfa);
+	rules->caller[arch->pc] = return_column == (int)arch->pc ? caller_register(image, frame, arch->pc, cfa) : NULL;
+	rules->is_outermost = !rules->caller[arch->pc];
+	return rules;
+}

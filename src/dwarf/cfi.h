@@ -1,0 +1,18 @@
+/* Call frame information: where a frame's caller left its registers. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+/* Expressions over the registers at one address. They live as long as the image. */
+struct frame_rules {
+	const struct expr *cfa;
+	const struct expr *caller[ARCH_MAX_REGISTERS]; /* NULL where it is lost; the pc's is the return address */
+	bool is_signal_frame;
+	bool is_outermost;
+};
+
+/* From .eh_frame or .debug_frame; NULL where neither covers the address. */
+const struct expr *cfi_cfa(struct arena *arena, struct image *image, uint64_t address);
+const struct frame_rules *cfi_rules(struct image *image, uint64_t address);
+/* Puts `cfa`, which may be NULL, in place of REGISTER_CFA. */
+const struct location *cfi_bind(struct arena *arena, const struct location *location, const struct expr *cfa);

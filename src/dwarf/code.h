@@ -1,0 +1,40 @@
+/* A routine's instructions, decoded from its start, and the jumps among them. */
+#pragma once
+
+#include "dwarf/routine.h"
+
+struct jump {
+	uint64_t target;
+	const struct instruction *from;
+};
+
+typedef struct {
+	const struct jump *items;
+	size_t count;
+} jump_span;
+
+struct code {
+	VEC(struct instruction) instructions; /* by address */
+	VEC(struct jump) jumps;               /* by target, those of switch tables included */
+	bool is_complete;                     /* every byte was decoded */
+};
+
+const struct code *routine_code(struct routine *routine);
+/* The instruction that holds the address, or NULL. */
+const struct instruction *code_containing(const struct code *code, uint64_t address);
+/* The one that starts there, or NULL. */
+const struct instruction *code_at(const struct code *code, uint64_t address);
+jump_span code_jumps_to(const struct code *code, uint64_t address);
+/* The instruction that runs on into this one, or NULL. Padding that nothing reaches does not. */
+const struct instruction *code_previous(const struct code *code, const struct instruction *instruction);
+const struct instruction *code_next(const struct code *code, const struct instruction *instruction);
+
+struct call_site {
+	struct routine *caller;
+	const struct instruction *call;
+};
+
+typedef VEC(struct call_site) call_site_list;
+
+/* The direct calls from within its own image; at most `limit` of them. */
+call_site_list routine_callers(struct arena *arena, struct routine *routine, size_t limit);

@@ -1,0 +1,77 @@
+/* An image's DWARF and its units. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "image/image.h"
+
+struct range {
+	uint64_t start, end;
+};
+
+typedef VEC(struct range) range_list;
+
+enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_RUST, LANGUAGE_GO, LANGUAGE_ASSEMBLY, LANGUAGE_OTHER };
+
+struct function_range {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
+
+struct unit {
+	uint64_t offset; /* in .debug_info */
+	struct debug_info *info;
+	Dwarf_Die skeleton; /* holds the addresses and lines */
+	/* From unit_load. */
+	bool loaded;
+	Dwarf_Die die; /* holds the rest; differs from the skeleton in split DWARF */
+	const char *producer;
+	enum language language;
+	bool by_gcc;
+	/* On first use. */
+	bool has_functions, has_rows;
+	VEC(struct function_range) functions;
+	VEC(struct row) rows;
+};
+
+typedef VEC(struct unit *) unit_list;
+
+struct unit_range {
+	uint64_t start, end;
+	struct unit *unit;
+};
+
+/* Every image has one, with or without DWARF. */
+struct debug_info {
+	struct image *image;
+	struct arena *arena;
+	Dwarf *dwarf;        /* or NULL */
+	const char *problem; /* why there is none, if there is more to say than that */
+	VEC(struct unit) units;
+	VEC(struct unit_range) unit_ranges;
+	bool has_unit_ranges;
+	/* Hash tables, whose entries live in the arena. */
+	struct cached *routines, *types, *paths, *frames;
+	Dwarf_CFI *eh_frame, *debug_frame;
+	bool has_cfi, has_calls;
+	call_list calls; /* by target */
+};
+
+struct debug_info *debug_info_of(struct image *image);
+/* For an image without DWARF: says so, and how to get it. */
+struct error *debug_info_missing(struct image *image, const char *needed_for);
+/* The same where the image may have debug info, though none for this function. */
+struct error *debug_info_missing_for(struct image *image, const char *needed_for, const char *function);
+
+/* Returns the unit. */
+struct unit *unit_load(struct unit *unit);
+struct unit *unit_at_address(struct debug_info *info, uint64_t address);
+struct unit *unit_at_offset(struct debug_info *info, uint64_t offset);
+
+/* The place in a table for `key`, which holds NULL when it is new. */
+void **cache_slot(struct debug_info *info, struct cached **table, const void *key, size_t size);
+/* A source file's path, made absolute. Equal paths are the same pointer. */
+const char *source_path(struct debug_info *info, const char *directory, const char *name);
+/* Whether a user's `wanted`, which may be a glob, names the end of `path`. */
+bool source_path_matches(const char *wanted, const char *path);

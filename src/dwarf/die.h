@@ -1,0 +1,35 @@
+/* Reading DIEs, around libdw's pitfalls. Attributes are looked for through origins and specifications too. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+enum { DIE_MAX_DEPTH = 200 };
+
+#define FOR_EACH_CHILD(child, parent) \
+	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) == 0 ? &child : NULL; child##_more; \
+	     child##_more = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
+
+const char *die_string(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t if_absent);
+bool die_flag(Dwarf_Die *die, unsigned attribute);
+bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
+/* A constant, extended as its form says: only sdata and implicit_const are signed. */
+bool attribute_constant(Dwarf_Attribute *attribute, uint64_t *value);
+
+static inline const char *die_name(Dwarf_Die *die)
+{
+	return die_string(die, DW_AT_name);
+}
+
+const char *die_linkage_name(Dwarf_Die *die);
+/* The end of its chain of abstract origins. */
+Dwarf_Die die_origin(Dwarf_Die *die);
+/* The file that DW_AT_decl_file or DW_AT_call_file names, or NULL. */
+const char *die_file(struct debug_info *info, Dwarf_Die *die, unsigned attribute);
+/* In the order listed, without empty ranges and code that the linker dropped. */
+range_list die_code_ranges(struct arena *arena, const struct image *image, Dwarf_Die *die);
+bool ranges_contain(const range_list *ranges, uint64_t address);
+/* With its namespaces and classes. */
+const char *die_qualified_name(struct arena *arena, Dwarf_Die *die);
+/* The unit that holds it is in a language with namespaces. */
+bool die_may_be_qualified(Dwarf_Die *die);

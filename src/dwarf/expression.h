@@ -1,0 +1,21 @@
+/* Runs a DWARF expression on symbols rather than values. */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+struct expression_context {
+	struct arena *arena;
+	const struct arch *arch;
+	const struct expr *frame_base; /* or NULL */
+	/* Where another DIE's object is, for the operations that refer to one. May be NULL. */
+	const struct location *(*locate)(const struct expression_context *context, Dwarf_Die *die);
+	const void *data;
+	unsigned depth; /* of such references */
+};
+
+/*
+ * Translates the whole expression, or gives a missing location with the reason. The CFA comes out as
+ * REGISTER_CFA. `attribute` is the one that `ops` came from; only operations that refer elsewhere need it.
+ */
+const struct location *expression_locate(const struct expression_context *context, Dwarf_Attribute *attribute,
+                                         const Dwarf_Op *ops, size_t count);

@@ -1,0 +1,27 @@
+/* Finding every copy of the functions that a name means. */
+#pragma once
+
+#include "base/text.h"
+#include "dwarf/routine.h"
+
+struct function_query {
+	const char *name;
+	const char *file; /* where it is declared, or NULL */
+	bool in_any_namespace;
+	bool skips_inlined;
+	bool with_pieces; /* which have lines of the function, though they are no calls */
+};
+
+struct function_copy {
+	const struct instance *instance;
+	const char *name; /* the one that matched, which may be an alias */
+	bool by_ifunc;
+};
+
+typedef VEC(struct function_copy) copy_list;
+
+/* By address. */
+copy_list functions_find(struct arena *arena, struct image *image, const struct function_query *query);
+void functions_offer_names(struct arena *arena, struct image *image, struct nearest *nearest);
+/* Another function with which the compiler merged this one, as their code was the same; or NULL. */
+const char *routine_folded_with(struct routine *routine);

@@ -1,0 +1,14 @@
+/* What the debug info says about where a variable is, at one address. */
+#pragma once
+
+#include "dwarf/point.h"
+
+struct stated_location {
+	const struct location *location; /* with REGISTER_CFA in it */
+	bool exists;                     /* the variable has a location somewhere */
+	bool is_listed;                  /* it holds for this address in particular, not the function at large */
+};
+
+/* `routine` may be NULL for a global. */
+struct stated_location locate_stated(struct arena *arena, struct image *image, struct routine *routine, Dwarf_Die *die,
+                                     uint64_t address, unsigned view);

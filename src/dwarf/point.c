@@ -1,0 +1,281 @@
+/*
+ * gcc's optimised code has a marker wherever a statement or an inlined call begins, in every copy that
+ * unrolling and jump threading make. Other code only says which line and copy each instruction is from, and
+ * the flow of control must show where they are entered.
+ */
+#include "dwarf/point.h"
+
+#include "dwarf/die.h"
+#include "dwarf/flow.h"
+#include "dwarf/marker.h"
+
+struct point point_at_address(struct routine *routine, uint64_t address)
+{
+	bool is_entry = address == routine->entry;
+	return (struct point){ .instance = is_entry ? &routine->self : instance_at(routine, address),
+		               .address = address,
+		               .view = is_entry ? 0 : VIEW_LAST,
+		               .is_entry = is_entry };
+}
+
+static struct event marker_event(struct routine *routine, const struct row *row, const struct instruction *instruction,
+                                 struct marker_owner owner)
+{
+	struct label_position label = marker_label_position(routine, instruction);
+	return (struct event){ .instruction = instruction,
+		               .before_label = row->view < label.view,
+		               .point = { .instance = owner.instance,
+		                          .address = row->address,
+		                          .view = row->view,
+		                          .instance_unsure = owner.unsure,
+		                          .count_unsure =
+		                                  row->view >= label.unsure_from && row->view < label.unsure_to } };
+}
+
+static bool is_named_entry(const struct instance *instance, const struct row *row)
+{
+	return instance->entry == row->address && instance->entry_view == row->view;
+}
+
+/* A function on one line has the statements of its body on the line of its entry marker. */
+static bool is_further_entry(const struct instance *instance, const struct row *row, struct marker_owner *owner)
+{
+	struct routine *routine = instance->routine;
+	if (!marker_enters(row, instance) || !row->position.column ||
+	    (row->address == routine->entry && row->view == 0))
+		return false;
+	FOR_EACH(other, &routine->instances)
+		if ((*other)->parent && is_named_entry(*other, row))
+			return false;
+	*owner = marker_owner(routine, row);
+	return owner->instance == instance;
+}
+
+static bool add_marked_entries(struct arena *arena, const struct instance *instance, point_list *points)
+{
+	struct routine *routine = instance->routine;
+	size_t before = points->count;
+	FOR_EACH(row, &routine_rows(routine)->all) {
+		struct marker_owner owner = { instance, false };
+		if (!is_named_entry(instance, row) && !is_further_entry(instance, row, &owner))
+			continue;
+		const struct instruction *instruction = code_at(routine_code(routine), row->address);
+		if (!instruction)
+			continue;
+		struct event event = marker_event(routine, row, instruction, owner);
+		if (event.before_label)
+			point_bypass_jumps(arena, &event.point);
+		PUSH(arena, points, event.point);
+	}
+	return points->count > before;
+}
+
+static bool has_same_effect(struct routine *routine, const struct instruction *left, const struct instruction *right)
+{
+	const struct row *a = routine_row_at(routine, left->address), *b = routine_row_at(routine, right->address);
+	bool same_call =
+		left->flow == FLOW_CALL && right->flow == FLOW_CALL && left->target && left->target == right->target;
+	bool same_store = left->flow == FLOW_NEXT && left->writes_memory && right->writes_memory && left->refers_to &&
+	                  left->refers_to == right->refers_to;
+	return (same_call || same_store) && a && b && a->position.line == b->position.line &&
+	       a->position.column == b->position.column;
+}
+
+/* An unrolled loop leaves no seam between its turns, but the same call or store comes once in each. */
+static point_list repeated_effects(struct arena *arena, struct routine *routine, const event_list *events)
+{
+	point_list points = { 0 };
+	const struct event *first = NULL;
+	FOR_EACH(event, events) {
+		if (event->kind != EVENT_OURS || !has_same_effect(routine, event->instruction, event->instruction))
+			continue;
+		first = first ? first : event;
+		if (has_same_effect(routine, first->instruction, event->instruction))
+			PUSH(arena, &points, event->point);
+	}
+	return points;
+}
+
+static void add_unmarked(struct arena *arena, struct routine *routine, const event_list *events, point_list *points)
+{
+	point_list found = flow_entries(arena, routine, events);
+	flow_drop_resumptions(arena, routine, &found);
+	point_list turns = routine_is_optimised(routine) ? repeated_effects(arena, routine, events) : (point_list){ 0 };
+	const point_list *chosen = turns.count > MAX(found.count, 1) ? &turns : &found;
+	FOR_EACH(point, chosen)
+		PUSH(arena, points, *point);
+}
+
+/* What the scheduler put into a loop of the copy's own does not make each turn a new call. */
+static bool is_in_own_loop(const struct instance *instance, const struct code *code, uint64_t address)
+{
+	FOR_EACH(jump, &code->jumps) {
+		const struct row *row = routine_row_at(instance->routine, jump->from->address);
+		if (jump->target <= address && address <= jump->from->address && jump->from->flow == FLOW_BRANCH &&
+		    row && row->position.line && ranges_contain(&instance->ranges, jump->from->address) &&
+		    ranges_contain(&instance->ranges, jump->target))
+			return true;
+	}
+	return false;
+}
+
+static void add_unmarked_entries(struct arena *arena, const struct instance *instance, point_list *points)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct routine *routine = instance->routine;
+	const struct code *code = routine_code(routine);
+	event_list events = { 0 };
+	FOR_EACH(instruction, &code->instructions) {
+		const struct row *row = routine_row_at(routine, instruction->address);
+		bool is_ours = ranges_contain(&instance->ranges, instruction->address);
+		if (instruction->does_nothing || (!is_ours && ((row && !row->position.line) ||
+		                                               is_in_own_loop(instance, code, instruction->address))))
+			continue;
+		struct point point = { .instance = instance, .address = instruction->address, .view = VIEW_LAST };
+		PUSH(&scratch, &events, { is_ours ? EVENT_OURS : EVENT_OTHER, instruction, false, point });
+	}
+	add_unmarked(arena, routine, &events, points);
+}
+
+void points_at_entry(struct arena *arena, const struct instance *instance, point_list *points)
+{
+	size_t first = points->count;
+	if (!instance->parent) {
+		struct point point = point_at_address(instance->routine, instance->entry);
+		point_bypass_jumps(arena, &point);
+		PUSH(arena, points, point);
+	} else if (!routine_rows(instance->routine)->marks_statements || !add_marked_entries(arena, instance, points)) {
+		add_unmarked_entries(arena, instance, points);
+	}
+	for (size_t i = first; i < points->count; i++)
+		points->items[i].is_entry = true;
+}
+
+/* A row that says where control is: a marker, or where there are none, any instruction's row. */
+struct passage {
+	const struct row *row;
+	struct event event;
+};
+
+typedef VEC(struct passage) passage_list;
+
+static passage_list passages_of(struct arena *arena, struct routine *routine)
+{
+	const struct code *code = routine_code(routine);
+	passage_list passages = { 0 };
+	if (routine_rows(routine)->marks_statements) {
+		FOR_EACH(row, &routine_rows(routine)->all) {
+			const struct instruction *instruction = code_at(code, row->address);
+			if (row->is_statement && instruction)
+				PUSH(arena, &passages,
+				     { row, marker_event(routine, row, instruction, marker_owner(routine, row)) });
+		}
+		return passages;
+	}
+	FOR_EACH(instruction, &code->instructions) {
+		const struct row *row = routine_row_at(routine, instruction->address);
+		bool is_padding = instruction->does_nothing && row && row->address != instruction->address;
+		struct point point = { .address = instruction->address, .view = VIEW_LAST };
+		if (!row || !row->position.line || is_padding)
+			continue;
+		point.instance = instance_at(routine, instruction->address);
+		PUSH(arena, &passages, { row, { .instruction = instruction, .point = point } });
+	}
+	return passages;
+}
+
+/* The line of `copy` that control is on, which for code inlined into the copy is that of the call. */
+static struct source_position position_within(const struct passage *passage, const struct instance *copy)
+{
+	const struct instance *inner = passage->event.point.instance;
+	if (inner == copy)
+		return passage->row->position;
+	while (inner && inner->parent != copy)
+		inner = inner->parent;
+	return inner ? instance_called_from(inner) : (struct source_position){ 0 };
+}
+
+static void add_line_of_copy(struct arena *arena, const passage_list *passages, const struct instance *copy,
+                             struct source_position wanted, point_list *points)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	bool is_marked = routine_rows(copy->routine)->marks_statements;
+	event_list events = { 0 };
+	FOR_EACH(passage, passages) {
+		struct event event = passage->event;
+		if (is_marked && event.point.instance != copy && instance_is_within(event.point.instance, copy))
+			continue;
+		struct source_position position = position_within(passage, copy);
+		event.kind = position.file == wanted.file && position.line == wanted.line ? EVENT_OURS : EVENT_OTHER;
+		event.point.instance = copy;
+		event.point.line = wanted.line;
+		event.point.is_entry =
+			!copy->parent && event.point.address == copy->entry && (!is_marked || !event.point.view);
+		PUSH(&scratch, &events, event);
+	}
+	size_t first = points->count;
+	if (is_marked) {
+		point_list found = flow_entries(arena, copy->routine, &events);
+		FOR_EACH(point, &found)
+			PUSH(arena, points, *point);
+	} else {
+		add_unmarked(arena, copy->routine, &events, points);
+	}
+	for (size_t i = first + 1; i < points->count; i++)
+		points->items[i].line_has_run = true;
+}
+
+/* A line whose only code is an inlined call has no row of its own, unless it has a marker. */
+static bool calls_inlined_at(const struct instance *copy, struct source_position wanted)
+{
+	FOR_EACH(inner, &copy->routine->instances) {
+		struct source_position call =
+			(*inner)->parent == copy ? instance_called_from(*inner) : (struct source_position){ 0 };
+		if (call.line == wanted.line && call.file == wanted.file)
+			return true;
+	}
+	return false;
+}
+
+void points_at_line(struct arena *arena, struct routine *routine, const char *file, unsigned line, point_list *points)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct source_position wanted = { file, line, 0 };
+	passage_list passages = passages_of(&scratch, routine_with_instances(routine));
+	FOR_EACH(copy, &routine->instances) {
+		bool has_line = !routine_rows(routine)->marks_statements && calls_inlined_at(*copy, wanted);
+		FOR_EACH(passage, &passages)
+			has_line |= passage->event.point.instance == *copy && passage->row->position.line == line &&
+			            passage->row->position.file == file;
+		struct source_position declared = instance_declared(*copy);
+		if (declared.file == file && declared.line == line) {
+			if (!(*copy)->is_piece)
+				points_at_entry(arena, *copy, points);
+		} else if (has_line) {
+			add_line_of_copy(arena, &passages, *copy, wanted, points);
+		}
+	}
+}
+
+static void add_line(struct arena *arena, struct source_position position, const char *file, address_list *lines)
+{
+	if (position.file == file && position.line && !address_list_has(lines, position.line))
+		PUSH(arena, lines, position.line);
+}
+
+void lines_with_points(struct arena *arena, struct routine *routine, const struct instance *instance, const char *file,
+                       address_list *lines)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	passage_list passages = passages_of(&scratch, routine_with_instances(routine));
+	FOR_EACH(passage, &passages)
+		if (!instance || passage->event.point.instance == instance)
+			add_line(arena, passage->row->position, file, lines);
+	FOR_EACH(copy, &routine->instances) {
+		if (!instance || *copy == instance)
+			add_line(arena, instance_declared(*copy), file, lines);
+		if ((*copy)->parent && (!instance || (*copy)->parent == instance) &&
+		    !routine_rows(routine)->marks_statements)
+			add_line(arena, instance_called_from(*copy), file, lines);
+	}
+}

@@ -1,0 +1,289 @@
+#include "dwarf/routine.h"
+
+#include "dwarf/die.h"
+#include "dwarf/rows.h"
+#include "image/symbols.h"
+
+struct visitor {
+	void (*visit)(void *context, Dwarf_Die *die, Dwarf_Die *routine);
+	void *context;
+	bool classes_have_functions;
+};
+
+static bool has_code(Dwarf_Die *die)
+{
+	return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
+static void visit_children(const struct visitor *visitor, Dwarf_Die *parent, Dwarf_Die *routine, unsigned depth)
+{
+	if (depth > DIE_MAX_DEPTH)
+		return;
+	FOR_EACH_CHILD(child, parent) {
+		int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_subprogram) {
+			Dwarf_Die *own = has_code(&child) ? &child : NULL;
+			visitor->visit(visitor->context, &child, own);
+			if (own || !dwarf_hasattr(&child, DW_AT_declaration))
+				visit_children(visitor, &child, own, depth + 1);
+		} else if (tag == DW_TAG_inlined_subroutine) {
+			visitor->visit(visitor->context, &child, routine);
+			visit_children(visitor, &child, routine, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+		           (visitor->classes_have_functions &&
+		            (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
+		             tag == DW_TAG_enumeration_type))) {
+			visit_children(visitor, &child, routine, depth + 1);
+		}
+	}
+}
+
+void unit_visit_functions(struct unit *unit, void (*visit)(void *context, Dwarf_Die *die, Dwarf_Die *routine),
+                          void *context)
+{
+	/* An assembler's DIEs say no more than the symbols, and overlap. */
+	if (unit_load(unit)->language != LANGUAGE_ASSEMBLY)
+		visit_children(&(struct visitor){ visit, context, unit->language != LANGUAGE_C }, &unit->die, NULL, 0);
+}
+
+static struct routine *intern(struct image *image, struct unit *unit, struct instance self)
+{
+	struct debug_info *info = debug_info_of(image);
+	void **slot = cache_slot(info, &info->routines, &self.entry, sizeof(self.entry));
+	if (*slot)
+		return *slot;
+	struct routine *routine = *slot = ARENA_NEW(info->arena, struct routine);
+	*routine = (struct routine){ .image = image, .unit = unit, .entry = self.entry, .self = self };
+	routine->self.routine = routine;
+	const struct symbol *symbol = symbol_containing(image, self.entry);
+	size_t length;
+	if (symbol && symbol->address == self.entry) {
+		routine->symbol = symbol;
+		routine->self.is_piece = symbol_clone_kind(symbol->name, &length) == CLONE_PIECE;
+	}
+	return routine;
+}
+
+static struct instance describe(struct image *image, Dwarf_Die *die)
+{
+	struct instance instance = { .has_die = true,
+		                     .die = *die,
+		                     .ranges = die_code_ranges(&image->arena, image, die) };
+	Dwarf_Attribute attribute;
+	uint64_t offset;
+	instance.entry = instance.ranges.count ? instance.ranges.items[0].start : 0;
+	if (dwarf_attr(die, DW_AT_entry_pc, &attribute) && dwarf_formaddr(&attribute, &instance.entry) != 0 &&
+	    attribute_constant(&attribute, &offset))
+		instance.entry += offset;
+	if (attribute_constant(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute), &offset))
+		instance.entry_view = (unsigned)offset;
+	return instance;
+}
+
+struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die)
+{
+	struct image *image = unit->info->image;
+	struct instance self = describe(image, die);
+	if (!ranges_contain(&self.ranges, self.entry))
+		return NULL;
+	/* Some linkers leave a dropped function's offset as its address. */
+	const struct symbol *symbol = symbol_containing(image, self.entry);
+	return symbol && symbol->address != self.entry ? NULL : intern(image, unit, self);
+}
+
+static void index_function(void *context, Dwarf_Die *die, Dwarf_Die *routine)
+{
+	struct unit *unit = context;
+	if (die != routine)
+		return;
+	range_list ranges = die_code_ranges(unit->info->arena, unit->info->image, die);
+	FOR_EACH(range, &ranges)
+		PUSH(unit->info->arena, &unit->functions, { range->start, range->end, *die });
+}
+
+static struct routine *described_routine(struct unit *unit, uint64_t address)
+{
+	if (!unit)
+		return NULL;
+	if (!unit->has_functions) {
+		unit->has_functions = true;
+		unit_visit_functions(unit, index_function, unit);
+		SORT(&unit->functions, compare_leading_u64);
+	}
+	size_t count = COUNT_UP_TO(&unit->functions, address);
+	struct function_range *range = count ? &unit->functions.items[count - 1] : NULL;
+	return range && address < range->end ? routine_of_die(unit, &range->die) : NULL;
+}
+
+static struct routine *bare_routine(struct image *image, struct unit *unit, uint64_t start, uint64_t size)
+{
+	uint64_t unwind_start, end = start + size;
+	if (size == 0 && !image_unwind_bounds(image, start, &unwind_start, &end))
+		end = start + 1; /* enough for its first instruction */
+	struct instance self = { .entry = start };
+	PUSH(&image->arena, &self.ranges, { start, end });
+	return intern(image, unit, self);
+}
+
+struct routine *routine_containing(struct image *image, uint64_t address)
+{
+	struct unit *unit = unit_at_address(debug_info_of(image), address);
+	struct routine *routine = described_routine(unit, address);
+	if (routine)
+		return routine;
+	const struct symbol *symbol = symbol_containing(image, address);
+	if (symbol)
+		return bare_routine(image, unit, symbol->address, symbol->size);
+	uint64_t start, end;
+	return image_unwind_bounds(image, address, &start, &end) ? bare_routine(image, unit, start, end - start) : NULL;
+}
+
+struct routine *routine_of_symbol(struct image *image, const struct symbol *symbol)
+{
+	struct unit *unit = unit_at_address(debug_info_of(image), symbol->address);
+	struct routine *routine = described_routine(unit, symbol->address);
+	return routine && routine->entry == symbol->address ? routine
+	                                                    : bare_routine(image, unit, symbol->address, symbol->size);
+}
+
+static struct source_position position_of(const struct instance *instance, unsigned file, unsigned line,
+                                          unsigned column)
+{
+	Dwarf_Die die = instance->die;
+	if (!instance->has_die)
+		return (struct source_position){ 0 };
+	return (struct source_position){ die_file(debug_info_of(instance->routine->image), &die, file),
+		                         (unsigned)die_number(&die, line, 0), (unsigned)die_number(&die, column, 0) };
+}
+
+struct source_position instance_declared(const struct instance *instance)
+{
+	struct instance *cached = (struct instance *)instance;
+	if (!instance->has_declared)
+		cached->declared = position_of(instance, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+	cached->has_declared = true;
+	return instance->declared;
+}
+
+struct source_position instance_called_from(const struct instance *instance)
+{
+	return position_of(instance, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column);
+}
+
+bool instances_share_source(const struct instance *left, const struct instance *right)
+{
+	struct source_position a = instance_declared(left), b = instance_declared(right);
+	Dwarf_Die left_die = left->die, right_die = right->die;
+	return a.line && a.file == b.file && a.line == b.line && a.column == b.column &&
+	       same_text(die_name(&left_die), die_name(&right_die));
+}
+
+/* gcc calls a function's split-off part from the function's own name, or from nowhere. */
+static bool is_inlined_piece(const struct instance *instance)
+{
+	Dwarf_Die die = instance->die, parent = instance->parent->die;
+	if (!instance->routine->unit->by_gcc || die_origin(&die).addr != die_origin(&parent).addr)
+		return false;
+	struct source_position call = instance_called_from(instance), declared = instance_declared(instance);
+	return call.line == 0 || (call.line == declared.line && call.column == declared.column);
+}
+
+static void collect_instances(struct routine *routine, Dwarf_Die *die, const struct instance *parent, unsigned depth)
+{
+	if (depth > DIE_MAX_DEPTH)
+		return;
+	FOR_EACH_CHILD(child, die) {
+		if (dwarf_tag(&child) == DW_TAG_lexical_block)
+			collect_instances(routine, &child, parent, depth + 1);
+		if (dwarf_tag(&child) != DW_TAG_inlined_subroutine)
+			continue;
+		struct instance *instance = ARENA_NEW(&routine->image->arena, struct instance);
+		*instance = describe(routine->image, &child);
+		instance->routine = routine;
+		instance->parent = parent;
+		instance->is_piece = is_inlined_piece(instance);
+		PUSH(&routine->image->arena, &routine->instances, instance);
+		collect_instances(routine, &child, instance, depth + 1);
+	}
+}
+
+struct routine *routine_with_instances(struct routine *routine)
+{
+	if (routine->instances.count)
+		return routine;
+	PUSH(&routine->image->arena, &routine->instances, &routine->self);
+	if (routine->self.has_die)
+		collect_instances(routine, &routine->self.die, &routine->self, 0);
+	return routine;
+}
+
+static bool has_location_list(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block block;
+	FOR_EACH_CHILD(child, function)
+		if (dwarf_attr(&child, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block) != 0)
+			return true;
+	return false;
+}
+
+static bool has_optimising_flag(const char *producer)
+{
+	const char *last = NULL;
+	for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
+		last = flag;
+	return last && last[3] != '0';
+}
+
+bool routine_is_optimised(struct routine *routine)
+{
+	Dwarf_Die *die = &routine->self.die;
+	if (!routine->self.has_die || routine->unit->language == LANGUAGE_GO)
+		return true;
+	if (routine->unit->by_gcc)
+		return has_optimising_flag(routine->unit->producer) || has_location_list(die) ||
+		       routine_rows(routine)->marks_statements;
+	if (routine->unit->language == LANGUAGE_RUST)
+		return has_location_list(die);
+	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
+	       has_optimising_flag(routine->unit->producer);
+}
+
+struct instance *instance_at(struct routine *routine, uint64_t address)
+{
+	struct instance *innermost = &routine->self;
+	FOR_EACH(instance, &routine_with_instances(routine)->instances)
+		if (ranges_contain(&(*instance)->ranges, address) && instance_is_within(*instance, innermost))
+			innermost = *instance;
+	return innermost;
+}
+
+bool instance_is_within(const struct instance *inner, const struct instance *outer)
+{
+	while (inner && inner != outer)
+		inner = inner->parent;
+	return inner != NULL;
+}
+
+const char *instance_name(struct arena *arena, const struct instance *instance)
+{
+	Dwarf_Die die = instance->die;
+	const struct routine *routine = instance->routine;
+	const char *linked = instance->has_die ? die_linkage_name(&die)
+	                     : routine->symbol ? routine->symbol->name
+	                                       : NULL;
+	/* Rust's DWARF calls an impl block {impl#0}; the symbol has the type's name. */
+	AUTO_FREE char *demangled = linked && (!instance->has_die || routine->unit->language == LANGUAGE_RUST)
+	                                    ? symbol_demangle(linked, false)
+	                                    : NULL;
+	if (demangled)
+		return arena_strdup(arena, demangled);
+	if (instance->has_die && die_name(&die))
+		return die_qualified_name(arena, &die);
+	if (!linked && !routine->symbol)
+		return arena_printf(arena, "0x%" PRIx64, routine->entry);
+	size_t length;
+	linked = linked ? linked : routine->symbol->name;
+	symbol_clone_kind(linked, &length);
+	return arena_strndup(arena, linked, instance->is_piece ? strlen(linked) : length);
+}

@@ -1,0 +1,63 @@
+/*
+ * A routine is a function as the machine has it: one entry, one frame. An instance is one copy of a source
+ * function within it: the routine itself, or something inlined. Both live as long as the image.
+ */
+#pragma once
+
+#include "dwarf/debug_info.h"
+
+struct source_position {
+	const char *file; /* from source_path, or NULL */
+	unsigned line, column;
+};
+
+struct instance {
+	struct routine *routine;
+	const struct instance *parent; /* NULL for the routine itself */
+	bool has_die;
+	Dwarf_Die die;
+	range_list ranges;
+	uint64_t entry; /* or 0 */
+	unsigned entry_view;
+	/* The compiler split its function in two, and this is the second part: entering it is no call. */
+	bool is_piece;
+	/* From instance_declared. */
+	bool has_declared;
+	struct source_position declared;
+};
+
+struct routine {
+	struct image *image;
+	struct unit *unit; /* or NULL */
+	uint64_t entry;
+	const struct symbol *symbol; /* or NULL */
+	struct instance self;
+	/* On first use. */
+	VEC(struct instance *) instances;
+	const struct code *code;
+	const struct routine_rows *rows;
+	const struct frame_layout *frame;
+};
+
+/* By debug info, symbol or unwind table; NULL if none of them has the address. */
+struct routine *routine_containing(struct image *image, uint64_t address);
+/* The one that starts at the symbol, which may lie inside another. */
+struct routine *routine_of_symbol(struct image *image, const struct symbol *symbol);
+/* NULL if the DIE has no code. */
+struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
+/* Fills routine->instances: itself first, and parents before their children. Returns the routine. */
+struct routine *routine_with_instances(struct routine *routine);
+bool routine_is_optimised(struct routine *routine);
+
+/* The innermost that has the instruction. */
+struct instance *instance_at(struct routine *routine, uint64_t address);
+struct source_position instance_declared(const struct instance *instance);
+struct source_position instance_called_from(const struct instance *instance);
+bool instance_is_within(const struct instance *inner, const struct instance *outer);
+bool instances_share_source(const struct instance *left, const struct instance *right);
+/* As in the source, with its namespaces. */
+const char *instance_name(struct arena *arena, const struct instance *instance);
+
+/* Visits each function and inlined copy. `routine` is the DIE of the routine that has it, or NULL. */
+void unit_visit_functions(struct unit *unit, void (*visit)(void *context, Dwarf_Die *die, Dwarf_Die *routine),
+                          void *context);

@@ -1,0 +1,25 @@
+/* The line table. */
+#pragma once
+
+#include "dwarf/routine.h"
+
+struct row {
+	uint64_t address;
+	struct source_position position;
+	unsigned view; /* its place among the rows of one address */
+	bool is_statement, ends_prologue, ends_sequence;
+};
+
+struct routine_rows {
+	VEC(struct row) all; /* by address and view */
+	/* gcc's optimised code: statement rows are markers that ran where the statement would have begun. */
+	bool marks_statements;
+};
+
+const struct routine_rows *routine_rows(struct routine *routine);
+/* The row that the instruction belongs to, or NULL. */
+const struct row *routine_row_at(struct routine *routine, uint64_t address);
+/* Returns the unit, with its rows. */
+struct unit *unit_with_rows(struct unit *unit);
+/* The files in its line table that the user's `wanted` means. */
+string_list unit_files_matching(struct arena *arena, struct unit *unit, const char *wanted);

@@ -1,0 +1,150 @@
+#include "dwarf/unit_filter.h"
+
+#include "base/search.h"
+#include "base/text.h"
+#include "dwarf/die.h"
+
+static struct haystack section_of(Dwarf *dwarf, const char *name)
+{
+	Elf_Data *data = elf_section_data(dwarf_getelf(dwarf), name);
+	return data ? (struct haystack){ data->d_buf, data->d_size } : (struct haystack){ 0 };
+}
+
+unit_list units_all(struct arena *arena, struct debug_info *info)
+{
+	unit_list units = { 0 };
+	FOR_EACH(unit, &info->units)
+		PUSH(arena, &units, unit);
+	return units;
+}
+
+/* Names in split files and in dwz's shared file are not in the sections searched here. */
+static bool is_searchable(struct debug_info *info)
+{
+	if (!info->dwarf || !section_of(info->dwarf, ".debug_info").size ||
+	    elf_section_named(dwarf_getelf(info->dwarf), ".gnu_debugaltlink"))
+		return false;
+	uint8_t type;
+	FOR_EACH(unit, &info->units)
+		if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) != 0 ||
+		    type == DW_UT_skeleton)
+			return false;
+	return true;
+}
+
+/* The linker lets a string share the tail of a longer one, so a match need not follow a NUL. */
+static address_list find_name(struct arena *arena, struct haystack strings, const char *name)
+{
+	address_list found = search_bytes(arena, strings, name, strlen(name)), whole = { 0 };
+	FOR_EACH(offset, &found) {
+		size_t end = *offset + strlen(name);
+		if (end < strings.size && (strings.bytes[end] == '\0' || strings.bytes[end] == '<'))
+			PUSH(arena, &whole, *offset);
+	}
+	return whole;
+}
+
+static void mark_holders(struct debug_info *info, const address_list *offsets, bool *marks)
+{
+	FOR_EACH(offset, offsets) {
+		const struct unit *unit = unit_at_offset(info, *offset);
+		if (unit)
+			marks[unit - info->units.items] = true;
+	}
+}
+
+/* For sections in which each unit has a part that starts where its `attribute` says. */
+static void mark_owners(struct arena *arena, struct debug_info *info, unsigned attribute, const address_list *offsets,
+                        bool *marks)
+{
+	struct part {
+		uint64_t start;
+		size_t unit;
+	};
+	VEC(struct part) parts = { 0 };
+	for (size_t i = 0; i < info->units.count && offsets->count; i++) {
+		uint64_t start = die_number(&info->units.items[i].skeleton, attribute, UINT64_MAX);
+		if (start != UINT64_MAX)
+			PUSH(arena, &parts, { start, i });
+	}
+	SORT(&parts, compare_leading_u64);
+	FOR_EACH(offset, offsets) {
+		size_t end = COUNT_UP_TO(&parts, *offset);
+		for (size_t i = end; i > 0 && parts.items[i - 1].start == parts.items[end - 1].start; i--)
+			marks[parts.items[i - 1].unit] = true;
+	}
+}
+
+static unit_list marked_units(struct arena *arena, struct debug_info *info, const bool *marks)
+{
+	unit_list units = { 0 };
+	for (size_t i = 0; i < info->units.count; i++)
+		if (marks[i])
+			PUSH(arena, &units, &info->units.items[i]);
+	return units;
+}
+
+unit_list units_naming(struct arena *arena, struct debug_info *info, const char *name)
+{
+	enum { LONGEST_USUALLY_INLINE = 3 };
+	if (!*name || !is_searchable(info))
+		return units_all(arena, info);
+	bool *marks = ARENA_ARRAY(arena, bool, info->units.count);
+	struct haystack dies = section_of(info->dwarf, ".debug_info");
+	address_list strings = find_name(arena, section_of(info->dwarf, ".debug_str"), name);
+	address_list direct = search_words(arena, dies, &strings);
+	address_list indexed = search_words(arena, section_of(info->dwarf, ".debug_str_offsets"), &strings);
+	mark_holders(info, &direct, marks);
+	mark_owners(arena, info, DW_AT_str_offsets_base, &indexed, marks);
+	if (strlen(name) <= LONGEST_USUALLY_INLINE || (!direct.count && !indexed.count)) {
+		address_list in_place = find_name(arena, dies, name);
+		mark_holders(info, &in_place, marks);
+	}
+	return marked_units(arena, info, marks);
+}
+
+bool units_share_origins(struct debug_info *info)
+{
+	static const uint8_t pairs[][2] = { { DW_AT_abstract_origin, DW_FORM_ref_addr },
+		                            { DW_AT_specification, DW_FORM_ref_addr } };
+	AUTO_ARENA struct arena arena = { 0 };
+	for (size_t i = 0; i < COUNT_OF(pairs) && info->dwarf; i++)
+		if (search_bytes(&arena, section_of(info->dwarf, ".debug_abbrev"), pairs[i], 2).count)
+			return true;
+	return false;
+}
+
+void units_add_referring(struct arena *arena, struct debug_info *info, const address_list *offsets, unit_list *units)
+{
+	if (units->count == info->units.count)
+		return;
+	bool *marks = ARENA_ARRAY(arena, bool, info->units.count);
+	address_list references = search_words(arena, section_of(info->dwarf, ".debug_info"), offsets);
+	mark_holders(info, &references, marks);
+	FOR_EACH(unit, units)
+		marks[*unit - info->units.items] = false;
+	unit_list more = marked_units(arena, info, marks);
+	FOR_EACH(unit, &more)
+		PUSH(arena, units, *unit);
+}
+
+unit_list units_listing_file(struct arena *arena, struct debug_info *info, const char *file)
+{
+	struct haystack lines = info->dwarf ? section_of(info->dwarf, ".debug_line") : (struct haystack){ 0 };
+	if (!*file || text_is_glob(file) || !lines.size)
+		return units_all(arena, info);
+	/* A table may list the file with some folders in front. */
+	struct haystack strings = section_of(info->dwarf, ".debug_line_str");
+	address_list ends = find_name(arena, strings, file), starts = { 0 };
+	FOR_EACH(end, &ends) {
+		uint64_t start = *end;
+		PUSH(arena, &starts, start);
+		while (start > 0 && strings.bytes[start - 1] && strings.bytes[*end - 1] == '/')
+			PUSH(arena, &starts, --start);
+	}
+	bool *marks = ARENA_ARRAY(arena, bool, info->units.count);
+	address_list referred = search_words(arena, lines, &starts), in_place = find_name(arena, lines, file);
+	mark_owners(arena, info, DW_AT_stmt_list, &referred, marks);
+	mark_owners(arena, info, DW_AT_stmt_list, &in_place, marks);
+	return marked_units(arena, info, marks);
+}

@@ -1,0 +1,89 @@
+/* A program, a library, the kernel or a module. Addresses are as linked, unless a name says otherwise. */
+#pragma once
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "arch/arch.h"
+#include "base/error.h"
+
+enum image_kind { IMAGE_PROGRAM, IMAGE_KERNEL, IMAGE_MODULE };
+
+struct segment {
+	uint64_t address, memory_size;
+	uint64_t file_offset, file_size;
+	const uint8_t *bytes; /* a module's section, relocated; else NULL */
+	bool executable, writable;
+};
+
+/* What the images of one command share. */
+struct image_set {
+	struct arena arena;
+	VEC(struct image *) images;
+	string_list debug_dirs, source_dirs;
+	const struct notes *notes;
+	/* On first use. */
+	struct image *kernel;
+	struct kallsyms *kallsyms;
+	const char *kprobe_blacklist, *traceable_functions;
+};
+
+struct image {
+	struct image_set *set;
+	struct arena arena;
+	enum image_kind kind;
+	const char *path; /* absolute; "[kernel]" or "[module]" where there is no file */
+	const char *name; /* the file's name as it was asked for, "kernel", or the module's */
+	const char *root; /* the folder that `path` is seen from: "", or another process's root */
+	int fd;
+	struct stat status;
+	Elf *elf; /* NULL for a kernel or module known only from kallsyms */
+	const struct arch *arch;
+	const char *build_id; /* in hex, or NULL */
+	VEC(struct segment) segments;
+
+	/* Loaded on first use. */
+	struct debug_file *debug_file;
+	struct symbol_table *symbols;
+	struct btf_types *btf;
+	const struct symbol *text_start; /* of a kernel */
+	struct Dwfl_Module *relocated;   /* of a module */
+	struct debug_info *debug_info;   /* src/dwarf's */
+	VEC(struct image_cleanup) cleanups;
+};
+
+struct image_cleanup {
+	void (*release)(void *resource);
+	void *resource;
+};
+
+void image_set_free(struct image_set *set);
+
+/* The set owns its images. The same file gives the same image. */
+struct error *image_open(struct image_set *set, const char *path, struct image **image);
+/* Opens `path` for a file that its process knows as `name` under `root`. */
+struct error *image_open_as(struct image_set *set, const char *path, const char *root, const char *name,
+                            struct image **image);
+/* An image with no file, for the caller to fill. */
+struct image *image_new(struct image_set *set, enum image_kind kind, const char *path, const char *name);
+/* Takes the architecture, build id and segments from `elf`, which the caller has arranged to be freed. */
+struct error *image_adopt(struct image *image, Elf *elf);
+/* Runs when the set is freed, latest first. */
+void image_on_free(struct image *image, void (*release)(void *resource), void *resource);
+/* Opens a further ELF file that lives as long as the image; NULL if it is none. */
+Elf *image_open_companion(struct image *image, const char *path);
+
+const struct segment *image_segment_at(const struct image *image, uint64_t address);
+bool image_is_code(const struct image *image, uint64_t address);
+/* Of a kernel or module: whether the address is an offset into each CPU's own data. */
+bool image_is_per_cpu(const struct image *image, uint64_t address);
+struct error *image_file_offset(const struct image *image, uint64_t address, uint64_t *offset);
+bool image_address_at_offset(const struct image *image, uint64_t offset, uint64_t *address);
+/* The file's own bytes, which no breakpoint has changed. */
+bool image_read(const struct image *image, uint64_t address, void *bytes, size_t size);
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name);
+/* NULL if it is absent or empty. */
+Elf_Data *elf_section_data(Elf *elf, const char *name);
+const char *elf_build_id(struct arena *arena, Elf *elf);
+const char *hex_of_bytes(struct arena *arena, const void *bytes, size_t size);

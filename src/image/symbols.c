@@ -1,0 +1,238 @@
+#include "image/symbols.h"
+
+#include <elfutils/libdwfl.h>
+#ifdef HAVE_DEMANGLE_H
+#include <demangle.h>
+#else
+#include <libiberty/demangle.h>
+#endif
+
+#include "image/debug_file.h"
+
+struct versions {
+	Elf_Data *of_symbols;
+	string_list names; /* by index */
+};
+
+static void read_version_names(struct arena *arena, Elf *elf, Elf_Scn *section, const GElf_Shdr *header,
+                               string_list *names)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Verdef definition;
+	GElf_Verdaux first;
+	for (size_t at = 0; at <= INT32_MAX && gelf_getverdef(data, (int)at, &definition); at += definition.vd_next) {
+		while (names->count <= definition.vd_ndx)
+			PUSH(arena, names, NULL);
+		if (!(definition.vd_flags & VER_FLG_BASE) &&
+		    gelf_getverdaux(data, (int)(at + definition.vd_aux), &first))
+			names->items[definition.vd_ndx] = elf_strptr(elf, header->sh_link, first.vda_name);
+		if (!definition.vd_next)
+			break;
+	}
+}
+
+static struct versions read_versions(struct arena *arena, Elf *elf)
+{
+	struct versions versions = { 0 };
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		if (header.sh_type == SHT_GNU_versym)
+			versions.of_symbols = elf_getdata(section, NULL);
+		else if (header.sh_type == SHT_GNU_verdef)
+			read_version_names(arena, elf, section, &header, &versions.names);
+	}
+	return versions;
+}
+
+static void add_symbol(struct image *image, struct symbol_table *table, const GElf_Sym *raw, struct symbol symbol)
+{
+	unsigned type = GELF_ST_TYPE(raw->st_info);
+	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
+	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
+		return;
+	const char *at = strchr(symbol.name, '@');
+	if (at) {
+		symbol.is_old_version = at[1] != '@';
+		symbol.version = at + (symbol.is_old_version ? 1 : 2);
+		symbol.name = arena_strndup(&image->arena, symbol.name, (size_t)(at - symbol.name));
+	}
+	symbol.address = raw->st_value;
+	symbol.size = raw->st_size;
+	symbol.is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL;
+	/* Assembly often gives its functions a size but no type. */
+	bool is_code =
+		type != STT_OBJECT && (type != STT_NOTYPE || raw->st_size) && image_is_code(image, raw->st_value);
+	symbol.kind = !is_code ? SYMBOL_DATA : type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_FUNCTION;
+	PUSH(&image->arena, &table->all, symbol);
+}
+
+static bool add_table(struct image *image, struct symbol_table *table, Elf *elf, unsigned type)
+{
+	GElf_Shdr header = { 0 };
+	Elf_Scn *section = NULL;
+	while (elf && (section = elf_nextscn(elf, section)) &&
+	       !(gelf_getshdr(section, &header) && header.sh_type == type))
+		;
+	Elf_Data *data = elf_getdata(section, NULL);
+	struct versions versions = type == SHT_DYNSYM ? read_versions(&image->arena, elf) : (struct versions){ 0 };
+	GElf_Sym raw;
+	for (int i = 1; gelf_getsym(data, i, &raw); i++) {
+		struct symbol symbol = { .name = elf_strptr(elf, header.sh_link, raw.st_name) };
+		GElf_Versym version;
+		if (gelf_getversym(versions.of_symbols, i, &version) && (version & 0x7fffU) < versions.names.count) {
+			symbol.version = versions.names.items[version & 0x7fff];
+			symbol.is_old_version = version & 0x8000;
+		}
+		add_symbol(image, table, &raw, symbol);
+	}
+	return data != NULL;
+}
+
+static void add_relocated(struct image *image, struct symbol_table *table)
+{
+	for (int i = 1, count = dwfl_module_getsymtab(image->relocated); i < count; i++) {
+		GElf_Sym raw;
+		GElf_Word section;
+		const char *name = dwfl_module_getsym(image->relocated, i, &raw, &section);
+		if (name && section != (GElf_Word)-1)
+			add_symbol(image, table, &raw, (struct symbol){ .name = name });
+	}
+}
+
+/* A radix sort, since a kernel has a quarter of a million symbols. */
+static void sort_by_address(struct symbol *symbols, size_t count)
+{
+	enum { BITS = 11, BUCKETS = 1 << BITS };
+	AUTO_FREE struct symbol *spare = xresize(NULL, count * sizeof(*spare));
+	struct symbol *from = symbols, *to = spare;
+	for (unsigned shift = 0; shift < 64 && count; shift += BITS) {
+		size_t starts[BUCKETS + 1] = { 0 };
+		for (size_t i = 0; i < count; i++)
+			starts[(from[i].address >> shift) % BUCKETS + 1]++;
+		if (starts[(from[0].address >> shift) % BUCKETS + 1] == count)
+			continue;
+		for (size_t i = 1; i < BUCKETS; i++)
+			starts[i] += starts[i - 1];
+		for (size_t i = 0; i < count; i++)
+			to[starts[(from[i].address >> shift) % BUCKETS]++] = from[i];
+		to = from;
+		from = from == symbols ? spare : symbols;
+	}
+	if (from != symbols)
+		memcpy(symbols, from, count * sizeof(*symbols));
+}
+
+const struct symbol_table *image_symbols(struct image *image)
+{
+	if (image->symbols)
+		return image->symbols;
+	struct symbol_table *table = ARENA_NEW(&image->arena, struct symbol_table);
+	if (image->relocated) {
+		add_relocated(image, table);
+	} else {
+		add_table(image, table, image->elf, SHT_DYNSYM);
+		if (!add_table(image, table, image->elf, SHT_SYMTAB) &&
+		    !add_table(image, table, image_debug_file(image)->elf, SHT_SYMTAB))
+			add_table(image, table, debug_file_embedded(image), SHT_SYMTAB);
+	}
+	sort_by_address(table->all.items, table->all.count);
+	return image->symbols = table;
+}
+
+static bool is_better_name(const struct symbol *symbol, const struct symbol *than)
+{
+	if (symbol->is_global != than->is_global)
+		return symbol->is_global;
+	if (symbol->is_old_version != than->is_old_version)
+		return than->is_old_version;
+	size_t underscores = strspn(symbol->name, "_"), others = strspn(than->name, "_");
+	return underscores != others ? underscores < others : strlen(symbol->name) < strlen(than->name);
+}
+
+static const struct symbol *find_containing(struct image *image, uint64_t address, bool data)
+{
+	enum { NEIGHBOURS = 64 }; /* labels and aliases between the address and its symbol */
+	const struct symbol_table *table = image_symbols(image);
+	const struct symbol *best = NULL;
+	for (size_t end = COUNT_UP_TO(&table->all, address), i = end; i > 0 && end - i < NEIGHBOURS; i--) {
+		const struct symbol *symbol = &table->all.items[i - 1];
+		if (best && symbol->address != best->address)
+			break;
+		if ((symbol->kind == SYMBOL_DATA) == data && address - symbol->address < MAX(symbol->size, 1) &&
+		    (!best || is_better_name(symbol, best)))
+			best = symbol;
+	}
+	return best;
+}
+
+const struct symbol *symbol_containing(struct image *image, uint64_t address)
+{
+	return find_containing(image, address, false);
+}
+
+const struct symbol *symbol_data_containing(struct image *image, uint64_t address)
+{
+	return find_containing(image, address, true);
+}
+
+const struct symbol *symbols_at(struct image *image, uint64_t address, size_t *count)
+{
+	const struct symbol_table *table = image_symbols(image);
+	size_t end = COUNT_UP_TO(&table->all, address), first = end;
+	while (first > 0 && table->all.items[first - 1].address == address)
+		first--;
+	*count = end - first;
+	return *count ? &table->all.items[first] : NULL;
+}
+
+const struct symbol *symbol_named(struct image *image, const char *name, size_t *count)
+{
+	const struct symbol *best = NULL, *last = NULL;
+	size_t addresses = 0;
+	FOR_EACH(symbol, &image_symbols(image)->all) {
+		if (symbol->name[0] != name[0] || strcmp(symbol->name, name) != 0)
+			continue;
+		addresses += !last || last->address != symbol->address;
+		last = symbol;
+		if (!best || is_better_name(symbol, best))
+			best = symbol;
+	}
+	if (count)
+		*count = addresses;
+	return best;
+}
+
+enum clone_kind symbol_clone_kind(const char *name, size_t *length)
+{
+	static const struct {
+		const char *word;
+		enum clone_kind kind;
+	} suffixes[] = { { "part", CLONE_PIECE },       { "cold", CLONE_PIECE },
+		         { "isra", CLONE_CHANGED },     { "constprop", CLONE_CHANGED },
+		         { "clone", CLONE_CHANGED },    { "specialized", CLONE_CHANGED },
+		         { "argprom", CLONE_CHANGED },  { "argelim", CLONE_CHANGED },
+		         { "lto_priv", CLONE_RENAMED }, { "localalias", CLONE_RENAMED },
+		         { "llvm", CLONE_RENAMED },     { "__uniq", CLONE_RENAMED } };
+	enum clone_kind kind = CLONE_NONE;
+	*length = strlen(name);
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		size_t word = strcspn(dot + 1, ".");
+		for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+			if (strlen(suffixes[i].word) != word || !starts_with(dot + 1, suffixes[i].word))
+				continue;
+			*length = MIN(*length, (size_t)(dot - name));
+			kind = MAX(kind, suffixes[i].kind);
+		}
+	}
+	return kind;
+}
+
+char *symbol_demangle(const char *name, bool with_parameters)
+{
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return NULL;
+	size_t length;
+	symbol_clone_kind(name, &length);
+	AUTO_FREE char *plain = xprintf("%.*s", (int)length, name);
+	return cplus_demangle(plain, DMGL_AUTO | (with_parameters ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0));
+}

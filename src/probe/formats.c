@@ -1,0 +1,135 @@
+/* An argument's :TYPE converts a typed value, as a cast would, but says what a raw one is. */
+#include "probe/terms.h"
+
+#include "value/sequence.h"
+
+static bool is_raw_memory(struct object object)
+{
+	return object.type == &raw_word && object.location->kind == LOCATION_MEMORY;
+}
+
+static bool is_number(const struct type *type)
+{
+	return type->kind >= TYPE_INTEGER && type->kind <= TYPE_POINTER;
+}
+
+/* Where the string or array is that the object holds or points to. */
+static struct error *contents_of(struct arena *arena, struct object object, const struct location **contents)
+{
+	if (is_raw_memory(object) || object.type->kind == TYPE_ARRAY || type_is_record(object.type))
+		*contents = object.location;
+	else if (is_number(object.type) && object.type->size == 8 && object.type->kind != TYPE_FLOAT)
+		*contents = location_follow(arena, object.location,
+		                            object.type->points_to_user ? SPACE_USER : object.location->space);
+	else
+		return error_new("%s is neither a pointer nor an array", object.type->name);
+	return NULL;
+}
+
+static const struct type *element_type(struct arena *arena, const struct format *format, const struct type *natural)
+{
+	unsigned size = format->bits ? format->bits / 8 : is_number(natural) ? (unsigned)natural->size : 8;
+	switch (format->kind) {
+	case FORMAT_FLOAT:
+		return type_float(arena, size);
+	case FORMAT_CHAR:
+		return type_character(arena);
+	case FORMAT_STRING:
+		return type_pointer(arena, type_character(arena));
+	default:
+		return type_integer(arena, size, format->kind == FORMAT_SIGNED);
+	}
+}
+
+static struct error *convert_number(struct arena *arena, const struct format *format, struct object *object)
+{
+	const struct type *from = object->type, *to = element_type(arena, format, from);
+	bool is_narrower = to->size <= type_size(from) && !object->bit_size;
+	if (format->kind == FORMAT_HEX && !format->bits && (from->kind != TYPE_FLOAT || !is_narrower))
+		return NULL; /* only the text changes */
+	if (from == &raw_word || (is_narrower && from->kind != TYPE_FLOAT) || (is_narrower && to->size == from->size)) {
+		object->type = to;
+		return NULL;
+	}
+	if (!is_number(from) || from->kind == TYPE_FLOAT || to->kind == TYPE_FLOAT)
+		return error_hint(error_new("%s cannot be shown as %s", from->name, to->name), "leave the type out");
+	*object = (struct object){ to, location_value(arena, object_integer(arena, *object)), 0 };
+	return NULL;
+}
+
+static struct error *apply_format(struct arena *arena, const struct format *format, struct object *object)
+{
+	if (format->kind == FORMAT_BITFIELD) {
+		object->location = location_part(arena, object->location, format->shift, format->width);
+		object->type = type_integer(arena, format->bits / 8, false);
+		object->bit_size = format->width;
+		return NULL;
+	}
+	if (!format->count)
+		return convert_number(arena, format, object);
+	const struct type *element =
+		element_type(arena, format, object->type->target ? object->type->target : object->type);
+	TRY(contents_of(arena, *object, &object->location));
+	object->type = type_array(arena, element, true, format->count);
+	return NULL;
+}
+
+static const struct expr *to_user_space(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (expr->kind != EXPR_LOAD)
+		return expr;
+	struct expr load = *expr;
+	load.space = SPACE_USER;
+	return expr_new(rewriter->arena, load);
+}
+
+static void mark_user(struct rewriter *rewriter, struct reading *part)
+{
+	(void)rewriter;
+	part->space = SPACE_USER;
+}
+
+static struct error *read_formatted(struct names *names, const struct argument *argument, const char *name,
+                                    struct reading_options options, struct reading *reading)
+{
+	struct arena *arena = names->arena;
+	const struct format *format = &argument->format;
+	struct object object;
+	struct sequence sequence;
+	TRY(term_object(names, argument->term, &object));
+	if (format->kind != FORMAT_NATURAL && object.type->kind == TYPE_REFERENCE)
+		object = object_target(arena, object);
+	bool is_text = (object.type->target && object.type->target->is_character) ||
+	               (sequence_of(arena, object, &sequence) && sequence.is_text);
+	if (format->kind == FORMAT_STRING && !format->count && !is_text) {
+		TRY(contents_of(arena, object, &object.location));
+		*reading = reading_of_string(arena, name, object.location, &options);
+		return NULL;
+	}
+	if (format->kind != FORMAT_NATURAL && (format->kind != FORMAT_STRING || format->count))
+		TRY(apply_format(arena, format, &object));
+	if (format->kind != FORMAT_NATURAL)
+		options.pointers_stay = format->kind != FORMAT_STRING;
+	*reading = reading_of(arena, name, object, &options);
+	if (format->kind == FORMAT_HEX || object.type == &raw_word)
+		reading_set_hex(arena, reading);
+	return NULL;
+}
+
+struct error *argument_reading(struct names *names, const struct argument *argument, const char *name,
+                               const struct reading_options *options, struct reading *reading)
+{
+	const struct term *term = argument->term;
+	if (term->kind == TERM_BUILTIN && term->builtin == BUILTIN_COMM) {
+		*reading = reading_of_string(names->arena, name, location_bytes(names->arena, "", 1), options);
+		reading->low = expr_new(names->arena, (struct expr){ .kind = EXPR_CONTEXT, .number = CONTEXT_COMM });
+		return NULL;
+	}
+	struct error *error = read_formatted(names, argument, name, *options, reading);
+	if (error)
+		return error_at(error, names->spec->text, argument->span);
+	reading->is_asked_as_string = argument->format.kind == FORMAT_STRING;
+	if (argument->user && names->image->kind != IMAGE_PROGRAM)
+		*reading = reading_rewrite(&(struct rewriter){ names->arena, to_user_space }, reading, mark_user);
+	return NULL;
+}

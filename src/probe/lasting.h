@@ -1,0 +1,23 @@
+/* A plan as ordinary tracefs events, which any tool can record. Each has one address, and only fields that are true. */
+#pragma once
+
+#include "probe/fetch.h"
+
+struct lasting_event {
+	struct definition definition;
+	const char *stem; /* the name without its _1, _2 */
+	const struct probe *probe;
+};
+
+typedef VEC(struct lasting_event) lasting_list;
+
+/* Without `allows_strings`, a :string becomes a bounded array of bytes. */
+lasting_list plan_lasting_events(struct plan *plan, bool allows_strings);
+const char *lasting_group(struct arena *arena, const struct probe *probe);
+/* What the probe as a whole is known by: its NAME, or its place. */
+const char *lasting_probe_name(struct arena *arena, const struct probe *probe);
+/* A C identifier of at most `limit` characters; a longer one ends in a hash. */
+const char *lasting_name(struct arena *arena, const char *text, size_t limit);
+/* The fields for one reading, each with a blank in front, or why it is left out. Names are kept apart by `taken`. */
+const char *lasting_fields(struct arena *arena, const struct site *site, const struct reading *reading,
+                           bool allows_strings, string_list *taken, const char **why_not);

@@ -1,0 +1,170 @@
+/*
+ * The kernel refuses some instructions, and single-steps most others at several times the cost of those that it
+ * emulates. The sites at one address move together, along instructions that run exactly as often and change
+ * nothing that they read.
+ */
+#include "probe/plan.h"
+
+enum { FARTHEST_FOR_SPEED = 4, FARTHEST = 16 };
+
+struct needs {
+	struct rewriter rewriter;
+	uint64_t registers;
+	bool memory;
+};
+
+struct cluster {
+	struct site **sites;
+	size_t count;
+	uint64_t previous, next; /* the neighbouring clusters' addresses, which it may not pass */
+	struct needs needs;
+	bool is_fixed;
+};
+
+static const struct expr *note_needs(struct rewriter *rewriter, const struct expr *expr)
+{
+	struct needs *needs = (struct needs *)rewriter;
+	needs->registers |= expr_registers(expr);
+	needs->memory |= expr_contains(expr, EXPR_LOAD);
+	return expr;
+}
+
+static void note_string(struct rewriter *rewriter, struct reading *part)
+{
+	((struct needs *)rewriter)->memory |= part->address != NULL;
+}
+
+static bool can_pass(const struct cluster *cluster, const struct instruction *instruction, const struct arch *arch)
+{
+	uint64_t changed = instruction->writes | UINT64_C(1) << arch->pc;
+	return instruction->flow == FLOW_NEXT && !(changed & cluster->needs.registers) &&
+	       !(instruction->writes_memory && cluster->needs.memory);
+}
+
+static const struct instruction *step_forward(const struct cluster *cluster, const struct instruction *at)
+{
+	struct routine *routine = cluster->sites[0]->routine;
+	const struct instruction *next = code_next(routine_code(routine), at);
+	bool is_open = next && can_pass(cluster, at, routine->image->arch) && next->address <= cluster->next &&
+	               !code_jumps_to(routine_code(routine), next->address).count;
+	return is_open ? next : NULL;
+}
+
+static const struct instruction *step_back(const struct cluster *cluster, const struct instruction *at)
+{
+	struct routine *routine = cluster->sites[0]->routine;
+	const struct instruction *previous = code_previous(routine_code(routine), at);
+	bool is_open = previous && can_pass(cluster, previous, routine->image->arch) &&
+	               previous->address > cluster->previous && at->address != routine->entry &&
+	               !code_jumps_to(routine_code(routine), at->address).count;
+	return is_open ? previous : NULL;
+}
+
+/* An instruction that touches memory may fault, and then the next never runs. A lone nop may be an SDT probe's. */
+static const struct instruction *cheaper(const struct cluster *cluster, const struct instruction *start)
+{
+	const struct instruction *at = start;
+	for (int steps = 0; at && steps <= FARTHEST_FOR_SPEED && at->address < cluster->next; steps++) {
+		if (at->emulated && !at->refusal && (at == start || !at->does_nothing))
+			return at;
+		at = at->reads_memory || at->writes_memory || at->refusal ? NULL : step_forward(cluster, at);
+	}
+	return start;
+}
+
+static const struct instruction *accepted(const struct cluster *cluster, const struct instruction *start)
+{
+	const struct instruction *at = start;
+	for (int steps = 0; at && at->refusal && steps < FARTHEST; steps++)
+		at = step_forward(cluster, at);
+	if (at && !at->refusal)
+		return at;
+	at = start;
+	for (int steps = 0; at && at->refusal && steps < FARTHEST; steps++)
+		at = step_back(cluster, at);
+	return at && !at->refusal ? at : NULL;
+}
+
+/* NULL if it can stay or was moved; else why not. */
+static const char *place_cluster(struct plan *plan, struct cluster *cluster)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct site *first = cluster->sites[0];
+	if (site_image(first)->kind != IMAGE_PROGRAM)
+		return NULL;
+	const struct instruction *start = code_at(routine_code(first->routine), first->address), *chosen = start;
+	if (!start)
+		return "the code there cannot be decoded";
+	if (!start->refusal && (start->emulated || plan->options.keeps_addresses))
+		return NULL;
+	cluster->needs.rewriter = (struct rewriter){ &scratch, note_needs };
+	for (size_t i = 0; i < cluster->count; i++) {
+		struct site copy = *cluster->sites[i];
+		site_rewrite(&copy, &cluster->needs.rewriter, note_string);
+		cluster->is_fixed |= copy.is_fixed;
+	}
+	if (start->refusal && (cluster->is_fixed || !(chosen = accepted(cluster, start))))
+		return start->refusal;
+	if (!cluster->is_fixed && !plan->options.keeps_addresses)
+		chosen = cheaper(cluster, chosen);
+	for (size_t i = 0; i < cluster->count; i++)
+		cluster->sites[i]->address = chosen->address;
+	return NULL;
+}
+
+struct refusal {
+	const struct site *site;
+	const char *reason;
+};
+
+typedef VEC(struct refusal) refusal_list;
+
+static refusal_list place_all(struct plan *plan)
+{
+	refusal_list refusals = { 0 };
+	struct site **sites = plan->sites.items;
+	for (size_t first = 0, end; first < plan->sites.count; first = end) {
+		struct image *image = site_image(sites[first]);
+		for (end = first; end < plan->sites.count && site_image(sites[end]) == image &&
+		                  sites[end]->address == sites[first]->address;)
+			end++;
+		struct cluster cluster = { .sites = sites + first, .count = end - first, .next = UINT64_MAX };
+		if (first && site_image(sites[first - 1]) == image)
+			cluster.previous = sites[first - 1]->address;
+		if (end < plan->sites.count && site_image(sites[end]) == image)
+			cluster.next = sites[end]->address;
+		const char *reason = place_cluster(plan, &cluster);
+		for (size_t i = first; reason && i < end; i++)
+			PUSH(&plan->arena, &refusals, { sites[i], reason });
+	}
+	return refusals;
+}
+
+struct error *plan_refuse(struct plan *plan, const struct site *site, const char *reason)
+{
+	const struct spec *spec = site->probe->request->spec;
+	const char *where = site_describe(&plan->arena, site);
+	size_t before = plan->sites.count;
+	plan_drop_function(plan, site);
+	if (before == plan->sites.count)
+		return NULL;
+	if (plan_has_sites(plan, site->probe)) {
+		note(plan->images->notes, "%s: skipped %s, whose hits will be missing: at %s, %s", site->probe->name,
+		     site->func, where, reason);
+		return NULL;
+	}
+	struct error *error = error_hint(error_new("cannot probe %s: %s", where, reason),
+	                                 site->is_fixed ? "choose another instruction"
+	                                                : "probe another place near it, or fewer values");
+	return config_locate(site->probe->request, error_at(error, spec->text, spec->place.span));
+}
+
+struct error *plan_place(struct plan *plan)
+{
+	SORT(&plan->sites, site_compare);
+	refusal_list refusals = place_all(plan);
+	SORT(&plan->sites, site_compare);
+	FOR_EACH(refusal, &refusals)
+		TRY(plan_refuse(plan, refusal->site, refusal->reason));
+	return NULL;
+}

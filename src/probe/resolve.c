@@ -1,0 +1,177 @@
+/* One spec: find its spots, see what each can report, and add the sites. */
+#include <errno.h>
+
+#include "probe/sites.h"
+
+struct attempt {
+	struct report report;
+	struct error *error;
+};
+
+static bool is_return(const struct spec *spec)
+{
+	return spec->place.kind == PLACE_RETURN || spec->place.kind == PLACE_CALL;
+}
+
+static struct error *check_returns(const struct plan *plan, const struct probe *probe, const spot_list *spots)
+{
+	size_t inlined = 0;
+	FOR_EACH(spot, spots) {
+		struct routine *routine = spot->point.instance->routine;
+		inlined += spot->point.instance->parent != NULL;
+		if (!spot->point.instance->parent && routine->image->kind == IMAGE_PROGRAM &&
+		    !routine_code(routine)->is_complete)
+			note(plan->images->notes,
+			     "%s: part of %s cannot be decoded, so a return there counts as unpaired", probe->name,
+			     spot->func);
+	}
+	if (inlined == spots->count)
+		return error_hint(
+			error_new("%s is always inlined, so its returns cannot be seen", spots->items[0].func),
+			"probe its entry or one of its lines, or build it with __attribute__((noinline))");
+	if (inlined)
+		note(plan->images->notes,
+		     "%s: the returns of %zu inlined cop%s cannot be seen; those calls count as unpaired", probe->name,
+		     inlined, inlined == 1 ? "y" : "ies");
+	return NULL;
+}
+
+static bool has_working_twin(const spot_list *spots, const struct attempt *attempts, const struct spot *spot)
+{
+	enum { MANY = 1000 }; /* then it is a glob, where skipping is what users expect */
+	for (size_t i = 0; i < spots->count && spots->count < MANY; i++)
+		if (!attempts[i].error &&
+		    instances_share_source(spots->items[i].point.instance, spot->point.instance) &&
+		    same_text(spots->items[i].func, spot->func))
+			return true;
+	return false;
+}
+
+static void note_skipped(struct plan *plan, const struct probe *probe, const string_list *skipped,
+                         const struct error *why)
+{
+	enum { NAMED = 4 };
+	AUTO_BUF struct buf names = { 0 };
+	for (size_t i = 0; i < MIN(skipped->count, NAMED); i++)
+		buf_printf(&names, "%s%s", i ? ", " : "", skipped->items[i]);
+	if (skipped->count > NAMED)
+		buf_printf(&names, " and %zu more", skipped->count - NAMED);
+	note(plan->images->notes, "%s: skipped %s: %s", probe->name, buf_string(&names), why->message);
+}
+
+static const char *describe_function(struct arena *arena, const struct spot *spot)
+{
+	struct source_position declared = instance_declared(spot->point.instance);
+	return declared.file ? arena_printf(arena, "%s (%s:%u)", spot->func, base_name(declared.file), declared.line)
+	                     : spot->func;
+}
+
+/* A line's copies are all that line; of a function's, only those of the same source are the same function. */
+static void settle_failures(struct plan *plan, const struct probe *probe, const spot_list *spots,
+                            struct attempt *attempts)
+{
+	const struct spec *spec = probe->request->spec;
+	string_list skipped = { 0 };
+	const struct error *why = NULL;
+	for (size_t i = 0; i < spots->count; i++) {
+		const struct spot *spot = &spots->items[i];
+		if (!attempts[i].error)
+			continue;
+		if (!spec->place.function || has_working_twin(spots, attempts, spot)) {
+			error_free(attempts[i].error);
+			if (!(attempts[i].error = report_build(plan, spec, spot, true, &attempts[i].report)))
+				continue;
+		}
+		const char *name = describe_function(&plan->arena, spot);
+		why = why ? why : attempts[i].error;
+		if (!skipped.count || !same_text(skipped.items[skipped.count - 1], name))
+			PUSH(&plan->arena, &skipped, name);
+	}
+	if (why)
+		note_skipped(plan, probe, &skipped, why);
+}
+
+static void note_doubts(const struct site_builder *builder)
+{
+	const struct notes *notes = builder->plan->images->notes;
+	if (builder->unsure)
+		note(notes,
+		     "%s: %zu site%s no code of its own and lies where paths join, so its count rests on how the "
+		     "source is indented; for a sure count probe a line that has code, or build with -Og",
+		     builder->probe->name, builder->unsure, builder->unsure == 1 ? " has" : "s each have");
+	if (builder->uncancellable)
+		note(notes,
+		     "%s: a jump that cannot be probed leads back to it, and counts as a hit; probe another line",
+		     builder->probe->name);
+}
+
+static struct error *add_sites(struct plan *plan, struct probe *probe, const spot_list *spots, struct attempt *attempts)
+{
+	const struct spec *spec = probe->request->spec;
+	struct attempt *telling = NULL;
+	bool works = false;
+	for (size_t i = 0; i < spots->count; i++) {
+		const struct spot *spot = &spots->items[i];
+		if (is_return(spec) && spot->point.instance->parent)
+			continue;
+		attempts[i].error = report_build(plan, spec, spot, false, &attempts[i].report);
+		works |= !attempts[i].error;
+		if (attempts[i].error &&
+		    (!telling || (telling->error->code == ENOENT && attempts[i].error->code != ENOENT)))
+			telling = &attempts[i];
+	}
+	if (!works && telling) {
+		struct error *error = telling->error;
+		telling->error = NULL;
+		return error;
+	}
+	settle_failures(plan, probe, spots, attempts);
+	struct site_builder builder = { .plan = plan, .probe = probe };
+	for (size_t i = 0; i < spots->count; i++)
+		if (!attempts[i].error)
+			(is_return(spec) ? sites_add_returns : sites_add_hit)(&builder, &spots->items[i],
+			                                                      &attempts[i].report);
+	note_doubts(&builder);
+	return NULL;
+}
+
+static struct error *too_many(const struct plan *plan, size_t count)
+{
+	if (count <= plan->options.max_sites)
+		return NULL;
+	return error_hint(error_new("this takes %zu sites, past the limit of %zu", count, plan->options.max_sites),
+	                  "narrow the place, or raise the limit with --max-probes");
+}
+
+static struct error *resolve(struct plan *plan, struct probe *probe, const image_list *images)
+{
+	const struct spec *spec = probe->request->spec;
+	spot_list spots;
+	TRY(place_find(&plan->arena, &spec->place, images, plan->options.skips_inlined, &probe->image, &spots));
+	TRY(too_many(plan, plan->sites.count + spots.count));
+	if (is_return(spec))
+		TRY(check_returns(plan, probe, &spots));
+	AUTO_FREE struct attempt *attempts = xalloc(spots.count * sizeof(*attempts));
+	struct error *error = add_sites(plan, probe, &spots, attempts);
+	for (size_t i = 0; i < spots.count; i++)
+		error_free(attempts[i].error);
+	return error ? error : too_many(plan, plan->sites.count);
+}
+
+struct error *plan_add(struct plan *plan, const struct request *request, const image_list *images)
+{
+	const struct spec *spec = request->spec;
+	struct probe *probe = ARENA_NEW(&plan->arena, struct probe);
+	*probe = (struct probe){ .index = plan->probes.count,
+		                 .request = request,
+		                 .name = spec->name ? spec->name : spec->place.text };
+	size_t sites = plan->sites.count, infos = plan->infos.count;
+	struct error *error = resolve(plan, probe, images);
+	if (!error) {
+		PUSH(&plan->arena, &plan->probes, probe);
+		return NULL;
+	}
+	plan->sites.count = sites;
+	plan->infos.count = infos;
+	return config_locate(request, error_at(error, spec->text, spec->place.span));
+}

@@ -1,0 +1,67 @@
+#include "probe/source.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "image/debug_file.h"
+
+/* Under a --source folder, any number of the path's first folders may be gone. */
+static const char *find_source(struct arena *arena, struct image *image, const char *path)
+{
+	FOR_EACH(directory, &image->set->source_dirs) {
+		for (const char *tail = path; tail; tail = strchr(tail + 1, '/')) {
+			const char *candidate = arena_printf(arena, "%s/%s", *directory, tail);
+			if (file_is_regular(candidate))
+				return candidate;
+		}
+	}
+	return file_is_regular(path) ? path : debug_file_fetch_source(image, path);
+}
+
+struct error *source_read(struct arena *arena, struct image *image, const char *path, string_list *lines)
+{
+	const char *found = *path ? find_source(arena, image, path) : NULL;
+	if (!found)
+		return error_hint(error_new("cannot find the source file %s", path),
+		                  "name its folder with --source DIR");
+	AUTO_BUF struct buf text = { 0 };
+	TRY(file_read(found, 256 << 20, &text));
+	struct stat status;
+	if (found == path && stat(path, &status) == 0 && status.st_mtime > image->status.st_mtime && image->fd >= 0)
+		note(image->set->notes, "%s is newer than %s, so its lines may have moved; build again", path,
+		     image->name);
+	*lines = (string_list){ 0 };
+	for (const char *at = buf_string(&text), *end = at + text.length; at < end;) {
+		const char *newline = memchr(at, '\n', (size_t)(end - at));
+		size_t length = (size_t)((newline ? newline : end) - at);
+		PUSH(arena, lines, arena_strndup(arena, at, length - (length && at[length - 1] == '\r')));
+		at += length + 1;
+	}
+	return NULL;
+}
+
+static const char *without_blanks(const char *text, struct buf *out)
+{
+	out->length = 0;
+	for (; *text; text++)
+		if (!isspace((unsigned char)*text))
+			buf_char(out, *text);
+	return buf_string(out);
+}
+
+address_list source_lines_matching(struct arena *arena, const string_list *lines, const char *pattern, uint64_t first,
+                                   uint64_t last)
+{
+	AUTO_BUF struct buf bare = { 0 }, line = { 0 };
+	const char *whole = without_blanks(pattern, &bare), *part = arena_printf(arena, "*%s*", whole);
+	address_list wholly = { 0 }, partly = { 0 };
+	for (uint64_t number = MAX(first, 1); number <= MIN(last, lines->count); number++) {
+		const char *text = without_blanks(lines->items[number - 1], &line);
+		if (text_matches(whole, text))
+			PUSH(arena, &wholly, number);
+		else if (strstr(text, whole) || text_matches(part, text))
+			PUSH(arena, &partly, number);
+	}
+	return wholly.count ? wholly : partly;
+}

@@ -1,0 +1,152 @@
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "record/kernel/kernel_engine.h"
+#include "tracefs/perf_event.h"
+#include "tracefs/refusal.h"
+
+enum { KERNEL_ENOTSUPP = 524 };
+
+static const struct site *live_site(const struct trap *trap)
+{
+	for (size_t i = 0; i < trap->site_count; i++)
+		if (!trap->sites[i]->is_dropped)
+			return trap->sites[i];
+	return NULL;
+}
+
+static struct error *define_trap(struct kernel_engine *engine, struct run_group *group, size_t number)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct trap *trap = &engine->lowered.traps.items[number];
+	string_list lines = { 0 };
+	TRY(trap_definitions(&arena, &engine->lowered, number, group->name, false, &lines));
+	FOR_EACH(line, &lines)
+		TRY(run_group_define(group, family_of(site_image(trap->sites[0])),
+		                     private_event_name(&arena, group->name, trap->event), *line));
+	return NULL;
+}
+
+static struct error *skip_place(struct plan *plan, const struct site *site, struct error *error,
+                                struct refusals *refusals)
+{
+	const struct spec *spec = site->probe->request->spec;
+	error = refusal_explain(site_image(site), site->address, error);
+	if (!refusal_is_about_place(error))
+		return error;
+	plan_drop_function(plan, site);
+	if (!plan_has_sites(plan, site->probe))
+		return config_locate(site->probe->request, error_at(error, spec->text, spec->place.span));
+	refusals_count(&refusals[site->probe->index], error);
+	return NULL;
+}
+
+/* At one address the kernel runs the latest first, so going backwards gives the hits in the user's order. */
+static struct error *define_all(struct kernel_engine *engine)
+{
+	struct plan *plan = engine->engine.plan;
+	AUTO_FREE struct refusals *refusals = xalloc(plan->probes.count * sizeof(*refusals));
+	struct error *error = NULL;
+	for (size_t number = engine->lowered.traps.count; number-- > 0 && !error;)
+		if ((error = define_trap(engine, &engine->group, number)))
+			error = skip_place(plan, live_site(&engine->lowered.traps.items[number]), error, refusals);
+	FOR_EACH(probe, &plan->probes)
+		refusals_say(&refusals[(*probe)->index], error ? NULL : plan->images->notes, (*probe)->name);
+	return error;
+}
+
+/*
+ * The kernel looks at an instruction only when it sets the breakpoint, and then keeps its refusal to itself. So
+ * the files are mapped here, and the events opened on this process, which it does tell.
+ */
+static bool is_accepted(const struct run_group *group, struct kernel_engine *keeper)
+{
+	bool accepted = true;
+	FOR_EACH(event, &group->events) {
+		uint64_t id = 0;
+		if (event->family != FAMILY_UPROBE || event->addresses < 2)
+			continue;
+		error_free(event_id(event->group, event->name, &id));
+		int fd = perf_open_on_self(id);
+		accepted &= fd >= 0 || (errno != KERNEL_ENOTSUPP && errno != EOPNOTSUPP && errno != ENOEXEC);
+		/* Closing an event's last descriptor takes tens of milliseconds. */
+		if (keeper && fd >= 0)
+			PUSH(&keeper->arena, &keeper->helpers, fd);
+		else
+			close_descriptor(&fd);
+	}
+	return accepted;
+}
+
+static struct error *drop_refused(struct kernel_engine *engine, size_t first, size_t end)
+{
+	struct run_group trial;
+	TRY(run_group_begin(&trial, NULL));
+	struct error *error = NULL;
+	for (size_t number = first; number < end && !error; number++)
+		if (!engine->lowered.events.items[engine->lowered.traps.items[number].event].in_kernel)
+			error = define_trap(engine, &trial, number);
+	bool accepted = error || is_accepted(&trial, NULL);
+	TRY(error_join(error, run_group_end(&trial)));
+	if (accepted)
+		return NULL;
+	if (end - first == 1)
+		return plan_refuse(engine->engine.plan, live_site(&engine->lowered.traps.items[first]),
+		                   "this kernel does not probe the instruction there");
+	TRY(drop_refused(engine, first, (first + end) / 2));
+	return drop_refused(engine, (first + end) / 2, end);
+}
+
+static struct error *define_and_try(struct kernel_engine *engine)
+{
+	TRY(define_all(engine));
+	if (is_accepted(&engine->group, engine))
+		return NULL;
+	FOR_EACH(helper, &engine->helpers)
+		close_descriptor(helper);
+	TRY(run_group_end(&engine->group));
+	TRY(drop_refused(engine, 0, engine->lowered.traps.count));
+	TRY(run_group_begin(&engine->group, NULL));
+	return define_all(engine);
+}
+
+struct error *kernel_define(struct kernel_engine *engine)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct mapped {
+		const struct image *image;
+		void *memory;
+	};
+	VEC(struct mapped) files = { 0 };
+	struct error *error = NULL;
+	FOR_EACH(trap, &engine->lowered.traps) {
+		struct image *image = site_image(trap->sites[0]);
+		if (error || (files.count && files.items[files.count - 1].image == image))
+			continue;
+		error = image_check_probeable(image);
+		bool is_program = image->kind == IMAGE_PROGRAM;
+		PUSH(&arena, &files,
+		     { image, is_program
+		                      ? mmap(NULL, (size_t)image->status.st_size, PROT_READ, MAP_PRIVATE, image->fd, 0)
+		                      : MAP_FAILED });
+	}
+	error = error ? error : define_and_try(engine);
+	FOR_EACH(file, &files)
+		if (file->memory != MAP_FAILED)
+			munmap(file->memory, (size_t)file->image->status.st_size);
+	return error;
+}
+
+uint64_t kernel_count_misses(struct kernel_engine *engine)
+{
+	uint64_t total = 0;
+	for (size_t event = 0; event < engine->lowered.events.count; event++) {
+		if (!engine->lowered.events.items[event].in_kernel)
+			continue;
+		address_list misses =
+			kprobe_misses(&engine->arena, private_event_name(&engine->arena, engine->group.name, event));
+		FOR_EACH(count, &misses)
+			total += *count;
+	}
+	return total;
+}

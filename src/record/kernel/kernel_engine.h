@@ -1,0 +1,65 @@
+/* The engine that has the kernel fetch the values, and reads them through perf_event_open. */
+#pragma once
+
+#include "probe/lower.h"
+#include "record/engine.h"
+#include "record/kernel/rings.h"
+#include "tracefs/run_group.h"
+
+enum source_kind { SOURCE_NEWS, SOURCE_PRIVATE, SOURCE_TRACEPOINT, SOURCE_SAMPLER };
+
+/* One perf event, opened for each CPU and thread. */
+struct source {
+	enum source_kind kind;
+	const char *name;
+	struct perf_event_attr attributes;
+	enum ring_kind ring;
+	size_t largest_record;
+	const struct private_event *event;
+	unsigned fields_at; /* in a private event's raw hit */
+	const struct tracepoint *tracepoint;
+	const struct site_info *info; /* of the sampler */
+};
+
+struct descriptor {
+	uint64_t id;
+	int fd;
+	const struct source *source;
+};
+
+struct kernel_engine {
+	struct engine engine;
+	struct arena arena;
+	struct lowered lowered;
+	struct run_group group;
+	VEC(struct source) sources;
+	VEC(struct descriptor) descriptors; /* by id */
+	VEC(int) helpers;                   /* descriptors that record nothing */
+	struct rings rings;
+	struct tep_handle *formats;
+	size_t cpu_count, deepest_kernel_stack;
+	bool counts_losses;  /* the kernel can say exactly how many */
+	bool may_be_doubled; /* a thread that began during attaching may have inherited what it was given too */
+	bool contexts_may_swap;
+	bool is_halted;
+	uint64_t halt_time;
+	uint64_t lost[RING_KINDS], lost_as_reported[RING_KINDS], missed_by_kprobes;
+	uint64_t news_lost_at;
+	int32_t own_pid;
+};
+
+/* definitions.c: makes the private events, and drops the places that the kernel refuses. */
+struct error *kernel_define(struct kernel_engine *engine);
+/* Learns where the kernel is, if kernel addresses will need names. */
+struct error *kernel_prepare_naming(struct kernel_engine *engine);
+uint64_t kernel_count_misses(struct kernel_engine *engine);
+
+/* sources.c */
+struct error *kernel_add_sources(struct kernel_engine *engine);
+/* targets.c */
+struct error *kernel_open_targets(struct kernel_engine *engine);
+
+/* records.c: the rings' callback. */
+struct error *kernel_handle_record(void *engine, const struct ring *ring, const struct perf_event_header *record);
+/* The registers in a sample, as a mask of perf's. */
+uint64_t kernel_sampled_registers(void);

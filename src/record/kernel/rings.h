@@ -1,0 +1,43 @@
+/* The kernel's ring buffers, read out in time order. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/arena.h"
+#include "base/buf.h"
+#include "base/error.h"
+
+/* Each CPU has one of each, so that a flood of one cannot push out another, and losses are counted apart. */
+enum ring_kind { RING_HITS, RING_NEWS, RING_SAMPLES, RING_KINDS };
+
+struct ring {
+	enum ring_kind kind;
+	int fd; /* of the event that owns it; -1 until then */
+	struct perf_event_mmap_page *control;
+	size_t size, largest_record;
+	struct buf queue, late; /* `late` takes what is drained while the queue is being read */
+	size_t read_at;
+	bool has_hung_up;
+};
+
+struct rings {
+	struct ring *items;
+	size_t count;
+	bool is_delivering;
+	/* Records may have been lost between these times. */
+	void (*on_overflow)(void *context, enum ring_kind kind, uint64_t from, uint64_t until);
+	struct error *(*on_record)(void *context, const struct ring *ring, const struct perf_event_header *record);
+	void *context;
+};
+
+/* Sends the event's records to the ring, which is made for the first. Sizes are powers of two. */
+struct error *ring_connect(struct ring *ring, int fd);
+/* Returns when a ring is filling, `wake_fd` is readable, a signal comes, or the time is up. */
+void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms);
+void rings_drain(struct rings *rings);
+/* Delivers what was drained and is older than `horizon`. */
+struct error *rings_deliver(struct rings *rings, uint64_t horizon);
+void rings_unmap(struct rings *rings);
+void rings_free(struct rings *rings);
+/* Samples start with an id, a pid and tid, and the time; other records end with a pid and tid, the time and an id. */
+uint64_t record_time(const struct perf_event_header *record);

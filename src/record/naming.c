@@ -1,0 +1,136 @@
+#include "record/naming.h"
+
+#include "base/file.h"
+#include "dwarf/rows.h"
+#include "image/kallsyms.h"
+
+struct image_address {
+	const struct image *image;
+	uint64_t linked;
+};
+
+struct named_address {
+	struct image_address key;
+	frame_list frames;
+	UT_hash_handle hh;
+};
+
+static frame_list describe(struct arena *arena, struct image *image, uint64_t linked)
+{
+	frame_list frames = { 0 };
+	struct routine *routine = image->elf ? routine_containing(image, linked) : NULL;
+	const struct row *row = routine ? routine_row_at(routine, linked) : NULL;
+	struct source_position position = row && row->position.line ? row->position : (struct source_position){ 0 };
+	for (const struct instance *copy = routine ? instance_at(routine, linked) : NULL; copy && copy->parent;
+	     copy = copy->parent) {
+		if (copy->is_piece)
+			continue;
+		PUSH(arena, &frames,
+		     { .symbol = instance_name(arena, copy),
+		       .file = position.file,
+		       .line = position.line,
+		       .inlined = true });
+		position = instance_called_from(copy);
+	}
+	struct stack_frame frame = { .file = position.file, .line = position.line };
+	const struct symbol *symbol = symbol_containing(image, linked);
+	if (symbol) {
+		AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
+		size_t length;
+		symbol_clone_kind(symbol->name, &length);
+		frame.symbol = demangled ? arena_printf(arena, "%s%s", demangled, symbol->name + length) : symbol->name;
+		frame.offset = linked - symbol->address;
+	} else if (routine && routine->self.has_die && linked >= routine->entry) {
+		frame.symbol = instance_name(arena, &routine->self);
+		frame.offset = linked - routine->entry;
+	}
+	PUSH(arena, &frames, frame);
+	return frames;
+}
+
+static void add_frames(struct namer *namer, struct image *image, uint64_t linked, struct stack_frame common,
+                       bool is_return_address, struct arena *arena, frame_list *frames)
+{
+	struct image_address key = { image, linked };
+	struct named_address *named;
+	HASH_FIND(hh, namer->cache, &key, sizeof(key), named);
+	if (!named) {
+		named = ARENA_NEW(&image->arena, struct named_address);
+		*named = (struct named_address){ .key = key, .frames = describe(&image->arena, image, linked) };
+		HASH_ADD(hh, namer->cache, key, sizeof(key), named);
+	}
+	FOR_EACH(known, &named->frames) {
+		struct stack_frame frame = *known;
+		frame.address = common.address;
+		frame.dso = common.dso;
+		frame.offset += is_return_address;
+		PUSH(arena, frames, frame);
+	}
+}
+
+void name_user_address(struct namer *namer, struct process *process, uint64_t address, bool is_return_address,
+                       struct arena *arena, frame_list *frames)
+{
+	uint64_t inside = address - is_return_address, linked;
+	const struct mapping *mapping = process_code_mapping(namer->processes, process, inside);
+	struct stack_frame frame = { .address = address };
+	if (mapping && mapping->executable)
+		frame.dso = mapping->file ? mapping->file->path : "[anon]";
+	if (mapping && mapping_link_address(mapping, inside, &linked))
+		add_frames(namer, mapping->file->image, linked, frame, is_return_address, arena, frames);
+	else
+		PUSH(arena, frames, frame);
+}
+
+/* A module that is loaded during the run may take the place of one that was unloaded. */
+static struct kallsyms *current_kallsyms(struct namer *namer)
+{
+	enum { INTERVAL_NS = 20 * 1000 * 1000 };
+	struct image_set *set = namer->processes->images;
+	if (monotonic_ns() - namer->modules_checked_at < INTERVAL_NS)
+		return kallsyms_of(set);
+	AUTO_BUF struct buf modules = { 0 };
+	error_free(file_read("/proc/modules", SIZE_MAX, &modules));
+	buf_string(&modules);
+	uint64_t hash = 1;
+	char *rest;
+	for (char *line = strtok_r(modules.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		const char *address = strstr(line, " 0x");
+		hash = hash * 31 + hash_bytes(line, strcspn(line, " ")) + (address ? strtoull(address, NULL, 16) : 0);
+	}
+	if (namer->modules_hash && hash != namer->modules_hash)
+		set->kallsyms = NULL;
+	namer->modules_hash = hash;
+	struct kallsyms *kallsyms = kallsyms_of(set);
+	namer->modules_checked_at = monotonic_ns();
+	return kallsyms;
+}
+
+void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_address, struct arena *arena,
+                         frame_list *frames)
+{
+	uint64_t inside = address - is_return_address, linked = inside - namer->kernel_bias;
+	struct stack_frame frame = { .address = address, .dso = "[kernel]" };
+	/* The memory of init code is used again, so what was there says nothing. */
+	GElf_Shdr text;
+	if (namer->vmlinux && gelf_getshdr(elf_section_named(namer->vmlinux->elf, ".text"), &text) &&
+	    linked - text.sh_addr < text.sh_size) {
+		add_frames(namer, namer->vmlinux, linked, frame, is_return_address, arena, frames);
+		return;
+	}
+	struct kallsyms *kallsyms = current_kallsyms(namer);
+	for (size_t i = 0; i < kallsyms->owners.count && !kallsyms->restriction; i++) {
+		struct image *image = kallsyms_image(namer->processes->images, &kallsyms->owners.items[i]);
+		frame.dso = image->path;
+		if (symbol_containing(image, inside)) {
+			add_frames(namer, image, inside, frame, is_return_address, arena, frames);
+			return;
+		}
+	}
+	PUSH(arena, frames, { .address = address });
+}
+
+void namer_free(struct namer *namer)
+{
+	HASH_CLEAR(hh, namer->cache);
+}

@@ -1,0 +1,30 @@
+/* One run of `record`, from starting or attaching to the last count. */
+#pragma once
+
+#include "record/engine.h"
+
+struct run {
+	const struct run_options *options;
+	struct plan *plan;
+	/* Called once nothing more can keep the run from starting. The run destroys the sink. */
+	struct error *(*open_sink)(struct run *run, struct sink **sink);
+
+	/* Results. */
+	struct run_info info;
+	struct run_totals totals;
+	bool has_ended; /* so the totals are whole */
+	int exec_error;
+	int signal; /* that stopped it, or 0 */
+
+	struct engine *engine;
+	struct command command;
+	struct error *removal_error;
+	unsigned signals_handled;
+	uint64_t give_up_at;
+};
+
+struct error *run_record(struct run *run);
+/* For a sink whose write was interrupted: removes the probes if that was asked for, and says whether to give up. */
+bool run_is_interrupted(void *run);
+/* The program and libraries that the run's processes have, or will. */
+struct error *run_images(const struct run_options *options, struct image_set *set, image_list *images);

@@ -1,0 +1,72 @@
+/* What every engine feeds, in time order: it pairs, judges, counts, and passes the hits on. */
+#pragma once
+
+#include "probe/plan.h"
+#include "record/unwind.h"
+
+/* Times are CLOCK_MONOTONIC. */
+struct loss_window {
+	uint64_t from, until;
+};
+
+struct session {
+	struct processes processes; /* first, for its callback */
+	struct namer namer;
+	struct calls calls;
+	struct sink *sink;
+	const struct notes *notes;
+	struct run_totals totals;
+	uint64_t start_time, last_time, max_hits; /* max_hits is 0 for no limit */
+	bool takes_stacks;
+
+	VEC(struct loss_window) windows; /* not yet reached, by time */
+	uint64_t distrust_until, unreported_losses;
+	unsigned windows_opened;
+	uint64_t unseen_calls; /* of inlined copies */
+	uint64_t unseen_entries;
+	bool *probe_has_fired;
+	bool has_started;
+	string_list early_notes;
+	struct arena arena, scratch;
+};
+
+/* One thread at one address. */
+struct firing {
+	uint64_t time;
+	struct thread *thread;
+	struct machine *machine;
+	const struct stack_source *stack; /* or NULL */
+};
+
+void session_init(struct session *session, const struct plan *plan);
+void session_free(struct session *session);
+
+/* `sites` share the address, in the plan's order. */
+struct error *session_fire(struct session *session, struct site *const *sites, size_t count,
+                           const struct firing *firing);
+/* A hit whose values are ready, or with `where`, a sample. */
+struct error *session_deliver(struct session *session, const struct site_info *info, const struct value *values,
+                              const struct stack_frame *where, const struct firing *firing);
+void session_fork(struct session *session, struct thread *parent, int32_t pid, int32_t tid);
+void session_count_lost(struct session *session, uint64_t count);
+/* Records may be missing from this time, so nothing is paired across it. */
+void session_distrust(struct session *session, struct loss_window window);
+/* Says it to the user and to the recording. */
+struct error *session_note(struct session *session, const char *text);
+/* Once the sink has started, gives it the notes from before. */
+struct error *session_repeat_notes(struct session *session);
+struct error *session_flush(struct session *session);
+/* Settles the totals, and says what they mean. */
+struct error *session_finish(struct session *session);
+
+static inline bool session_is_full(const struct session *session)
+{
+	return session->max_hits && session->totals.hits >= session->max_hits;
+}
+
+/* For pairing.c. `call` gives the kept values, and may be NULL. */
+struct error *session_report(struct session *session, const struct site *site, const struct kept_call *call,
+                             const struct firing *firing);
+struct stack session_stack(struct session *session, const struct firing *firing);
+/* Whether records may be missing around this time. */
+bool session_is_distrusted(struct session *session, uint64_t time);

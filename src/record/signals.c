@@ -1,0 +1,54 @@
+#include "record/signals.h"
+
+#include <signal.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t latest, count, from_terminal, time_is_up;
+
+static void take_note(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (signal == SIGPIPE || signal == SIGXFSZ)
+		return; /* the write fails, which says it all */
+	if (signal == SIGALRM) {
+		time_is_up = !latest || time_is_up;
+	} else {
+		latest = signal;
+		from_terminal = info->si_code == SI_KERNEL && signal != SIGHUP;
+		count++;
+	}
+	alarm(1);
+}
+
+void signals_catch(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGALRM };
+	struct sigaction action = { .sa_sigaction = take_note, .sa_flags = SA_SIGINFO }, old;
+	sigset_t all;
+	sigemptyset(&all);
+	sigfillset(&action.sa_mask);
+	for (size_t i = 0; i < COUNT_OF(signals); i++) {
+		sigaddset(&all, signals[i]);
+		if (signals[i] != SIGHUP || sigaction(signals[i], NULL, &old) != 0 || old.sa_handler != SIG_IGN)
+			sigaction(signals[i], &action, NULL);
+	}
+	sigprocmask(SIG_UNBLOCK, &all, NULL);
+}
+
+void signals_set_deadline(uint64_t ns_from_now)
+{
+	uint64_t us = MAX(ns_from_now / 1000, 1);
+	setitimer(ITIMER_REAL,
+	          &(struct itimerval){ .it_value = { (time_t)(us / 1000000), (suseconds_t)(us % 1000000) } }, NULL);
+}
+
+struct stop_request signals_received(void)
+{
+	return (struct stop_request){ latest, (unsigned)count, from_terminal, time_is_up };
+}
+
+void signals_acknowledge(void)
+{
+	alarm(0);
+}

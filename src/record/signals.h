@@ -1,0 +1,18 @@
+/* The signals that end a run. Their handlers only take note, and interrupt whatever waits. */
+#pragma once
+
+#include "base/util.h"
+
+struct stop_request {
+	int signal; /* the latest, or 0 */
+	unsigned count;
+	bool from_terminal; /* then the command has had it too */
+	bool time_is_up;
+};
+
+/* Under nohup, SIGHUP stays ignored. Call it after the command is forked, which keeps what it inherited. */
+void signals_catch(void);
+void signals_set_deadline(uint64_t ns_from_now);
+struct stop_request signals_received(void);
+/* Ends the reminders that break a wait which began just after a signal. */
+void signals_acknowledge(void);

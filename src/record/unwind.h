@@ -1,0 +1,17 @@
+/* Walking a thread's stack by call frame information. */
+#pragma once
+
+#include "record/calls.h"
+#include "record/naming.h"
+
+struct stack_source {
+	const struct machine *user; /* its registers and stack; NULL for a kernel thread */
+	const uint64_t *kernel;     /* as the kernel walked it, innermost first */
+	size_t kernel_depth;
+	bool kernel_is_cut;
+	bool starts_at_return;     /* the innermost kernel address is a return address too */
+	const char *if_unreadable; /* the note for a stack that goes on beyond what can be read */
+};
+
+struct stack unwind(struct namer *namer, struct process *process, const struct stack_source *source,
+                    struct arena *arena);

@@ -1,0 +1,144 @@
+#include "tracefs/refusal.h"
+
+#include <errno.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "image/kernel.h"
+#include "image/symbols.h"
+
+enum refusal_kind { REFUSED_INIT, REFUSED_BLACKLISTED, REFUSED_NOTRACE, REFUSED_OTHER };
+
+/* Beyond any errno. */
+enum { FIRST_CODE = 10000 };
+
+static const struct {
+	const char *short_form, *cause, *cure;
+} kinds[REFUSAL_KINDS] = {
+	[REFUSED_INIT] = { "init code", "it is init code, which the kernel freed once it had run",
+	                   "only a boot-time probe (kprobe_event=) can see it" },
+	[REFUSED_BLACKLISTED] = { "blacklisted",
+	                          "it is on the kprobes blacklist, as a probe there could hang the kernel",
+	                          "probe one of its callers" },
+	[REFUSED_NOTRACE] = { "notrace", "it is marked notrace",
+	                      "probe one of its callers, or use a kernel with CONFIG_KPROBE_EVENTS_ON_NOTRACE" },
+	[REFUSED_OTHER] = { "refused by the kernel", NULL, "probe a neighbouring line or function" },
+};
+
+static bool is_between(struct image *image, uint64_t address, const char *start, const char *end)
+{
+	const struct symbol *first = symbol_named(image, start, NULL), *last = symbol_named(image, end, NULL);
+	return first && last && first->address <= address && address < last->address;
+}
+
+static bool is_init(struct image *image, uint64_t address)
+{
+	GElf_Shdr header;
+	if (gelf_getshdr(elf_section_named(image->elf, ".init.text"), &header))
+		return address - header.sh_addr < header.sh_size;
+	return is_between(image, address, "_sinittext", "_einittext");
+}
+
+/* These lists take a second to read, and a glob may ask thousands of times. */
+static const char *list_of(struct image_set *set, const char **cache, const char *path)
+{
+	if (!*cache) {
+		AUTO_BUF struct buf text = { 0 };
+		buf_char(&text, '\n');
+		error_free(file_read(path, SIZE_MAX, &text));
+		for (size_t i = 0; i < text.length; i++)
+			text.data[i] = text.data[i] == ' ' || text.data[i] == '\t' ? '\n' : text.data[i];
+		*cache = arena_strdup(&set->arena, buf_string(&text));
+	}
+	return *cache;
+}
+
+static bool is_listed(const char *list, const char *name)
+{
+	AUTO_FREE char *word = xprintf("\n%s\n", name);
+	return strstr(list, word) != NULL;
+}
+
+static bool is_blacklisted(struct image *image, uint64_t address, const char *name)
+{
+	static const char *const ranges[][2] = { { "__kprobes_text_start", "__kprobes_text_end" },
+		                                 { "__noinstr_text_start", "__noinstr_text_end" },
+		                                 { "__entry_text_start", "__entry_text_end" } };
+	AUTO_FREE char *mark = xprintf("_kbl_addr_%s", name);
+	for (size_t i = 0; i < COUNT_OF(ranges); i++)
+		if (is_between(image, address, ranges[i][0], ranges[i][1]))
+			return true;
+	return symbol_named(image, mark, NULL) ||
+	       is_listed(list_of(image->set, &image->set->kprobe_blacklist, "/sys/kernel/debug/kprobes/blacklist"),
+	                 name);
+}
+
+static enum refusal_kind diagnose(struct image *image, uint64_t address, const char *name)
+{
+	if (is_init(image, address))
+		return REFUSED_INIT;
+	if (is_blacklisted(image, address, name))
+		return REFUSED_BLACKLISTED;
+	const char *traceable = list_of(image->set, &image->set->traceable_functions,
+	                                tracefs_path(&image->arena, "available_filter_functions"));
+	AUTO_FREE char *whole = xprintf(
+		"%.*s", (int)(strstr(name, ".cold") ? (size_t)(strstr(name, ".cold") - name) : strlen(name)), name);
+	return traceable[1] && !is_listed(traceable, whole) ? REFUSED_NOTRACE : REFUSED_OTHER;
+}
+
+struct error *refusal_explain(struct image *image, uint64_t address, struct error *error)
+{
+	const struct symbol *symbol = image->kind == IMAGE_PROGRAM ? NULL : symbol_containing(image, address);
+	int code = error->code;
+	if (!symbol ||
+	    (code != EINVAL && code != EILSEQ && code != ENOENT && code != EADDRNOTAVAIL && code != EBUSY && code != 0))
+		return error;
+	enum refusal_kind kind =
+		code == EINVAL || code == ENOENT ? diagnose(image, address, symbol->name) : REFUSED_OTHER;
+	struct error *explained =
+		error_new("cannot probe %s: %s", symbol->name, kinds[kind].cause ? kinds[kind].cause : error->message);
+	explained->code = FIRST_CODE + (int)kind;
+	error_free(error);
+	return error_hint(explained, "%s", kinds[kind].cure);
+}
+
+bool refusal_is_about_place(const struct error *error)
+{
+	return error->code >= FIRST_CODE;
+}
+
+struct error *image_check_probeable(struct image *image)
+{
+	TRY(tracefs_need(family_of(image)));
+	TRY(kernel_check_running(image));
+	if (image->kind == IMAGE_MODULE && !kernel_module_is_loaded(image->name))
+		note(image->set->notes, "module %s is not loaded; its probes are waiting, and will start when it is",
+		     image->name);
+	return NULL;
+}
+
+void refusals_count(struct refusals *refusals, struct error *error)
+{
+	refusals->counts[error->code - FIRST_CODE]++;
+	if (refusals->first)
+		error_free(error);
+	else
+		refusals->first = error;
+}
+
+void refusals_say(struct refusals *refusals, const struct notes *notes, const char *probe)
+{
+	AUTO_BUF struct buf causes = { 0 };
+	size_t total = 0;
+	for (size_t i = 0; i < REFUSAL_KINDS; i++) {
+		total += refusals->counts[i];
+		if (refusals->counts[i])
+			buf_printf(&causes, "%s%zu %s", causes.length ? ", " : "", refusals->counts[i],
+			           kinds[i].short_form);
+	}
+	if (total)
+		note(notes, "%s: skipped %zu place%s (%s); for one, %s", probe, total, plural(total),
+		     buf_string(&causes), refusals->first->message);
+	error_free(refusals->first);
+	*refusals = (struct refusals){ 0 };
+}

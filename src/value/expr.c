@@ -1,0 +1,274 @@
+#include "value/expr.h"
+
+/* DW_OP_dup can double a tree in one step. */
+enum { MAX_WEIGHT = 32768 };
+
+const struct expr *expr_new(struct arena *arena, struct expr node)
+{
+	const struct expr *operands[] = { node.left, node.right, node.otherwise };
+	node.weight = 1;
+	for (size_t i = 0; i < COUNT_OF(operands); i++) {
+		if (!operands[i])
+			continue;
+		if (operands[i]->kind == EXPR_MISSING && (i == 0 || node.kind != EXPR_CHOICE))
+			return operands[i];
+		node.weight += operands[i]->weight;
+	}
+	if (node.weight > MAX_WEIGHT)
+		return expr_missing(arena, NOTE_UNREACHABLE ": its expression is too large");
+	return arena_copy(arena, &node, sizeof(node));
+}
+
+const struct expr *expr_missing(struct arena *arena, const char *note)
+{
+	return expr_new(arena, (struct expr){ .kind = EXPR_MISSING, .text = note });
+}
+
+const struct expr *expr_constant(struct arena *arena, uint64_t number)
+{
+	return expr_new(arena, (struct expr){ .kind = EXPR_CONSTANT, .number = number });
+}
+
+const struct expr *expr_real(struct arena *arena, double real)
+{
+	return expr_constant(arena, real_to_bits(real));
+}
+
+const struct expr *expr_register(struct arena *arena, unsigned number)
+{
+	return expr_new(arena, (struct expr){ .kind = EXPR_REGISTER, .number = number });
+}
+
+const struct expr *expr_address(struct arena *arena, uint64_t address)
+{
+	return expr_new(arena, (struct expr){ .kind = EXPR_ADDRESS, .number = address });
+}
+
+static bool is_with_constant(const struct expr *expr, enum operation operation)
+{
+	return expr->kind == EXPR_OPERATION && expr->operation == operation && expr->right->kind == EXPR_CONSTANT;
+}
+
+const struct expr *expr_base(const struct expr *expr, int64_t *offset)
+{
+	bool has_addend = is_with_constant(expr, OP_ADD);
+	*offset = has_addend ? (int64_t)expr->right->number : 0;
+	return has_addend ? expr->left : expr;
+}
+
+const struct expr *expr_load(struct arena *arena, const struct expr *address, unsigned size, enum memory_space space)
+{
+	int64_t offset;
+	const struct expr *base = expr_base(address, &offset);
+	return expr_new(
+		arena,
+		(struct expr){
+			.kind = EXPR_LOAD, .left = base, .number = (uint64_t)offset, .size = size, .space = space });
+}
+
+/* Keeps addresses in the form base + constant, which is all that tracefs can follow. */
+static const struct expr *simplify(struct arena *arena, enum operation operation, const struct expr *left,
+                                   uint64_t right)
+{
+	if (operation == OP_SUBTRACT)
+		return expr_with(arena, OP_ADD, left, 0 - right);
+	bool zero_is_neutral = operation == OP_ADD || (operation >= OP_OR && operation <= OP_SHIFT_RIGHT_SIGNED);
+	if ((zero_is_neutral && right == 0) || (operation == OP_MULTIPLY && right == 1) ||
+	    (operation == OP_SIGN_EXTEND && right >= 64))
+		return left;
+	if (operation == OP_ADD && is_with_constant(left, OP_ADD))
+		return expr_with(arena, OP_ADD, left->left, left->right->number + right);
+	if (operation == OP_AND && is_with_constant(left, OP_AND))
+		return expr_with(arena, OP_AND, left->left, left->right->number & right);
+	if (operation == OP_AND && low_bits(~right, left->kind == EXPR_LOAD ? left->size * 8 : 64) == 0)
+		return left;
+	if (operation == OP_SIGN_EXTEND && is_with_constant(left, OP_AND) &&
+	    low_bits(~left->right->number, (unsigned)right) == 0)
+		return expr_with(arena, OP_SIGN_EXTEND, left->left, right);
+	return NULL;
+}
+
+const struct expr *expr_binary(struct arena *arena, enum operation operation, const struct expr *left,
+                               const struct expr *right)
+{
+	if (left->kind == EXPR_CONSTANT && right->kind == EXPR_CONSTANT) {
+		uint64_t result = 0;
+		const char *note = operation_apply(operation, left->number, right->number, &result);
+		return note ? expr_missing(arena, note) : expr_constant(arena, result);
+	}
+	if (operation == OP_ADD && left->kind == EXPR_CONSTANT)
+		return expr_binary(arena, operation, right, left);
+	const struct expr *simpler =
+		right->kind == EXPR_CONSTANT ? simplify(arena, operation, left, right->number) : NULL;
+	if (simpler)
+		return simpler;
+	return expr_new(arena,
+	                (struct expr){ .kind = EXPR_OPERATION, .operation = operation, .left = left, .right = right });
+}
+
+const struct expr *expr_with(struct arena *arena, enum operation operation, const struct expr *left, uint64_t right)
+{
+	return expr_binary(arena, operation, left, expr_constant(arena, right));
+}
+
+const struct expr *expr_not(struct arena *arena, const struct expr *expr)
+{
+	return expr_with(arena, OP_EQUAL, expr, 0);
+}
+
+const struct expr *expr_extend(struct arena *arena, const struct expr *expr, unsigned bits, bool is_signed)
+{
+	return is_signed ? expr_with(arena, OP_SIGN_EXTEND, expr, bits)
+	                 : expr_with(arena, OP_AND, expr, low_bits(UINT64_MAX, bits));
+}
+
+const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
+                               const struct expr *otherwise)
+{
+	if (condition->kind == EXPR_CONSTANT)
+		return condition->number ? then : otherwise;
+	if (expr_equal(then, otherwise))
+		return then;
+	return expr_new(arena,
+	                (struct expr){ .kind = EXPR_CHOICE, .left = condition, .right = then, .otherwise = otherwise });
+}
+
+const struct expr *expr_entry(struct arena *arena, const struct expr *expr)
+{
+	if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_ADDRESS || expr->kind == EXPR_ENTRY)
+		return expr;
+	return expr_new(arena, (struct expr){ .kind = EXPR_ENTRY, .left = expr });
+}
+
+bool expr_equal(const struct expr *left, const struct expr *right)
+{
+	if (left == right || !left || !right)
+		return left == right;
+	return left->kind == right->kind && left->weight == right->weight && left->number == right->number &&
+	       left->operation == right->operation && left->size == right->size && left->field == right->field &&
+	       left->space == right->space && left->text == right->text && expr_equal(left->left, right->left) &&
+	       expr_equal(left->right, right->right) && expr_equal(left->otherwise, right->otherwise);
+}
+
+bool expr_contains(const struct expr *expr, enum expr_kind kind)
+{
+	return expr && (expr->kind == kind || expr_contains(expr->left, kind) || expr_contains(expr->right, kind) ||
+	                expr_contains(expr->otherwise, kind));
+}
+
+uint64_t expr_registers(const struct expr *expr)
+{
+	if (!expr || expr->kind == EXPR_ENTRY)
+		return 0;
+	if (expr->kind == EXPR_REGISTER)
+		return expr->number < 64 ? UINT64_C(1) << expr->number : 0;
+	return expr_registers(expr->left) | expr_registers(expr->right) | expr_registers(expr->otherwise);
+}
+
+const struct expr *expr_rewrite(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (!expr)
+		return NULL;
+	const struct expr *replacement = rewriter->replace(rewriter, expr);
+	if (replacement)
+		return replacement;
+	struct arena *arena = rewriter->arena;
+	struct expr node = *expr;
+	node.left = expr_rewrite(rewriter, expr->left);
+	node.right = expr_rewrite(rewriter, expr->right);
+	node.otherwise = expr_rewrite(rewriter, expr->otherwise);
+	if (!node.left || (node.left == expr->left && node.right == expr->right && node.otherwise == expr->otherwise))
+		return expr;
+	if (node.kind == EXPR_OPERATION && node.right)
+		return expr_binary(arena, node.operation, node.left, node.right);
+	if (node.kind == EXPR_LOAD)
+		return expr_load(arena, expr_with(arena, OP_ADD, node.left, node.number), node.size, node.space);
+	return expr_new(arena, node);
+}
+
+static void print_offset(struct buf *out, uint64_t offset)
+{
+	if (offset)
+		buf_printf(out, "%+" PRId64, (int64_t)offset);
+}
+
+static void print_operation(const struct expr *expr, const char *(*register_name)(unsigned), struct buf *out)
+{
+	static const char *const signs[] = {
+		[OP_ADD] = "+",
+		[OP_SUBTRACT] = "-",
+		[OP_MULTIPLY] = "*",
+		[OP_DIVIDE] = "/",
+		[OP_DIVIDE_UNSIGNED] = "/",
+		[OP_REMAINDER] = "%",
+		[OP_AND] = "&",
+		[OP_REMAINDER_UNSIGNED] = "%",
+		[OP_OR] = "|",
+		[OP_XOR] = "^",
+		[OP_SHIFT_LEFT] = "<<",
+		[OP_SHIFT_RIGHT] = ">>",
+		[OP_EQUAL] = "==",
+		[OP_SHIFT_RIGHT_SIGNED] = ">>",
+		[OP_LESS] = "<",
+		[OP_REAL_ADD] = "+",
+		[OP_LESS_UNSIGNED] = "<",
+		[OP_REAL_SUBTRACT] = "-",
+		[OP_REAL_DIVIDE] = "/",
+		[OP_REAL_MULTIPLY] = "*",
+		[OP_REAL_EQUAL] = "==",
+		[OP_REAL_LESS] = "<",
+		[OP_TEXT_EQUAL] = "==",
+		[OP_TEXT_MATCHES] = "~",
+	};
+	const char *sign = signs[expr->operation];
+	bool is_offset = is_with_constant(expr, OP_ADD);
+	buf_text(out, sign && !is_offset ? "(" : "");
+	expr_print(expr->left, register_name, out);
+	if (is_offset) {
+		print_offset(out, expr->right->number);
+	} else if (sign) {
+		buf_printf(out, " %s ", sign);
+		expr_print(expr->right, register_name, out);
+		buf_char(out, ')');
+	}
+}
+
+void expr_print(const struct expr *expr, const char *(*register_name)(unsigned), struct buf *out)
+{
+	switch (expr->kind) {
+	case EXPR_CONSTANT:
+		buf_signed(out, (int64_t)expr->number);
+		break;
+	case EXPR_REGISTER:
+		buf_printf(out, "%%%s", register_name((unsigned)expr->number));
+		break;
+	case EXPR_ADDRESS:
+	case EXPR_TLS:
+		buf_printf(out, "%s0x%" PRIx64, expr->kind == EXPR_TLS ? "tls+" : "", expr->number);
+		break;
+	case EXPR_LOAD:
+		buf_char(out, '[');
+		expr_print(expr->left, register_name, out);
+		print_offset(out, expr->number);
+		buf_char(out, ']');
+		break;
+	case EXPR_OPERATION:
+		print_operation(expr, register_name, out);
+		break;
+	case EXPR_CHOICE:
+		buf_char(out, '(');
+		expr_print(expr->left, register_name, out);
+		buf_text(out, " ? ");
+		expr_print(expr->right, register_name, out);
+		buf_text(out, " : ");
+		expr_print(expr->otherwise, register_name, out);
+		buf_char(out, ')');
+		break;
+	case EXPR_ENTRY:
+		expr_print(expr->left, register_name, out);
+		buf_text(out, "@entry");
+		break;
+	default:
+		buf_char(out, '?');
+	}
+}

@@ -1,0 +1,65 @@
+/* Walking from an object to its members, elements and targets. */
+#include "value/location.h"
+
+static const struct location *virtual_base(struct arena *arena, const struct location *record,
+                                           const struct member *base)
+{
+	if (record->kind == LOCATION_ENTRY)
+		return location_at_entry(arena, virtual_base(arena, record->target, base));
+	const struct expr *slot = expr_with(arena, OP_ADD, location_read(arena, record, 64), base->vtable_offset);
+	const struct expr *distance = expr_load(arena, slot, 8, record->space);
+	return location_memory(arena, expr_binary(arena, OP_ADD, location_address(arena, record), distance),
+	                       record->space);
+}
+
+struct object object_member(struct arena *arena, struct object record, const struct member *member)
+{
+	struct object object = { .type = member->type, .bit_size = member->bit_size };
+	uint64_t bits = member->bit_size ? member->bit_size : type_size(member->type) * 8;
+	object.location = member->is_virtual_base ? virtual_base(arena, record.location, member)
+	                                          : location_part(arena, record.location, member->bit_offset, bits);
+	return object;
+}
+
+bool object_find_member(struct arena *arena, struct object record, const char *name, struct object *member)
+{
+	struct member_path path;
+	if (!type_find_member(record.type, name, &path))
+		return false;
+	*member = record;
+	for (size_t i = 0; i < path.count; i++)
+		*member = object_member(arena, *member, path.steps[i]);
+	return true;
+}
+
+struct object object_element(struct arena *arena, struct object first, const struct expr *index)
+{
+	uint64_t size = type_size(first.type);
+	const struct location *location = first.location;
+	if (index->kind == EXPR_CONSTANT && location->kind != LOCATION_MEMORY) {
+		location = location_part(arena, location, index->number * size * 8, size * 8);
+	} else if (location->kind == LOCATION_ENTRY) {
+		location = location_missing(arena, NOTE_UNREACHABLE ": its index is not known at the function's entry");
+	} else {
+		const struct expr *offset = expr_with(arena, OP_MULTIPLY, index, size);
+		const struct expr *address = expr_binary(arena, OP_ADD, location_address(arena, location), offset);
+		location = location_memory(arena, address, location->space);
+	}
+	return (struct object){ first.type, location, 0 };
+}
+
+struct object object_target(struct arena *arena, struct object object)
+{
+	if (object.type->kind == TYPE_ARRAY)
+		return (struct object){ object.type->target, object.location, 0 };
+	/* What user memory points to is user memory. */
+	enum memory_space space = object.type->points_to_user ? SPACE_USER : object.location->space;
+	return (struct object){ object.type->target, location_follow(arena, object.location, space), 0 };
+}
+
+const struct expr *object_integer(struct arena *arena, struct object object)
+{
+	unsigned bits = object.bit_size ? object.bit_size : (unsigned)MIN(type_size(object.type), 8) * 8;
+	return expr_extend(arena, location_read(arena, object.location, bits), bits ? bits : 64,
+	                   object.type->is_signed);
+}

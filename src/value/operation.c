@@ -1,0 +1,102 @@
+/* The arithmetic behind expressions, free of C's undefined cases. */
+#include "value/expr.h"
+
+static const char *divide(enum operation operation, uint64_t left, uint64_t right, uint64_t *result)
+{
+	if (right == 0)
+		return NOTE_FAULT ": division by zero";
+	if (operation == OP_DIVIDE_UNSIGNED)
+		*result = left / right;
+	else if (operation == OP_REMAINDER_UNSIGNED)
+		*result = left % right;
+	else if (right == UINT64_MAX)
+		*result = operation == OP_DIVIDE ? 0 - left : 0;
+	else if (operation == OP_DIVIDE)
+		*result = (uint64_t)((int64_t)left / (int64_t)right);
+	else
+		*result = (uint64_t)((int64_t)left % (int64_t)right);
+	return NULL;
+}
+
+static const char *to_integer(double real, bool is_signed, uint64_t *result)
+{
+	bool fits = is_signed ? real >= -0x1p63 && real < 0x1p63 : real > -1 && real < 0x1p64;
+	if (!fits)
+		return NOTE_FAULT ": a float is too large for an integer";
+	*result = is_signed ? (uint64_t)(int64_t)real : (uint64_t)real;
+	return NULL;
+}
+
+static uint64_t apply_real(enum operation operation, uint64_t left, uint64_t right)
+{
+	double a = real_from_bits(left), b = real_from_bits(right);
+	float single;
+	switch (operation) {
+	case OP_REAL_ADD:
+		return real_to_bits(a + b);
+	case OP_REAL_SUBTRACT:
+		return real_to_bits(a - b);
+	case OP_REAL_MULTIPLY:
+		return real_to_bits(a * b);
+	case OP_REAL_DIVIDE:
+		return real_to_bits(a / b);
+	case OP_REAL_EQUAL:
+		return a == b;
+	case OP_REAL_LESS:
+		return a < b;
+	case OP_REAL_FROM_SIGNED:
+		return real_to_bits((double)(int64_t)left);
+	case OP_REAL_FROM_UNSIGNED:
+		return real_to_bits((double)left);
+	case OP_REAL_FROM_SINGLE:
+		memcpy(&single, &left, sizeof(single));
+		return real_to_bits(single);
+	default:
+		single = (float)a;
+		return read_number(&single, sizeof(single));
+	}
+}
+
+static uint64_t apply_total(enum operation operation, uint64_t left, uint64_t right)
+{
+	switch (operation) {
+	case OP_ADD:
+		return left + right;
+	case OP_SUBTRACT:
+		return left - right;
+	case OP_MULTIPLY:
+		return left * right;
+	case OP_AND:
+		return left & right;
+	case OP_OR:
+		return left | right;
+	case OP_XOR:
+		return left ^ right;
+	case OP_SHIFT_LEFT:
+		return right < 64 ? left << right : 0;
+	case OP_SHIFT_RIGHT:
+		return right < 64 ? left >> right : 0;
+	case OP_SHIFT_RIGHT_SIGNED:
+		return (uint64_t)((int64_t)left >> MIN(right, 63));
+	case OP_EQUAL:
+		return left == right;
+	case OP_LESS:
+		return (int64_t)left < (int64_t)right;
+	case OP_LESS_UNSIGNED:
+		return left < right;
+	case OP_SIGN_EXTEND:
+		return (uint64_t)sign_extend(left, (unsigned)right);
+	default:
+		return apply_real(operation, left, right);
+	}
+}
+
+const char *operation_apply(enum operation operation, uint64_t left, uint64_t right, uint64_t *result)
+{
+	if (operation >= OP_DIVIDE && operation <= OP_REMAINDER_UNSIGNED)
+		return divide(operation, left, right, result);
+	if (operation == OP_REAL_TO_SIGNED || operation == OP_REAL_TO_UNSIGNED)
+		return to_integer(real_from_bits(left), operation == OP_REAL_TO_SIGNED, result);
+	*result = apply_total(operation, left, right);
+	return NULL;
+}

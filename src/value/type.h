@@ -1,0 +1,98 @@
+/* A program's types, whichever debug format they came from. */
+#pragma once
+
+#include "base/arena.h"
+
+enum type_kind {
+	TYPE_VOID,
+	TYPE_INTEGER,
+	TYPE_BOOL,
+	TYPE_FLOAT,
+	TYPE_ENUM,
+	TYPE_POINTER,
+	TYPE_REFERENCE,
+	TYPE_STRUCT,
+	TYPE_UNION,
+	TYPE_ARRAY,
+	TYPE_FUNCTION,
+	TYPE_UNKNOWN,
+};
+
+enum float_format { FLOAT_IEEE, FLOAT_X87 };
+
+struct member {
+	const char *name; /* NULL if anonymous */
+	const struct type *type;
+	uint64_t bit_offset;
+	unsigned bit_size; /* 0 unless it is a bitfield */
+	bool is_base;
+	bool is_virtual_base; /* found through the vtable, whose entry is at vtable_offset */
+	int64_t vtable_offset;
+};
+
+struct enumerator {
+	uint64_t value;
+	const char *name;
+};
+
+/* The inside of a struct, union or enum. It is loaded on first use, since types refer to each other. */
+struct type_body {
+	void (*load)(struct type_body *body);
+	bool is_defined;
+	bool has_variants; /* a Rust enum with data */
+	uint64_t size, alignment;
+	/* C++: copying it runs code, so it is passed by address. */
+	enum { PASSED_BY_VALUE, PASSED_BY_ADDRESS, PASSED_UNKNOWN } passing;
+	VEC(struct member) members;
+	VEC(struct enumerator) enumerators;
+};
+
+/* A typedef or a qualified type is a copy of what it stands for, under another name. */
+struct type {
+	enum type_kind kind;
+	const char *name; /* as a declaration would spell it */
+	const char *tag;  /* the name beneath typedefs and qualifiers, or NULL */
+	uint64_t size;    /* use type_size */
+	bool is_signed;
+	bool is_character; /* plain char, of which strings are made */
+	bool is_vector;
+	bool points_to_user; /* the kernel's __user */
+	enum float_format float_format;
+	const struct type *target; /* of a pointer, reference or array */
+	bool has_count;
+	uint64_t count;
+	struct type_body *body;
+};
+
+extern const struct type type_void;
+
+const struct type_body *type_body(const struct type *type);
+uint64_t type_size(const struct type *type);
+uint64_t type_alignment(const struct type *type);
+
+static inline bool type_is_record(const struct type *type)
+{
+	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+struct type *type_integer(struct arena *arena, unsigned size, bool is_signed);
+struct type *type_float(struct arena *arena, unsigned size);
+struct type *type_character(struct arena *arena);
+struct type *type_pointer(struct arena *arena, const struct type *target);
+struct type *type_array(struct arena *arena, const struct type *element, bool has_count, uint64_t count);
+struct type *type_renamed(struct arena *arena, const struct type *type, const char *name);
+struct type *type_qualified(struct arena *arena, const struct type *type, const char *qualifier);
+/* C's own types and the fixed-width ones, by name; else NULL. */
+const struct type *type_builtin(struct arena *arena, const char *name);
+/* "int count", "char *name". */
+const char *type_declare(struct arena *arena, const struct type *type, const char *name);
+
+enum { MEMBER_PATH_MAX = 16 };
+
+/* The way to a member through anonymous members and base classes. */
+struct member_path {
+	const struct member *steps[MEMBER_PATH_MAX];
+	size_t count;
+};
+
+bool type_find_member(const struct type *type, const char *name, struct member_path *path);

@@ -1,0 +1,36 @@
+#include "value/value.h"
+
+static size_t padded(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+size_t values_size(const struct value *values, size_t count)
+{
+	size_t size = count * sizeof(*values);
+	for (size_t i = 0; i < count; i++)
+		size += padded(values[i].length) + values_size(values[i].children, values[i].count);
+	return size;
+}
+
+static struct value *copy_into(char **space, const struct value *values, size_t count)
+{
+	struct value *copies = (struct value *)*space;
+	*space += count * sizeof(*values);
+	for (size_t i = 0; i < count; i++) {
+		copies[i] = values[i];
+		if (values[i].shape->kind == SHAPE_STRING && values[i].text) {
+			copies[i].text = memcpy(*space, values[i].text, values[i].length);
+			*space += padded(values[i].length);
+		}
+		if (values[i].count)
+			copies[i].children = copy_into(space, values[i].children, values[i].count);
+	}
+	return copies;
+}
+
+struct value *values_clone(const struct value *values, size_t count)
+{
+	char *space = xresize(NULL, values_size(values, count));
+	return copy_into(&space, values, count);
+}
