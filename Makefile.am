@@ -283,3 +283,24 @@ unit_tests_SOURCES = \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \
 	tests/unit/unit.h
+
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 dev doc tests
+
+# Automake can distribute a whole folder, but not install one.
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/doc'
+	$(INSTALL_DATA) $(srcdir)/doc/*.md '$(DESTDIR)$(docdir)/doc'
+
+uninstall-local:
+	rm -rf '$(DESTDIR)$(docdir)/doc'
+
+dist-hook:
+	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +
+
+# For ./dev.
+.PHONY: compile-flags fuzzer
+compile-flags:
+	@echo $(DEFS) $(AM_CPPFLAGS) $(AM_CFLAGS) $(CHECK_CFLAGS) | sed 's/-DPACKAGE_STRING="[^"]*"//'
+
+fuzzer: libprobectl.a
+	$(COMPILE) -fsanitize=fuzzer -o $(FUZZER)_fuzz $(srcdir)/tests/fuzz/$(FUZZER)_fuzz.c $(LDADD) $(LIBS)
