@@ -74,6 +74,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/name_pattern.h \
 	src/dwarf/parameter.c \
 	src/dwarf/parameter.h \
+	src/dwarf/plausible.c \
+	src/dwarf/plausible.h \
 	src/dwarf/point.c \
 	src/dwarf/point.h \
 	src/dwarf/routine.c \

@@ -31,6 +31,9 @@ struct instruction {
 	uint64_t reads, writes; /* a bit for each register */
 	const uint8_t *bytes;
 	const char *refusal; /* why a uprobe must not go here, or NULL */
+			     /* Its access to memory at a register plus a constant; the size is 0 if there is none. */
+	int32_t memory_offset;
+	uint8_t memory_base, memory_size;
 	enum flow flow;
 	uint8_t length;
 	bool emulated; /* a uprobe here needs no single step */

@@ -53,14 +53,14 @@ static bool is_reached(const struct position *position, uint64_t address, unsign
 }
 
 static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_Attribute *attribute, Dwarf_Op **ops,
-                         size_t *count)
+                         size_t *count, uint64_t *from)
 {
 	struct views views = views_of(die);
-	Dwarf_Addr base, start, end;
+	Dwarf_Addr base, end;
 	ptrdiff_t at = 0;
-	while ((at = dwarf_getlocations(attribute, at, &base, &start, &end, ops, count)) > 0) {
+	while ((at = dwarf_getlocations(attribute, at, &base, from, &end, ops, count)) > 0) {
 		unsigned start_view = next_view(&views), end_view = next_view(&views);
-		if (is_reached(position, start, start_view) && !is_reached(position, end, end_view))
+		if (is_reached(position, *from, start_view) && !is_reached(position, end, end_view))
 			return true;
 	}
 	/* libdw gives up on a list at an operation that it does not know. It can skip it, but then views are lost. */
@@ -68,6 +68,7 @@ static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_
 	Dwarf_Op *here[2];
 	if (at == 0 || dwarf_getlocation_addr(attribute, position->address, here, lengths, 1) != 1)
 		return false;
+	*from = position->address;
 	*ops = here[0];
 	*count = lengths[0];
 	return position->view == VIEW_LAST ||
@@ -123,18 +124,19 @@ static const struct location *locate_referred(const struct expression_context *c
 
 static struct stated_location locate_die(const struct expression_context *context, Dwarf_Die *die)
 {
-	struct stated_location stated = { location_missing(context->arena, NOTE_OPTIMIZED_OUT), false, false };
+	struct stated_location stated = { .location = location_missing(context->arena, NOTE_OPTIMIZED_OUT) };
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
 	Dwarf_Op *ops;
 	size_t count = 0;
 	if (!dwarf_attr(die, DW_AT_location, &attribute) && dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
-		return (struct stated_location){ constant_location(context->arena, &attribute), true, false };
+		return (struct stated_location){ .location = constant_location(context->arena, &attribute),
+			                         .exists = true };
 	if (!dwarf_attr_integrate(die, DW_AT_location, &attribute))
 		return stated;
 	stated.is_listed = dwarf_formblock(&attribute, &block) != 0;
 	stated.exists = stated.is_listed || block.length;
-	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count)
+	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated.from)
 	                     : dwarf_getlocation(&attribute, &ops, &count) == 0)
 		stated.location = count ? expression_locate(context, &attribute, ops, count) : stated.location;
 	return stated;

@@ -7,6 +7,7 @@ struct stated_location {
 	const struct location *location; /* with REGISTER_CFA in it */
 	bool exists;                     /* the variable has a location somewhere */
 	bool is_listed;                  /* it holds for this address in particular, not the function at large */
+	uint64_t from;                   /* where a listed one begins to hold */
 };
 
 /* `routine` may be NULL for a global. */

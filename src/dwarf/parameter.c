@@ -115,8 +115,8 @@ static const struct location *by_convention(struct arena *arena, struct routine 
 	routine->image->arch->place_parameters(arena, &signature, places);
 	for (size_t i = 0; i < parameters.count; i++) {
 		const struct location *stated = stated_at_entry(arena, routine, &parameters.items[i]);
-		if (stated && stated->kind == LOCATION_REGISTER && places[i]->kind == LOCATION_REGISTER &&
-		    stated->number != places[i]->number)
+		if (routine->unit->by_gcc && stated && stated->kind == LOCATION_REGISTER &&
+		    places[i]->kind == LOCATION_REGISTER && stated->number != places[i]->number)
 			return NULL;
 		/* Without a prototype, a float arrives as a double. */
 		if (parameters.items[i].die.addr == wanted->die.addr &&
@@ -158,24 +158,57 @@ static const struct expr *trace_operand(struct rewriter *rewriter, const struct 
 	return origin ? location_read(arena, origin, expr->kind == EXPR_LOAD ? expr->size * 8 : 64) : NULL;
 }
 
-static bool is_own_slot(const struct arch *arch, const struct location *home)
-{
-	int64_t offset;
-	const struct expr *base = home->kind == LOCATION_MEMORY ? expr_base(home->expr, &offset) : NULL;
-	return base && base->kind == EXPR_REGISTER &&
-	       (base->number == REGISTER_CFA || base->number == arch->sp || base->number == arch->frame_pointer);
-}
-
 static struct entry_location by_prologue(struct arena *arena, struct routine *routine, const struct variable *parameter)
 {
 	struct tracer tracer = { { arena, trace_operand }, routine, 0, false };
 	const struct location *home = stated_at(arena, routine, parameter, frame_body(routine), VIEW_LAST).location;
-	const struct location *origin = NULL;
-	if (home->kind == LOCATION_REGISTER || is_own_slot(routine->image->arch, home))
-		origin = trace(&tracer, home, type_size(type_of(routine, parameter->die)));
-	else if (home->kind != LOCATION_MISSING)
+	const struct location *origin = trace(&tracer, home, type_size(type_of(routine, parameter->die)));
+	if (!origin && !tracer.stored_at && home->kind != LOCATION_MISSING && home->kind != LOCATION_REGISTER)
 		origin = location_rewrite(&tracer.rewriter, home);
 	return (struct entry_location){ tracer.lost ? NULL : origin, tracer.stored_at };
+}
+
+static bool is_claimed_twice(struct arena *arena, struct routine *routine, const struct variable *parameter,
+                             const struct location *stated)
+{
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	FOR_EACH(other, &parameters) {
+		const struct location *claim =
+			other->die.addr == parameter->die.addr ? NULL : stated_at_entry(arena, routine, other);
+		if (claim && claim->kind == LOCATION_REGISTER && start_alike(arena, claim, stated))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * LLVM has no views. If the function's first statements assign to a parameter and need no code for it, then what
+ * it says for the entry is the new value.
+ */
+static const struct location *without_early_assignment(struct arena *arena, struct routine *routine,
+                                                       const struct variable *parameter, const struct location *stated)
+{
+	const struct location *usual = keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
+	const struct expr *byte = location_read(arena, stated, 8);
+	if (stated->kind == LOCATION_REGISTER)
+		return (usual ? start_alike(arena, usual, stated)
+		              : !is_claimed_twice(arena, routine, parameter, stated))
+		               ? stated
+		               : NULL;
+	if (stated->kind != LOCATION_VALUE && stated->kind != LOCATION_BYTES)
+		return stated;
+	if (usual)
+		return expr_registers(byte) & expr_registers(location_read(arena, usual, 8)) ? usual : NULL;
+	/* A constant from every caller, or a register cut to the parameter's width. */
+	const struct expr *whole = stated->expr;
+	while (whole && whole->kind == EXPR_OPERATION && whole->right->kind == EXPR_CONSTANT &&
+	       (whole->operation == OP_SIGN_EXTEND ||
+	        (whole->operation == OP_AND &&
+	         (whole->right->number == 1 ||
+	          whole->right->number ==
+	                  low_bits(UINT64_MAX, (unsigned)type_size(type_of(routine, parameter->die)) * 8)))))
+		whole = whole->left;
+	return !whole || whole->kind != EXPR_OPERATION ? stated : NULL;
 }
 
 static struct entry_location find_when_optimised(struct arena *arena, struct routine *routine,
@@ -183,6 +216,9 @@ static struct entry_location find_when_optimised(struct arena *arena, struct rou
 {
 	const struct location *stated = stated_at_entry(arena, routine, parameter);
 	struct stated_location anywhere = stated_at(arena, routine, parameter, routine->entry, 0);
+	if (stated && !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO &&
+	    !(stated = without_early_assignment(arena, routine, parameter, stated)))
+		return (struct entry_location){ 0 };
 	/* Callers need not pass what has no location at all. */
 	if ((stated && (anywhere.is_listed || stated->kind != LOCATION_PIECES)) || !anywhere.exists)
 		return (struct entry_location){ stated, 0 };

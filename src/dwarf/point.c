@@ -78,7 +78,8 @@ static bool has_same_effect(struct routine *routine, const struct instruction *l
 	bool same_store = left->flow == FLOW_NEXT && left->writes_memory && right->writes_memory && left->refers_to &&
 	                  left->refers_to == right->refers_to;
 	return (same_call || same_store) && a && b && a->position.line == b->position.line &&
-	       a->position.column == b->position.column;
+	       a->position.column == b->position.column &&
+	       instance_at(routine, left->address) == instance_at(routine, right->address);
 }
 
 /* An unrolled loop leaves no seam between its turns, but the same call or store comes once in each. */

@@ -6,6 +6,7 @@
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
 #include "dwarf/parameter.h"
+#include "dwarf/plausible.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
 
@@ -88,8 +89,8 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		variable->is_parameter ? locate_parameter(arena, point, variable, &stated, stored_at) : NULL;
 	if (early)
 		return early;
-	return check_static(arena, routine->image,
-	                    cfi_bind(arena, stated.location, frame_cfa_at(arena, routine, point->address)));
+	const struct location *bound = cfi_bind(arena, stated.location, frame_cfa_at(arena, routine, point->address));
+	return check_static(arena, routine->image, location_if_plausible(arena, point, &die, &stated, bound));
 }
 
 struct object variable_object(struct arena *arena, const struct point *point, const struct variable *variable,

@@ -85,6 +85,47 @@ static const struct instruction *accepted(const struct cluster *cluster, const s
 	return at && !at->refusal ? at : NULL;
 }
 
+struct sacrifice {
+	struct rewriter rewriter;
+	const struct instruction *instruction;
+	unsigned sp;
+};
+
+#define NOTE_PASSED NOTE_UNREACHABLE ": the instruction there cannot be probed, and may change it"
+
+static const struct expr *drop_changed(struct rewriter *rewriter, const struct expr *expr)
+{
+	const struct sacrifice *sacrifice = (const struct sacrifice *)rewriter;
+	const struct instruction *instruction = sacrifice->instruction;
+	bool is_changed = expr->kind == EXPR_REGISTER && (expr_registers(expr) & instruction->writes);
+	if (expr->kind == EXPR_LOAD && instruction->writes_memory)
+		is_changed = expr_registers(expr) != UINT64_C(1) << sacrifice->sp ||
+		             expr->left->kind != EXPR_REGISTER || instruction->memory_base == sacrifice->sp;
+	return is_changed ? expr_missing(rewriter->arena, NOTE_PASSED) : NULL;
+}
+
+static void drop_string(struct rewriter *rewriter, struct reading *part)
+{
+	if (part->address && part->shape->kind == SHAPE_STRING &&
+	    ((const struct sacrifice *)rewriter)->instruction->writes_memory)
+		part->address = expr_missing(rewriter->arena, NOTE_PASSED);
+}
+
+/* The last resort: one instruction on, without the values that it may have changed. */
+static const struct instruction *past_at_a_price(struct plan *plan, const struct cluster *cluster,
+                                                 const struct instruction *start)
+{
+	struct cluster needless = *cluster;
+	struct sacrifice sacrifice = { { &plan->arena, drop_changed }, start, site_image(cluster->sites[0])->arch->sp };
+	needless.needs = (struct needs){ .registers = UINT64_C(1) << sacrifice.sp };
+	const struct instruction *next = step_forward(&needless, start);
+	if (!next || next->refusal)
+		return NULL;
+	for (size_t i = 0; i < cluster->count; i++)
+		site_rewrite(cluster->sites[i], &sacrifice.rewriter, drop_string);
+	return next;
+}
+
 /* NULL if it can stay or was moved; else why not. */
 static const char *place_cluster(struct plan *plan, struct cluster *cluster)
 {
@@ -103,7 +144,8 @@ static const char *place_cluster(struct plan *plan, struct cluster *cluster)
 		site_rewrite(&copy, &cluster->needs.rewriter, note_string);
 		cluster->is_fixed |= copy.is_fixed;
 	}
-	if (start->refusal && (cluster->is_fixed || !(chosen = accepted(cluster, start))))
+	if (start->refusal && (cluster->is_fixed || !((chosen = accepted(cluster, start)) ||
+	                                              (chosen = past_at_a_price(plan, cluster, start)))))
 		return start->refusal;
 	if (!cluster->is_fixed && !plan->options.keeps_addresses)
 		chosen = cheaper(cluster, chosen);

@@ -124,6 +124,13 @@ static void note_operand(const ZydisDecodedOperand *operand, struct instruction 
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 		instruction->reads_memory |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
 		instruction->writes_memory |= written;
+		if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
+		    operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && operand->mem.index == ZYDIS_REGISTER_NONE &&
+		    register_bit(operand->mem.base)) {
+			instruction->memory_base = (uint8_t)x86_register_number(operand->mem.base);
+			instruction->memory_offset = (int32_t)operand->mem.disp.value;
+			instruction->memory_size = (uint8_t)MIN(operand->size / 8, UINT8_MAX);
+		}
 		instruction->reads |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
 		if (operand->mem.base == ZYDIS_REGISTER_RIP)
 			instruction->refers_to = instruction_end(instruction) + (uint64_t)operand->mem.disp.value;

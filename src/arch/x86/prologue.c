@@ -254,7 +254,7 @@ const struct location *x86_trace_origin(struct arena *arena, const struct prolog
 	if (home->kind == LOCATION_REGISTER && home->number < TRACKED_REGISTERS && size && size <= REGISTER_BYTES) {
 		const struct tracked *tracked = &prologue->in_body[home->number];
 		*filled_at = tracked->filled_at;
-		if (tracked->address.base == BASE_CFA) /* the address of an argument on the stack */
+		if (is_incoming(tracked->address)) /* the address of an argument on the stack */
 			return location_value(arena, expr_with(arena, OP_ADD, expr_register(arena, X86_SP),
 			                                       8 + tracked->address.offset));
 		return tracked->bytes[0].kind == ORIGIN_UNKNOWN ? NULL : gather(arena, tracked->bytes, size);

@@ -1,0 +1,8 @@
+/* Checking a stated location against the code, for the ways in which compilers are known to get it wrong. */
+#pragma once
+
+#include "dwarf/locate.h"
+
+/* `location` is the stated one over the point's registers. Returns it, a better one, or a missing one. */
+const struct location *location_if_plausible(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                             const struct stated_location *stated, const struct location *location);
