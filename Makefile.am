@@ -48,6 +48,10 @@ libprobectl_a_SOURCES = \
 	src/base/text.h \
 	src/base/util.c \
 	src/base/util.h \
+	src/dwarf/bindings.c \
+	src/dwarf/bindings.h \
+	src/dwarf/call_value.c \
+	src/dwarf/call_value.h \
 	src/dwarf/cfi.c \
 	src/dwarf/cfi.h \
 	src/dwarf/code.c \
@@ -62,6 +66,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/flow.h \
 	src/dwarf/frame.c \
 	src/dwarf/frame.h \
+	src/dwarf/frame_slots.c \
+	src/dwarf/frame_slots.h \
 	src/dwarf/functions.c \
 	src/dwarf/functions.h \
 	src/dwarf/globals.c \

@@ -31,7 +31,8 @@ struct instruction {
 	uint64_t reads, writes; /* a bit for each register */
 	const uint8_t *bytes;
 	const char *refusal; /* why a uprobe must not go here, or NULL */
-			     /* Its access to memory at a register plus a constant; the size is 0 if there is none. */
+	/* Its operand at a register plus a constant; the size is 0 if there is none, and 1 if only the address is
+	 * taken. */
 	int32_t memory_offset;
 	uint8_t memory_base, memory_size;
 	enum flow flow;

@@ -46,6 +46,30 @@ const struct instruction *code_previous(const struct code *code, const struct in
 	return NULL;
 }
 
+bool code_walk_back(struct routine *routine, uint64_t address,
+                    bool (*visit)(void *context, const struct instruction *instruction), void *context)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct code *code = routine_code(routine);
+	bool *seen = ARENA_ARRAY(&arena, bool, code->instructions.count), is_whole = code_at(code, address) != NULL;
+	VEC(const struct instruction *) pending = { 0 };
+	if (is_whole)
+		PUSH(&arena, &pending, code_at(code, address));
+	while (pending.count) {
+		const struct instruction *at = pending.items[--pending.count], *previous = code_previous(code, at);
+		jump_span jumps = code_jumps_to(code, at->address);
+		is_whole &= previous || jumps.count || at->address == routine->entry;
+		for (size_t i = 0; i < jumps.count + (previous != NULL); i++) {
+			const struct instruction *from = i < jumps.count ? jumps.items[i].from : previous;
+			bool *is_seen = &seen[from - code->instructions.items];
+			if (!*is_seen && visit(context, from))
+				PUSH(&arena, &pending, from);
+			*is_seen = true;
+		}
+	}
+	return is_whole;
+}
+
 /* The kernel returns through a thunk; in a module, the jump to it is not linked yet. */
 static void recognise_kernel_return(struct image *image, struct instruction *instruction)
 {

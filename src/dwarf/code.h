@@ -29,6 +29,13 @@ jump_span code_jumps_to(const struct code *code, uint64_t address);
 const struct instruction *code_previous(const struct code *code, const struct instruction *instruction);
 const struct instruction *code_next(const struct code *code, const struct instruction *instruction);
 
+/*
+ * Visits each instruction that can run before the one at `address`; a path ends where `visit` says false.
+ * False if some path comes from an unknown place, as an exception's does.
+ */
+bool code_walk_back(struct routine *routine, uint64_t address,
+                    bool (*visit)(void *context, const struct instruction *instruction), void *context);
+
 struct call_site {
 	struct routine *caller;
 	const struct instruction *call;

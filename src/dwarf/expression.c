@@ -199,6 +199,16 @@ static void push_variable_value(struct state *state, const Dwarf_Op *op)
 		push_generic(state, location_read(state->arena, die_operand(state, op), (unsigned)MIN(size, 8) * 8));
 }
 
+static void push_passed_value(struct state *state, const Dwarf_Op *op)
+{
+	Dwarf_Die parameter;
+	if (state->context->passed_value && state->program.attribute &&
+	    dwarf_getlocation_die(state->program.attribute, op, &parameter) == 0)
+		push_generic(state, state->context->passed_value(state->context, &parameter));
+	else
+		fail(state, NOTE_OPTIMIZED_OUT ": the callers do not pass it");
+}
+
 static void push_thread_local(struct state *state)
 {
 	const struct expr *offset = pop(state).expr;
@@ -411,7 +421,7 @@ static void step(struct state *state, const Dwarf_Op *op)
 		break;
 	}
 	case DW_OP_GNU_parameter_ref:
-		fail(state, NOTE_OPTIMIZED_OUT ": the callers do not pass it");
+		push_passed_value(state, op);
 		break;
 	default:
 		fail(state, arena_printf(arena, NOTE_OPTIMIZED_OUT ": DWARF operation 0x%02x is not supported", atom));

@@ -9,6 +9,8 @@ struct expression_context {
 	const struct expr *frame_base; /* or NULL */
 	/* Where another DIE's object is, for the operations that refer to one. May be NULL. */
 	const struct location *(*locate)(const struct expression_context *context, Dwarf_Die *die);
+	/* What the caller would have passed for a parameter that was removed. May be NULL. */
+	const struct expr *(*passed_value)(const struct expression_context *context, Dwarf_Die *parameter);
 	const void *data;
 	unsigned depth; /* of such references */
 };

@@ -139,32 +139,27 @@ point_list flow_entries(struct arena *arena, struct routine *routine, const even
 	return points;
 }
 
+struct way_back {
+	struct routine *routine;
+	const struct instruction *goal;
+	const bool *barriers;
+	bool is_open;
+};
+
+static bool look_back(void *context, const struct instruction *instruction)
+{
+	struct way_back *way = context;
+	bool is_barrier = way->barriers[instruction - routine_code(way->routine)->instructions.items];
+	way->is_open |= instruction == way->goal || (!is_barrier && is_start(way->routine, instruction));
+	return !is_barrier && !way->is_open;
+}
+
 /* Whether a path leads to `goal` from a start or from the goal itself, and passes no barrier. */
 static bool is_reached_apart(struct routine *routine, const struct instruction *goal, const bool *barriers)
 {
-	AUTO_ARENA struct arena arena = { 0 };
-	const struct code *code = routine_code(routine);
-	bool *seen = ARENA_ARRAY(&arena, bool, code->instructions.count);
-	VEC(const struct instruction *) pending = { 0 };
-	PUSH(&arena, &pending, goal);
-	while (pending.count) {
-		const struct instruction *at = pending.items[--pending.count];
-		if (is_start(routine, at))
-			return true;
-		jump_span jumps = code_jumps_to(code, at->address);
-		for (size_t i = 0; i <= jumps.count; i++) {
-			const struct instruction *from =
-				i < jumps.count ? jumps.items[i].from : code_previous(code, at);
-			if (from == goal)
-				return true;
-			size_t index = from ? (size_t)(from - code->instructions.items) : 0;
-			if (!from || barriers[index] || seen[index])
-				continue;
-			seen[index] = true;
-			PUSH(&arena, &pending, from);
-		}
-	}
-	return false;
+	struct way_back way = { routine, goal, barriers, is_start(routine, goal) };
+	code_walk_back(routine, goal->address, look_back, &way);
+	return way.is_open;
 }
 
 void flow_drop_resumptions(struct arena *arena, struct routine *routine, point_list *points)

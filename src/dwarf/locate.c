@@ -1,5 +1,6 @@
 #include "dwarf/locate.h"
 
+#include "dwarf/call_value.h"
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
 #include "dwarf/frame.h"
@@ -62,6 +63,11 @@ static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_
 		unsigned start_view = next_view(&views), end_view = next_view(&views);
 		if (is_reached(position, *from, start_view) && !is_reached(position, end, end_view))
 			return true;
+		/* What holds before a function's first statement holds at its entry, though gcc may say so a view late.
+		 */
+		if (position->routine && position->address == position->routine->entry && position->view == 0 &&
+		    *from == position->address && start_view == 1)
+			return true;
 	}
 	/* libdw gives up on a list at an operation that it does not know. It can skip it, but then views are lost. */
 	size_t lengths[2];
@@ -122,6 +128,12 @@ static const struct location *locate_referred(const struct expression_context *c
 	return locate_die(context, &concrete).location;
 }
 
+static const struct expr *passed_value(const struct expression_context *context, Dwarf_Die *parameter)
+{
+	const struct position *position = context->data;
+	return expr_entry(context->arena, call_value_of(context->arena, position->routine, parameter));
+}
+
 static struct stated_location locate_die(const struct expression_context *context, Dwarf_Die *die)
 {
 	struct stated_location stated = { .location = location_missing(context->arena, NOTE_OPTIMIZED_OUT) };
@@ -151,6 +163,7 @@ struct stated_location locate_stated(struct arena *arena, struct image *image, s
 		.arch = image->arch,
 		.frame_base = routine ? frame_base_at(arena, routine, address) : NULL,
 		.locate = locate_referred,
+		.passed_value = routine ? passed_value : NULL,
 		.data = &position,
 	};
 	return locate_die(&context, die);

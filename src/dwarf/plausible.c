@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/frame.h"
+#include "dwarf/frame_slots.h"
 #include "dwarf/rows.h"
 #include "dwarf/types.h"
 
@@ -34,83 +35,83 @@ static bool computes_with_frame(const struct location *part, void *frame_registe
 	       expr_registers(part->expr) & *(uint64_t *)frame_registers;
 }
 
-static bool lacks_its_load(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+static bool lacks_its_load(struct arena *arena, const struct point *point, const struct type *type,
                            const struct location *location)
 {
 	struct routine *routine = point->instance->routine;
-	const struct type *type = die_type(debug_info_of(routine->image), variable);
 	uint64_t frame =
 		UINT64_C(1) << routine->image->arch->sp | expr_registers(frame_cfa_at(arena, routine, point->address));
 	return !routine->unit->by_gcc && type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM &&
 	       location_any(location, computes_with_frame, &frame);
 }
 
-struct slot_check {
-	struct routine *routine;
-	const struct instruction *at;
+struct check {
+	struct arena *arena;
+	const struct point *point;
+	Dwarf_Die *variable;
 	uint64_t stated_from;
-	unsigned base;
-	int64_t offset;
+	unsigned number; /* of the register in question */
+	bool is_contradicted;
 };
 
-static bool touches(const struct slot_check *check, const struct instruction *instruction)
-{
-	return instruction->memory_size && instruction->memory_base == check->base &&
-	       instruction->memory_offset <= check->offset &&
-	       check->offset < instruction->memory_offset + instruction->memory_size;
-}
-
-/* Whether the location took effect in this run of code, and nothing has stored to the slot since the run began. */
-static bool is_newly_stated(const struct slot_check *check)
-{
-	const struct code *code = routine_code(check->routine);
-	const struct instruction *at = check->at;
-	for (const struct instruction *before;
-	     !code_jumps_to(code, at->address).count && (before = code_previous(code, at)); at = before) {
-		if (touches(check, before))
-			return false;
-		if (before->flow == FLOW_BRANCH || (before->flow == FLOW_NEXT && before->writes >> check->base & 1))
-			break;
-	}
-	return at->address <= check->stated_from;
-}
-
-static bool is_stored_next(const struct slot_check *check)
-{
-	const struct code *code = routine_code(check->routine);
-	for (const struct instruction *at = check->at; at && at->flow == FLOW_NEXT; at = code_next(code, at)) {
-		if (touches(check, at))
-			return at->writes_memory && !at->reads_memory;
-		if (at->writes >> check->base & 1)
-			break;
-	}
-	return false;
-}
-
-static bool is_unfilled(struct slot_check *check, const struct expr *address, int64_t more)
-{
-	const struct expr *base = expr_base(address, &check->offset);
-	check->base = (unsigned)base->number;
-	check->offset += more;
-	const struct arch *arch = check->routine->image->arch;
-	return base->kind == EXPR_REGISTER && (base->number == arch->sp || base->number == arch->frame_pointer) &&
-	       is_stored_next(check) && is_newly_stated(check);
-}
-
-static bool loads_unfilled(struct slot_check *check, const struct expr *expr)
+static bool loads_too_early(const struct check *check, const struct expr *expr)
 {
 	if (!expr || expr->kind == EXPR_ENTRY)
 		return false;
-	return (expr->kind == EXPR_LOAD && is_unfilled(check, expr->left, (int64_t)expr->number)) ||
-	       loads_unfilled(check, expr->left) || loads_unfilled(check, expr->right) ||
-	       loads_unfilled(check, expr->otherwise);
+	if (expr->kind == EXPR_LOAD &&
+	    slot_awaits_its_store(check->point, expr_with(check->arena, OP_ADD, expr->left, expr->number),
+	                          check->stated_from))
+		return true;
+	return loads_too_early(check, expr->left) || loads_too_early(check, expr->right) ||
+	       loads_too_early(check, expr->otherwise);
 }
 
 /* gcc's scheduler may sink the store that spills a value below the note that says that it is spilled. */
-static bool is_ahead_of_its_store(const struct location *part, void *check)
+static bool is_ahead_of_its_store(const struct location *part, void *context)
 {
-	return (part->kind == LOCATION_MEMORY && is_unfilled(check, part->expr, 0)) ||
-	       loads_unfilled(check, part->expr);
+	const struct check *check = context;
+	return (part->kind == LOCATION_MEMORY && slot_awaits_its_store(check->point, part->expr, check->stated_from)) ||
+	       loads_too_early(check, part->expr);
+}
+
+static bool is_in_register(const struct location *part, void *number)
+{
+	return part->kind == LOCATION_REGISTER && part->number == *(unsigned *)number;
+}
+
+static bool look_for_clobber(void *context, const struct instruction *instruction)
+{
+	struct check *check = context;
+	struct routine *routine = check->point->instance->routine;
+	if (!(instruction->writes >> check->number & 1))
+		return true;
+	struct stated_location after = locate_stated(check->arena, routine->image, routine, check->variable,
+	                                             instruction_end(instruction), VIEW_LAST);
+	check->is_contradicted |= !location_any(after.location, is_in_register, &check->number);
+	return false;
+}
+
+/*
+ * gcc follows a struct less carefully than a number: it may leave one in a register that is used for something
+ * else, or put it back there where paths join.
+ */
+static const struct location *without_overwritten(struct check *check, const struct location *location)
+{
+	struct routine *routine = check->point->instance->routine;
+	const struct code *code = routine_code(routine);
+	piece_list pieces = { 0 };
+	FOR_EACH(piece, &location->pieces)
+		PUSH(check->arena, &pieces, { piece->bits, without_overwritten(check, piece->location) });
+	if (location->kind != LOCATION_REGISTER)
+		return pieces.count ? location_pieces(check->arena, pieces) : location;
+	check->number = location->number;
+	check->is_contradicted = false;
+	for (size_t i = COUNT_UP_TO(&code->instructions, check->stated_from - 1);
+	     i < COUNT_UP_TO(&code->instructions, check->point->address - 1); i++)
+		check->is_contradicted |= code->instructions.items[i].writes >> check->number & 1;
+	if (code_jumps_to(code, check->stated_from).count)
+		code_walk_back(routine, check->stated_from, look_for_clobber, check);
+	return check->is_contradicted ? location_missing(check->arena, CONTRADICTED) : location;
 }
 
 static uint64_t written_between(const struct code *code, uint64_t from, uint64_t until)
@@ -176,14 +177,19 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
                                              const struct stated_location *stated, const struct location *location)
 {
 	struct routine *routine = point->instance->routine;
-	if (location->kind == LOCATION_MISSING || !routine->unit)
+	if (location->kind == LOCATION_MISSING || !routine_is_optimised(routine))
 		return location;
-	struct slot_check check = { .routine = routine,
-		                    .at = code_at(routine_code(routine), point->address),
-		                    .stated_from = stated->from };
-	if (lacks_its_load(arena, point, variable, location) ||
-	    (stated->is_listed && (location_any(location, is_ahead_of_its_store, &check) ||
-	                           is_from_earlier_call(arena, point, stated->from))))
+	const struct type *type = die_type(debug_info_of(routine->image), variable);
+	struct check check = { .arena = arena, .point = point, .variable = variable, .stated_from = stated->from };
+	if (lacks_its_load(arena, point, type, location))
 		return location_missing(arena, CONTRADICTED);
+	/* An object may keep its slot in the debug info, though it lives in registers. */
+	if (!stated->is_listed)
+		return slot_written_part(arena, point, location, type_size(type),
+		                         NOTE_OPTIMIZED_OUT ": nothing has been stored in its place");
+	if (location_any(location, is_ahead_of_its_store, &check) || is_from_earlier_call(arena, point, stated->from))
+		return location_missing(arena, CONTRADICTED);
+	if (routine->unit->by_gcc && type_is_record(type) && !point->instance->parent)
+		location = without_overwritten(&check, location);
 	return mend_entry_loop(arena, point, variable, location);
 }

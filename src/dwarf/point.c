@@ -5,6 +5,7 @@
  */
 #include "dwarf/point.h"
 
+#include "dwarf/bindings.h"
 #include "dwarf/die.h"
 #include "dwarf/flow.h"
 #include "dwarf/marker.h"
@@ -147,6 +148,8 @@ void points_at_entry(struct arena *arena, const struct instance *instance, point
 		PUSH(arena, points, point);
 	} else if (!routine_rows(instance->routine)->marks_statements || !add_marked_entries(arena, instance, points)) {
 		add_unmarked_entries(arena, instance, points);
+		for (size_t i = first; i < points->count; i++)
+			point_move_to_bindings(&points->items[i]);
 	}
 	for (size_t i = first; i < points->count; i++)
 		points->items[i].is_entry = true;

@@ -125,11 +125,12 @@ static void note_operand(const ZydisDecodedOperand *operand, struct instruction 
 		instruction->reads_memory |= (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0;
 		instruction->writes_memory |= written;
 		if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_EXPLICIT &&
-		    operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && operand->mem.index == ZYDIS_REGISTER_NONE &&
-		    register_bit(operand->mem.base)) {
+		    operand->mem.index == ZYDIS_REGISTER_NONE && register_bit(operand->mem.base)) {
 			instruction->memory_base = (uint8_t)x86_register_number(operand->mem.base);
 			instruction->memory_offset = (int32_t)operand->mem.disp.value;
-			instruction->memory_size = (uint8_t)MIN(operand->size / 8, UINT8_MAX);
+			instruction->memory_size = operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN
+			                                   ? 1
+			                                   : (uint8_t)MIN(operand->size / 8, UINT8_MAX);
 		}
 		instruction->reads |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
 		if (operand->mem.base == ZYDIS_REGISTER_RIP)

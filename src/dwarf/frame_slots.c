@@ -1,0 +1,126 @@
+#include "dwarf/frame_slots.h"
+
+#include "dwarf/frame.h"
+
+struct slot {
+	const struct code *code;
+	unsigned base;
+	int64_t offset;
+};
+
+static bool find_slot(const struct point *point, const struct expr *address, struct slot *slot)
+{
+	const struct arch *arch = point->instance->routine->image->arch;
+	const struct expr *base = expr_base(address, &slot->offset);
+	slot->code = routine_code(point->instance->routine);
+	slot->base = (unsigned)base->number;
+	return base->kind == EXPR_REGISTER && (slot->base == arch->sp || slot->base == arch->frame_pointer);
+}
+
+static bool touches(const struct slot *slot, const struct instruction *instruction)
+{
+	return instruction->memory_size && instruction->memory_base == slot->base &&
+	       instruction->memory_offset <= slot->offset &&
+	       slot->offset < instruction->memory_offset + instruction->memory_size;
+}
+
+static bool moves_base(const struct slot *slot, const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NEXT && instruction->writes >> slot->base & 1;
+}
+
+/* Whether the location took effect in this run of code, and was not just stored to. */
+static bool is_newly_stated(const struct slot *slot, const struct instruction *at, uint64_t stated_from)
+{
+	for (const struct instruction *before;
+	     !code_jumps_to(slot->code, at->address).count && (before = code_previous(slot->code, at)); at = before) {
+		if (touches(slot, before))
+			return !before->writes_memory && before->address < stated_from;
+		if (before->flow == FLOW_BRANCH || moves_base(slot, before))
+			break;
+	}
+	return at->address <= stated_from;
+}
+
+bool slot_awaits_its_store(const struct point *point, const struct expr *address, uint64_t stated_from)
+{
+	struct slot slot;
+	if (!find_slot(point, address, &slot))
+		return false;
+	const struct instruction *start = code_at(slot.code, point->address);
+	for (const struct instruction *at = start; at && at->flow == FLOW_NEXT && !moves_base(&slot, at);
+	     at = code_next(slot.code, at))
+		if (touches(&slot, at))
+			return at->writes_memory && !at->reads_memory && is_newly_stated(&slot, start, stated_from);
+	return false;
+}
+
+enum { LARGEST_CHECKED = 256 };
+
+struct survey {
+	struct arena *arena;
+	struct routine *routine;
+	uint64_t frame_registers;
+	int64_t start, size; /* of the object, from the CFA */
+	bool written[LARGEST_CHECKED];
+	bool escapes; /* its address is taken, so anything may write it */
+};
+
+static bool offset_from_cfa(const struct survey *survey, uint64_t address, unsigned base, int64_t *offset)
+{
+	int64_t distance;
+	const struct expr *cfa = frame_cfa_at(survey->arena, survey->routine, address);
+	const struct expr *reg = cfa ? expr_base(cfa, &distance) : NULL;
+	if (!reg || reg->kind != EXPR_REGISTER || reg->number != base)
+		return false;
+	*offset -= distance;
+	return true;
+}
+
+static bool survey_instruction(void *context, const struct instruction *at)
+{
+	enum { ADDRESS_SLACK = 16 }; /* loops start from just outside an array */
+	struct survey *survey = context;
+	bool is_plain = at->memory_size && survey->frame_registers >> at->memory_base & 1;
+	if (at->flow != FLOW_NEXT || !(at->reads & survey->frame_registers) ||
+	    (is_plain && at->reads_memory && !at->writes_memory) || at->writes & survey->frame_registers)
+		return true;
+	int64_t offset = at->memory_offset;
+	if (!is_plain || !offset_from_cfa(survey, at->address, at->memory_base, &offset)) {
+		survey->escapes |= at->writes_memory || !at->reads_memory;
+	} else if (!at->writes_memory) {
+		survey->escapes |= offset >= survey->start - ADDRESS_SLACK &&
+		                   offset <= survey->start + survey->size + ADDRESS_SLACK;
+	} else {
+		for (int64_t byte = MAX(offset - survey->start, 0);
+		     byte < MIN(offset + at->memory_size - survey->start, survey->size); byte++)
+			survey->written[byte] = true;
+	}
+	return !survey->escapes;
+}
+
+const struct location *slot_written_part(struct arena *arena, const struct point *point,
+                                         const struct location *location, uint64_t size, const char *note)
+{
+	struct slot slot;
+	struct routine *routine = point->instance->routine;
+	struct survey survey = { .arena = arena, .routine = routine, .size = (int64_t)size };
+	if (location->kind != LOCATION_MEMORY || size == 0 || size > LARGEST_CHECKED ||
+	    !find_slot(point, location->expr, &slot) ||
+	    !offset_from_cfa(&survey, point->address, slot.base, &slot.offset) || slot.offset >= 0)
+		return location;
+	survey.start = slot.offset;
+	survey.frame_registers = UINT64_C(1) << slot.base | UINT64_C(1) << routine->image->arch->sp;
+	if (!code_walk_back(routine, point->address, survey_instruction, &survey) || survey.escapes)
+		return location;
+	piece_list pieces = { 0 };
+	for (uint64_t byte = 0; byte < size; byte++) {
+		if (byte && survey.written[byte] == survey.written[byte - 1])
+			pieces.items[pieces.count - 1].bits += 8;
+		else
+			PUSH(arena, &pieces,
+			     { 8, survey.written[byte] ? location_part(arena, location, byte * 8, 0)
+			                               : location_missing(arena, note) });
+	}
+	return pieces.count == 1 ? pieces.items[0].location : location_pieces(arena, pieces);
+}
