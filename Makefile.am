@@ -12,16 +12,27 @@ probectl_SOURCES = \
 	src/cli/del.c \
 	src/cli/diagnostics.c \
 	src/cli/diagnostics.h \
+	src/cli/doctor.c \
+	src/cli/doctor_checks.c \
+	src/cli/doctor_checks.h \
+	src/cli/funcs.c \
+	src/cli/inspection.c \
+	src/cli/inspection.h \
+	src/cli/lines.c \
 	src/cli/list.c \
 	src/cli/main.c \
 	src/cli/options.c \
 	src/cli/options.h \
+	src/cli/perf_options.c \
+	src/cli/perf_options.h \
+	src/cli/probe.c \
 	src/cli/quantities.c \
 	src/cli/record.c \
 	src/cli/record_options.c \
 	src/cli/record_options.h \
 	src/cli/report.c \
-	src/cli/script.c
+	src/cli/script.c \
+	src/cli/vars.c
 
 libprobectl_a_SOURCES = \
 	src/arch/arch.c \
@@ -178,6 +189,8 @@ libprobectl_a_SOURCES = \
 	src/probe/lasting_fields.c \
 	src/probe/lower.c \
 	src/probe/lower.h \
+	src/probe/name_filter.c \
+	src/probe/name_filter.h \
 	src/probe/names.c \
 	src/probe/names.h \
 	src/probe/place_lines.c \
@@ -208,6 +221,12 @@ libprobectl_a_SOURCES = \
 	src/probe/spec_scan.c \
 	src/probe/spec_scan.h \
 	src/probe/spec_term.c \
+	src/probe/survey_functions.c \
+	src/probe/survey_functions.h \
+	src/probe/survey_lines.c \
+	src/probe/survey_lines.h \
+	src/probe/survey_variables.c \
+	src/probe/survey_variables.h \
 	src/probe/target.c \
 	src/probe/target.h \
 	src/probe/terms.c \

@@ -13,8 +13,13 @@ static const struct command {
 	{ "add", "define lasting tracefs events", command_add },
 	{ "list", "show the probes that are defined", command_list },
 	{ "del", "remove added probes", command_del },
+	{ "funcs", "list functions and SDT probes, with their signatures", command_funcs },
+	{ "lines", "show source code, and the lines that can be probed", command_lines },
+	{ "vars", "show the variables at a place, and where they live", command_vars },
 	{ "script", "print a recording again", command_script },
 	{ "report", "count a recording's hits, or draw a histogram", command_report },
+	{ "doctor", "say what works on this machine, and how to mend the rest", command_doctor },
+	{ "probe", "take perf probe's options", command_probe },
 };
 
 static void print_help(void)
