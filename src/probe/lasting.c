@@ -208,16 +208,17 @@ static void consider(struct builder *builder, struct site *const *sites, size_t 
 	if ((site->role != SITE_HIT && site->role != SITE_RETURN && !is_call_entry) || site->is_foreign)
 		return;
 	const char *where = site_describe(&builder->plan->arena, site);
+	bool makes_tail_calls = site->role != SITE_HIT && (find_kin(sites, count, index, SITE_TAIL_CALL) ||
+	                                                   find_kin(sites, count, index, SITE_DEPARTURE));
 	if (site->may_be_bypassed)
 		note_omission(builder, "no event at %s, where a loop or another path would count as a hit", where);
-	else if (site->role == SITE_RETURN &&
-	         (find_kin(sites, count, index, SITE_TAIL_CALL) || find_kin(sites, count, index, SITE_DEPARTURE)))
+	else if (site->role != SITE_RETURN || !makes_tail_calls)
+		add_event(builder, site, is_call_entry ? find_kin(sites, count, index, SITE_RETURN) : NULL);
+	if (makes_tail_calls)
 		note_omission(builder,
 		              "no event for the returns of %s: it makes tail calls, which only a return probe that "
 		              "could harm it would see",
 		              site->func);
-	else
-		add_event(builder, site, is_call_entry ? find_kin(sites, count, index, SITE_RETURN) : NULL);
 }
 
 static void finish_probe(struct builder *builder, size_t first_event)

@@ -293,5 +293,10 @@ bool term_is_read_at_entry(const struct names *names, const struct term *term)
 		start = start->left;
 	bool is_parameter = (start->kind == TERM_NAME && !start->file && names_is_parameter(names, start->name)) ||
 	                    (start->kind == TERM_BUILTIN && start->builtin == BUILTIN_ARGUMENT);
+	/* In a call's record a register stands for an argument; by the return it holds something else. */
+	if (names->spec->place.kind == PLACE_CALL)
+		is_parameter |= start->kind == TERM_REGISTER ||
+		                (start->kind == TERM_BUILTIN &&
+		                 (start->builtin == BUILTIN_STACK || start->builtin == BUILTIN_STACK_SLOT));
 	return has_at_entry(term) || (names->at_return && is_parameter);
 }
