@@ -224,10 +224,28 @@ static struct image *search_bare_library(struct image_set *set, const char *name
 	return image ? image : search_cache(set, name, false);
 }
 
+/* A running process may have another file by this path: one that was replaced since, or its container's. */
+static struct error *open_as_process_would(struct image_set *set, const char *path, const image_list *loaded,
+                                           struct image **image)
+{
+	const char *real = file_real_path(&set->arena, path), *root = "";
+	for (size_t i = 0; loaded && i < loaded->count; i++) {
+		*image = loaded->items[i];
+		if (same_text((*image)->path, path) || same_text((*image)->path, real))
+			return NULL;
+		root = *root ? root : (*image)->root;
+	}
+	const char *inside = arena_printf(&set->arena, "%s%s", root, path);
+	struct stat status;
+	if (*root && *path == '/' && lstat(inside, &status) == 0 && S_ISREG(status.st_mode))
+		return image_open_as(set, inside, root, path, image);
+	return image_open(set, path, image);
+}
+
 struct error *loader_open(struct image_set *set, const char *name, const image_list *loaded, struct image **image)
 {
 	if (strchr(name, '/'))
-		return image_open(set, name, image);
+		return open_as_process_would(set, name, loaded, image);
 	for (size_t i = 0; loaded && i < loaded->count; i++) {
 		*image = loaded->items[i];
 		if (loader_name_matches(name, (*image)->name))
