@@ -64,7 +64,8 @@ static void drop_repeats(request_list *requests)
 	for (size_t i = 0; i < requests->count; i++) {
 		const struct request *request = &requests->items[i];
 		keys[i] = arena_printf(&arena, "%d %s\n%s", request->target.kind,
-		                       request->target.name ? request->target.name : "", request->spec->text);
+		                       request->target.name ? request->target.name : "",
+		                       registered_spec_text(&arena, request->spec));
 		PUSH(&arena, &seen, { hash_bytes(keys[i], strlen(keys[i])), i });
 	}
 	SORT(&seen, compare_leading_u64);

@@ -136,7 +136,7 @@ static struct error *remove_selected(struct invocation *invocation, char *const 
 	string_list names = names_in(&registry, &removal);
 	struct error *error = is_dry_run || !names.count ? NULL : registry_remove(&registry, &removal);
 	if (error)
-		return error_prefix(error, "nothing was removed");
+		return error->next ? error : error_prefix(error, "nothing was removed");
 	FOR_EACH(name, &names)
 		result_line("%s %s", is_dry_run ? "would remove" : "removed", *name);
 	return NULL;

@@ -1,5 +1,7 @@
 #include "tracefs/changes.h"
 
+#include <uthash.h>
+
 #include "base/text.h"
 #include "tracefs/refusal.h"
 #include "tracefs/run_group.h"
@@ -74,41 +76,58 @@ static struct addition addition_of(struct plan *plan, const struct probe *probe,
 	return addition;
 }
 
+struct taken_name {
+	const char *spec;
+	UT_hash_handle hh;
+};
+
+static struct error *claim_name(struct arena *arena, struct taken_name **names, const struct registered *probe,
+                                const struct spec *spec)
+{
+	if (starts_with(probe->group, RUN_GROUP_PREFIX))
+		return error_new("groups that start with " RUN_GROUP_PREFIX " are for probectl's own runs");
+	const char *name = arena_printf(arena, "%s:%s", probe->group, probe->name);
+	struct taken_name *taken;
+	HASH_FIND_STR(*names, name, taken);
+	if (taken)
+		return error_hint(error_new("'%s' is called %s too", taken->spec, name),
+		                  "give one a name of its own: NAME=%s", spec->place.text);
+	taken = ARENA_NEW(arena, struct taken_name);
+	taken->spec = probe->spec;
+	HASH_ADD_KEYPTR(hh, *names, name, strlen(name), taken);
+	return NULL;
+}
+
 struct error *additions_of(struct plan *plan, const lasting_list *events, addition_list *additions)
 {
 	size_t next = 0;
 	struct error *errors = NULL;
+	struct taken_name *names = NULL;
 	FOR_EACH(probe, &plan->probes) {
 		struct addition addition = addition_of(plan, *probe, events, &next);
 		const struct spec *spec = (*probe)->request->spec;
-		struct error *error = NULL;
-		if (starts_with(addition.probe.group, RUN_GROUP_PREFIX))
-			error = error_new("groups that start with " RUN_GROUP_PREFIX " are for probectl's own runs");
-		FOR_EACH(earlier, additions)
-			if (!error && is_namesake(&earlier->probe, &addition.probe))
-				error = error_hint(error_new("'%s' is called %s:%s too", earlier->probe.spec,
-				                             addition.probe.group, addition.probe.name),
-				                   "give one a name of its own: NAME=%s", spec->place.text);
+		struct error *error = claim_name(&plan->arena, &names, &addition.probe, spec);
 		if (error)
 			errors = error_join(errors, config_locate((*probe)->request,
 			                                          error_at(error, spec->text, spec->place.span)));
 		PUSH(&plan->arena, additions, addition);
 	}
+	HASH_CLEAR(hh, names);
 	return errors;
 }
 
 typedef VEC(struct defined_event) event_list;
 
-/* Puts events back as the kernel listed them. */
+/* Puts events back by their lines; one without a line stays removed. */
 static struct error *restore(const event_list *events)
 {
 	struct error *errors = NULL;
 	FOR_EACH(event, events) {
-		struct error *error =
-			strstr(event->line, " /proc/self/fd/")
-				? error_new("%s:%s had to be removed, and its file's name cannot be written in tracefs",
-		                            event->group, event->name)
-				: event_define(event->family, event->line);
+		struct error *error = event->line
+		                              ? event_define(event->family, event->line)
+		                              : error_new("%s:%s is removed all the same: its file may have changed, "
+		                                          "so it cannot be put back safely",
+		                                          event->group, event->name);
 		errors = error ? error_join(errors, error_hint(error, "add its probe again")) : errors;
 	}
 	return errors;
@@ -135,19 +154,39 @@ static event_list events_of(struct registry *registry, const struct removal *rem
 	return events;
 }
 
-/* An event whose file is known only by a descriptor cannot be put back from its line, so find the file again. */
+/*
+ * The line that would define the event again, or NULL. The kernel lists a uprobe's path as it was given, and that may
+ * lead to another file by now, where the same offset could be inside an instruction.
+ */
+static const char *line_to_restore(struct registry *registry, const struct defined_event *event,
+                                   struct image_set *images)
+{
+	const struct registered *owner = registry_owner(registry, event->group, event->name);
+	if (event->family != FAMILY_UPROBE)
+		return event->line;
+	if (!owner || registered_is_stale(owner))
+		return NULL;
+	const char *path = strchr(event->line, ' ') + 1;
+	if (!starts_with(path, "/proc/"))
+		return event->line;
+	struct image *image = NULL;
+	error_free(image_open(images, owner->target.name, &image));
+	return image ? arena_printf(&registry->arena, "%.*s%s%s", (int)(path - event->line), event->line,
+	                            definition_path_by_descriptor(&registry->arena, image), strchr(path, ':'))
+	             : NULL;
+}
+
+/* Those that cannot be put back go last, when there is least left to fail. */
 static void make_restorable(struct registry *registry, event_list *events, struct image_set *images)
 {
+	size_t restorable = 0;
 	FOR_EACH(event, events) {
-		const struct registered *owner = registry_owner(registry, event->group, event->name);
-		const char *path = strstr(event->line, " /proc/self/fd/");
-		struct image *image = NULL;
-		if (path && owner && !registered_is_stale(owner))
-			error_free(image_open(images, owner->target.name, &image));
-		if (image)
-			event->line =
-				arena_printf(&registry->arena, "%.*s /proc/thread-self/fd/%d%s",
-			                     (int)(path - event->line), event->line, image->fd, strchr(path, ':'));
+		struct defined_event moved = *event;
+		event->line = moved.line = line_to_restore(registry, event, images);
+		if (!moved.line)
+			continue;
+		*event = events->items[restorable];
+		events->items[restorable++] = moved;
 	}
 }
 

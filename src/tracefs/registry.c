@@ -91,14 +91,24 @@ struct error *registry_refresh(struct registry *registry)
 	return NULL;
 }
 
+static size_t count_entries(const struct registry *registry)
+{
+	size_t count = registry->probes.count;
+	FOR_EACH(probe, &registry->probes)
+		count += probe->events.count;
+	return count;
+}
+
+/* What is gone leaves the file at once: another tool may use its name next. */
 static struct error *heal(struct registry *registry, const struct notes *notes)
 {
-	size_t kept = 0, before = registry->probes.count;
+	size_t kept = 0, before = count_entries(registry);
+	TRY(registry_refresh(registry));
 	FOR_EACH(probe, &registry->probes)
 		if (!probe->is_pending || !roll_back(registry, probe, notes))
 			registry->probes.items[kept++] = *probe;
 	registry->probes.count = kept;
-	if (kept == before)
+	if (count_entries(registry) == before)
 		return NULL;
 	TRY(registry_refresh(registry));
 	return registry_save(registry);
@@ -142,8 +152,7 @@ struct error *registry_open(struct registry *registry, bool for_writing, const s
 		return error;
 	error_free(error);
 	TRY(load(registry));
-	TRY(registry_refresh(registry));
-	return registry->lock >= 0 ? heal(registry, notes) : NULL;
+	return registry->lock >= 0 ? heal(registry, notes) : registry_refresh(registry);
 }
 
 struct error *registry_save(struct registry *registry)

@@ -86,30 +86,38 @@ struct error *run_group_define(struct run_group *group, enum event_family family
 	return NULL;
 }
 
+enum use { UNUSED, USED_FOR_NOW, USED_BY_FTRACE };
+
 /* The run's file must have been cut short. */
-static bool is_surely_unused(const struct defined_event *event)
+static enum use use_of(const struct defined_event *event)
 {
 	uint64_t id;
 	struct error *error = event_id(event->group, event->name, &id);
-	error_free(error);
-	AUTO_CLOSE int fd = error ? -1 : perf_open_on_self(id);
-	return !error && fd < 0 && errno == EINVAL;
+	if (error) {
+		error_free(error);
+		return USED_FOR_NOW;
+	}
+	AUTO_CLOSE int fd = perf_open_on_self(id);
+	return fd < 0 && errno == EINVAL ? UNUSED : fd < 0 && errno == EINTR ? USED_BY_FTRACE : USED_FOR_NOW;
 }
 
 /* The kernel may go on using an event for a moment after its last descriptor is closed. */
 static struct error *remove_event(const struct defined_event *event, unsigned *patience_ms)
 {
-	for (;; *patience_ms -= RETRY_MS, usleep(RETRY_MS * 1000)) {
-		struct error *error = event->family == FAMILY_UPROBE && !is_surely_unused(event)
-		                              ? error_errno(EBUSY, "cannot remove %s:%s", event->group, event->name)
-		                              : event_delete(event->family, event->group, event->name);
+	for (; event_exists(event->group, event->name); *patience_ms -= RETRY_MS, usleep(RETRY_MS * 1000)) {
+		enum use use = event->family == FAMILY_UPROBE ? use_of(event) : UNUSED;
+		struct error *error = use == UNUSED
+		                              ? event_delete(event->family, event->group, event->name)
+		                              : error_errno(EBUSY, "cannot remove %s:%s", event->group, event->name);
 		if (!error || error->code != EBUSY)
 			return error;
-		if (*patience_ms < RETRY_MS)
+		/* Each try against ftrace adds a line to the kernel's log. */
+		if (*patience_ms < RETRY_MS || use == USED_BY_FTRACE)
 			return error_hint(error,
 			                  "another tool is recording it; the next probectl command will try again");
 		error_free(error);
 	}
+	return NULL;
 }
 
 struct error *run_group_end(struct run_group *group)
