@@ -10,7 +10,7 @@
 #include "cli/record_options.h"
 #include "probe/lower.h"
 #include "record/run.h"
-#include "tracefs/registry.h"
+#include "tracefs/changes.h"
 
 struct recorder {
 	struct run run; /* first, for its callback */
@@ -56,6 +56,22 @@ static struct error *take_added_probes(struct recorder *recorder)
 		"name one, as in: probectl record -e 'FUNCTION $params' %s", subject);
 }
 
+/* Such an event never fires, or is at an offset that now means something else. */
+static struct error *refuse_stale_events(const string_list *patterns)
+{
+	CLEANUP(registry_close) struct registry registry;
+	note_error(&terminal_notes, registry_read(&registry, &terminal_notes));
+	FOR_EACH(probe, &registry.probes)
+		FOR_EACH(event, &probe->events)
+			FOR_EACH(pattern, patterns)
+				if (event_name_matches(*pattern, event->group, event->name) &&
+				    registered_is_stale(probe))
+					return error_hint(error_new("%s:%s is stale: %s has changed since it was added",
+					                            event->group, event->name, probe->target.name),
+					                  "add it again, or give its spec: -e '%s'", probe->spec);
+	return NULL;
+}
+
 /* The status for a command that cannot run, or 0. */
 static int find_command(struct recorder *recorder, struct error **error)
 {
@@ -80,18 +96,20 @@ static bool needs_program(const struct record_request *request)
 	FOR_EACH(each, &request->invocation.requests)
 		if (each->target.kind == TARGET_DEFAULT)
 			return true;
-	return !request->has_probes || request->run.pids.count;
+	return !request->has_probes;
 }
 
 static struct error *resolve(struct recorder *recorder)
 {
 	struct record_request *request = &recorder->request;
 	struct error *error = run_images(&request->run, &request->invocation.images, &recorder->loaded);
-	if (error && needs_program(request))
+	if (error && (needs_program(request) || (request->run.pids.count && error->code != ENOEXEC)))
 		return error;
 	error_free(error);
 	if (!request->has_probes)
 		TRY(take_added_probes(recorder));
+	if (request->run.events.count)
+		TRY(refuse_stale_events(&request->run.events));
 	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
 	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));
 	if (!request->invocation.plan.probes.count && !request->run.events.count && !request->run.sample_hz)

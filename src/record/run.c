@@ -103,8 +103,10 @@ static struct error *note_silent_probes(struct run *run, struct session *session
 static struct error *note_survivors(const struct run *run, struct session *session)
 {
 	size_t count = 0;
+	if (run->options->is_system_wide || !run->command.has_exited)
+		return NULL;
 	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
-		count += run->command.has_exited && process->pid != run->command.pid && is_alive(process->pid);
+		count += process->pid != run->command.pid && is_alive(process->pid);
 	AUTO_FREE char *text =
 		xprintf("the recording ended with %s, while %zu of its children ran on; attach to them with -p",
 	                run->info.command, count);
@@ -170,7 +172,8 @@ static struct error *choose_engine(struct run *run)
 {
 	const struct run_options *options = run->options;
 	struct error *error = options->engine == ENGINE_PTRACE ? NULL : kernel_engine_check();
-	bool needs_kernel = !options->command.argv || options->events.count || options->sample_hz;
+	bool needs_kernel =
+		!options->command.argv || options->is_system_wide || options->events.count || options->sample_hz;
 	FOR_EACH(probe, &run->plan->probes)
 		needs_kernel |= (*probe)->image->kind != IMAGE_PROGRAM;
 	if (error && options->pids.count && !options->events.count)
@@ -199,6 +202,7 @@ static struct error *prepare(struct run *run, struct session *session)
 	}
 	TRY(error);
 	plan_note_gaps(run->plan);
+	run_note_unprobed(run->options, run->plan);
 	return run->open_sink(run, &session->sink);
 }
 

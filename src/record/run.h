@@ -26,5 +26,7 @@ struct run {
 struct error *run_record(struct run *run);
 /* For a sink whose write was interrupted: removes the probes if that was asked for, and says whether to give up. */
 bool run_is_interrupted(void *run);
-/* The program and libraries that the run's processes have, or will. */
+/* The program and libraries that the run's processes have, or will. The code is ENOEXEC if one has no program. */
 struct error *run_images(const struct run_options *options, struct image_set *set, image_list *images);
+/* A name is probed in the first file that has it, which need not be that of every process. */
+void run_note_unprobed(const struct run_options *options, const struct plan *plan);

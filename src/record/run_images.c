@@ -12,6 +12,13 @@ static void add_image(struct image_set *set, image_list *images, struct image *i
 	PUSH(&set->arena, images, image);
 }
 
+static struct error *error_without_program(int pid)
+{
+	struct error *error = error_new("process %d has no program: it has exited, or is a kernel thread", pid);
+	error->code = ENOEXEC;
+	return error;
+}
+
 static struct error *add_process(struct image_set *set, int pid, image_list *images)
 {
 	AUTO_ARENA struct arena arena = { 0 };
@@ -19,6 +26,8 @@ static struct error *add_process(struct image_set *set, int pid, image_list *ima
 	struct error *error = maps_read(&arena, pid, &lines);
 	if (error)
 		return error->code == ESRCH ? error : error_hint(error, "attach as root, or as the process's own user");
+	if (!lines.count)
+		return error_without_program(pid);
 	AUTO_BUF struct buf status = { 0 };
 	error_free(file_read(arena_printf(&arena, "/proc/%d/status", pid), 1 << 16, &status));
 	const char *group = strstr(buf_string(&status), "\nTgid:");
@@ -56,4 +65,31 @@ struct error *run_images(const struct run_options *options, struct image_set *se
 	TRY(image_open(set, loader_interpreter(&set->arena, options->command.path), &program));
 	*images = loader_images(program);
 	return NULL;
+}
+
+static bool has_probes(const struct plan *plan, const maps_lines *lines)
+{
+	FOR_EACH(probe, &plan->probes) {
+		if ((*probe)->image->kind != IMAGE_PROGRAM)
+			return true;
+		FOR_EACH(line, lines)
+			if (line->inode == (*probe)->image->status.st_ino)
+				return true;
+	}
+	return false;
+}
+
+void run_note_unprobed(const struct run_options *options, const struct plan *plan)
+{
+	for (size_t i = 0; options->pids.count > 1 && plan->probes.count && i < options->pids.count; i++) {
+		AUTO_ARENA struct arena arena = { 0 };
+		maps_lines lines;
+		int pid = (int)options->pids.items[i];
+		error_free(maps_read(&arena, pid, &lines));
+		if (!has_probes(plan, &lines))
+			note(plan->images->notes,
+			     "process %d has none of the probed files mapped; if it runs another copy, "
+			     "repeat the probes after -x /proc/%d/exe",
+			     pid, pid);
+	}
 }

@@ -100,6 +100,7 @@ struct error *session_deliver(struct session *session, const struct site_info *i
                               const struct stack_frame *where, const struct firing *firing)
 {
 	struct hit hit = { .site = info, .args = values, .where = where };
+	session_is_distrusted(session, firing->time); /* or the windows would pile up in a run without probes */
 	struct error *error =
 		session_is_full(session) ? NULL : emit(session, &hit, session_stack(session, firing), firing);
 	arena_reset(&session->scratch);

@@ -55,7 +55,7 @@ static struct error *arm(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	struct processes *processes = &base->session->processes;
-	if (base->command) {
+	if (base->command && !base->options->is_system_wide) {
 		base->session->start_time = monotonic_ns();
 		processes_thread(processes, base->command->pid, base->command->pid);
 		command_release(base->command);
@@ -68,6 +68,8 @@ static struct error *arm(struct engine *base)
 	/* Until the last is on, a call could be seen in part; what comes before the start is dropped. */
 	switch_all(engine, PERF_EVENT_IOC_ENABLE, false);
 	base->session->start_time = monotonic_ns();
+	if (base->command)
+		command_release(base->command);
 	return NULL;
 }
 

@@ -41,7 +41,7 @@ struct kernel_engine {
 	bool counts_losses;  /* the kernel can say exactly how many */
 	bool may_be_doubled; /* a thread that began during attaching may have inherited what it was given too */
 	bool contexts_may_swap;
-	bool is_halted;
+	bool is_halted, was_throttled;
 	uint64_t halt_time;
 	uint64_t lost[RING_KINDS], lost_as_reported[RING_KINDS], missed_by_kprobes;
 	uint64_t news_lost_at;

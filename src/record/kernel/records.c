@@ -256,8 +256,11 @@ struct error *kernel_handle_record(void *context, const struct ring *ring, const
 		return NULL;
 	}
 	case PERF_RECORD_THROTTLE:
-		note(session->notes, "the kernel is throttling the samples, which took too long; lower --sample");
-		return NULL;
+		if (engine->was_throttled)
+			return NULL;
+		engine->was_throttled = true;
+		return session_note(session,
+		                    "the kernel is throttling the samples, which took too long; lower --sample");
 	default:
 		return NULL;
 	}

@@ -40,7 +40,7 @@ static struct source *add_source(struct kernel_engine *engine, enum source_kind 
 		.read_format = engine->counts_losses ? PERF_FORMAT_LOST : 0,
 		.disabled = 1,
 		.inherit = !options->is_system_wide,
-		.enable_on_exec = engine->engine.command != NULL,
+		.enable_on_exec = engine->engine.command && !options->is_system_wide,
 		.sample_id_all = 1,
 		.watermark = 1,
 		.use_clockid = 1,

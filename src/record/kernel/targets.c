@@ -148,7 +148,7 @@ struct error *kernel_open_targets(struct kernel_engine *engine)
 	if (engine->contexts_may_swap)
 		TRY(pin_breakpoints(engine));
 	if (engine->engine.command || options->is_system_wide)
-		TRY(open_thread(engine, engine->engine.command ? engine->engine.command->pid : -1));
+		TRY(open_thread(engine, options->is_system_wide ? -1 : engine->engine.command->pid));
 	FOR_EACH(pid, &options->pids)
 		TRY(open_process(engine, (int)*pid));
 	engine->may_be_doubled |= options->pids.count > 1; /* one may be another's new child */
