@@ -305,13 +305,14 @@ unit_tests_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/output_test.c \
 	tests/unit/recording_test.c \
+	tests/unit/registry_test.c \
 	tests/unit/report_test.c \
 	tests/unit/spec_equal.h \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \
 	tests/unit/unit.h
 
-EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 dev doc tests
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 dev doc examples tests
 
 # Automake can distribute a whole folder, but not install one.
 install-data-local:

@@ -1,0 +1,52 @@
+"""record -e GROUP:EVENT: tracepoints, and other tools' probes."""
+import re
+
+import harness
+import live
+from harness import probectl, record
+
+
+def need_event(group, name):
+    harness.need_engine("kernel")
+    harness.need(live.event_folder(group, name).exists(), f"the kernel has no {group}:{name}")
+
+
+def test_tracepoints_and_probes_come_in_time_order(tmp_path, servant):
+    need_event("syscalls", "sys_enter_write")
+    recording = record(tmp_path, "-e", "work n", "-e", "syscalls:sys_e[nx]*_write", "-e", "sched:sched_process_exec",
+                       servant, "call 1", "call 2")
+    round_trip = ["work", "syscalls:sys_enter_write", "syscalls:sys_exit_write"]
+    assert [hit["probe"] for hit in recording.hits()] == ["sched:sched_process_exec", *round_trip * 2]
+    assert recording.values("filename", "sched:sched_process_exec") == [str(servant)]
+    assert recording.values("fd", "syscalls:sys_enter_write") == [1, 1]
+    assert recording.values("ret", "syscalls:sys_exit_write") == [len("1 calls, 0 wrong\n")] * 2
+
+
+def test_negative_numbers_and_arrays_are_decoded(tmp_path):
+    need_event("raw_syscalls", "sys_enter")
+    recording = record(tmp_path, "-e", "raw_syscalls:*", "sh", "-c", "test -e /no/such/file; exit 9", status=9)
+    assert -2 in recording.values("ret", "raw_syscalls:sys_exit")
+    last = recording.values("args", "raw_syscalls:sys_enter")[-1]
+    assert (len(last), last[0]) == (6, 9)
+
+
+def test_a_tracepoints_stack_goes_from_the_kernel_into_the_program(tmp_path, servant):
+    need_event("syscalls", "sys_enter_write")
+    hit, = record(tmp_path, "-g", "-e", "syscalls:sys_enter_write", servant, "call 1").hits()
+    assert "main" in [frame["symbol"] for frame in hit["stack"]]
+
+
+def test_another_tools_probe_is_decoded_and_left_alone(tmp_path, servant, group):
+    place = re.search(r" (\S+:0x\w+)", probectl("add", "-n", "-x", servant, "greet").stdout)[1]
+    live.write_uprobe_events(f"p:{group}/theirs {place} text=+0(%di):string bad=+0(\\0):string "
+                             "byte=+0(%di):s8 pair=+0(%di):u8[2] wide=+0(%di):s16[2] who=$comm")
+    hit, = record(tmp_path, "-e", f"{group}:theirs", servant, "greet éab").hits()
+    assert hit["args"] == {"text": "éab", "bad": None, "byte": -61, "pair": [0xc3, 0xa9],
+                           "wide": [0xa9c3 - 0x10000, 0x6261], "who": servant.name}
+    assert hit["notes"] == {"bad": "fault"}
+    assert live.event_folder(group, "theirs").exists()
+
+
+def test_a_misspelt_event_gets_a_suggestion(tmp_path):
+    need_event("sched", "sched_switch")
+    assert "did you mean 'sched:sched_switch'" in record(tmp_path, "-e", "sched:sched_swich", "true", status=125).stderr
