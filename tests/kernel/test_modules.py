@@ -1,0 +1,73 @@
+"""Probes in modules."""
+import pytest
+
+import guest as guests
+import harness
+from guest import DROP_CARRIER, LOAD_DUMMY
+
+SPEC = "dummy_change_carrier dev->name new_carrier"
+HIT = [{"name": "d0", "new_carrier": False}]
+
+
+def arguments(recording):
+    return [hit["args"] for hit in recording.hits()]
+
+
+def file_of(guest, folder="lib"):
+    return next(guest.kernel.glob(f"{folder}/modules/*/kernel/drivers/net/dummy.ko*"))
+
+
+def test_a_module_is_found_by_name(guest, dummy, types, tmp_path):
+    assert arguments(guest.record(tmp_path, "-m", "dummy", "-e", SPEC, "sh", "-c", DROP_CARRIER, under=types)) == HIT
+
+
+def test_a_loaded_module_needs_no_file(guest, dummy, tmp_path):
+    recording = guest.record(tmp_path, "-m", "dummy", "-e", SPEC, "sh", "-c", DROP_CARRIER,
+                             under=guests.hiding("/usr/lib/debug", "/lib/modules"))
+    assert arguments(recording) == HIT
+
+
+@pytest.mark.parametrize("form", ["installed", "debug", "gzip", "zstd"])
+def test_a_module_is_found_by_path(guest, dummy, tmp_path, form):
+    path = file_of(guest, "lib" if form == "installed" else "usr/lib/debug/lib")
+    if form in ("gzip", "zstd"):
+        packed = tmp_path / ("renamed.ko.gz" if form == "gzip" else "renamed.ko.zst")
+        harness.run("sh", "-c", f"{form} <{path} >{packed}")
+        path = packed
+    assert arguments(guest.record(tmp_path, "-m", path, "-e", SPEC, "sh", "-c", DROP_CARRIER)) == HIT
+
+
+def test_lines_globals_and_returns_work_in_a_module(guest, dummy, tmp_path):
+    recording = guest.record(tmp_path, "-m", "dummy", "-e", "line=dummy_change_carrier:2 new_carrier numdummies",
+                             "-e", "call=dummy_change_carrier() dev->name", "sh", "-c", DROP_CARRIER)
+    assert arguments(recording) == [{"new_carrier": False, "numdummies": 0}, {"name": "d0"}]
+    assert recording.hits("call")[0]["retval"] == 0
+
+
+def test_probes_wait_for_a_module_and_see_all_its_sections(guest, types, tmp_path):
+    guest.expected_warnings = ["might be able to register after"]
+    recording = guest.record(tmp_path, "-m", "dummy", "-e", "dummy_init_module", "-e", SPEC,
+                             "-e", "dummy_cleanup_module", "sh", "-ec", f"{LOAD_DUMMY}; {DROP_CARRIER}; rmmod dummy",
+                             under=types)
+    assert "waiting" in recording.stderr
+    assert [hit["func"] for hit in recording.hits()] == [
+        "dummy_init_module", "dummy_change_carrier", "dummy_cleanup_module"]
+    assert arguments(recording)[1:2] == HIT
+
+
+def test_init_code_of_a_loaded_module_is_refused(guest, dummy, tmp_path):
+    result = guest.record(tmp_path, "-m", "dummy", "-e", "dummy_init_module", "true", status=125)
+    assert "init code" in result.stderr
+
+
+def test_a_module_that_does_not_exist_is_an_error(guest, tmp_path):
+    result = guest.record(tmp_path, "-m", "dumy", "-e", SPEC, "true", status=125)
+    assert "no module 'dumy'" in result.stderr and "dummy" in result.stderr
+    assert "built into the kernel" in guest.probectl("add", "-m", "unix", "unix_create", status=1).stderr
+
+
+def test_a_module_of_another_kernel_is_refused(guest, dummy, other_kernel, tmp_path):
+    path = next(other_kernel.glob("usr/lib/debug/lib/modules/*/kernel/drivers/net/dummy.ko"))
+    assert "build id" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr
+    guest.shell("rmmod dummy")
+    assert "is for kernel" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr

@@ -1,0 +1,35 @@
+"""Probes in programs, on kernels older than the build machine's."""
+import errno
+
+import pytest
+
+import harness
+import test_fixtures as fixtures
+from guest import TRACEFS
+
+
+@pytest.mark.parametrize("fixture, build, variant", list(fixtures.all_builds()))
+def test_fixture_passes_in_the_guest(guest, fixture, build, variant, tmp_path, monkeypatch):
+    """It is built on the host, and recorded in the guest."""
+    monkeypatch.setattr(harness, "record", guest.record)
+    fixtures.test_fixture(fixture, build, variant, "kernel", tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["forks", "threads"])
+def test_no_hit_is_lost_when_a_relative_exits(guest, programs, tmp_path, kind):
+    for _ in range(5):
+        recording = guest.record(tmp_path, "-e", "work n", programs / "family", kind)
+        assert sorted(recording.values("n")) == list(range(200))
+        assert recording.end["lost"] == 0
+
+
+def test_an_event_whose_file_was_cut_short_opens_only_while_it_is_held(guest, programs):
+    """src/tracefs/run_group.h rests on this. The event is deleted only after its one user has exited."""
+    result = guest.shell(f"""
+        truncate -s 4096 /run/sentinel
+        cp /bin/true /run/never-run
+        echo 'p:claim/claim /run/sentinel:0x800' >>{TRACEFS}/uprobe_events
+        echo 'p:claim/claim /run/never-run:0x2000' >>{TRACEFS}/uprobe_events
+        {programs}/reopen_event $(cat {TRACEFS}/events/claim/claim/id) /run/sentinel""")
+    assert result.stdout.splitlines() == ["held 0", "held 0", f"free {errno.EINVAL}"]
+    guest.shell(f"echo '-:claim/claim' >>{TRACEFS}/uprobe_events")
