@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
+#include "base/file.h"
 #include "image/kernel.h"
 
 enum { MAX_DEPTH = 64 };
@@ -17,6 +18,8 @@ struct btf_types {
 	struct btf *btf; /* or NULL */
 	const struct type **converted;
 	VEC(struct named_id) functions;
+	address_list symbol_names; /* the hashes of the functions' names, sorted */
+	bool statics_may_differ;
 };
 
 struct lazy_body {
@@ -54,13 +57,17 @@ static struct btf *load(struct image *image)
 	if (image->kind == IMAGE_KERNEL)
 		return parse(image, own ? own : running, NULL);
 	/* A module's BTF builds on that of the kernel for which it was made. */
-	Elf_Data *info = elf_section_data(image->elf, ".modinfo");
-	const char *magic = arena_printf(&image->arena, "vermagic=%s ", kernel_release(&image->arena));
-	struct btf *base = !own || (info && memmem(info->d_buf, info->d_size, magic, strlen(magic)))
-	                           ? parse(image, running, NULL)
-	                           : NULL;
+	struct btf *base = !own || kernel_module_suits_release(image) ? parse(image, running, NULL) : NULL;
 	return base ? parse(image, own ? own : arena_printf(&image->arena, "/sys/kernel/btf/%s", image->name), base)
 	            : NULL;
+}
+
+/* clang drops parameters of static functions and keeps their names. Since 6.5 the kernel leaves those out of BTF. */
+static bool may_misdescribe_statics(void)
+{
+	AUTO_BUF struct buf version = { 0 };
+	error_free(file_read("/proc/version", 4096, &version));
+	return strstr(buf_string(&version), "clang version") && !kernel_is_at_least(6, 5);
 }
 
 static struct btf_types *types_of(struct image *image)
@@ -68,6 +75,7 @@ static struct btf_types *types_of(struct image *image)
 	if (!image->btf) {
 		struct btf_types *types = image->btf = ARENA_NEW(&image->arena, struct btf_types);
 		*types = (struct btf_types){ .arena = &image->arena, .btf = load(image) };
+		types->statics_may_differ = types->btf && may_misdescribe_statics();
 		types->converted =
 			ARENA_ARRAY(&image->arena, const struct type *, types->btf ? btf__type_cnt(types->btf) : 0);
 	}
@@ -226,15 +234,27 @@ static const struct btf_type *find_function(struct btf_types *types, const char 
 	return raw && same_text(name_at(types, raw->name_off), name) ? btf__type_by_id(types->btf, raw->type) : NULL;
 }
 
+static bool has_namesake(struct btf_types *types, struct image *image, const char *name)
+{
+	address_list *names = &types->symbol_names;
+	if (!names->count) {
+		FOR_EACH(symbol, &image_symbols(image)->all)
+			if (symbol->kind == SYMBOL_FUNCTION)
+				PUSH(types->arena, names, hash_bytes(symbol->name, strlen(symbol->name)));
+		SORT(names, compare_leading_u64);
+	}
+	uint64_t hash = hash_bytes(name, strlen(name));
+	size_t count = COUNT_UP_TO(names, hash);
+	return count > 1 && names->items[count - 2] == hash;
+}
+
 const struct btf_function *btf_function(struct image *image, const struct symbol *symbol)
 {
 	struct btf_types *types = types_of(image);
 	const struct btf_type *raw = types ? find_function(types, symbol->name) : NULL;
-	size_t namesakes = 1;
-	/* BTF has one entry for a name, however many static functions bear it; and none for a clone. */
-	if (raw && !symbol->is_global)
-		symbol_named(image, symbol->name, &namesakes);
-	if (!raw || !btf_is_func_proto(raw) || namesakes > 1)
+	/* BTF has one entry for a name, however many functions bear it; and none for a clone. */
+	if (!raw || !btf_is_func_proto(raw) || has_namesake(types, image, symbol->name) ||
+	    (types->statics_may_differ && !symbol->is_global))
 		return NULL;
 	struct btf_function *function = ARENA_NEW(types->arena, struct btf_function);
 	function->signature.result = convert(types, raw->type, 0);

@@ -104,15 +104,75 @@ static const char *restriction(const struct kallsyms *kallsyms)
 	       "capability";
 }
 
-struct kallsyms *kallsyms_of(struct image_set *set)
+/* Of each module's name, state and address; the rest of its line changes with use. */
+static uint64_t hash_modules(void)
 {
-	if (set->kallsyms)
-		return set->kallsyms;
+	AUTO_BUF struct buf modules = { 0 };
+	error_free(file_read("/proc/modules", SIZE_MAX, &modules));
+	buf_string(&modules);
+	uint64_t hash = 0;
+	char *rest;
+	for (char *line = strtok_r(modules.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+		const char *address = strstr(line, " 0x");
+		hash = hash * 31 + hash_bytes(line, strcspn(line, " ")) + (strstr(line, " Live ") != NULL) +
+		       (address ? strtoull(address, NULL, 16) : 0);
+	}
+	return hash;
+}
+
+static void read_table(struct image_set *set, uint64_t modules_hash)
+{
 	AUTO_BUF struct buf text = { 0 };
 	error_free(file_read("/proc/kallsyms", SIZE_MAX, &text));
 	struct kallsyms kallsyms = kallsyms_parse(&set->arena, arena_strdup(&set->arena, buf_string(&text)));
 	kallsyms.restriction = restriction(&kallsyms);
-	return set->kallsyms = arena_copy(&set->arena, &kallsyms, sizeof(kallsyms));
+	kallsyms.modules_hash = modules_hash;
+	kallsyms.earlier = set->kallsyms;
+	set->kallsyms = arena_copy(&set->arena, &kallsyms, sizeof(kallsyms));
+}
+
+struct kallsyms *kallsyms_of(struct image_set *set)
+{
+	if (!set->kallsyms)
+		read_table(set, hash_modules());
+	return set->kallsyms;
+}
+
+void kallsyms_refresh(struct image_set *set)
+{
+	if (kallsyms_of(set)->restriction)
+		return;
+	uint64_t modules_hash = hash_modules();
+	if (modules_hash != set->kallsyms->modules_hash)
+		read_table(set, modules_hash);
+}
+
+static const struct symbol *function_at(struct image_set *set, struct kallsyms *kallsyms, uint64_t address,
+                                        struct kallsyms_owner **found)
+{
+	FOR_EACH(owner, &kallsyms->owners) {
+		const struct symbol *symbol =
+			owner->table.addresses_hidden ? NULL : symbol_containing(kallsyms_image(set, owner), address);
+		if (symbol) {
+			*found = owner;
+			return symbol;
+		}
+	}
+	return NULL;
+}
+
+/* A module may take the place of another, and nothing says whether an address was seen before or after that. */
+struct kallsyms_owner *kallsyms_owner_at(struct image_set *set, struct kallsyms *kallsyms, uint64_t address)
+{
+	struct kallsyms_owner *owner = NULL, *former;
+	const struct symbol *symbol = function_at(set, kallsyms, address, &owner);
+	for (struct kallsyms *old = kallsyms->earlier; symbol && owner->module && old; old = old->earlier) {
+		const struct symbol *was = function_at(set, old, address, &former);
+		if (was && (was->address != symbol->address || !same_text(was->name, symbol->name) ||
+		            !same_text(former->module, owner->module)))
+			return NULL;
+	}
+	return owner;
 }
 
 struct image *kallsyms_image(struct image_set *set, struct kallsyms_owner *owner)

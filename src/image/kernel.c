@@ -95,8 +95,14 @@ struct error *kernel_open(struct image_set *set, const char *vmlinux, struct ima
 struct error *kernel_check_running(struct image *image)
 {
 	const char *module = image->kind == IMAGE_MODULE ? image->name : NULL;
-	if (image->kind == IMAGE_PROGRAM || !image->elf || (module && !kernel_module_is_loaded(module)))
+	if (image->kind == IMAGE_PROGRAM || !image->elf)
 		return NULL;
+	if (module && !kernel_module_is_loaded(module))
+		return kernel_module_suits_release(image)
+		               ? NULL
+		               : error_hint(error_new("%s was built for another kernel than %s", image->path,
+		                                      kernel_release(&image->arena)),
+		                            "use the module of the running kernel; --dry-run works with any");
 	const char *running = kernel_build_id(&image->arena, module);
 	if (same_text(running, image->build_id) && running)
 		return NULL;

@@ -1,7 +1,7 @@
 /* The running kernel and its modules, as images. */
 #pragma once
 
-#include "image/image.h"
+#include "image/kallsyms.h"
 
 #define KERNEL_BIAS_UNKNOWN UINT64_MAX
 
@@ -23,7 +23,11 @@ static inline uint64_t kernel_bias_from_hit(uint64_t fired_at, uint64_t linked)
 struct error *kernel_open(struct image_set *set, const char *vmlinux, struct image **image);
 /* By name, or by the path of a .ko file. */
 struct error *kernel_open_module(struct image_set *set, const char *name, struct image **image);
-/* Fails unless the image is what is running, or is a module that is not loaded yet. */
+/* The file of a loaded module, and where that has a run-time address; NULL if there is none, or it cannot be told. */
+struct image *kernel_module_file_at(struct kallsyms_owner *owner, uint64_t address, uint64_t *linked);
+/* Whether a module's file was built for the running kernel's release. */
+bool kernel_module_suits_release(struct image *module);
+/* Fails unless the image is what is running, or is a module that could be loaded. */
 struct error *kernel_check_running(struct image *image);
 bool kernel_module_is_loaded(const char *name);
 /* The kernel's own name for an address in the image, such as _text+16 or dummy:dummy_init+0. */

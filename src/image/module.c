@@ -176,3 +176,36 @@ struct error *kernel_open_module(struct image_set *set, const char *given, struc
 	                  "%sor give the path of its .ko file",
 	                  nearest.count ? nearest_question(arena, &nearest) : "check the name, ");
 }
+
+bool kernel_module_suits_release(struct image *module)
+{
+	Elf_Data *info = elf_section_data(module->elf, ".modinfo");
+	const char *magic = arena_printf(&module->arena, "vermagic=%s ", kernel_release(&module->arena));
+	return info && memmem(info->d_buf, info->d_size, magic, strlen(magic));
+}
+
+static struct image *find_running_file(struct image_set *set, const char *name)
+{
+	FOR_EACH(known, &set->images)
+		if ((*known)->relocated && same_text((*known)->name, name) && (*known)->build_id &&
+		    same_text((*known)->build_id, kernel_build_id(&set->arena, name)))
+			return *known;
+	struct image *image;
+	struct error *error = kernel_open_module(set, name, &image);
+	error_free(error);
+	return !error && image->elf && kernel_module_is_loaded(name) ? image : NULL;
+}
+
+struct image *kernel_module_file_at(struct kallsyms_owner *owner, uint64_t address, uint64_t *linked)
+{
+	if (owner->module && !owner->file_was_sought)
+		owner->file = find_running_file(owner->image->set, owner->module);
+	owner->file_was_sought = true;
+	const struct symbol *running = owner->file ? symbol_containing(owner->image, address) : NULL;
+	size_t count = 0;
+	const struct symbol *in_file = running ? symbol_named(owner->file, running->name, &count) : NULL;
+	if (count != 1)
+		return NULL;
+	*linked = in_file->address + (address - running->address);
+	return address - running->address < in_file->size ? owner->file : NULL;
+}

@@ -268,6 +268,8 @@ static struct cutter cut_sites(struct arena *arena, struct site *const *sites, s
 	struct cutter cutter = { .rewriter = { arena, cut }, .layout = *layout, .fields.string_size = string_size };
 	cutter.fields.needed.chunk_words =
 		(unsigned)MIN((MAX(string_size, SMALLEST_STRING) + 8) / 8, FETCH_MAX_ELEMENTS);
+	/* perf zeroes a record's last 8 bytes before each hit, so a spare word keeps the witnesses away from them. */
+	cutter.fields.needed.words[0] = site_image(sites[0])->kind != IMAGE_PROGRAM;
 	if (!sites[0]->after_return)
 		cutter.cfa = frame_cfa_at(arena, sites[0]->routine, sites[0]->address);
 	/* What pairs the hits comes first, so that it always has room. */

@@ -12,7 +12,7 @@ struct layout {
 };
 
 enum { TRAP_NUMBER_SIZE = 4 };
-#define WIPER_NUMBER UINT32_MAX
+#define WIPER_FLAG UINT32_C(0x40000000) /* with its trap's number, since the kernel refuses a repeated line */
 
 struct fields {
 	struct layout needed;

@@ -114,7 +114,7 @@ struct error *trap_definitions(struct arena *arena, const struct lowered *lowere
 	for (int is_second = 0; is_second <= trap->fields.has_witnesses; is_second++) {
 		bool is_wiper = trap->fields.has_witnesses && is_second != site->after_return;
 		const char *line;
-		definition.fields = fields_text(arena, image->arch, is_wiper ? WIPER_NUMBER : (uint32_t)number,
+		definition.fields = fields_text(arena, image->arch, (uint32_t)number | (is_wiper ? WIPER_FLAG : 0),
 		                                is_wiper ? NULL : &trap->fields, layout);
 		TRY(definition_line(arena, &definition, &line));
 		PUSH(arena, lines, line);

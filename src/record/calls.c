@@ -56,8 +56,13 @@ void calls_put(struct calls *calls, struct kept_call given)
 
 void calls_drop_process(struct calls *calls, struct process *process)
 {
-	while (process->calls)
-		calls_drop(calls, process->calls, false);
+	/* A process that still has threads is running a new program, and its calls in the kernel go on. */
+	for (struct kept_call *call = process->calls, *next; call; call = next) {
+		bool is_in_kernel = call->key.frame >> 63;
+		next = call->next;
+		if (!process->threads || !is_in_kernel)
+			calls_drop(calls, call, false);
+	}
 }
 
 void calls_drop_all(struct calls *calls)

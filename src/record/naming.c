@@ -1,8 +1,8 @@
 #include "record/naming.h"
 
-#include "base/file.h"
 #include "dwarf/rows.h"
 #include "image/kallsyms.h"
+#include "image/kernel.h"
 
 struct image_address {
 	const struct image *image;
@@ -82,28 +82,16 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
 		PUSH(arena, frames, frame);
 }
 
-/* A module that is loaded during the run may take the place of one that was unloaded. */
+/* Records are at least this old when they are named, so the table is never older than the record. */
 static struct kallsyms *current_kallsyms(struct namer *namer)
 {
-	enum { INTERVAL_NS = 20 * 1000 * 1000 };
-	struct image_set *set = namer->processes->images;
-	if (monotonic_ns() - namer->modules_checked_at < INTERVAL_NS)
-		return kallsyms_of(set);
-	AUTO_BUF struct buf modules = { 0 };
-	error_free(file_read("/proc/modules", SIZE_MAX, &modules));
-	buf_string(&modules);
-	uint64_t hash = 1;
-	char *rest;
-	for (char *line = strtok_r(modules.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-		const char *address = strstr(line, " 0x");
-		hash = hash * 31 + hash_bytes(line, strcspn(line, " ")) + (address ? strtoull(address, NULL, 16) : 0);
+	enum { INTERVAL_NS = 10 * 1000 * 1000 };
+	uint64_t now = monotonic_ns();
+	if (now - namer->modules_checked_at >= INTERVAL_NS) {
+		kallsyms_refresh(namer->processes->images);
+		namer->modules_checked_at = monotonic_ns();
 	}
-	if (namer->modules_hash && hash != namer->modules_hash)
-		set->kallsyms = NULL;
-	namer->modules_hash = hash;
-	struct kallsyms *kallsyms = kallsyms_of(set);
-	namer->modules_checked_at = monotonic_ns();
-	return kallsyms;
+	return kallsyms_of(namer->processes->images);
 }
 
 void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_address, struct arena *arena,
@@ -118,16 +106,14 @@ void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_a
 		add_frames(namer, namer->vmlinux, linked, frame, is_return_address, arena, frames);
 		return;
 	}
-	struct kallsyms *kallsyms = current_kallsyms(namer);
-	for (size_t i = 0; i < kallsyms->owners.count && !kallsyms->restriction; i++) {
-		struct image *image = kallsyms_image(namer->processes->images, &kallsyms->owners.items[i]);
-		frame.dso = image->path;
-		if (symbol_containing(image, inside)) {
-			add_frames(namer, image, inside, frame, is_return_address, arena, frames);
-			return;
-		}
+	struct kallsyms_owner *owner = kallsyms_owner_at(namer->processes->images, current_kallsyms(namer), inside);
+	if (!owner) {
+		PUSH(arena, frames, { .address = address });
+		return;
 	}
-	PUSH(arena, frames, { .address = address });
+	frame.dso = owner->image->path;
+	struct image *file = kernel_module_file_at(owner, inside, &linked);
+	add_frames(namer, file ? file : owner->image, file ? linked : inside, frame, is_return_address, arena, frames);
 }
 
 void namer_free(struct namer *namer)

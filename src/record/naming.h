@@ -11,7 +11,7 @@ struct namer {
 	struct named_address *cache;
 	struct image *vmlinux; /* of the running kernel, or NULL */
 	uint64_t kernel_bias;
-	uint64_t modules_hash, modules_checked_at;
+	uint64_t modules_checked_at;
 };
 
 /*

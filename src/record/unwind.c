@@ -104,7 +104,8 @@ struct stack unwind(struct namer *namer, struct process *process, const struct s
 {
 	frame_list frames = { 0 };
 	for (size_t i = 0; i < source->kernel_depth; i++)
-		name_kernel_address(namer, source->kernel[i], i > 0 || source->starts_at_return, arena, &frames);
+		name_kernel_address(namer, i == 0 && source->probed_at ? source->probed_at : source->kernel[i],
+		                    i > 0 || source->starts_at_return, arena, &frames);
 	const char *note = source->kernel_is_cut ? NOTE_TRUNCATED
 	                           ": the kernel's part is deeper than kernel.perf_event_max_stack"
 	                                         : NULL;

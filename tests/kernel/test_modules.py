@@ -70,4 +70,4 @@ def test_a_module_of_another_kernel_is_refused(guest, dummy, other_kernel, tmp_p
     path = next(other_kernel.glob("usr/lib/debug/lib/modules/*/kernel/drivers/net/dummy.ko"))
     assert "build id" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr
     guest.shell("rmmod dummy")
-    assert "is for kernel" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr
+    assert "another kernel" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr

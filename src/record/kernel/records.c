@@ -111,8 +111,8 @@ static struct error *handle_private(struct kernel_engine *engine, const struct s
 		                   firing->thread->process };
 	hit.machine.bias = source->event->in_kernel ? kernel_bias_from_hit(address, linked) : address - linked;
 	firing->machine = &hit.machine;
-	/* A kprobe's registers are one byte on, which is how a return address is looked up too. */
-	stack->starts_at_return = true;
+	stack->starts_at_return = source->event->after_return;
+	stack->probed_at = source->event->after_return ? 0 : address;
 	return session_fire(session, trap->sites, trap->site_count, firing);
 }
 

@@ -63,7 +63,7 @@ static struct error *set_filter(const struct kernel_engine *engine, const struct
 {
 	AUTO_BUF struct buf filter = { 0 };
 	if (source->event && source->event->in_kernel)
-		buf_printf(&filter, "trap != %" PRIu32, WIPER_NUMBER);
+		buf_printf(&filter, "trap < %" PRIu32, WIPER_FLAG);
 	if (source->ring == RING_HITS && engine->engine.options->is_system_wide && is_in_first_pid_namespace())
 		buf_printf(&filter, "%scommon_pid != %d", filter.length ? " && " : "", engine->own_pid);
 	if (filter.length && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, buf_string(&filter)) != 0)
