@@ -303,6 +303,7 @@ unit_tests_SOURCES = \
 	tests/unit/capture.h \
 	tests/unit/config_test.c \
 	tests/unit/main.c \
+	tests/unit/naming_test.c \
 	tests/unit/output_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/registry_test.c \

@@ -26,6 +26,7 @@ struct image_set {
 	struct image *kernel;
 	struct kallsyms *kallsyms;
 	const char *kprobe_blacklist, *traceable_functions;
+	bool refuses_notrace; /* the kernel has been seen to */
 };
 
 struct image {

@@ -148,7 +148,7 @@ const char *kernel_name_data(struct arena *arena, struct image *image, uint64_t 
 		symbol = symbol_data_containing(image, address);
 		size_t expected = image->kind == IMAGE_KERNEL || kernel_module_is_loaded(image->name);
 		/* The kernel looks the name up everywhere, and takes the first. */
-		if (!symbol || kallsyms_count_named(kallsyms_of(image->set), symbol->name) != expected ||
+		if (!symbol || !symbol->size || kallsyms_count_named(kallsyms_of(image->set), symbol->name) != expected ||
 		    symbol->name[strspn(symbol->name, "0123456789")] == '\0')
 			return NULL;
 	}

@@ -44,32 +44,54 @@ static const char *find_listed(struct arena *arena, const char *list, const char
 	return NULL;
 }
 
+/*
+ * A module's linker script leaves addresses on some sections. The kernel ignores them, but libdwfl would keep
+ * them, and then sections overlap.
+ */
+static void clear_section_addresses(struct buf *file)
+{
+	Elf64_Ehdr header;
+	if (file->length < sizeof(header))
+		return;
+	memcpy(&header, file->data, sizeof(header));
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shoff > file->length ||
+	    (file->length - header.e_shoff) / sizeof(Elf64_Shdr) < header.e_shnum)
+		return;
+	for (size_t i = 0; i < header.e_shnum; i++)
+		memset(file->data + header.e_shoff + i * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_addr), 0,
+		       sizeof(Elf64_Addr));
+}
+
+/* A copy in memory that libdwfl can lay out. */
+static struct error *unpack(const char *path, int *fd)
+{
+	AUTO_BUF struct buf packed = { 0 }, bytes = { 0 };
+	TRY(file_read(path, INT32_MAX / 2, &packed));
+	if (!decompress(packed.data, packed.length, &bytes))
+		return error_new("%s is truncated or damaged", path);
+	clear_section_addresses(&bytes);
+	*fd = memfd_create("module", MFD_CLOEXEC);
+	if (write(*fd, bytes.data, bytes.length) == (ssize_t)bytes.length)
+		return NULL;
+	struct error *error = error_errno(errno, "cannot unpack %s", path);
+	close_descriptor(fd);
+	return error;
+}
+
 static int give_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *file,
                            const char *link, GElf_Word checksum, char **path)
 {
-	(void)module, (void)name, (void)base, (void)file, (void)link, (void)checksum;
+	(void)module, (void)name, (void)base, (void)file, (void)link, (void)checksum, (void)path;
 	const struct image *image = *data;
-	if (!image->debug_file || !image->debug_file->path)
-		return -1;
-	*path = xcopy(image->debug_file->path);
-	return open(*path, O_RDONLY | O_CLOEXEC);
+	int fd = -1;
+	if (image->debug_file && image->debug_file->path)
+		note_error(image->set->notes, unpack(image->debug_file->path, &fd));
+	return fd;
 }
 
 static void release_session(void *session)
 {
 	dwfl_end(session);
-}
-
-static struct error *unpack(struct image *image, const char *path)
-{
-	AUTO_BUF struct buf packed = { 0 }, bytes = { 0 };
-	TRY(file_read(path, 1 << 30, &packed));
-	if (!decompress(packed.data, packed.length, &bytes))
-		return error_new("%s is truncated or damaged", path);
-	image->fd = memfd_create("module", MFD_CLOEXEC);
-	if (write(image->fd, bytes.data, bytes.length) != (ssize_t)bytes.length || stat(path, &image->status) != 0)
-		return error_errno(errno, "cannot unpack %s", path);
-	return NULL;
 }
 
 static void add_sections(struct image *image)
@@ -130,7 +152,8 @@ static struct error *open_file(struct image_set *set, const char *path, struct i
 		if ((*opened = *known)->relocated && same_text((*known)->path, real))
 			return NULL;
 	struct image *image = *opened = image_new(set, IMAGE_MODULE, real, module_name_of(&set->arena, path));
-	TRY(unpack(image, path));
+	TRY(unpack(path, &image->fd));
+	stat(path, &image->status);
 	Dwfl *session = dwfl_begin(&callbacks);
 	image_on_free(image, release_session, session);
 	Dwfl_Module *module = dwfl_report_offline(session, image->name, path, fcntl(image->fd, F_DUPFD_CLOEXEC, 0));

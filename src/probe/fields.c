@@ -11,6 +11,9 @@ enum {
 
 #define NO_ROOM NOTE_UNREACHABLE ": the kernel fetches only so much in one hit; ask for less"
 
+/* The kernel refuses +u for an array. It tells a user address by its value anyway; the witnesses keep the +u. */
+#define ARRAY_SPACE SPACE_OWN
+
 /* Memory that chunks hold, or that a witness vouches for. */
 struct region {
 	const struct expr *base;
@@ -163,7 +166,7 @@ static const struct region *add_chunks(struct cutter *cutter, const struct expr 
 		return NULL;
 	for (unsigned i = 0; i < count; i++)
 		PUSH(cutter->rewriter.arena, &cutter->fields.chunks,
-		     memory_text(cutter, region.base, region.start + i * chunk_size, space, why_not));
+		     memory_text(cutter, region.base, region.start + i * chunk_size, ARRAY_SPACE, why_not));
 	PUSH(cutter->rewriter.arena, &cutter->chunked, region);
 	return &cutter->chunked.items[cutter->chunked.count - 1];
 }

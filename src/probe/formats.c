@@ -77,16 +77,24 @@ static struct error *apply_format(struct arena *arena, const struct format *form
 static const struct expr *to_user_space(struct rewriter *rewriter, const struct expr *expr)
 {
 	if (expr->kind != EXPR_LOAD)
-		return expr;
+		return NULL;
 	struct expr load = *expr;
 	load.space = SPACE_USER;
 	return expr_new(rewriter->arena, load);
 }
 
-static void mark_user(struct rewriter *rewriter, struct reading *part)
+static const struct expr *unchanged(struct rewriter *rewriter, const struct expr *expr)
 {
 	(void)rewriter;
+	return expr;
+}
+
+/* Only the value is in user space; the pointers that lead to it may be the kernel's. */
+static void mark_user(struct rewriter *rewriter, struct reading *part)
+{
 	part->space = SPACE_USER;
+	if (part->low)
+		part->low = expr_rewrite(&(struct rewriter){ rewriter->arena, to_user_space }, part->low);
 }
 
 static struct error *read_formatted(struct names *names, const struct argument *argument, const char *name,
@@ -130,6 +138,6 @@ struct error *argument_reading(struct names *names, const struct argument *argum
 		return error_at(error, names->spec->text, argument->span);
 	reading->is_asked_as_string = argument->format.kind == FORMAT_STRING;
 	if (argument->user && names->image->kind != IMAGE_PROGRAM)
-		*reading = reading_rewrite(&(struct rewriter){ names->arena, to_user_space }, reading, mark_user);
+		*reading = reading_rewrite(&(struct rewriter){ names->arena, unchanged }, reading, mark_user);
 	return NULL;
 }

@@ -292,6 +292,7 @@ static struct error *define_event(struct arena *arena, const struct lasting_even
 {
 	const struct definition *definition = &event->definition;
 	struct defined_event defined = { definition->group, definition->name, NULL, 1, family_of(definition->image) };
+	TRY(refusal_foresee(definition->image, definition->address));
 	TRY(definition_line(arena, definition, &defined.line));
 	struct error *error = event_define(defined.family, defined.line);
 	if (error)

@@ -73,17 +73,56 @@ static bool is_blacklisted(struct image *image, uint64_t address, const char *na
 	                 name);
 }
 
+static bool is_notrace(struct image *image, const char *name)
+{
+	const char *traceable = list_of(image->set, &image->set->traceable_functions,
+	                                tracefs_path(&image->arena, "available_filter_functions"));
+	const char *cold = strstr(name, ".cold");
+	AUTO_FREE char *whole = xprintf("%.*s", (int)(cold ? (size_t)(cold - name) : strlen(name)), name);
+	return traceable[1] && !is_listed(traceable, whole);
+}
+
+/* A module's file lists the calls to ftrace's hook, of which every function has one unless it is notrace. */
+static bool lacks_hook(struct image *module, const struct symbol *symbol)
+{
+	Elf_Data *calls = elf_section_data(module->elf, "__mcount_loc");
+	if (!calls || strstr(symbol->name, ".cold"))
+		return false;
+	for (size_t at = 0; at + 8 <= calls->d_size; at += 8)
+		if (read_number((const char *)calls->d_buf + at, 8) - symbol->address < symbol->size)
+			return false;
+	return true;
+}
+
 static enum refusal_kind diagnose(struct image *image, uint64_t address, const char *name)
 {
 	if (is_init(image, address))
 		return REFUSED_INIT;
 	if (is_blacklisted(image, address, name))
 		return REFUSED_BLACKLISTED;
-	const char *traceable = list_of(image->set, &image->set->traceable_functions,
-	                                tracefs_path(&image->arena, "available_filter_functions"));
-	AUTO_FREE char *whole = xprintf(
-		"%.*s", (int)(strstr(name, ".cold") ? (size_t)(strstr(name, ".cold") - name) : strlen(name)), name);
-	return traceable[1] && !is_listed(traceable, whole) ? REFUSED_NOTRACE : REFUSED_OTHER;
+	return is_notrace(image, name) ? REFUSED_NOTRACE : REFUSED_OTHER;
+}
+
+static struct error *refuse(const struct symbol *symbol, enum refusal_kind kind, const char *cause)
+{
+	struct error *error =
+		error_new("cannot probe %s: %s", symbol->name, kinds[kind].cause ? kinds[kind].cause : cause);
+	error->code = FIRST_CODE + (int)kind;
+	return error_hint(error, "%s", kinds[kind].cure);
+}
+
+struct error *refusal_foresee(struct image *image, uint64_t address)
+{
+	const struct symbol *symbol = image->kind == IMAGE_PROGRAM ? NULL : symbol_containing(image, address);
+	if (!symbol)
+		return NULL;
+	if (image->kind == IMAGE_MODULE && !kernel_module_is_loaded(image->name))
+		return lacks_hook(image, symbol) ? refuse(symbol, REFUSED_NOTRACE, NULL) : NULL;
+	if (image->elf && is_init(image, address))
+		return refuse(symbol, REFUSED_INIT, NULL);
+	if (image->set->refuses_notrace && is_notrace(image, symbol->name))
+		return refuse(symbol, diagnose(image, address, symbol->name), NULL);
+	return NULL;
 }
 
 struct error *refusal_explain(struct image *image, uint64_t address, struct error *error)
@@ -93,13 +132,12 @@ struct error *refusal_explain(struct image *image, uint64_t address, struct erro
 	if (!symbol ||
 	    (code != EINVAL && code != EILSEQ && code != ENOENT && code != EADDRNOTAVAIL && code != EBUSY && code != 0))
 		return error;
-	enum refusal_kind kind =
-		code == EINVAL || code == ENOENT ? diagnose(image, address, symbol->name) : REFUSED_OTHER;
-	struct error *explained =
-		error_new("cannot probe %s: %s", symbol->name, kinds[kind].cause ? kinds[kind].cause : error->message);
-	explained->code = FIRST_CODE + (int)kind;
+	bool is_vague = code == EINVAL || code == ENOENT;
+	enum refusal_kind kind = is_vague ? diagnose(image, address, symbol->name) : REFUSED_OTHER;
+	image->set->refuses_notrace |= kind == REFUSED_NOTRACE;
+	struct error *explained = refuse(symbol, kind, error->message);
 	error_free(error);
-	return error_hint(explained, "%s", kinds[kind].cure);
+	return explained;
 }
 
 bool refusal_is_about_place(const struct error *error)

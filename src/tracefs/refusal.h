@@ -9,6 +9,8 @@ static inline enum event_family family_of(const struct image *image)
 	return image->kind == IMAGE_PROGRAM ? FAMILY_UPROBE : FAMILY_KPROBE;
 }
 
+/* A refusal that is certain without asking the kernel, which would log each one, or answer only much later. */
+struct error *refusal_foresee(struct image *image, uint64_t address);
 /* Gives a failure of event_define its cause, where that lies in the place. */
 struct error *refusal_explain(struct image *image, uint64_t address, struct error *error);
 bool refusal_is_about_place(const struct error *error);

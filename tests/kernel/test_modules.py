@@ -44,15 +44,18 @@ def test_lines_globals_and_returns_work_in_a_module(guest, dummy, tmp_path):
     assert recording.hits("call")[0]["retval"] == 0
 
 
-def test_probes_wait_for_a_module_and_see_all_its_sections(guest, types, tmp_path):
+def test_probes_wait_for_a_module_and_see_its_init_section(guest, types, tmp_path):
     guest.expected_warnings = ["might be able to register after"]
     recording = guest.record(tmp_path, "-m", "dummy", "-e", "dummy_init_module", "-e", SPEC,
-                             "-e", "dummy_cleanup_module", "sh", "-ec", f"{LOAD_DUMMY}; {DROP_CARRIER}; rmmod dummy",
-                             under=types)
+                             "sh", "-ec", f"{LOAD_DUMMY}; {DROP_CARRIER}; rmmod dummy", under=types)
     assert "waiting" in recording.stderr
-    assert [hit["func"] for hit in recording.hits()] == [
-        "dummy_init_module", "dummy_change_carrier", "dummy_cleanup_module"]
+    assert [hit["func"] for hit in recording.hits()] == ["dummy_init_module", "dummy_change_carrier"]
     assert arguments(recording)[1:2] == HIT
+
+
+def test_a_notrace_function_is_refused_before_its_module_is_loaded(guest, tmp_path):
+    """The kernel would take the probe, and drop it at loading with a word in its log alone."""
+    assert "notrace" in guest.record(tmp_path, "-m", "dummy", "-e", "dummy_cleanup_module", "true", status=125).stderr
 
 
 def test_init_code_of_a_loaded_module_is_refused(guest, dummy, tmp_path):
@@ -63,7 +66,7 @@ def test_init_code_of_a_loaded_module_is_refused(guest, dummy, tmp_path):
 def test_a_module_that_does_not_exist_is_an_error(guest, tmp_path):
     result = guest.record(tmp_path, "-m", "dumy", "-e", SPEC, "true", status=125)
     assert "no module 'dumy'" in result.stderr and "dummy" in result.stderr
-    assert "built into the kernel" in guest.probectl("add", "-m", "unix", "unix_create", status=1).stderr
+    assert "built into the kernel" in guest.probectl("add", "-m", "ext4", "ext4_create", status=1).stderr
 
 
 def test_a_module_of_another_kernel_is_refused(guest, dummy, other_kernel, tmp_path):

@@ -7,24 +7,36 @@ import pytest
 import guest as guests
 import harness
 
+NOTRACE = "Could not probe notrace function"
+
 
 @pytest.mark.parametrize("function, reason", [
     ("do_int3", "blacklist"), ("notify_die", "blacklist"), ("start_kernel", "init code"),
     ("ring_buffer_write", "notrace")])
 def test_a_refused_function_gets_its_reason(guest, types, tmp_path, function, reason):
+    guest.expected_warnings = [NOTRACE]
     if types and function == "notify_die":
         guest.shell("mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug")
     assert reason in guest.record(tmp_path, "-K", "-e", function, "true", under=types, status=125).stderr
 
 
 def test_add_gives_the_reason_too(guest):
+    guest.expected_warnings = [NOTRACE]
     assert "blacklist" in guest.probectl("add", "vfs_read", "do_int3", under=guests.BTF_ALONE, status=1).stderr
 
 
 def test_under_a_glob_refused_functions_are_skipped_and_counted(guest, types, programs, tmp_path):
+    guest.expected_warnings = [NOTRACE]
     recording = guest.record(tmp_path, "-K", "-e", "do_sys[c_][ao][lp]*", programs / "opener", under=types)
     assert re.search(r"skipped \d+ places? \(.*\d+ blacklisted", recording.stderr)
     assert "do_sys_openat2" in {hit["func"] for hit in recording.hits()}
+
+
+def test_a_glob_of_notrace_functions_does_not_flood_the_kernels_log(guest, tmp_path):
+    guest.expected_warnings = [NOTRACE]
+    recording = guest.record(tmp_path, "-K", "-e", "ring_buffer_*", "true", under=guests.BTF_ALONE, status=None)
+    assert "notrace" in recording.stderr
+    assert sum(NOTRACE in line for line in guest.log) == 1
 
 
 def test_a_vmlinux_of_another_kernel_is_refused_but_for_a_dry_run(guest, other_kernel, tmp_path):

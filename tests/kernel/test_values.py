@@ -7,6 +7,7 @@ import guest as guests
 import harness
 
 OPEN = "do_sys_openat2"
+LARGE_FILE = 0o100000  # the flag that the kernel adds
 
 
 def of_file(recording, name, probe=None):
@@ -25,8 +26,7 @@ def line_that_calls(guest, function, callee):
 def test_parameters_and_members_are_read_at_entry(guest, types, tmp_path):
     recording = guest.record(tmp_path, "--kernel", "-e", f"{OPEN} dfd filename how->flags", "cat", "/etc/passwd",
                              under=types)
-    largefile = 0o100000
-    assert of_file(recording, "/etc/passwd")["args"] == {"dfd": -100, "filename": "/etc/passwd", "flags": largefile}
+    assert of_file(recording, "/etc/passwd")["args"] == {"dfd": -100, "filename": "/etc/passwd", "flags": LARGE_FILE}
     assert recording.end["lost"] == 0
 
 
@@ -50,8 +50,8 @@ def test_a_line_probe_shows_a_local(guest, programs, tmp_path):
 
 def test_inlined_copies_are_probed(guest, programs, tmp_path):
     """do_sys_open has a symbol, but the system calls have their own copies."""
-    recording = guest.record(tmp_path, "-K", "-e", "do_sys_open dfd filename", programs / "opener", "/missing")
-    assert of_file(recording, "/missing")["args"]["dfd"] == -100
+    recording = guest.record(tmp_path, "-K", "-e", "do_sys_open filename flags", programs / "opener", "/missing")
+    assert of_file(recording, "/missing")["args"]["flags"] == LARGE_FILE
 
 
 def test_globals_are_read_under_kaslr(guest, programs, tmp_path):

@@ -21,6 +21,8 @@ static struct error *define_trap(struct kernel_engine *engine, struct run_group 
 	const struct trap *trap = &engine->lowered.traps.items[number];
 	string_list lines = { 0 };
 	TRY(trap_definitions(&arena, &engine->lowered, number, group->name, false, &lines));
+	if (lines.count)
+		TRY(refusal_foresee(site_image(trap->sites[0]), trap->sites[0]->address));
 	FOR_EACH(line, &lines)
 		TRY(run_group_define(group, family_of(site_image(trap->sites[0])),
 		                     private_event_name(&arena, group->name, trap->event), *line));
