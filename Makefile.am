@@ -37,8 +37,12 @@ probectl_SOURCES = \
 libprobectl_a_SOURCES = \
 	src/arch/arch.c \
 	src/arch/arch.h \
+	src/arch/live.h \
 	src/arch/x86/convention.c \
 	src/arch/x86/decode.c \
+	src/arch/x86/detour.c \
+	src/arch/x86/detour.h \
+	src/arch/x86/live.c \
 	src/arch/x86/prologue.c \
 	src/arch/x86/regs/regs.c \
 	src/arch/x86/regs/regs.h \
@@ -252,7 +256,21 @@ libprobectl_a_SOURCES = \
 	src/record/pairing.c \
 	src/record/processes.c \
 	src/record/processes.h \
+	src/record/ptrace/attach.c \
+	src/record/ptrace/delivery.c \
+	src/record/ptrace/family.c \
+	src/record/ptrace/files.c \
+	src/record/ptrace/hit.c \
+	src/record/ptrace/inject.c \
+	src/record/ptrace/placement.c \
 	src/record/ptrace/ptrace_engine.c \
+	src/record/ptrace/space.c \
+	src/record/ptrace/stops.c \
+	src/record/ptrace/supervisor.c \
+	src/record/ptrace/supervisor.h \
+	src/record/ptrace/tasks.c \
+	src/record/ptrace/tls.c \
+	src/record/ptrace/tracer.h \
 	src/record/run.c \
 	src/record/run.h \
 	src/record/run_images.c \

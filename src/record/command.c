@@ -96,7 +96,7 @@ struct error *command_await_exec(struct command *command)
 
 void command_reap(struct command *command, bool blocking)
 {
-	if (command->pid > 0 && !command->has_exited)
+	if (command->pid > 0 && !command->has_exited && !command->is_traced)
 		command->has_exited = waitpid(command->pid, &command->status, blocking ? 0 : WNOHANG) == command->pid &&
 		                      (WIFEXITED(command->status) || WIFSIGNALED(command->status));
 }

@@ -18,6 +18,7 @@ struct command {
 	int channel;
 	const char *path;
 	bool is_released, has_exited;
+	bool is_traced; /* then its tracer does all the waiting, and fills in the status */
 	int status; /* as from waitpid */
 	int exec_error;
 };

@@ -47,3 +47,5 @@ struct engine *kernel_engine_new(void);
 /* Why the kernel's engine cannot be used by this process, or NULL. */
 struct error *kernel_engine_check(void);
 struct engine *ptrace_engine_new(void);
+/* What the run asks for that only the kernel can do, or NULL. */
+struct error *ptrace_engine_check(const struct run_options *options, const struct plan *plan);

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "record/ptrace/supervisor.h"
 #include "record/signals.h"
 
 static void remove_probes(struct run *run)
@@ -183,9 +184,14 @@ static struct error *choose_engine(struct run *run)
 		return error;
 	if (error)
 		note(run->plan->images->notes, "using the slower ptrace engine (%s)", error->message);
-	run->engine = error || options->engine == ENGINE_PTRACE ? ptrace_engine_new() : kernel_engine_new();
+	bool uses_ptrace = error || options->engine == ENGINE_PTRACE;
 	error_free(error);
-	return run->engine ? NULL : error_new("the ptrace engine is not built");
+	if (uses_ptrace) {
+		TRY(ptrace_engine_check(options, run->plan));
+		TRY(supervisor_split());
+	}
+	run->engine = uses_ptrace ? ptrace_engine_new() : kernel_engine_new();
+	return NULL;
 }
 
 static struct error *prepare(struct run *run, struct session *session)

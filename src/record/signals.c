@@ -1,10 +1,21 @@
 #include "record/signals.h"
 
-#include <signal.h>
 #include <sys/time.h>
 #include <unistd.h>
 
 static volatile sig_atomic_t latest, count, from_terminal, time_is_up;
+
+static bool is_from_terminal(const siginfo_t *info)
+{
+	if (info->si_code == SI_QUEUE)
+		return info->si_value.sival_int == SI_KERNEL;
+	return info->si_code == SI_KERNEL && info->si_signo != SIGHUP;
+}
+
+void signals_relay(pid_t pid, const siginfo_t *info)
+{
+	sigqueue(pid, info->si_signo, (union sigval){ .sival_int = is_from_terminal(info) ? SI_KERNEL : SI_USER });
+}
 
 static void take_note(int signal, siginfo_t *info, void *context)
 {
@@ -15,7 +26,7 @@ static void take_note(int signal, siginfo_t *info, void *context)
 		time_is_up = !latest || time_is_up;
 	} else {
 		latest = signal;
-		from_terminal = info->si_code == SI_KERNEL && signal != SIGHUP;
+		from_terminal = is_from_terminal(info);
 		count++;
 	}
 	alarm(1);

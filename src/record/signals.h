@@ -1,6 +1,8 @@
 /* The signals that end a run. Their handlers only take note, and interrupt whatever waits. */
 #pragma once
 
+#include <signal.h>
+
 #include "base/util.h"
 
 struct stop_request {
@@ -14,5 +16,7 @@ struct stop_request {
 void signals_catch(void);
 void signals_set_deadline(uint64_t ns_from_now);
 struct stop_request signals_received(void);
+/* Sends a signal on to another process of ours, which can still tell whether it came from the terminal. */
+void signals_relay(pid_t pid, const siginfo_t *info);
 /* Ends the reminders that break a wait which began just after a signal. */
 void signals_acknowledge(void);

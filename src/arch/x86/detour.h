@@ -1,0 +1,7 @@
+#pragma once
+
+#include "arch/live.h"
+
+enum { X86_INT3 = 0xcc };
+
+bool x86_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint64_t to, struct detour *detour);

@@ -1,0 +1,118 @@
+/* A stopped thread on x86-64 Linux: its register sets, its system calls and its thread-local blocks. */
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+
+#include "arch/x86/detour.h"
+#include "arch/x86/regs/regs.h"
+
+#define WORD(name) (offsetof(struct user_regs_struct, name) / sizeof(uint64_t))
+
+enum { KERNEL_ERESTARTNOHAND = 514, SYS_EPOLL_PWAIT2 = 441 };
+
+static const uint8_t argument_words[SYSTEM_CALL_ARGUMENTS] = { WORD(rdi), WORD(rsi), WORD(rdx),
+	                                                       WORD(r10), WORD(r8),  WORD(r9) };
+
+static uint64_t *general_register(struct register_set *general, unsigned number)
+{
+	static const uint8_t words[] = { WORD(rax), WORD(rdx), WORD(rcx), WORD(rbx), WORD(rsi), WORD(rdi),
+		                         WORD(rbp), WORD(rsp), WORD(r8),  WORD(r9),  WORD(r10), WORD(r11),
+		                         WORD(r12), WORD(r13), WORD(r14), WORD(r15), WORD(rip) };
+	if (number < COUNT_OF(words))
+		return &general->words[words[number]];
+	if (number == X86_FLAGS)
+		return &general->words[WORD(eflags)];
+	return number == X86_FS_BASE ? &general->words[WORD(fs_base)] : NULL;
+}
+
+static bool read_float(const struct register_set *floats, unsigned number, unsigned word, uint64_t *value)
+{
+	const uint64_t *xmm = floats->words + offsetof(struct user_fpregs_struct, xmm_space) / sizeof(uint64_t);
+	const uint64_t *st = floats->words + offsetof(struct user_fpregs_struct, st_space) / sizeof(uint64_t);
+	if (word > 1 || number < X86_XMM0 || number >= X86_ST0 + 8)
+		return false;
+	*value = number < X86_ST0 ? xmm[(number - X86_XMM0) * 2 + word]
+	                          : low_bits(st[(number - X86_ST0) * 2 + word], word ? 16 : 64);
+	return true;
+}
+
+static struct system_call current_call(const struct register_set *general)
+{
+	struct system_call call = { .number = (long)general->words[WORD(orig_rax)],
+		                    .result = (int64_t)general->words[WORD(rax)] };
+	call.is_entering = call.result == -ENOSYS;
+	for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
+		call.arguments[i] = general->words[argument_words[i]];
+	if (call.number == SYS_fork || call.number == SYS_vfork) {
+		call.arguments[0] = call.number == SYS_vfork ? CLONE_VM | CLONE_VFORK : 0;
+		call.number = SYS_clone;
+	}
+	return call;
+}
+
+static void prepare_call(struct register_set *general, uint64_t instruction, const struct system_call *call)
+{
+	general->words[WORD(rip)] = instruction;
+	general->words[WORD(rax)] = (uint64_t)call->number;
+	general->words[WORD(orig_rax)] = UINT64_MAX; /* or the kernel would restart the call that was under way */
+	for (size_t i = 0; i < SYSTEM_CALL_ARGUMENTS; i++)
+		general->words[argument_words[i]] = call->arguments[i];
+}
+
+/* The kernel restarts the other calls by itself. When one of these fails with EINTR, it has done nothing. */
+static bool restart_wait(struct register_set *general)
+{
+	static const long waits[] = { SYS_epoll_wait, SYS_epoll_pwait, SYS_EPOLL_PWAIT2, SYS_rt_sigtimedwait,
+		                      SYS_semop,      SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
+		                      SYS_accept,     SYS_accept4,     SYS_read,         SYS_readv,
+		                      SYS_recvfrom,   SYS_recvmsg,     SYS_recvmmsg,     SYS_write,
+		                      SYS_writev,     SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg };
+	struct system_call call = current_call(general);
+	for (size_t i = 0; i < COUNT_OF(waits) && call.result == -EINTR; i++) {
+		if (call.number == waits[i]) {
+			general->words[WORD(rax)] = (uint64_t)-KERNEL_ERESTARTNOHAND;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The block ends as near below the thread pointer as it can, at the alignment that it has in the file. */
+static uint64_t program_block(uint64_t thread_pointer, uint64_t address, uint64_t size, uint64_t alignment)
+{
+	return thread_pointer - size - (-(address + size) & (MAX(alignment, 1) - 1));
+}
+
+static uint64_t static_block(uint64_t thread_pointer, uint64_t offset)
+{
+	return thread_pointer - offset;
+}
+
+const struct live_arch *live_arch_of_host(void)
+{
+	static const uint8_t breakpoint[] = { X86_INT3 }, system_call[] = { 0x0f, 0x05 };
+	static const struct live_arch live = {
+		.breakpoint = breakpoint,
+		.breakpoint_size = sizeof(breakpoint),
+		.system_call = system_call,
+		.system_call_size = sizeof(system_call),
+		.trap_advance = sizeof(breakpoint),
+		.trap_code = SI_KERNEL,
+		.general_size = sizeof(struct user_regs_struct),
+		.thread_pointer = X86_FS_BASE,
+		.red_zone = 128,
+		.detour_reach = UINT64_C(1) << 30,
+		.dtv_offset = 8,
+		.general = general_register,
+		.read_float = read_float,
+		.make_detour = x86_make_detour,
+		.current_call = current_call,
+		.prepare_call = prepare_call,
+		.restart_wait = restart_wait,
+		.program_block = program_block,
+		.static_block = static_block,
+	};
+	return &live;
+}

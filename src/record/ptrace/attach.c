@@ -1,0 +1,157 @@
+/* Taking hold of processes, and letting them go as they were. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "record/ptrace/tracer.h"
+
+enum {
+	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+	          PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT,
+};
+
+static struct error *explain_refusal(int code, pid_t tid, bool is_child)
+{
+	struct error *error = is_child ? error_errno(code, "cannot trace the command with ptrace")
+	                               : error_errno(code, "cannot attach to %d with ptrace", tid);
+	long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+	uint64_t other = task_status_field(tid, "TracerPid", 10);
+	if (code == ESRCH)
+		return error;
+	if (other)
+		return error_hint(error, "process %" PRIu64 " traces it already; end that, or use --engine kernel",
+		                  other);
+	if (scope >= 3)
+		return error_hint(error, "Yama forbids ptrace until the next boot (kernel.yama.ptrace_scope is 3); "
+		                         "use --engine kernel, as root");
+	if (geteuid() != 0 && scope >= (is_child ? 2 : 1))
+		return error_hint(error,
+		                  "Yama forbids it (kernel.yama.ptrace_scope is %ld): %srun as root, or lower that",
+		                  scope, scope == 1 ? "let probectl start the program, " : "");
+	if (!is_child && geteuid() != 0 && task_status_field(tid, "Uid", 10) != geteuid())
+		return error_hint(error, "attach as root, or as the process's own user");
+	if (task_status_field(getpid(), "Seccomp", 10))
+		return error_hint(error, "a seccomp filter may forbid ptrace here; "
+		                         "start a container with --cap-add SYS_PTRACE");
+	return error_hint(error, "it takes CAP_SYS_PTRACE, or a security module forbids it");
+}
+
+struct error *tracer_seize_command(struct tracer *tracer, pid_t pid)
+{
+	if (ptrace(PTRACE_SEIZE, pid, 0L, (long)OPTIONS) != 0)
+		return explain_refusal(errno, pid, true);
+	task_add(tracer, pid, pid, space_new());
+	return NULL;
+}
+
+/* It has ended, or a thread that was seized before has just made it. */
+static bool needs_no_seizing(pid_t tid)
+{
+	return (pid_t)task_status_field(tid, "TracerPid", 10) == getpid() || !task_status_field(tid, "VmSize", 10);
+}
+
+struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct space *space = NULL;
+	for (bool has_grown = true; has_grown;) {
+		address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
+		has_grown = false;
+		FOR_EACH(id, &tids) {
+			pid_t tid = (pid_t)*id;
+			struct task *known = task_find(tracer, tid);
+			int code = known || ptrace(PTRACE_SEIZE, tid, 0L, (long)OPTIONS) == 0 ? 0 : errno;
+			if (code && !needs_no_seizing(tid))
+				return explain_refusal(code, tid, false);
+			if (!code)
+				space = (known ? known : task_add(tracer, pid, tid, space ? space : space_new()))
+				                ->space;
+			has_grown |= !code && !known;
+		}
+	}
+	return space ? NULL : explain_refusal(ESRCH, pid, false);
+}
+
+static bool all_are_held(const struct tracer *tracer)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (!task->space || !(task->is_held || task->awaits_vfork))
+			return false;
+	return tracer->next_report == tracer->reports.count;
+}
+
+/* No hit is recorded meanwhile, so nothing can fail. */
+static void hold_all(struct tracer *tracer)
+{
+	tracer->is_holding = true;
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (!task->is_held && !task->awaits_vfork)
+			task_request(task, PTRACE_INTERRUPT, 0, 0);
+	while (!all_are_held(tracer)) {
+		error_free(tracer_advance(tracer));
+		family_adopt_orphans(tracer);
+	}
+}
+
+void tracer_begin(struct tracer *tracer)
+{
+	hold_all(tracer);
+	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
+		processes_thread(&tracer->engine.session->processes, task->pid, task->tid);
+		if (task->is_held && !task->space->is_probed)
+			space_refresh(tracer, task);
+		if (task->is_held)
+			trap_action_watch(tracer, task);
+	}
+	tracer->is_holding = false;
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->is_held)
+			task_resume(tracer, task, 0);
+}
+
+static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
+{
+	struct register_set general;
+	struct detour detour;
+	if (!task_get_registers(tracer, task, &general))
+		return;
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
+	if (point) {
+		detour_abandon(tracer, point, &general);
+		task_set_registers(tracer, task, &general);
+	}
+}
+
+/* The output was blocked in the middle of a hit. Its other sites would read a thread that has moved on. */
+static void abandon_hit(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->firing_at->site_count; i++)
+		tracer->firing_at->sites[i]->is_dropped = true;
+	task_resume(tracer, tracer->firing, 0);
+}
+
+void tracer_leave(struct tracer *tracer)
+{
+	struct task *task, *next;
+	if (tracer->is_leaving)
+		return;
+	tracer->is_leaving = tracer->is_holding = true;
+	if (tracer->firing)
+		abandon_hit(tracer);
+	/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
+	while (tracer->tasks) {
+		hold_all(tracer);
+		HASH_ITER(hh, tracer->tasks, task, next)
+			take_out_of_detour(tracer, task);
+		HASH_ITER(hh, tracer->tasks, task, next)
+			if (task->is_held)
+				space_restore(tracer, task);
+		HASH_ITER(hh, tracer->tasks, task, next) {
+			space_restore(tracer, task);
+			task->is_held = task->awaits_vfork = false;
+			if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
+				task_remove(tracer, task);
+		}
+	}
+	tracer->has_left = true;
+}

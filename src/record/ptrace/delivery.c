@@ -1,0 +1,136 @@
+/* The program's own signals reach it as they would untraced. */
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/ptrace/tracer.h"
+
+static uint64_t fault_signals(void)
+{
+	return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
+}
+
+/* Raised by the instruction itself, and not sent. */
+static bool is_fault(const siginfo_t *info)
+{
+	return (fault_signals() & signal_bit(info->si_signo)) && info->si_code > 0;
+}
+
+static bool catches_trap(const struct task *task)
+{
+	return task_status_field(task->tid, "SigCgt", 16) & signal_bit(SIGTRAP);
+}
+
+/* Under ptrace even an ignored signal ends a wait, and so does our own interrupt. */
+void restart_interrupted_wait(const struct tracer *tracer, const struct task *task)
+{
+	struct register_set general;
+	if (task_get_registers(tracer, task, &general) && tracer->live->restart_wait(&general))
+		task_set_registers(tracer, task, &general);
+}
+
+/*
+ * A breakpoint that is hit while SIGTRAP is blocked, as it is in its own handler, makes the kernel unblock it and
+ * forget the handler. So while that can happen the action is kept here, and the thread's system calls are watched.
+ */
+static int64_t exchange_trap_action(struct tracer *tracer, struct task *task, bool sets)
+{
+	struct register_set general;
+	uint64_t *action = task->trap_action;
+	if (!task_get_registers(tracer, task, &general))
+		return -1;
+	size_t size = sizeof(task->trap_action);
+	uint64_t spare = *tracer->live->general(&general, tracer->arch->sp) - tracer->live->red_zone - size;
+	if (sets && !space_write(task->space, spare, action, size))
+		return -1;
+	struct system_call call = { .number = SYS_rt_sigaction,
+		                    .arguments = { SIGTRAP, sets ? spare : 0, sets ? 0 : spare, sizeof(uint64_t) } };
+	return task_call(tracer, task, call) == 0 && space_read(task->space, spare, action, size) ? 0 : -1;
+}
+
+void trap_action_watch(struct tracer *tracer, struct task *task)
+{
+	task->guards_trap_action = (task_signal_mask(task) & signal_bit(SIGTRAP)) && catches_trap(task) &&
+	                           exchange_trap_action(tracer, task, false) == 0;
+}
+
+void trap_action_restore(struct tracer *tracer, struct task *task)
+{
+	if (!catches_trap(task))
+		exchange_trap_action(tracer, task, true);
+	task_set_signal_mask(task, task_signal_mask(task) | signal_bit(SIGTRAP));
+}
+
+static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *info)
+{
+	task->enters_trap_handler = info->si_signo == SIGTRAP && catches_trap(task);
+	task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
+	task_resume(tracer, task, info->si_signo);
+}
+
+/* The hit is recorded, so going back to the breakpoint would count it twice: the instruction has to run first. */
+static void postpone(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct detour *detour,
+                     struct register_set *general)
+{
+	task->is_postponing = true;
+	task->postponed = *info;
+	task->mask_before = task_signal_mask(task);
+	task_set_signal_mask(task, task->mask_before | ~fault_signals());
+	if ((task->runs_to_breakpoint = detour->trapping_copy)) {
+		*pc_of(tracer, general) += detour->trapping_copy;
+		task_set_registers(tracer, task, general);
+	}
+	task_resume(tracer, task, 0);
+}
+
+/* If the instruction has faulted, it does so again after the postponed signal's handler. */
+static void end_postponement(struct tracer *tracer, struct task *task)
+{
+	task->is_postponing = false;
+	task_set_signal_mask(task, task->mask_before);
+	if (task->signal_to_repeat)
+		syscall(SYS_tgkill, task->pid, task->tid, task->signal_to_repeat);
+	task->signal_to_repeat = 0;
+	pass_on(tracer, task, &task->postponed);
+}
+
+static void deliver_from(struct tracer *tracer, struct task *task, siginfo_t *info, struct register_set *general)
+{
+	struct detour detour;
+	uint64_t pc = *pc_of(tracer, general);
+	const struct detour_point *point = space_detour_at(tracer, task->space, pc, &detour);
+	bool is_midway = point && !point->is_done;
+	if (task->is_postponing && (!is_fault(info) || (is_midway && info->si_signo == SIGTRAP))) {
+		task->signal_to_repeat = is_fault(info) ? task->signal_to_repeat : info->si_signo;
+		task_resume(tracer, task, 0);
+		return;
+	}
+	if (is_midway && !is_fault(info)) {
+		postpone(tracer, task, info, &detour, general);
+		return;
+	}
+	if (point) {
+		detour_abandon(tracer, point, general);
+		if (is_fault(info) && (uintptr_t)info->si_addr == pc)
+			info->si_addr = (void *)(uintptr_t)point->pc;
+	}
+	if (point || tracer->live->restart_wait(general))
+		task_set_registers(tracer, task, general);
+	if (task->is_postponing)
+		end_postponement(tracer, task);
+	else
+		pass_on(tracer, task, info);
+}
+
+void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info)
+{
+	struct register_set general;
+	if (task->enters_trap_handler && info->si_signo == SIGTRAP) {
+		task->enters_trap_handler = false;
+		trap_action_watch(tracer, task);
+		task_resume(tracer, task, 0);
+	} else if (info->si_signo == SIGSTOP || !task_get_registers(tracer, task, &general)) {
+		task_resume(tracer, task, info->si_signo);
+	} else {
+		deliver_from(tracer, task, info, &general);
+	}
+}

@@ -1,0 +1,145 @@
+/* Threads and processes that begin, run another program, or end. */
+#include <sched.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "record/ptrace/tracer.h"
+
+enum { ORPHAN_AFTER_NS = 500 * 1000 * 1000 };
+
+static uint64_t clone_flags(const struct tracer *tracer, const struct task *parent, pid_t child)
+{
+	struct register_set general;
+	struct system_call call = { .number = -1 };
+	uint64_t flags;
+	if (task_get_registers(tracer, parent, &general))
+		call = tracer->live->current_call(&general);
+	if (call.number == SYS_clone)
+		return call.arguments[0];
+	if (call.number == SYS_clone3 && space_read(parent->space, call.arguments[0], &flags, sizeof(flags)))
+		return flags;
+	return (pid_t)task_status_field(child, "Tgid", 10) == parent->pid ? CLONE_VM | CLONE_THREAD : 0;
+}
+
+/* Its breakpoints are found again by looking, which can wait until it has stopped. */
+static struct space *unknown_space(void)
+{
+	struct space *space = space_new();
+	space->may_have_breakpoints = true;
+	return space;
+}
+
+static struct space *space_of_child(const struct task *parent, uint64_t flags)
+{
+	if (flags & CLONE_VM)
+		return parent->space;
+	return parent->changes_seen == parent->space->changes ? space_copy(parent->space) : unknown_space();
+}
+
+/* A child that stopped before it was known has been waiting. */
+static void admit(struct tracer *tracer, struct task *child, struct space *space)
+{
+	task_set_space(child, space);
+	if (space->is_probed)
+		space_open(space, child->tid);
+	if (child->is_held && space->may_have_breakpoints)
+		space_refresh(tracer, child);
+	if (child->is_held && !tracer->is_holding)
+		task_resume(tracer, child, 0);
+}
+
+/* One that was killed at once may have come and gone before its creator's report. */
+static struct task *find_child(struct tracer *tracer, pid_t tid)
+{
+	struct task *child = task_find(tracer, tid);
+	siginfo_t info;
+	if (child)
+		return child->space ? NULL : child;
+	bool is_ours = waitid(P_PID, (id_t)tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0;
+	return is_ours ? task_add(tracer, 0, tid, NULL) : NULL;
+}
+
+void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork)
+{
+	struct session *session = tracer->engine.session;
+	unsigned long tid = 0;
+	task_request(parent, PTRACE_GETEVENTMSG, 0, (uintptr_t)&tid);
+	struct task *child = tid ? find_child(tracer, (pid_t)tid) : NULL;
+	if (child) {
+		uint64_t flags = clone_flags(tracer, parent, child->tid);
+		child->pid = flags & CLONE_THREAD ? parent->pid : child->tid;
+		child->vfork_parent = is_vfork ? parent->tid : 0;
+		parent->awaits_vfork = is_vfork;
+		if (!tracer->is_leaving)
+			session_fork(session, processes_thread(&session->processes, parent->pid, parent->tid),
+			             child->pid, child->tid);
+		admit(tracer, child, space_of_child(parent, flags));
+	}
+	if (!parent->awaits_vfork)
+		task_resume(tracer, parent, 0);
+}
+
+void family_adopt_orphans(struct tracer *tracer)
+{
+	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
+		if (task->space || monotonic_ns() - task->appeared_at < ORPHAN_AFTER_NS ||
+		    tracer->next_report < tracer->reports.count)
+			continue;
+		/* A thread dies with its creator. */
+		if ((pid_t)task_status_field(task->tid, "Tgid", 10) == task->tid) {
+			task->pid = task->tid;
+			admit(tracer, task, unknown_space());
+		}
+	}
+}
+
+static void forget_task(struct tracer *tracer, struct task *task)
+{
+	struct task *parent = task_find(tracer, task->vfork_parent);
+	if (parent && parent->awaits_vfork) {
+		parent->awaits_vfork = false;
+		task_resume(tracer, parent, 0);
+	}
+	task_remove(tracer, task);
+}
+
+void family_on_end(struct tracer *tracer, struct task *task)
+{
+	struct processes *processes = &tracer->engine.session->processes;
+	struct thread *thread = processes_find_thread(processes, task->tid);
+	if (thread && !tracer->is_leaving)
+		processes_exit(processes, thread);
+	forget_task(tracer, task);
+}
+
+static void note_lost_privileges(struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *program = arena_printf(&arena, "/proc/%d/exe", pid);
+	struct stat status;
+	if (geteuid() != 0 && stat(program, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
+		tracer_note(tracer,
+		            "%s is set-user-ID or set-group-ID, and runs without those rights under ptrace; "
+		            "record as root",
+		            file_real_path(&arena, program));
+}
+
+/* Whichever thread did it now has the main thread's id, and the others are gone. */
+void family_on_exec(struct tracer *tracer, pid_t pid)
+{
+	struct processes *processes = &tracer->engine.session->processes;
+	struct task *task, *next;
+	HASH_ITER(hh, tracer->tasks, task, next)
+		if (task->pid == pid)
+			family_on_end(tracer, task);
+	task = task_add(tracer, pid, pid, space_new());
+	tracer->command_has_executed = true;
+	if (!tracer->is_leaving) {
+		processes_exec(processes, processes_thread(processes, pid, pid));
+		note_lost_privileges(tracer, pid);
+		space_refresh(tracer, task);
+	}
+	task_resume(tracer, task, 0);
+}

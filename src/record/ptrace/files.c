@@ -1,0 +1,133 @@
+/* The files that get breakpoints: those of the plan, and each program's loader. */
+#include <elf.h>
+
+#include "base/file.h"
+#include "record/ptrace/tracer.h"
+
+uint64_t file_symbol(const struct image *image, const char *name)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
+			if (symbol.st_shndx != SHN_UNDEF &&
+			    same_text(elf_strptr(image->elf, header.sh_link, symbol.st_name), name))
+				return symbol.st_value;
+	}
+	return 0;
+}
+
+uint64_t process_auxiliary_value(pid_t pid, uint64_t type)
+{
+	AUTO_FREE char *path = xprintf("/proc/%d/auxv", pid);
+	AUTO_BUF struct buf vector = { 0 };
+	error_free(file_read(path, 1 << 16, &vector));
+	for (size_t at = 0; at + 16 <= vector.length; at += 16)
+		if (read_number(vector.data + at, 8) == type)
+			return read_number(vector.data + at + 8, 8);
+	return 0;
+}
+
+const struct maps_line *line_at(const maps_lines *lines, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(lines, address);
+	return count && address < lines->items[count - 1].mapping.end ? &lines->items[count - 1] : NULL;
+}
+
+bool line_maps_code(const struct maps_line *line, const struct image *image, uint64_t *bias)
+{
+	const struct mapping *mapping = &line->mapping;
+	if (!mapping->executable || line->inode != image->status.st_ino)
+		return false;
+	FOR_EACH(segment, &image->segments) {
+		if (segment->executable && mapping->file_offset < segment->file_offset + segment->file_size &&
+		    segment->file_offset < mapping->file_offset + (mapping->end - mapping->start)) {
+			*bias = mapping->start - mapping->file_offset + segment->file_offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool read_instruction(const struct tracer *tracer, const struct image *image, struct breakpoint *breakpoint)
+{
+	struct instruction instruction;
+	size_t size = sizeof(breakpoint->bytes);
+	while (size && !image_read(image, breakpoint->address, breakpoint->bytes, size))
+		size--;
+	if (!tracer->arch->decode(breakpoint->bytes, size, breakpoint->address, &instruction))
+		return false;
+	breakpoint->length = instruction.length;
+	return true;
+}
+
+static void add_loader_hook(struct tracer *tracer, struct traced_file *file)
+{
+	struct breakpoint hook = { .address = file_symbol(file->image, "_dl_debug_state"), .is_loader_hook = true };
+	if (!hook.address || !read_instruction(tracer, file->image, &hook))
+		return;
+	file->loader_state = file_symbol(file->image, "_r_debug");
+	size_t before = COUNT_UP_TO(&file->breakpoints, hook.address);
+	if (before && file->breakpoints.items[before - 1].address == hook.address) {
+		file->breakpoints.items[before - 1].is_loader_hook = true;
+		return;
+	}
+	PUSH(&tracer->arena, &file->breakpoints, hook);
+	SORT(&file->breakpoints, compare_leading_u64);
+}
+
+static struct traced_file *add_file(struct tracer *tracer, struct image *image)
+{
+	struct traced_file *file = ARENA_NEW(&tracer->arena, struct traced_file);
+	file->image = image;
+	PUSH(&tracer->arena, &tracer->files, file);
+	return file;
+}
+
+struct error *files_from_plan(struct tracer *tracer)
+{
+	const struct plan *plan = tracer->engine.plan;
+	struct site **sites = plan->sites.items;
+	struct traced_file *file = NULL;
+	for (size_t first = 0, end; first < plan->sites.count; first = end) {
+		struct image *image = site_image(sites[first]);
+		for (end = first; end < plan->sites.count && site_image(sites[end]) == image &&
+		                  sites[end]->address == sites[first]->address;)
+			end++;
+		struct breakpoint breakpoint = { .address = sites[first]->address,
+			                         .sites = sites + first,
+			                         .site_count = end - first };
+		if (!read_instruction(tracer, image, &breakpoint))
+			return error_new("cannot decode the code at %s", site_describe(&tracer->arena, sites[first]));
+		file = file && file->image == image ? file : add_file(tracer, image);
+		PUSH(&tracer->arena, &file->breakpoints, breakpoint);
+	}
+	FOR_EACH(each, &tracer->files)
+		add_loader_hook(tracer, *each);
+	return NULL;
+}
+
+/* A static program is its own loader. */
+void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
+{
+	uint64_t base = process_auxiliary_value(pid, AT_BASE);
+	const struct maps_line *line = line_at(lines, base ? base : process_auxiliary_value(pid, AT_ENTRY));
+	struct image *image = NULL;
+	if (line)
+		error_free(maps_open_image(tracer->engine.plan->images, pid, line, &image));
+	if (!image || image->arch != tracer->arch)
+		return;
+	FOR_EACH(file, &tracer->files)
+		if ((*file)->image == image)
+			return;
+	struct traced_file *file = add_file(tracer, image);
+	add_loader_hook(tracer, file);
+	if (base && !file->breakpoints.count)
+		tracer_note(tracer,
+		            "%s does not announce the libraries that it loads, so their hits will be missing; "
+		            "use --engine kernel",
+		            image->path);
+}

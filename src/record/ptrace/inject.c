@@ -1,0 +1,100 @@
+/* System calls that a traced thread makes for us, without a trace in its registers, signals or code. */
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "record/ptrace/tracer.h"
+
+/* Other threads' reports stay queued, and so does news of this one's end. */
+static bool await_stop(struct tracer *tracer, const struct task *task, int *status)
+{
+	for (size_t at = tracer->next_report;; at++) {
+		while (at == tracer->reports.count)
+			tracer_collect(tracer);
+		struct report *report = &tracer->reports.items[at];
+		int event = report->status >> 16;
+		if (report->tid != task->tid)
+			continue;
+		if (!WIFSTOPPED(report->status) || event == PTRACE_EVENT_EXIT || event == PTRACE_EVENT_EXEC)
+			return false;
+		*status = report->status;
+		memmove(report, report + 1, (--tracer->reports.count - at) * sizeof(*report));
+		return true;
+	}
+}
+
+/* To the next stop at a system call; or else to a pause, which comes before the thread runs any instruction. */
+static bool run(struct tracer *tracer, struct task *task, bool to_system_call)
+{
+	for (int status, signal = 0;; signal = status >> 16 ? 0 : WSTOPSIG(status)) {
+		if (!to_system_call)
+			task_request(task, PTRACE_INTERRUPT, 0, 0);
+		if (task_request(task, to_system_call ? PTRACE_SYSCALL : PTRACE_CONT, 0, (uint64_t)signal) != 0 ||
+		    !await_stop(tracer, task, &status))
+			return false;
+		bool has_paused = status >> 16 == PTRACE_EVENT_STOP;
+		task->is_group_stopped = has_paused && WSTOPSIG(status) != SIGTRAP;
+		if (to_system_call ? WSTOPSIG(status) == (SIGTRAP | 0x80) : has_paused)
+			return true;
+	}
+}
+
+static uint64_t find_in(const struct tracer *tracer, const struct space *space, const struct mapping *mapping)
+{
+	uint8_t page[PAGE_BYTES];
+	for (uint64_t at = mapping->start; at < mapping->end && space_read(space, at, page, sizeof(page));
+	     at += sizeof(page)) {
+		const uint8_t *found =
+			memmem(page, sizeof(page), tracer->live->system_call, tracer->live->system_call_size);
+		if (found)
+			return at + (uint64_t)(found - page);
+	}
+	return 0;
+}
+
+/* The vdso is the first choice, as it stays and has no breakpoints. */
+static uint64_t find_instruction(const struct tracer *tracer, const struct task *task)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct space *space = task->space;
+	maps_lines lines = { 0 };
+	if (!space->system_call)
+		error_free(maps_read(&arena, task->pid, &lines));
+	FOR_EACH(line, &lines)
+		if (same_text(line->path, "[vdso]"))
+			space->system_call = find_in(tracer, space, &line->mapping);
+	uint64_t found = space->system_call;
+	FOR_EACH(line, &lines)
+		if (!found && line->mapping.executable && line->inode)
+			found = find_in(tracer, space, &line->mapping);
+	return found;
+}
+
+/* A filter that we share, such as a container's, has let us make these calls. One of its own might kill it. */
+static bool has_own_filter(const struct task *task)
+{
+	return task_status_field(task->tid, "Seccomp", 10) != task_status_field(getpid(), "Seccomp", 10) ||
+	       task_status_field(task->tid, "Seccomp_filters", 10) > task_status_field(getpid(), "Seccomp_filters", 10);
+}
+
+int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call)
+{
+	struct register_set saved, general;
+	if (task->awaits_vfork || (task_status_field(task->tid, "Seccomp", 10) && has_own_filter(task)))
+		return -EPERM;
+	uint64_t instruction = find_instruction(tracer, task);
+	if (!instruction || !run(tracer, task, false) || !task_get_registers(tracer, task, &saved))
+		return -ESRCH;
+	uint64_t mask = task_signal_mask(task);
+	task_set_signal_mask(task, UINT64_MAX);
+	general = saved;
+	tracer->live->prepare_call(&general, instruction, &call);
+	bool has_entered = task_set_registers(tracer, task, &general) && run(tracer, task, true);
+	if (!has_entered || !run(tracer, task, true) || !task_get_registers(tracer, task, &general))
+		return -ESRCH;
+	task_set_registers(tracer, task, &saved);
+	/* From a pause the kernel goes on to restart whatever call of its own the thread was in. */
+	run(tracer, task, false);
+	task_set_signal_mask(task, mask);
+	return tracer->live->current_call(&general).result;
+}

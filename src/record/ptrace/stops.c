@@ -1,0 +1,158 @@
+/* What to do each time a traced thread stops. */
+#include <link.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "record/ptrace/tracer.h"
+
+static void on_loader_hook(struct tracer *tracer, struct task *task, uint64_t state_address)
+{
+	struct r_debug state = { 0 };
+	task->is_loading = state_address && space_read(task->space, state_address, &state, sizeof(state)) &&
+	                   state.r_state == RT_ADD;
+	space_refresh(tracer, task);
+}
+
+static struct error *on_breakpoint(struct tracer *tracer, struct task *task, struct placement *placement,
+                                   const struct breakpoint *breakpoint, struct register_set *general)
+{
+	/* First of all, so that the thread can be let go at any moment from here on. */
+	*pc_of(tracer, general) = placement_detour(placement, breakpoint);
+	if (!task_set_registers(tracer, task, general))
+		return NULL;
+	*pc_of(tracer, general) = placement->bias + breakpoint->address;
+	if (task->guards_trap_action)
+		trap_action_restore(tracer, task);
+	struct error *error = NULL;
+	if (!tracer->is_leaving && breakpoint->site_count) {
+		error = tracer_fire(tracer, task, placement, breakpoint, general);
+		if (tracer->has_left)
+			return error;
+	}
+	uint64_t state = placement->file->loader_state;
+	if (!tracer->is_leaving && breakpoint->is_loader_hook)
+		on_loader_hook(tracer, task, state ? placement->bias + state : 0);
+	task_resume(tracer, task, 0);
+	return error;
+}
+
+static struct error *on_signal(struct tracer *tracer, struct task *task)
+{
+	siginfo_t info;
+	struct register_set general;
+	if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
+		return NULL;
+	if (info.si_signo == SIGTRAP && !task->is_postponing && !task->enters_trap_handler &&
+	    task_get_registers(tracer, task, &general)) {
+		struct placement *placement;
+		uint64_t address = *pc_of(tracer, &general) - tracer->live->trap_advance;
+		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &placement);
+		if (breakpoint && info.si_code == tracer->live->trap_code)
+			return on_breakpoint(tracer, task, placement, breakpoint, &general);
+		/* A SIGTRAP that was already on its way has swallowed the breakpoint's, which must be hit again. */
+		if (breakpoint && breakpoint->length > tracer->live->trap_advance) {
+			*pc_of(tracer, &general) = address;
+			task_set_registers(tracer, task, &general);
+		}
+	}
+	deliver_signal(tracer, task, &info);
+	return NULL;
+}
+
+/* The loader closes a library once it is mapped, and runs some of its code before the hook comes again. */
+static void on_system_call(struct tracer *tracer, struct task *task)
+{
+	struct register_set general;
+	if (task_get_registers(tracer, task, &general)) {
+		struct system_call call = tracer->live->current_call(&general);
+		bool may_change_signals =
+			call.number == SYS_rt_sigaction || call.number == SYS_rt_sigprocmask || call.number < 0;
+		if (!call.is_entering && task->is_loading && call.number == SYS_close && !tracer->is_leaving)
+			space_refresh(tracer, task);
+		if (!call.is_entering && task->guards_trap_action && may_change_signals)
+			trap_action_watch(tracer, task);
+	}
+	task_resume(tracer, task, 0);
+}
+
+/* An interrupt is reported ahead of the SIGTRAP of a breakpoint that was hit just before it. */
+static bool has_trap_pending(const struct task *task)
+{
+	siginfo_t info;
+	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
+	for (; task_request(task, PTRACE_PEEKSIGINFO, (uintptr_t)&next, (uintptr_t)&info) == 1; next.off++)
+		if (info.si_signo == SIGTRAP)
+			return !(task_signal_mask(task) & signal_bit(SIGTRAP));
+	return false;
+}
+
+static void on_pause(struct tracer *tracer, struct task *task, int signal)
+{
+	task->is_group_stopped = signal != SIGTRAP;
+	if (task->space && task->space->may_have_breakpoints)
+		space_refresh(tracer, task);
+	if (!task->space) {
+		task->is_held = true;
+	} else if (!tracer->is_holding || task->is_postponing || task->enters_trap_handler) {
+		task_resume(tracer, task, 0);
+	} else if (has_trap_pending(task)) {
+		task_request(task, PTRACE_CONT, 0, 0);
+	} else {
+		restart_interrupted_wait(tracer, task);
+		task->is_held = true;
+	}
+}
+
+static void on_death(struct tracer *tracer, struct report report)
+{
+	struct command *command = tracer->engine.command;
+	struct task *task = task_find(tracer, report.tid);
+	if (command && command->pid == report.tid) {
+		command->has_exited = true;
+		command->status = report.status;
+	}
+	if (task)
+		family_on_end(tracer, task);
+}
+
+static struct error *handle(struct tracer *tracer, struct report report)
+{
+	int event = report.status >> 16, signal = WSTOPSIG(report.status);
+	if (!WIFSTOPPED(report.status)) {
+		on_death(tracer, report);
+		return NULL;
+	}
+	if (event == PTRACE_EVENT_EXEC) {
+		family_on_exec(tracer, report.tid);
+		return NULL;
+	}
+	struct task *task = task_find(tracer, report.tid);
+	task = task ? task : task_add(tracer, 0, report.tid, NULL);
+	task->is_group_stopped = task->is_held = false;
+	if (event == PTRACE_EVENT_EXIT) {
+		/* Once it is past this stop, a main thread could be neither stopped nor let go. */
+		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
+			family_on_end(tracer, task);
+	} else if (event == PTRACE_EVENT_STOP) {
+		on_pause(tracer, task, signal);
+	} else if (event) {
+		family_on_birth(tracer, task, event == PTRACE_EVENT_VFORK);
+	} else if (signal == (SIGTRAP | 0x80)) {
+		on_system_call(tracer, task);
+	} else {
+		return on_signal(tracer, task);
+	}
+	return NULL;
+}
+
+struct error *tracer_advance(struct tracer *tracer)
+{
+	if (tracer->next_report == tracer->reports.count) {
+		tracer->next_report = tracer->reports.count = 0;
+		tracer_collect(tracer);
+	}
+	/* What comes in meanwhile is left for the next call: after the command's exec, the output has yet to start. */
+	for (size_t end = tracer->reports.count; tracer->next_report < MIN(end, tracer->reports.count);)
+		TRY(handle(tracer, tracer->reports.items[tracer->next_report++]));
+	return NULL;
+}

@@ -1,0 +1,133 @@
+/* The traced threads, and the plain requests on them. */
+#include <elf.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "record/ptrace/tracer.h"
+
+struct task *task_find(const struct tracer *tracer, pid_t tid)
+{
+	struct task *task;
+	HASH_FIND_INT(tracer->tasks, &tid, task);
+	return task;
+}
+
+struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space *space)
+{
+	struct task *task = xalloc(sizeof(*task));
+	*task = (struct task){ .tid = tid, .pid = pid, .comm_file = -1, .appeared_at = monotonic_ns() };
+	task_set_space(task, space);
+	HASH_ADD_INT(tracer->tasks, tid, task);
+	return task;
+}
+
+void task_set_space(struct task *task, struct space *space)
+{
+	if (space)
+		space->users++;
+	if (task->space)
+		space_release(task->space);
+	task->space = space;
+}
+
+void task_remove(struct tracer *tracer, struct task *task)
+{
+	HASH_DEL(tracer->tasks, task);
+	task_set_space(task, NULL);
+	close_descriptor(&task->comm_file);
+	free(task);
+}
+
+long task_request(const struct task *task, int request, uint64_t address, uint64_t data)
+{
+	return syscall(SYS_ptrace, (long)request, (long)task->tid, address, data);
+}
+
+bool task_get_registers(const struct tracer *tracer, const struct task *task, struct register_set *general)
+{
+	struct iovec vector = { general, tracer->live->general_size };
+	return task_request(task, PTRACE_GETREGSET, NT_PRSTATUS, (uintptr_t)&vector) == 0 &&
+	       vector.iov_len == tracer->live->general_size;
+}
+
+bool task_set_registers(const struct tracer *tracer, const struct task *task, const struct register_set *general)
+{
+	struct iovec vector = { (void *)general, tracer->live->general_size };
+	return task_request(task, PTRACE_SETREGSET, NT_PRSTATUS, (uintptr_t)&vector) == 0;
+}
+
+uint64_t task_signal_mask(const struct task *task)
+{
+	uint64_t mask = 0;
+	task_request(task, PTRACE_GETSIGMASK, sizeof(mask), (uintptr_t)&mask);
+	return mask;
+}
+
+void task_set_signal_mask(const struct task *task, uint64_t mask)
+{
+	task_request(task, PTRACE_SETSIGMASK, sizeof(mask), (uintptr_t)&mask);
+}
+
+static int way_to_resume(const struct tracer *tracer, const struct task *task)
+{
+	if (task->is_group_stopped && !tracer->is_holding)
+		return PTRACE_LISTEN;
+	if (task->enters_trap_handler || (task->is_postponing && !task->runs_to_breakpoint))
+		return PTRACE_SINGLESTEP;
+	return task->is_loading || task->guards_trap_action ? PTRACE_SYSCALL : PTRACE_CONT;
+}
+
+void task_resume(struct tracer *tracer, struct task *task, int signal)
+{
+	/* Any stop uses up an earlier interrupt. A thread that is stepping will stop by itself. */
+	if (tracer->is_holding && !task->is_postponing && !task->enters_trap_handler)
+		task_request(task, PTRACE_INTERRUPT, 0, 0);
+	task->is_held = false;
+	task->changes_seen = task->space->changes;
+	task_request(task, way_to_resume(tracer, task), 0, (uint64_t)signal);
+}
+
+uint64_t task_status_field(pid_t tid, const char *name, int base)
+{
+	AUTO_FREE char *path = xprintf("/proc/%d/status", tid);
+	AUTO_FREE char *label = xprintf("\n%s:", name);
+	AUTO_BUF struct buf status = { 0 };
+	error_free(file_read(path, 1 << 20, &status));
+	const char *field = strstr(buf_string(&status), label);
+	return field ? strtoull(field + strlen(label), NULL, base) : 0;
+}
+
+void tracer_note(struct tracer *tracer, const char *format, ...)
+{
+	AUTO_BUF struct buf text = { 0 };
+	va_list args;
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	if (!string_list_has(&tracer->notes, buf_string(&text)))
+		PUSH(&tracer->arena, &tracer->notes, arena_strdup(&tracer->arena, text.data));
+}
+
+/* The kernel reports threads in a fixed order, so taking one at a time would starve the later ones. */
+static bool take_reports(struct tracer *tracer)
+{
+	size_t before = tracer->reports.count;
+	int status;
+	for (pid_t tid; (tid = waitpid(-1, &status, __WALL | WNOHANG)) > 0;)
+		PUSH(&tracer->arena, &tracer->reports, { tid, status });
+	return tracer->reports.count > before;
+}
+
+void tracer_collect(struct tracer *tracer)
+{
+	if (take_reports(tracer))
+		return;
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	sigtimedwait(&child, NULL, &(struct timespec){ .tv_nsec = POLL_INTERVAL_MS * 1000000L });
+	take_reports(tracer);
+}

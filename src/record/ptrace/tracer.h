@@ -1,0 +1,214 @@
+/*
+ * The ptrace engine. A breakpoint stays in place for the whole run: the thread that hits it is read, and then sent
+ * through a detour, a copy of the displaced instruction that jumps back. So a hit is one stop of one thread. No
+ * signal handler ever sees a thread in a detour, which lets the detours be removed once every thread has stopped.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/ptrace.h>
+
+#include "arch/live.h"
+#include "record/engine.h"
+
+enum { PAGE_BYTES = 4096 };
+
+/* One breakpoint of a file. */
+struct breakpoint {
+	uint64_t address; /* as linked; first, for searching */
+	struct site *const *sites;
+	size_t site_count;
+	bool is_loader_hook; /* the loader comes here before and after it changes the list of libraries */
+	uint8_t length, bytes[MAX_INSTRUCTION_SIZE];
+};
+
+struct traced_file {
+	struct image *image;
+	VEC(struct breakpoint) breakpoints; /* by address */
+	uint64_t loader_state;              /* the address of its _r_debug, or 0 */
+};
+
+/* A file as one address space has it, with its breakpoints set. */
+struct placement {
+	const struct traced_file *file;
+	uint64_t bias;
+	uint64_t detours;    /* one for each breakpoint; 0 if the file could not be probed */
+	bool has_own_memory; /* else they are in the padding after the code */
+	struct tls_module {
+		bool is_known, is_program;
+		GElf_Phdr segment;
+		uint64_t link_map;
+		const struct thread_db *layout;
+		uint64_t loader_globals;
+	} tls;
+};
+
+/* The memory that threads, and a vfork child, share. */
+struct space {
+	unsigned users;
+	int memory; /* /proc/PID/mem */
+	VEC(struct placement) placements;
+	unsigned changes;
+	bool is_probed;
+	bool may_have_breakpoints; /* a copy of one that was changing, or whose owner has gone */
+	uint64_t system_call;      /* where it has that instruction, or 0 */
+	struct arena arena;
+};
+
+/* A traced thread. */
+struct task {
+	pid_t tid, pid;
+	struct space *space; /* NULL until its creator has reported it */
+	uint64_t appeared_at;
+	unsigned changes_seen; /* of its space, when it last went on */
+	int comm_file;
+
+	bool is_held; /* stopped, where it can be left or be made to run a system call */
+	bool is_group_stopped;
+	bool awaits_vfork; /* kept at its report of the child, since it could not be stopped while it waits */
+	pid_t vfork_parent;
+	bool is_loading; /* libraries, so its system calls are watched */
+
+	/* A signal that has to wait until the thread has left its detour. */
+	bool is_postponing, runs_to_breakpoint;
+	siginfo_t postponed;
+	uint64_t mask_before;
+	int signal_to_repeat;
+
+	bool enters_trap_handler, guards_trap_action;
+	uint64_t trap_action[4]; /* as rt_sigaction has it */
+	UT_hash_handle hh;
+};
+
+struct report {
+	pid_t tid;
+	int status;
+};
+
+struct tracer {
+	struct engine engine;
+	const struct arch *arch;
+	const struct live_arch *live;
+	struct arena arena;
+	VEC(struct traced_file *) files;
+	struct task *tasks;
+	VEC(struct report) reports; /* taken from the kernel; those from next_report on are not handled yet */
+	size_t next_report;
+	string_list notes; /* each is said once, and outside the handling of a stop */
+	size_t notes_said;
+	const struct image *libc;
+	const struct thread_db *libc_layout;
+
+	bool is_holding; /* every thread is to stop */
+	bool is_leaving, has_left;
+	bool command_has_executed;
+	struct task *firing; /* while the session has its hit */
+	const struct breakpoint *firing_at;
+};
+
+/* tasks.c */
+struct task *task_find(const struct tracer *tracer, pid_t tid);
+struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space *space);
+void task_set_space(struct task *task, struct space *space);
+void task_remove(struct tracer *tracer, struct task *task);
+long task_request(const struct task *task, int request, uint64_t address, uint64_t data);
+/* These fail if the thread has been killed, or runs a program of another architecture. */
+bool task_get_registers(const struct tracer *tracer, const struct task *task, struct register_set *general);
+bool task_set_registers(const struct tracer *tracer, const struct task *task, const struct register_set *general);
+uint64_t task_signal_mask(const struct task *task);
+void task_set_signal_mask(const struct task *task, uint64_t mask);
+void task_resume(struct tracer *tracer, struct task *task, int signal);
+/* A field of /proc/TID/status; 0 if there is none. */
+uint64_t task_status_field(pid_t tid, const char *name, int base);
+void tracer_note(struct tracer *tracer, const char *format, ...) PRINTF(2, 3);
+/* Adds whatever has happened to the reports, after waiting POLL_INTERVAL_MS at most for the first. */
+void tracer_collect(struct tracer *tracer);
+
+static inline uint64_t signal_bit(int signal)
+{
+	return UINT64_C(1) << (signal - 1);
+}
+
+static inline uint64_t *pc_of(const struct tracer *tracer, struct register_set *general)
+{
+	return tracer->live->general(general, tracer->arch->pc);
+}
+
+/* stops.c */
+/* Handles the reports that are waiting; if there are none, it collects some first. */
+struct error *tracer_advance(struct tracer *tracer);
+
+/* family.c */
+void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork);
+void family_on_exec(struct tracer *tracer, pid_t pid);
+void family_on_end(struct tracer *tracer, struct task *task);
+/* Takes in the threads whose creators were killed before they could report them. */
+void family_adopt_orphans(struct tracer *tracer);
+
+/* attach.c */
+struct error *tracer_seize_command(struct tracer *tracer, pid_t pid);
+struct error *tracer_seize_process(struct tracer *tracer, pid_t pid);
+/* Sets the breakpoints in the seized processes, while all their threads stand still. */
+void tracer_begin(struct tracer *tracer);
+/* Restores every process, and lets it go. */
+void tracer_leave(struct tracer *tracer);
+
+/* delivery.c */
+/* Gives the thread a signal of its own, or ends the step that it took in order to get one. */
+void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info);
+void restart_interrupted_wait(const struct tracer *tracer, const struct task *task);
+void trap_action_watch(struct tracer *tracer, struct task *task);
+void trap_action_restore(struct tracer *tracer, struct task *task);
+
+/* inject.c */
+/* Has a stopped thread make a system call. A failure is a negated errno. */
+int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call);
+
+/* files.c */
+struct error *files_from_plan(struct tracer *tracer);
+void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines);
+/* From the file's own tables, with no search for debug files; 0 if it has none of that name. */
+uint64_t file_symbol(const struct image *image, const char *name);
+uint64_t process_auxiliary_value(pid_t pid, uint64_t type);
+/* Whether the line maps code of this image, and with what bias. */
+bool line_maps_code(const struct maps_line *line, const struct image *image, uint64_t *bias);
+const struct maps_line *line_at(const maps_lines *lines, uint64_t address);
+
+/* space.c */
+struct space *space_new(void);
+struct space *space_copy(const struct space *space);
+void space_release(struct space *space);
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
+bool space_open(struct space *space, pid_t tid);
+/* Brings the breakpoints and the session's mappings up to date with what the process has mapped. */
+void space_refresh(struct tracer *tracer, struct task *task);
+void space_restore(struct tracer *tracer, struct task *task);
+const struct breakpoint *space_breakpoint_at(const struct space *space, uint64_t address, struct placement **placement);
+/* If `pc` is within a detour: fills in the detour, and returns the point. */
+const struct detour_point *space_detour_at(const struct tracer *tracer, const struct space *space, uint64_t pc,
+                                           struct detour *detour);
+/* Moves the registers from that point to the program's own code. */
+void detour_abandon(const struct tracer *tracer, const struct detour_point *point, struct register_set *general);
+
+/* placement.c */
+/* Returns why the breakpoints cannot be set, or NULL. */
+const char *placement_set(struct tracer *tracer, struct task *task, const maps_lines *lines,
+                          struct placement *placement);
+bool placement_is_set(const struct tracer *tracer, const struct space *space, const struct placement *placement);
+void placement_lift(const struct tracer *tracer, const struct space *space, const struct placement *placement);
+void placement_free_memory(struct tracer *tracer, struct task *task, const struct placement *placement);
+
+static inline uint64_t placement_detour(const struct placement *placement, const struct breakpoint *breakpoint)
+{
+	return placement->detours + (uint64_t)(breakpoint - placement->file->breakpoints.items) * DETOUR_SIZE;
+}
+
+/* hit.c */
+struct error *tracer_fire(struct tracer *tracer, struct task *task, struct placement *placement,
+                          const struct breakpoint *breakpoint, const struct register_set *general);
+
+/* tls.c */
+/* Returns the note for a failure, or NULL. */
+const char *tls_block(struct tracer *tracer, const struct task *task, struct placement *placement,
+                      uint64_t thread_pointer, uint64_t *block);
