@@ -331,7 +331,7 @@ unit_tests_SOURCES = \
 	tests/unit/spec_test.c \
 	tests/unit/unit.h
 
-EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 dev doc examples tests
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 debian/changelog debian/control debian/rules debian/source dev doc examples tests
 
 # Automake can distribute a whole folder, but not install one.
 install-data-local:

@@ -141,14 +141,23 @@ struct error *kernel_name_code(struct arena *arena, struct image *image, uint64_
 	return NULL;
 }
 
+/* Not a mere label at the same address, which may belong to another section, and move with that. */
+static const struct symbol *variable_containing(struct image *image, uint64_t address)
+{
+	FOR_EACH(symbol, &image_symbols(image)->all)
+		if (symbol->kind == SYMBOL_DATA && address - symbol->address < symbol->size)
+			return symbol;
+	return NULL;
+}
+
 const char *kernel_name_data(struct arena *arena, struct image *image, uint64_t address)
 {
 	const struct symbol *symbol = text_start(image);
 	if (!symbol) {
-		symbol = symbol_data_containing(image, address);
+		symbol = variable_containing(image, address);
 		size_t expected = image->kind == IMAGE_KERNEL || kernel_module_is_loaded(image->name);
 		/* The kernel looks the name up everywhere, and takes the first. */
-		if (!symbol || !symbol->size || kallsyms_count_named(kallsyms_of(image->set), symbol->name) != expected ||
+		if (!symbol || kallsyms_count_named(kallsyms_of(image->set), symbol->name) != expected ||
 		    symbol->name[strspn(symbol->name, "0123456789")] == '\0')
 			return NULL;
 	}
