@@ -1,4 +1,5 @@
 /* probectl add */
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -130,6 +131,17 @@ static bool strings_are_safe(void)
 	return kernel_is_at_least(6, 12) && file_read_number("/proc/sys/kernel/panic_on_warn", 0) == 0;
 }
 
+/* An add that is cut short loses the probes that it was replacing, so a signal waits for its end. */
+static struct error *add_undisturbed(struct registry *registry, struct plan *plan, addition_list *additions, bool force)
+{
+	sigset_t all, before;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	struct error *error = registry_add(registry, plan, additions, force);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	return error;
+}
+
 static struct error *add(int argc, char **argv)
 {
 	AUTO_INVOCATION struct invocation invocation;
@@ -154,7 +166,7 @@ static struct error *add(int argc, char **argv)
 	for (size_t i = 0; i < plan->probes.count; i++)
 		if (i == 0 || plan->probes.items[i]->image != plan->probes.items[i - 1]->image)
 			TRY(image_check_probeable(plan->probes.items[i]->image));
-	TRY(registry_add(&registry, plan, &additions, options.force));
+	TRY(add_undisturbed(&registry, plan, &additions, options.force));
 	FOR_EACH(addition, &additions)
 		print_addition(addition);
 	return NULL;

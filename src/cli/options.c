@@ -113,6 +113,7 @@ void invocation_add_config(struct invocation *invocation, const char *path)
 	size_t before = invocation->requests.count;
 	struct error *error = config_read(&invocation->images.arena, path, invocation->target, &invocation->requests);
 	invocation->config_errors = error_join(invocation->config_errors, error);
+	PUSH(&invocation->images.arena, &invocation->config_paths, path);
 	for (size_t i = before; i < invocation->requests.count; i++)
 		if (invocation->requests.items[i].target.kind == invocation->target.kind &&
 		    invocation->requests.items[i].target.name == invocation->target.name)

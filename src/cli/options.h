@@ -50,6 +50,7 @@ struct invocation {
 	struct target_name target;
 	const char *unused_target; /* as typed, until a spec takes it */
 	request_list requests;
+	string_list config_paths;
 	struct error *config_errors; /* kept, so that all of a file's errors come at once */
 	bool wants_help;
 };

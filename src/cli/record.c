@@ -19,6 +19,11 @@ struct recorder {
 	int output_fd;
 };
 
+static bool is_same_file(const struct stat *left, const struct stat *right)
+{
+	return left->st_dev == right->st_dev && left->st_ino == right->st_ino;
+}
+
 static bool is_for_this_run(const struct recorder *recorder, const struct registered *probe)
 {
 	if (recorder->request.run.is_system_wide)
@@ -27,7 +32,7 @@ static bool is_for_this_run(const struct recorder *recorder, const struct regist
 	if (probe->target.kind != TARGET_FILE || stat(probe->target.name, &status) != 0)
 		return false;
 	FOR_EACH(image, &recorder->loaded)
-		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
+		if (is_same_file(&(*image)->status, &status))
 			return true;
 	return false;
 }
@@ -132,23 +137,53 @@ static struct error *print_definitions(struct recorder *recorder)
 	return NULL;
 }
 
+static const char *input_that_is(const struct record_request *request, const struct stat *file)
+{
+	struct stat status;
+	FOR_EACH(image, &request->invocation.images.images)
+		if (is_same_file(&(*image)->status, file))
+			return (*image)->path;
+	FOR_EACH(path, &request->invocation.config_paths)
+		if (stat(*path, &status) == 0 && is_same_file(&status, file))
+			return *path;
+	const char *script = request->run.command.path;
+	return script && stat(script, &status) == 0 && is_same_file(&status, file) ? script : NULL;
+}
+
+/* Such a file is the shell's to make and to empty. */
+static bool names_descriptor(const char *path)
+{
+	return starts_with(path, "/dev/fd/") || starts_with(path, "/dev/std") || starts_with(path, "/proc/self/fd/");
+}
+
 static struct error *open_output(struct recorder *recorder)
 {
 	const char *path = recorder->request.output_path;
 	struct stat status;
-	recorder->output_fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0600);
+	recorder->output_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600);
 	if (recorder->output_fd < 0 || fstat(recorder->output_fd, &status) != 0)
 		return error_errno(errno, "cannot write %s", path);
-	FOR_EACH(image, &recorder->request.invocation.images.images)
-		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
-			return error_hint(error_new("the output would overwrite %s", (*image)->path),
-			                  "-o takes the file to write");
-	if (!S_ISREG(status.st_mode) || starts_with(path, "/dev/"))
+	if (!S_ISREG(status.st_mode) || names_descriptor(path))
 		return NULL;
+	const char *input = input_that_is(&recorder->request, &status);
+	if (input)
+		return error_hint(error_new("the output would overwrite %s", input), "-o takes the file to write");
 	/* It will hold the program's memory, even if it was there before. */
 	if (fchmod(recorder->output_fd, 0600) != 0)
 		note(&terminal_notes, "%s cannot be made private: %s", path, strerror(errno));
 	return ftruncate(recorder->output_fd, 0) == 0 ? NULL : error_errno(errno, "cannot write %s", path);
+}
+
+/* A table looks up its keys when it starts, by which time the command would be running. */
+static struct error *check_tables(struct output_options options, const struct plan *plan)
+{
+	struct run_info info = { .sites = plan->infos.items, .site_count = plan->infos.count };
+	struct sink *trial;
+	options.fd = -1;
+	TRY(output_open(&options, &trial));
+	struct error *error = options.sort || options.hist ? trial->start(trial, &info) : NULL;
+	trial->destroy(trial);
+	return error;
 }
 
 static struct error *open_sink(struct run *run, struct sink **sink)
@@ -156,6 +191,7 @@ static struct error *open_sink(struct run *run, struct sink **sink)
 	struct recorder *recorder = (struct recorder *)run;
 	struct output_options *output = &recorder->request.output;
 	const char *path = recorder->request.output_path;
+	TRY(check_tables(*output, run->plan));
 	if (path)
 		TRY(open_output(recorder));
 	output->fd = path ? recorder->output_fd : STDOUT_FILENO;
@@ -179,11 +215,12 @@ static int conclude(const struct run *run, struct error *error)
 		error_free(error);
 		error = NULL;
 	}
-	if (diagnostics_finish(error))
+	int failure = diagnostics_finish(error);
+	if (failure)
 		return run->exec_error == ENOENT    ? EXIT_NOT_FOUND
 		       : run->exec_error            ? EXIT_CANNOT_RUN
 		       : run->options->command.argv ? EXIT_RECORD_FAILED
-		                                    : EXIT_FAILURE;
+		                                    : failure;
 	if (run->totals.has_exit)
 		return run->totals.exit;
 	return run->signal && (run->options->command.argv || !run->has_ended) ? 128 + run->signal : 0;

@@ -132,7 +132,7 @@ static struct error *take_option(struct record_request *request, int option, cha
 		request->is_dry_run = true;
 		break;
 	case 'o':
-		request->output_path = same_text(optarg, "-") ? NULL : optarg;
+		request->output_path = same_text(optarg, "-") || same_text(optarg, "/dev/stdout") ? NULL : optarg;
 		break;
 	case OPTION_SUMMARY:
 		request->output.summary = true;

@@ -182,10 +182,6 @@ struct error *image_open_as(struct image_set *set, const char *path, const char 
 			return NULL;
 	}
 	const char *shown = *root ? name : file_real_path(&set->arena, name);
-	/* Resolving /proc/PID/root/FILE gives our own FILE, which may be another. */
-	struct stat resolved;
-	if (stat(shown, &resolved) != 0 || resolved.st_dev != status.st_dev || resolved.st_ino != status.st_ino)
-		shown = name;
 	*image = image_new(set, IMAGE_PROGRAM, shown, base_name(name));
 	(*image)->root = arena_strdup(&set->arena, root);
 	(*image)->status = status;

@@ -52,18 +52,23 @@ static bool is_alive(pid_t pid)
 	return status.length && !(strstr(buf_string(&status), "\nState:\tZ") && strstr(status.data, "\nThreads:\t1\n"));
 }
 
-static bool has_work(struct run *run, const struct session *session)
+static bool has_living_target(const struct run *run)
 {
-	struct stop_request request = signals_received();
-	if (request.count || request.time_is_up || session_is_full(session))
-		return false;
-	command_reap(&run->command, false);
 	if (run->command.pid)
 		return !run->command.has_exited;
 	FOR_EACH(pid, &run->options->pids)
 		if (is_alive((pid_t)*pid))
 			return true;
 	return run->options->is_system_wide;
+}
+
+static bool has_work(struct run *run, const struct session *session)
+{
+	struct stop_request request = signals_received();
+	if (request.count || request.time_is_up || session_is_full(session))
+		return false;
+	command_reap(&run->command, false);
+	return has_living_target(run);
 }
 
 static void describe_run(struct run *run, const struct session *session)
@@ -104,13 +109,13 @@ static struct error *note_silent_probes(struct run *run, struct session *session
 static struct error *note_survivors(const struct run *run, struct session *session)
 {
 	size_t count = 0;
-	if (run->options->is_system_wide || !run->command.has_exited)
+	if (run->options->is_system_wide || has_living_target(run))
 		return NULL;
 	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
 		count += process->pid != run->command.pid && is_alive(process->pid);
 	AUTO_FREE char *text =
 		xprintf("the recording ended with %s, while %zu of its children ran on; attach to them with -p",
-	                run->info.command, count);
+	                run->info.command ? run->info.command : "the attached process", count);
 	return count ? session_note(session, text) : NULL;
 }
 
@@ -126,12 +131,14 @@ static struct error *stream(struct run *run, struct session *session)
 	describe_run(run, session);
 	TRY(session->sink->start(session->sink, &run->info));
 	TRY(session_repeat_notes(session));
-	TRY(session_flush(session));
 	while (has_work(run, session)) {
-		TRY(engine->poll(engine));
 		TRY(session_flush(session));
+		TRY(engine->poll(engine));
 	}
 	engine->halt(engine);
+	/* Writing the rest may block, and a program that runs on must not pay for probes meanwhile. */
+	if (has_living_target(run))
+		remove_probes(run);
 	signals_acknowledge();
 	TRY(engine->finish(engine));
 	TRY(note_silent_probes(run, session));

@@ -55,6 +55,14 @@ def test_later_threads_and_children_are_followed_until_the_process_ends(tmp_path
     assert (end["hits"], end["lost"]) == (100 * (3 + 13 + 2), 0) and "exit" not in end
 
 
+def test_children_that_outlive_the_process_are_mentioned(tmp_path, servant):
+    with Process("sh") as shell:
+        shell.ask("echo")
+        with attached(tmp_path, shell.pid, "-x", servant, "-e", "work") as recorder:
+            shell.tell("exec 3<&0; cat <&3 & exit")
+            assert "1 of its children ran on" in recorder.finish().stderr
+
+
 def test_a_process_whose_main_thread_has_exited_can_be_attached(tmp_path, servant):
     with Process(servant) as program:
         program.ask("busy 2")

@@ -120,6 +120,16 @@ def test_a_blocked_pipe_holds_up_no_program_and_loses_no_count(tmp_path, servant
     assert sum(each["type"] == "hit" for each in rest) == end["hits"]
 
 
+def test_duration_removes_the_probes_though_the_pipe_is_blocked(tmp_path, servant):
+    with live.Process(servant) as program:
+        program.ask("busy 4")
+        with blocked_recorder(tmp_path, program.pid, "--duration", "1s", "-e", "work n") as recorder:
+            live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+            *rest, end = map(json.loads, recorder.stdout)
+            recorder.finish()
+    assert sum(each["type"] == "hit" for each in rest) == end["hits"]
+
+
 def test_a_signal_ends_a_run_whose_pipe_is_blocked(tmp_path, servant):
     with live.Process(servant) as program:
         program.ask("busy 4")

@@ -179,6 +179,23 @@ def test_the_recording_is_private_and_never_replaces_the_program(tmp_path, serva
     assert harness.run(servant, "call 1").stdout == "1 calls, 0 wrong\n"
 
 
+def test_a_mistake_spares_the_files_and_starts_nothing(tmp_path, servant):
+    config = tmp_path / "probes.conf"
+    config.write_text("work n\n")
+    for words, cause in [(["-c", config], "overwrite"), (["-e", "work n", "--sort", "m"], "no probe records 'm'"),
+                         (["-e", "work", "--summary", "--format", "folded"], "folded")]:
+        refused = probectl("record", "-o", config, *words, servant, "call 1", status=125)
+        assert cause in refused.stderr and refused.stdout == "" and config.read_text() == "work n\n"
+
+
+def test_a_program_that_gains_privileges_is_mentioned(tmp_path, servant):
+    harness.need_engine("kernel")
+    harness.need(not os.statvfs(tmp_path).f_flag & os.ST_NOSUID, "the folder is mounted nosuid")
+    os.chown(servant, 65534, 65534)
+    servant.chmod(0o4755)
+    assert "set-user-ID" in record(tmp_path, "-e", "work", servant, "call 1").stderr
+
+
 def test_the_program_inherits_no_descriptor_or_signal_setting(tmp_path, engine):
     script = "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n"
     recording = record(tmp_path, "-x", "libc", "-e", "mkfifo", "sh", "-c", script, engine=engine)
