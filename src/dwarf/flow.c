@@ -1,5 +1,8 @@
 #include "dwarf/flow.h"
 
+#include "dwarf/die.h"
+#include "dwarf/rows.h"
+
 /* What can be true of control at a place, as a set. */
 enum { OUTSIDE = 1, INSIDE = 2 };
 
@@ -77,16 +80,42 @@ void point_bypass_jumps(struct arena *arena, struct point *point)
 		PUSH(arena, &point->bypasses, { routine, jump->from, true });
 }
 
+static void bypass_jumps_from_inside(struct arena *arena, const struct graph *flow, const struct instruction *to,
+                                     bool forward_only, struct point *point)
+{
+	jump_span jumps = code_jumps_to(flow->code, to->address);
+	FOR_EACH(jump, &jumps)
+		if (node_of(flow, jump->from)->leaving == INSIDE &&
+		    (!forward_only || jump->from->address < to->address))
+			PUSH(arena, &point->bypasses, { flow->routine, jump->from, true });
+}
+
+/*
+ * A jump from inside may land a little before the point: on instructions of no line, or in code without markers,
+ * on a few that were scheduled in from another.
+ */
 static void bypass_from_inside(struct arena *arena, const struct graph *flow, const struct event *event, size_t index,
                                struct point *point)
 {
-	const struct instruction *previous = code_previous(flow->code, event->instruction);
-	jump_span jumps = code_jumps_to(flow->code, event->instruction->address);
-	FOR_EACH(jump, &jumps)
-		if (node_of(flow, jump->from)->leaving == INSIDE)
-			PUSH(arena, &point->bypasses, { flow->routine, jump->from, true });
-	if (previous && state_at(flow, event->instruction, index, false) == INSIDE)
+	enum { MOST_STRAYS = 3 };
+	const struct instruction *at = event->instruction, *previous = code_previous(flow->code, at);
+	if (index && !event[-1].before_label)
+		return;
+	bypass_jumps_from_inside(arena, flow, at, false, point);
+	if (previous && state_at(flow, at, index, false) == INSIDE) {
 		PUSH(arena, &point->bypasses, { flow->routine, previous, false });
+		return;
+	}
+	unsigned strays = 0, most = routine_is_optimised(flow->routine) &&
+	                                            !routine_rows(flow->routine)->marks_statements && !point->line
+	                                    ? MOST_STRAYS
+	                                    : 0;
+	for (at = index ? NULL : previous; at && at->flow == FLOW_NEXT; at = code_previous(flow->code, at)) {
+		const struct node *node = node_of(flow, at);
+		if (node->event_count && (node->events->kind == EVENT_OURS || ++strays > most))
+			break;
+		bypass_jumps_from_inside(arena, flow, at, strays > 0, point);
+	}
 }
 
 /* A point on a jump that is a bypass of the next says the same as that next point alone: a while loop at -O0. */
@@ -131,7 +160,7 @@ point_list flow_entries(struct arena *arena, struct routine *routine, const even
 		struct point point = event->point;
 		if (event->before_label)
 			point_bypass_jumps(arena, &point);
-		else if (state & INSIDE)
+		else
 			bypass_from_inside(arena, &flow, event, index, &point);
 		PUSH(arena, &points, point);
 	}
@@ -139,40 +168,76 @@ point_list flow_entries(struct arena *arena, struct routine *routine, const even
 	return points;
 }
 
+/* What lies on the ways to `goal` that pass no other point. */
 struct way_back {
-	struct routine *routine;
-	const struct instruction *goal;
-	const bool *barriers;
-	bool is_open;
+	const struct point *goal;
+	const struct code *code;
+	const bool *is_point;
+	const struct instruction *other; /* one of the points that ended a way */
+	bool from_start, from_itself;
+	size_t own, foreign; /* instructions, by whether they are the inlined copy's */
 };
 
 static bool look_back(void *context, const struct instruction *instruction)
 {
 	struct way_back *way = context;
-	bool is_barrier = way->barriers[instruction - routine_code(way->routine)->instructions.items];
-	way->is_open |= instruction == way->goal || (!is_barrier && is_start(way->routine, instruction));
-	return !is_barrier && !way->is_open;
+	bool is_point = way->is_point[instruction - way->code->instructions.items];
+	way->from_itself |= instruction->address == way->goal->address;
+	way->from_start |= !is_point && is_start(way->goal->instance->routine, instruction);
+	if (is_point && instruction->address != way->goal->address)
+		way->other = instruction;
+	++*(ranges_contain(&way->goal->instance->ranges, instruction->address) ? &way->own : &way->foreign);
+	return !is_point;
 }
 
-/* Whether a path leads to `goal` from a start or from the goal itself, and passes no barrier. */
-static bool is_reached_apart(struct routine *routine, const struct instruction *goal, const bool *barriers)
+static bool starts_alike(struct routine *routine, uint64_t left, uint64_t right)
 {
-	struct way_back way = { routine, goal, barriers, is_start(routine, goal) };
-	code_walk_back(routine, goal->address, look_back, &way);
-	return way.is_open;
+	const struct row *a = routine_row_at(routine, left), *b = routine_row_at(routine, right);
+	return a && b && a->position.line == b->position.line && a->position.column == b->position.column;
+}
+
+/*
+ * The point that is one too many, or NULL. Where an inlined copy is entered before a loop and again inside it,
+ * either the loop is its own, or a piece of it was hoisted out of the caller's; a peeled turn is a call, though.
+ */
+static const struct instruction *find_excess(const struct point *point, const bool *is_point)
+{
+	struct routine *routine = point->instance->routine;
+	const struct instruction *instruction = code_at(routine_code(routine), point->address);
+	struct way_back way = { .goal = point,
+		                .code = routine_code(routine),
+		                .is_point = is_point,
+		                .from_start = is_start(routine, instruction) };
+	code_walk_back(routine, point->address, look_back, &way);
+	if (way.from_start)
+		return NULL;
+	if (!way.from_itself)
+		return instruction;
+	if (point->line || !way.other || starts_alike(routine, way.other->address, point->address))
+		return NULL;
+	return way.foreign * 4 < way.own ? instruction : way.other;
 }
 
 void flow_drop_resumptions(struct arena *arena, struct routine *routine, point_list *points)
 {
 	const struct code *code = routine_code(routine);
-	bool *is_point = ARENA_ARRAY(arena, bool, points->count > 1 ? code->instructions.count : 0);
-	for (size_t i = 0; i < points->count && points->count > 1; i++)
-		is_point[code_at(code, points->items[i].address) - code->instructions.items] = true;
-	for (size_t i = points->count; i-- > 0 && points->count > 1;) {
-		const struct instruction *instruction = code_at(code, points->items[i].address);
-		if (is_reached_apart(routine, instruction, is_point))
-			continue;
-		is_point[instruction - code->instructions.items] = false;
-		memmove(&points->items[i], &points->items[i + 1], (--points->count - i) * sizeof(*points->items));
+	if (points->count < 2)
+		return;
+	bool *is_point = ARENA_ARRAY(arena, bool, code->instructions.count);
+	FOR_EACH(point, points)
+		is_point[code_at(code, point->address) - code->instructions.items] = true;
+	size_t left = points->count, kept = 0;
+	for (size_t i = points->count; i-- > 0 && left > 1;) {
+		const struct point *point = &points->items[i];
+		const struct instruction *excess = is_point[code_at(code, point->address) - code->instructions.items]
+		                                           ? find_excess(point, is_point)
+		                                           : NULL;
+		if (excess)
+			is_point[excess - code->instructions.items] = false;
+		left -= excess != NULL;
 	}
+	FOR_EACH(point, points)
+		if (is_point[code_at(code, point->address) - code->instructions.items])
+			points->items[kept++] = *point;
+	points->count = kept;
 }

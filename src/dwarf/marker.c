@@ -134,8 +134,11 @@ static enum side side_of(struct routine *routine, const struct row *marker, cons
 	const struct instruction *previous = code_previous(code, label);
 	bool before = previous && has_code_in_block(routine, marker, previous, false);
 	bool after = has_code_in_block(routine, marker, label, true);
+	/* Code that was hoisted above a join is in every way to it. */
 	FOR_EACH(jump, &jumps)
-		after |= jump->from->address >= label->address && is_in_loop(routine, marker, jump->from);
+		after |= jump->from->address >= label->address
+		                 ? is_in_loop(routine, marker, jump->from)
+		                 : has_code_in_block(routine, marker, jump->from, false) && before;
 	return before == after ? SIDE_UNKNOWN : before ? SIDE_BEFORE : SIDE_AFTER;
 }
 
@@ -190,7 +193,8 @@ struct label_position marker_label_position(struct routine *routine, const struc
 			position.unsure_from = row->view + 1;
 			position.unsure_to = MAX(last->view, position.unsure_from);
 		} else if (side == SIDE_AFTER) {
-			position.unsure_to = MIN(position.unsure_to, row->view);
+			position.unsure_to = row->view;
+			break;
 		}
 	}
 	bool is_loop = false;

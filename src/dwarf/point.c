@@ -35,7 +35,7 @@ static struct event marker_event(struct routine *routine, const struct row *row,
 
 static bool is_named_entry(const struct instance *instance, const struct row *row)
 {
-	return instance->entry == row->address && instance->entry_view == row->view;
+	return instance->has_stated_entry && instance->entry == row->address && instance->entry_view == row->view;
 }
 
 /* A function on one line has the statements of its body on the line of its entry marker. */
@@ -50,6 +50,38 @@ static bool is_further_entry(const struct instance *instance, const struct row *
 			return false;
 	*owner = marker_owner(routine, row);
 	return owner->instance == instance;
+}
+
+struct unmarked_way {
+	const struct instance *instance;
+	bool exists;
+};
+
+static bool look_for_marker(void *context, const struct instruction *instruction)
+{
+	struct unmarked_way *way = context;
+	struct routine *routine = way->instance->routine;
+	const struct row *last = routine_row_at(routine, instruction->address);
+	for (unsigned back = 0; last && last->address == instruction->address && back <= last->view; back++)
+		if (marker_enters(last - back, way->instance))
+			return false;
+	way->exists |= instruction->address == routine->entry;
+	return !way->exists;
+}
+
+/* Jump threading may copy the start of an inlined function, and leave its marker out. */
+static bool has_unmarked_way_in(const struct instance *instance)
+{
+	struct routine *routine = instance->routine;
+	const struct code *code = routine_code(routine);
+	const struct instruction *first = code_at(code, instance->entry), *at = first;
+	while (at && (at == first || !code_jumps_to(code, at->address).count))
+		at = at->flow == FLOW_NEXT || at->flow == FLOW_BRANCH ? code_next(code, at) : NULL;
+	struct unmarked_way way = { instance, false };
+	if (at && ranges_contain(&instance->ranges, at->address) && ranges_contain(&instance->ranges, at[-1].address) &&
+	    look_for_marker(&way, at))
+		code_walk_back(routine, at->address, look_for_marker, &way);
+	return way.exists;
 }
 
 static bool add_marked_entries(struct arena *arena, const struct instance *instance, point_list *points)
@@ -68,6 +100,8 @@ static bool add_marked_entries(struct arena *arena, const struct instance *insta
 			point_bypass_jumps(arena, &event.point);
 		PUSH(arena, points, event.point);
 	}
+	if (points->count > before)
+		points->items[before].count_unsure |= has_unmarked_way_in(instance);
 	return points->count > before;
 }
 
@@ -104,21 +138,37 @@ static void add_unmarked(struct arena *arena, struct routine *routine, const eve
 	flow_drop_resumptions(arena, routine, &found);
 	point_list turns = routine_is_optimised(routine) ? repeated_effects(arena, routine, events) : (point_list){ 0 };
 	const point_list *chosen = turns.count > MAX(found.count, 1) ? &turns : &found;
-	FOR_EACH(point, chosen)
+	FOR_EACH(point, chosen) {
+		/* A second way in may be a path that skips the start, or code that was merged with another's. */
+		point->count_unsure |=
+			chosen == &found && point != found.items && !point->line && routine_is_optimised(routine);
 		PUSH(arena, points, *point);
+	}
 }
 
-/* What the scheduler put into a loop of the copy's own does not make each turn a new call. */
-static bool is_in_own_loop(const struct instance *instance, const struct code *code, uint64_t address)
+static bool is_mostly_own(const struct instance *instance, const struct code *code, const struct jump *back)
 {
+	size_t own = 0, foreign = 0;
+	for (const struct instruction *at = code_at(code, back->target); at <= back->from; at++) {
+		const struct row *row = routine_row_at(instance->routine, at->address);
+		if (row && row->position.line && !at->does_nothing)
+			++*(ranges_contain(&instance->ranges, at->address) ? &own : &foreign);
+	}
+	return foreign && foreign * 4 < own;
+}
+
+/* Loops that may be the copy's own, though a little of the caller's code is in them. */
+static range_list own_loops(struct arena *arena, const struct instance *instance, const struct code *code)
+{
+	range_list loops = { 0 };
 	FOR_EACH(jump, &code->jumps) {
 		const struct row *row = routine_row_at(instance->routine, jump->from->address);
-		if (jump->target <= address && address <= jump->from->address && jump->from->flow == FLOW_BRANCH &&
-		    row && row->position.line && ranges_contain(&instance->ranges, jump->from->address) &&
-		    ranges_contain(&instance->ranges, jump->target))
-			return true;
+		if (jump->target <= jump->from->address && jump->from->flow == FLOW_BRANCH && row &&
+		    row->position.line && ranges_contain(&instance->ranges, jump->from->address) &&
+		    is_mostly_own(instance, code, jump))
+			PUSH(arena, &loops, { jump->target, jump->from->address });
 	}
-	return false;
+	return loops;
 }
 
 static void add_unmarked_entries(struct arena *arena, const struct instance *instance, point_list *points)
@@ -126,14 +176,15 @@ static void add_unmarked_entries(struct arena *arena, const struct instance *ins
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct routine *routine = instance->routine;
 	const struct code *code = routine_code(routine);
+	range_list loops = own_loops(&scratch, instance, code);
 	event_list events = { 0 };
 	FOR_EACH(instruction, &code->instructions) {
 		const struct row *row = routine_row_at(routine, instruction->address);
 		bool is_ours = ranges_contain(&instance->ranges, instruction->address);
-		if (instruction->does_nothing || (!is_ours && ((row && !row->position.line) ||
-		                                               is_in_own_loop(instance, code, instruction->address))))
+		if (instruction->does_nothing || (!is_ours && row && !row->position.line))
 			continue;
 		struct point point = { .instance = instance, .address = instruction->address, .view = VIEW_LAST };
+		point.count_unsure = is_ours && ranges_contain(&loops, instruction->address);
 		PUSH(&scratch, &events, { is_ours ? EVENT_OURS : EVENT_OTHER, instruction, false, point });
 	}
 	add_unmarked(arena, routine, &events, points);

@@ -20,7 +20,7 @@ struct point {
 	bool is_entry;
 	bool line_has_run;    /* an earlier point of the same line may have: a for loop's step */
 	bool instance_unsure; /* it is one of several copies, which the debug info does not tell apart */
-	bool count_unsure;    /* it has no code of its own, at a place where paths join */
+	bool count_unsure;    /* the debug info does not say which of the paths near it pass it */
 	VEC(struct bypass) bypasses;
 };
 

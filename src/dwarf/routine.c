@@ -75,6 +75,7 @@ static struct instance describe(struct image *image, Dwarf_Die *die)
 	if (dwarf_attr(die, DW_AT_entry_pc, &attribute) && dwarf_formaddr(&attribute, &instance.entry) != 0 &&
 	    attribute_constant(&attribute, &offset))
 		instance.entry += offset;
+	instance.has_stated_entry = dwarf_hasattr(die, DW_AT_entry_pc);
 	if (attribute_constant(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute), &offset))
 		instance.entry_view = (unsigned)offset;
 	return instance;

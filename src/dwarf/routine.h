@@ -19,6 +19,7 @@ struct instance {
 	range_list ranges;
 	uint64_t entry; /* or 0 */
 	unsigned entry_view;
+	bool has_stated_entry; /* else `entry` is just where its first range starts */
 	/* The compiler split its function in two, and this is the second part: entering it is no call. */
 	bool is_piece;
 	/* From instance_declared. */

@@ -1,6 +1,7 @@
 #include "probe/fields.h"
 
 #include "dwarf/frame.h"
+#include "image/symbols.h"
 
 enum {
 	MAX_TEXT = 2300, /* leaves room in a 4 KiB line for the padding */
@@ -171,6 +172,32 @@ static const struct region *add_chunks(struct cutter *cutter, const struct expr 
 	return &cutter->chunked.items[cutter->chunked.count - 1];
 }
 
+static const struct expr *find_global(const struct expr *sum)
+{
+	if (sum->kind != EXPR_OPERATION || sum->operation != OP_ADD)
+		return sum->kind == EXPR_ADDRESS ? sum : NULL;
+	return find_global(sum->left) ? find_global(sum->left) : find_global(sum->right);
+}
+
+/* Of a small global array with a variable index, every element is fetched, and the recorder picks one. */
+static const struct expr *load_every_element(struct cutter *cutter, const struct expr *load, const char *otherwise)
+{
+	enum { MOST_ELEMENTS = 8 };
+	struct arena *arena = cutter->rewriter.arena;
+	const struct expr *global = load->left->kind == EXPR_OPERATION ? find_global(load->left) : NULL,
+			  *picked = expr_missing(arena, otherwise);
+	const struct symbol *array = global ? symbol_data_containing(site_image(cutter->site), global->number) : NULL;
+	if (!array || array->size > MOST_ELEMENTS * load->size)
+		return picked;
+	const struct expr *address = expr_with(arena, OP_ADD, load->left, load->number);
+	for (uint64_t at = 0; at + load->size <= array->size; at += load->size) {
+		const struct expr *element = expr_address(arena, array->address + at);
+		picked = expr_choice(arena, expr_binary(arena, OP_EQUAL, address, element),
+		                     expr_load(arena, element, load->size, load->space), picked);
+	}
+	return expr_rewrite(&cutter->rewriter, picked);
+}
+
 /* Each pointer on the way is fetched too, since a load behind a bad one leaves stale bytes. */
 static const struct expr *cut_load(struct cutter *cutter, const struct expr *load)
 {
@@ -178,7 +205,7 @@ static const struct expr *cut_load(struct cutter *cutter, const struct expr *loa
 	int64_t start = (int64_t)load->number, end = (int64_t)(load->number + load->size);
 	const char *why_not, *text = fetch_text(arena, cutter->site, load, &why_not);
 	if (!text)
-		return expr_missing(arena, why_not);
+		return load_every_element(cutter, load, why_not);
 	struct expr node = { .kind = EXPR_FIELD, .size = load->size };
 	const struct region *chunked = find_chunked(cutter, load->left, start, end);
 	if (chunked)

@@ -96,9 +96,10 @@ static void note_doubts(const struct site_builder *builder)
 	const struct notes *notes = builder->plan->images->notes;
 	if (builder->unsure)
 		note(notes,
-		     "%s: %zu site%s no code of its own and lies where paths join, so its count rests on how the "
-		     "source is indented; for a sure count probe a line that has code, or build with -Og",
-		     builder->probe->name, builder->unsure, builder->unsure == 1 ? " has" : "s each have");
+		     "%s: the count may be off at %zu site%s, where the optimiser joined or copied paths and the debug "
+		     "info does not say which ones pass; "
+		     "for a sure count probe a line with a call or a store in it, or build with -Og -fno-inline",
+		     builder->probe->name, builder->unsure, plural(builder->unsure));
 	if (builder->uncancellable)
 		note(notes,
 		     "%s: a jump that cannot be probed leads back to it, and counts as a hit; probe another line",

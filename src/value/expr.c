@@ -60,6 +60,12 @@ const struct expr *expr_load(struct arena *arena, const struct expr *address, un
 {
 	int64_t offset;
 	const struct expr *base = expr_base(address, &offset);
+	/* tracefs cannot choose an address, but it can load from both. */
+	if (base->kind == EXPR_CHOICE)
+		return expr_choice(
+			arena, base->left,
+			expr_load(arena, expr_with(arena, OP_ADD, base->right, (uint64_t)offset), size, space),
+			expr_load(arena, expr_with(arena, OP_ADD, base->otherwise, (uint64_t)offset), size, space));
 	return expr_new(
 		arena,
 		(struct expr){
@@ -136,6 +142,11 @@ const struct expr *expr_choice(struct arena *arena, const struct expr *condition
 const struct expr *expr_entry(struct arena *arena, const struct expr *expr)
 {
 	if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_ADDRESS || expr->kind == EXPR_ENTRY)
+		return expr;
+	if (expr->kind == EXPR_CHOICE)
+		return expr_choice(arena, expr_entry(arena, expr->left), expr_entry(arena, expr->right),
+		                   expr_entry(arena, expr->otherwise));
+	if (expr->kind == EXPR_OPERATION && expr->left->kind == EXPR_ADDRESS && expr->right->kind == EXPR_CONSTANT)
 		return expr;
 	return expr_new(arena, (struct expr){ .kind = EXPR_ENTRY, .left = expr });
 }
