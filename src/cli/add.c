@@ -125,10 +125,11 @@ static void print_addition(const struct addition *addition)
 		result_line("perf takes them all with: -e %s", buf_string(&all));
 }
 
-/* Before Linux 6.12, a program's long string could overrun the kernel's buffer; since then it only warns. */
-static bool strings_are_safe(void)
+/* Before Linux 6.12, a program's long string could overrun a uprobe's buffer; otherwise the kernel only warns. */
+static struct safe_strings safe_strings(void)
 {
-	return kernel_is_at_least(6, 12) && file_read_number("/proc/sys/kernel/panic_on_warn", 0) == 0;
+	bool may_warn = file_read_number("/proc/sys/kernel/panic_on_warn", 0) == 0;
+	return (struct safe_strings){ .in_programs = may_warn && kernel_is_at_least(6, 12), .in_kernel = may_warn };
 }
 
 /* An add that is cut short loses the probes that it was replacing, so a signal waits for its end. */
@@ -156,7 +157,7 @@ static struct error *add(int argc, char **argv)
 	plan->options.pointers_stay = plan->options.keeps_addresses = true;
 	drop_repeats(&invocation.requests);
 	TRY(invocation_resolve(&invocation, NULL));
-	lasting_list events = plan_lasting_events(plan, strings_are_safe());
+	lasting_list events = plan_lasting_events(plan, safe_strings());
 	addition_list additions = { 0 };
 	TRY(additions_of(plan, &events, &additions));
 	if (options.is_dry_run)

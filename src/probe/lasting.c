@@ -24,7 +24,7 @@ struct used_name {
 
 struct builder {
 	struct plan *plan;
-	bool allows_strings;
+	struct safe_strings strings;
 	lasting_list events;
 	struct used_name *names;
 	const struct probe *probe;
@@ -130,8 +130,9 @@ static void add_field(struct builder *builder, const struct site *site, const st
                       struct field_list *list)
 {
 	struct arena *arena = &builder->plan->arena;
-	const char *why_not,
-		*text = lasting_fields(arena, site, reading, builder->allows_strings, &list->taken, &why_not);
+	bool allows_strings =
+		site_image(site)->kind == IMAGE_PROGRAM ? builder->strings.in_programs : builder->strings.in_kernel;
+	const char *why_not, *text = lasting_fields(arena, site, reading, allows_strings, &list->taken, &why_not);
 	if (strlen(list->text) + strlen(text) > MAX_FIELDS_TEXT ||
 	    list->bytes + bytes_of(text) > FETCH_MAX_BYTES - 32) {
 		text = "";
@@ -140,7 +141,7 @@ static void add_field(struct builder *builder, const struct site *site, const st
 	if (why_not)
 		note_omission(builder, "%s'%s' is left out of the event at %s (%s)", *text ? "part of " : "",
 		              reading->shape->name, site_describe(arena, site), why_not);
-	if (!builder->allows_strings && reading->is_asked_as_string && *text)
+	if (!allows_strings && reading->is_asked_as_string && *text)
 		note_omission(builder,
 		              "'%s' is an array of 64 bytes, since a long :string could overrun this kernel's buffer",
 		              reading->shape->name);
@@ -245,9 +246,9 @@ static int compare_ids(const void *left, const void *right)
 	return compare_u64((*(struct site *const *)left)->id, (*(struct site *const *)right)->id);
 }
 
-lasting_list plan_lasting_events(struct plan *plan, bool allows_strings)
+lasting_list plan_lasting_events(struct plan *plan, struct safe_strings strings)
 {
-	struct builder builder = { .plan = plan, .allows_strings = allows_strings };
+	struct builder builder = { .plan = plan, .strings = strings };
 	SORT(&plan->sites, compare_ids);
 	size_t index = 0;
 	FOR_EACH(probe, &plan->probes) {

@@ -11,8 +11,12 @@ struct lasting_event {
 
 typedef VEC(struct lasting_event) lasting_list;
 
-/* Without `allows_strings`, a :string becomes a bounded array of bytes. */
-lasting_list plan_lasting_events(struct plan *plan, bool allows_strings);
+/* Where a :string is not safe, it becomes a bounded array of bytes. */
+struct safe_strings {
+	bool in_programs, in_kernel;
+};
+
+lasting_list plan_lasting_events(struct plan *plan, struct safe_strings strings);
 const char *lasting_group(struct arena *arena, const struct probe *probe);
 /* What the probe as a whole is known by: its NAME, or its place. */
 const char *lasting_probe_name(struct arena *arena, const struct probe *probe);

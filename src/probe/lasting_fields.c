@@ -79,7 +79,9 @@ static const char *memory_fetch(struct writer *writer, const struct reading *rea
 {
 	if (!reading->address || reading->length)
 		return leave_out(writer, "tracefs cannot read a string or an array of this kind");
-	return fetched(writer, expr_load(writer->arena, reading->address, 8, reading->space), type);
+	/* The kernel refuses +u for an array, but tells a user address by its value. */
+	enum memory_space space = strchr(type, '[') ? SPACE_OWN : reading->space;
+	return fetched(writer, expr_load(writer->arena, reading->address, 8, space), type);
 }
 
 static const char *string_fetch(struct writer *writer, const struct reading *reading)

@@ -15,10 +15,11 @@ def trace(guest, command):
 
 
 def test_added_events_are_ordinary_kprobes(guest, types, programs, tmp_path):
-    guest.probectl("add", "do_sys_openat2 dfd filename:string how->flags", "do_sys_openat2%return $retval", under=types)
+    guest.probectl("add", "do_sys_openat2 dfd filename:string how->flags start=filename:u8[2]@user",
+                   "do_sys_openat2%return $retval", under=types)
     assert "probe:do_sys_openat2__return" in guest.probectl("list").stdout
     text = trace(guest, f"{programs}/opener /missing")
-    assert re.search(r'dfd=-100 filename="/missing" flags=(32768|0x8000)\n.* retval=-2\n', text)
+    assert re.search(r'dfd=-100 filename="/missing" flags=32768 start=\{47,109\}\n.* retval=-2\n', text)
     recording = guest.record(tmp_path, "-e", "probe:do_sys_openat2", programs / "opener", "/missing", under=types)
     assert recording.values("filename")[-1] == "/missing"
     guest.probectl("del", "do_sys_openat2*")
