@@ -1,0 +1,159 @@
+/*
+ * A traced program chooses the bytes of a raw hit. Whatever they are, decoding stays within them: for a value of
+ * any type and location, lowered as a run would, and for each kind of field that a tracepoint can have.
+ */
+#include <stdio.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "input.h"
+#include "probe/fields.h"
+#include "record/kernel/tracepoint.h"
+#include "value/evaluate.h"
+
+static const struct type *any_type(struct arena *arena, struct input *input, unsigned depth);
+
+static const struct type *any_struct(struct arena *arena, struct input *input, unsigned depth)
+{
+	struct type_body *body = ARENA_NEW(arena, struct type_body);
+	*body = (struct type_body){ .is_defined = true, .alignment = 1 };
+	for (unsigned left = input_choice(input, 24); left > 0; left--) {
+		struct member member = { .name = "m",
+			                 .type = any_type(arena, input, depth + 1),
+			                 .bit_offset = body->size * 8 };
+		if (member.type->kind == TYPE_INTEGER && input_choice(input, 4) == 3) {
+			member.bit_size = 1 + input_choice(input, (unsigned)MIN(member.type->size, 8) * 8);
+			member.bit_offset += input_choice(input, 8);
+			body->size++;
+		}
+		body->size += type_size(member.type);
+		PUSH(arena, &body->members, member);
+	}
+	return arena_copy(arena, &(struct type){ .kind = TYPE_STRUCT, .name = "s", .body = body }, sizeof(struct type));
+}
+
+static const struct type *any_type(struct arena *arena, struct input *input, unsigned depth)
+{
+	enum { DEEPEST = 3, SCALAR_KINDS = 4, ALL_KINDS = 6 };
+	switch (input_choice(input, depth < DEEPEST ? ALL_KINDS : SCALAR_KINDS)) {
+	case 0:
+		return type_integer(arena, 1U << input_choice(input, 5), input_choice(input, 2));
+	case 1:
+		return type_float(arena, 2U << input_choice(input, 4));
+	case 2:
+		return type_pointer(arena, type_character(arena));
+	case 3:
+		return type_array(arena, type_character(arena), true, input_number(input, 2) % 5000);
+	case 4: {
+		unsigned count = input_choice(input, 100);
+		return type_array(arena, any_type(arena, input, depth + 1), true, count);
+	}
+	default:
+		return any_struct(arena, input, depth);
+	}
+}
+
+static const struct location *any_location(struct arena *arena, struct input *input)
+{
+	const struct location *location = location_register(arena, input_choice(input, 16));
+	for (unsigned loads = input_choice(input, 4); loads > 0; loads--)
+		location = location_memory(
+			arena, expr_with(arena, OP_ADD, location_read(arena, location, 64), input_operand(input)),
+			SPACE_OWN);
+	return location;
+}
+
+static bool is_mapped(const struct machine *machine, uint64_t address)
+{
+	(void)machine;
+	return address >> 12 & 1;
+}
+
+/* A block of just this size, so that ASan sees a read past it. */
+static uint8_t *raw_hit(const struct input *input, size_t size)
+{
+	uint8_t *raw = xalloc(size);
+	for (size_t i = 0; i < size && input->size; i++)
+		raw[i] = input->data[i % input->size];
+	return raw;
+}
+
+static void decode_own_event(struct arena *arena, struct input *input)
+{
+	struct image image = { .kind = input_choice(input, 2) ? IMAGE_KERNEL : IMAGE_PROGRAM, .arch = &arch_x86_64 };
+	struct routine routine = { .image = &image };
+	struct site site = { .role = SITE_HIT, .routine = &routine, .after_return = true }, *sites[] = { &site };
+	struct reading_options options = { .string_size = 1 + input_number(input, 2) };
+	for (unsigned left = 1 + input_choice(input, 6); left > 0; left--) {
+		struct object object = { .type = any_type(arena, input, 0) };
+		object.location = any_location(arena, input);
+		PUSH(arena, &site.slots, { .reading = reading_of(arena, "v", object, &options) });
+	}
+	struct fields measured = fields_measure(arena, sites, 1, options.string_size);
+	fields_lower(arena, sites, 1, &measured, &measured.needed);
+	if (!layout_fits(&measured.needed))
+		abort();
+	AUTO_FREE uint8_t *raw = raw_hit(input, layout_size(&measured.needed));
+	FOR_EACH(slot, &site.slots) {
+		struct value value;
+		reading_evaluate(&slot->reading, &(struct machine){ .fields = raw, .is_mapped = is_mapped }, arena,
+		                 &value);
+		free(values_clone(&value, 1)); /* which reads every byte that the value points to */
+	}
+}
+
+static const char format[] = "name: all\nID: 1\nformat:\n"
+			     "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+			     "\tfield:short small;\toffset:2;\tsize:2;\tsigned:1;\n"
+			     "\tfield:__data_loc char[] text;\toffset:4;\tsize:4;\tsigned:1;\n"
+			     "\tfield:__rel_loc char[] near;\toffset:8;\tsize:4;\tsigned:1;\n"
+			     "\tfield:__data_loc u32[] list;\toffset:12;\tsize:4;\tsigned:0;\n"
+			     "\tfield:void * pointer;\toffset:16;\tsize:8;\tsigned:0;\n"
+			     "\tfield:char comm[16];\toffset:24;\tsize:16;\tsigned:1;\n"
+			     "\tfield:long words[2];\toffset:40;\tsize:16;\tsigned:1;\n"
+			     "\tfield:struct odd three;\toffset:56;\tsize:3;\tsigned:0;\n"
+			     "\tfield:char rest[];\toffset:59;\tsize:0;\tsigned:1;\n\n"
+			     "print fmt: \"\"\n";
+
+/* It is read from a folder that stands in for tracefs, and lives as long as the process. */
+static const struct tracepoint *load_tracepoint(void)
+{
+	static const char *const parts[] = {
+		"", "/events", "/events/fuzz", "/events/fuzz/all", "/events/fuzz/all/id", "/events/fuzz/all/format"
+	};
+	enum { FOLDERS = 4 };
+	static struct plan plan;
+	static struct tep_handle *formats;
+	char root[] = "/tmp/probectl-fuzz-XXXXXX";
+	tracepoint_list list = { 0 };
+	bool failed = !mkdtemp(root) || tracefs_set_tracing_dir(root) != 0;
+	for (size_t i = 1; i < COUNT_OF(parts) && !failed; i++) {
+		const char *path = arena_printf(&plan.arena, "%s%s", root, parts[i]);
+		failed =
+			i < FOLDERS ? mkdir(path, 0700) != 0 : file_replace(path, format, strlen(format), 0600) != NULL;
+	}
+	formats = tep_alloc();
+	if (failed || tracepoints_find(&plan, formats, "fuzz:all", &list))
+		abort();
+	for (size_t i = COUNT_OF(parts); i > 0; i--)
+		remove(arena_printf(&plan.arena, "%s%s", root, parts[i - 1]));
+	return list.items[0];
+}
+
+static void decode_tracepoint(struct arena *arena, const struct input *input)
+{
+	static const struct tracepoint *tracepoint;
+	tracepoint = tracepoint ? tracepoint : load_tracepoint();
+	AUTO_FREE uint8_t *raw = raw_hit(input, input->size);
+	free(values_clone(tracepoint_decode(tracepoint, raw, input->size, arena), tracepoint->info.arg_count));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct input input = { data, size };
+	decode_tracepoint(&arena, &input);
+	decode_own_event(&arena, &input);
+	return 0;
+}

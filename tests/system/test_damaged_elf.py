@@ -1,0 +1,68 @@
+"""A damaged file gets an answer or an error, never a crash or a hang.
+
+Each case is made from its seed. PROBECTL_MUTANTS=FIRST:END tries other seeds than the first few.
+"""
+import os
+import random
+import re
+import struct
+
+import pytest
+
+import harness
+
+SEEDS = range(*map(int, os.environ.get("PROBECTL_MUTANTS", "0:12").split(":")))
+BUILDS = [("inlined.c", "gcc", "-O2"), ("aggregates.c", "gcc", "-O0"), ("computed.c", "clang", "-O2"),
+          ("bitfields.c", "gcc", "-O2 -gdwarf-4"), ("sdt.c", "gcc", "-O2"), ("cxx_names.cc", "g++", "-O2"),
+          ("tail_calls.c", "gcc", "-O2"), ("struct_by_value.c", "clang", "-O0")]
+READ_SECTIONS = re.compile(r"\.(debug_|eh_frame|symtab|strtab|dyn|note|gnu\.version|rela|text|shstrtab)")
+
+
+def regions_of(data):
+    """The (offset, size) of each part of an ELF file that probectl reads. The tree of DIEs counts several times."""
+    segments_at, sections_at = struct.unpack_from("<QQ", data, 32)
+    segment_size, segments, section_size, sections, names = struct.unpack_from("<5H", data, 54)
+    headers = [struct.unpack_from("<I20xQQ", data, sections_at + i * section_size) for i in range(sections)]
+    regions = [(0, 64), (segments_at, segments * segment_size), (sections_at, sections * section_size)]
+    for name_at, offset, size in headers:
+        start = headers[names][1] + name_at
+        name = data[start:data.index(0, start)].decode()
+        if size and READ_SECTIONS.match(name):
+            regions += [(offset, size)] * (8 if name == ".debug_info" else 2 if name.startswith(".debug") else 1)
+    return regions
+
+
+def damage(data, seed):
+    chance = random.Random(seed)
+    regions, data = regions_of(data), bytearray(data)
+    for offset, size in chance.sample(regions, chance.randint(1, 3)):
+        for _ in range(chance.choice([1, 2, 4, 16])):
+            at = offset + chance.randrange(size)
+            elsewhere = offset + chance.randrange(size)
+            patch = chance.choice([b"\0", b"\xff", b"\xff" * 8, chance.randbytes(1), bytes([data[at] ^ 1]),
+                                   bytes([data[at] ^ 0x80]), data[elsewhere:elsewhere + 4]])[:len(data) - at]
+            data[at:at + len(patch)] = patch
+    return data[:chance.randrange(len(data))] if chance.random() < 0.03 else data
+
+
+@pytest.mark.parametrize("source, compiler, flags", BUILDS)
+def test_a_damaged_file_neither_crashes_nor_hangs(tmp_path, source, compiler, flags):
+    program = harness.compile_file(tmp_path, harness.FIXTURES / source, *flags.split(), compiler=compiler)
+    commands = [["funcs"], ["lines", "*"], ["vars", "--externs", f"{source};*"],
+                ["add", "-n", "* $params", "*%return $retval"],
+                ["record", "-n", "-e", "*()", "-e", f"{source};* $vars"]]
+    for command in commands:
+        harness.probectl(command[0], "-x", program, *command[1:])
+    failures = []
+    for seed in SEEDS:
+        mutant = tmp_path / f"mutant{seed}"
+        mutant.write_bytes(damage(program.read_bytes(), f"{source} {seed}"))
+        results = [harness.probectl(command[0], "-q", "-x", mutant, *command[1:], status=None, timeout=60,
+                                    env={"DEBUGINFOD_URLS": ""}) for command in commands]
+        bad = [result for result in results if result.returncode not in (0, 1, 125)
+               or re.search("Sanitizer|runtime error", result.stderr)
+               or (result.returncode != 0 and "error: " not in result.stderr)]
+        failures += bad[:1]
+        if not bad:
+            mutant.unlink()
+    assert not failures, "\n".join(map(str, failures))
