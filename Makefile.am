@@ -9,6 +9,7 @@ noinst_LIBRARIES = libprobectl.a
 probectl_SOURCES = \
 	src/cli/add.c \
 	src/cli/cli.h \
+	src/cli/complete.c \
 	src/cli/del.c \
 	src/cli/diagnostics.c \
 	src/cli/diagnostics.h \
@@ -332,6 +333,13 @@ unit_tests_SOURCES = \
 	tests/unit/unit.h
 
 EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 debian/changelog debian/control debian/rules debian/source dev doc examples tests
+
+dist_man_MANS = man/probectl.1 man/probectl-config.5 man/probectl-spec.7
+
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = completion/_probectl
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completion/probectl.bash
 
 # Automake can distribute a whole folder, but not install one.
 install-data-local:

@@ -18,3 +18,4 @@ int command_script(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_probe(int argc, char **argv);
+int command_complete(int argc, char **argv);

@@ -27,7 +27,7 @@ static void print_help(void)
 	puts("Usage: probectl COMMAND [OPTION]...\n"
 	     "Show what functions and lines of a running program or kernel are doing, without changing them.\n");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		printf("  %-8s%s\n", commands[i].name, commands[i].summary);
+		printf("  %-9s%s\n", commands[i].name, commands[i].summary);
 	puts("\n"
 	     "Example:\n"
 	     "  probectl record -e 'isprime a' ./isprime\n"
@@ -62,6 +62,8 @@ int main(int argc, char **argv)
 		puts("probectl " PACKAGE_VERSION);
 		return diagnostics_finish(NULL);
 	}
+	if (same_text(argv[1], "complete")) /* for the shells, not for people */
+		return command_complete(argc - 1, argv + 1);
 	bool wants_help = same_text(argv[1], "--help") || same_text(argv[1], "-h") || same_text(argv[1], "help");
 	if (wants_help && argc == 2) {
 		print_help();
