@@ -53,7 +53,9 @@ struct error *tracefs_open(bool for_writing)
 
 bool tracefs_is_ours(void)
 {
-	return tracefs_tracing_dir_is_mounted(false, NULL) == 1 && try_access("dynamic_events", W_OK) == 0;
+	static const char *mounted_at; /* some versions of the library allocate it on each call, and none frees it */
+	return (mounted_at || tracefs_tracing_dir_is_mounted(false, &mounted_at) == 1) &&
+	       try_access("dynamic_events", W_OK) == 0;
 }
 
 struct error *tracefs_need(enum event_family family)
