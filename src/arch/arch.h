@@ -37,7 +37,8 @@ struct instruction {
 	uint8_t memory_base, memory_size;
 	enum flow flow;
 	uint8_t length;
-	bool emulated; /* a uprobe here needs no single step */
+	bool emulated;         /* a uprobe here needs no single step */
+	bool can_be_displaced; /* the ptrace engine can probe it, whatever the refusal */
 	bool does_nothing;
 	bool reads_memory, writes_memory;
 	bool is_switch; /* an indirect jump that is known to stay in its function */

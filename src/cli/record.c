@@ -116,6 +116,7 @@ static struct error *resolve(struct recorder *recorder)
 	if (request->run.events.count)
 		TRY(refuse_stale_events(&request->run.events));
 	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
+	request->invocation.plan.options.is_for_ptrace = !request->is_dry_run && run_will_use_ptrace(&request->run);
 	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));
 	if (!request->invocation.plan.probes.count && !request->run.events.count && !request->run.sample_hz)
 		return error_new("there is nothing to record");

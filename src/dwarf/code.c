@@ -157,10 +157,12 @@ static void link_jumps(struct routine *routine, struct code *code)
 			continue;
 		struct instruction *target = (struct instruction *)code_containing(code, instruction->target);
 		has_indirect |= !instruction->target;
-		if (target && target->address != instruction->target)
+		if (target && target->address != instruction->target) {
 			target->refusal = "the program jumps into the middle of this instruction";
-		else if (target)
+			target->can_be_displaced = false;
+		} else if (target) {
 			PUSH(&routine->image->arena, &code->jumps, { instruction->target, instruction });
+		}
 	}
 	if (has_indirect)
 		add_switches(routine, code);

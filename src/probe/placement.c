@@ -136,6 +136,8 @@ static const char *place_cluster(struct plan *plan, struct cluster *cluster)
 	const struct instruction *start = code_at(routine_code(first->routine), first->address), *chosen = start;
 	if (!start)
 		return "the code there cannot be decoded";
+	if (plan->options.is_for_ptrace && start->can_be_displaced)
+		return NULL;
 	if (!start->refusal && (start->emulated || plan->options.keeps_addresses))
 		return NULL;
 	cluster->needs.rewriter = (struct rewriter){ &scratch, note_needs };

@@ -180,7 +180,8 @@ void processes_free(struct processes *processes)
 
 const struct mapping *process_mapping(struct processes *processes, struct process *process, uint64_t address)
 {
-	if (process->map_is_stale)
+	const struct mapping *known = processes->is_live ? address_map_find(&process->map, address) : NULL;
+	if (process->map_is_stale || (processes->is_live && !(known && known->executable)))
 		read_map(processes, process);
 	return address_map_find(&process->map, address);
 }

@@ -31,6 +31,7 @@ struct processes {
 	struct process *by_pid;
 	struct thread *by_tid, *latest;
 	struct known_file *files;
+	bool is_live; /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
 	/* Called before a process ends or runs another program. */
 	void (*forget)(struct processes *processes, struct process *process);
 };

@@ -176,6 +176,14 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 	return error_join(error, run->removal_error);
 }
 
+bool run_will_use_ptrace(const struct run_options *options)
+{
+	struct error *error = options->engine == ENGINE_AUTO && options->command.argv ? kernel_engine_check() : NULL;
+	bool falls_back = error != NULL;
+	error_free(error);
+	return falls_back || options->engine == ENGINE_PTRACE;
+}
+
 static struct error *choose_engine(struct run *run)
 {
 	const struct run_options *options = run->options;

@@ -23,6 +23,8 @@ struct run {
 	uint64_t give_up_at;
 };
 
+/* For planning, which comes before the run chooses its engine. */
+bool run_will_use_ptrace(const struct run_options *options);
 struct error *run_record(struct run *run);
 /* For a sink whose write was interrupted: removes the probes if that was asked for, and says whether to give up. */
 bool run_is_interrupted(void *run);

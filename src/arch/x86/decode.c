@@ -55,6 +55,25 @@ static bool is_harmless_vector_opcode(uint8_t opcode)
 	       (opcode >= 0x58 && opcode <= 0x5f);
 }
 
+static bool traps(const ZydisDecodedInstruction *instruction)
+{
+	ZydisMnemonic mnemonic = instruction->mnemonic;
+	ZydisInstructionCategory category = instruction->meta.category;
+	return category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_IO ||
+	       category == ZYDIS_CATEGORY_IOSTRINGOP || flow_of(instruction) == FLOW_STOP ||
+	       (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) || mnemonic == ZYDIS_MNEMONIC_CLI ||
+	       mnemonic == ZYDIS_MNEMONIC_STI || instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+	       mnemonic == ZYDIS_MNEMONIC_XBEGIN;
+}
+
+static bool can_be_displaced(const ZydisDecodedInstruction *instruction)
+{
+	ZydisMnemonic mnemonic = instruction->mnemonic;
+	ZydisInstructionCategory category = instruction->meta.category;
+	return !traps(instruction) && category != ZYDIS_CATEGORY_SYSCALL && category != ZYDIS_CATEGORY_SYSRET &&
+	       mnemonic != ZYDIS_MNEMONIC_PUSHFQ && mnemonic != ZYDIS_MNEMONIC_PUSHF;
+}
+
 static const char *refusal_of(const ZydisDecodedInstruction *instruction)
 {
 	ZydisMnemonic mnemonic = instruction->mnemonic;
@@ -66,11 +85,7 @@ static const char *refusal_of(const ZydisDecodedInstruction *instruction)
 		if (prefix == 0xf0 || prefix == 0x26 || prefix == 0x2e || prefix == 0x36 || prefix == 0x3e)
 			return "the kernel does not probe an instruction with a lock, notrack or segment prefix";
 	}
-	if (category == ZYDIS_CATEGORY_INTERRUPT || category == ZYDIS_CATEGORY_IO ||
-	    category == ZYDIS_CATEGORY_IOSTRINGOP || flow_of(instruction) == FLOW_STOP ||
-	    (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) || mnemonic == ZYDIS_MNEMONIC_CLI ||
-	    mnemonic == ZYDIS_MNEMONIC_STI || instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-	    mnemonic == ZYDIS_MNEMONIC_XBEGIN)
+	if (traps(instruction))
 		return "the kernel does not probe a trapping or privileged instruction";
 	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
 	    (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX ||
@@ -157,6 +172,7 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct inst
 		.length = raw->length,
 		.flow = flow_of(raw),
 		.refusal = refusal_of(raw),
+		.can_be_displaced = can_be_displaced(raw),
 		.emulated = is_emulated(raw),
 		.does_nothing = raw->mnemonic == ZYDIS_MNEMONIC_NOP || raw->mnemonic == ZYDIS_MNEMONIC_ENDBR64,
 		.is_switch = raw->attributes & ZYDIS_ATTRIB_HAS_NOTRACK,

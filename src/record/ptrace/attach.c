@@ -50,26 +50,36 @@ static bool needs_no_seizing(pid_t tid)
 	return (pid_t)task_status_field(tid, "TracerPid", 10) == getpid() || !task_status_field(tid, "VmSize", 10);
 }
 
-struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
+static struct space *space_of(const struct tracer *tracer, pid_t pid)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->pid == pid)
+			return task->space;
+	return NULL;
+}
+
+static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	struct space *space = NULL;
-	for (bool has_grown = true; has_grown;) {
-		address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
-		has_grown = false;
-		FOR_EACH(id, &tids) {
-			pid_t tid = (pid_t)*id;
-			struct task *known = task_find(tracer, tid);
-			int code = known || ptrace(PTRACE_SEIZE, tid, 0L, (long)OPTIONS) == 0 ? 0 : errno;
-			if (code && !needs_no_seizing(tid))
-				return explain_refusal(code, tid, false);
-			if (!code)
-				space = (known ? known : task_add(tracer, pid, tid, space ? space : space_new()))
-				                ->space;
-			has_grown |= !code && !known;
-		}
+	address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
+	FOR_EACH(id, &tids) {
+		pid_t tid = (pid_t)*id;
+		if (task_find(tracer, tid))
+			continue;
+		int code = ptrace(PTRACE_SEIZE, tid, 0L, (long)OPTIONS) == 0 ? 0 : errno;
+		if (code && !needs_no_seizing(tid))
+			return explain_refusal(code, tid, false);
+		struct space *space = space_of(tracer, pid);
+		if (!code)
+			task_add(tracer, pid, tid, space ? space : space_new());
 	}
-	return space ? NULL : explain_refusal(ESRCH, pid, false);
+	return NULL;
+}
+
+struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
+{
+	TRY(seize_threads(tracer, pid));
+	return space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
 }
 
 static bool all_are_held(const struct tracer *tracer)
@@ -93,9 +103,20 @@ static void hold_all(struct tracer *tracer)
 	}
 }
 
-void tracer_begin(struct tracer *tracer)
+/* A thread that was being made while its creator was seized is not traced, and a breakpoint would kill it. */
+static struct error *hold_every_thread(struct tracer *tracer)
 {
-	hold_all(tracer);
+	do {
+		hold_all(tracer);
+		FOR_EACH(pid, &tracer->engine.options->pids)
+			TRY(seize_threads(tracer, (pid_t)*pid));
+	} while (!all_are_held(tracer));
+	return NULL;
+}
+
+struct error *tracer_begin(struct tracer *tracer)
+{
+	TRY(hold_every_thread(tracer));
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
 		processes_thread(&tracer->engine.session->processes, task->pid, task->tid);
 		if (task->is_held && !task->space->is_probed)
@@ -107,6 +128,7 @@ void tracer_begin(struct tracer *tracer)
 	for (struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (task->is_held)
 			task_resume(tracer, task, 0);
+	return NULL;
 }
 
 static void take_out_of_detour(const struct tracer *tracer, const struct task *task)

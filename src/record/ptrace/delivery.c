@@ -60,9 +60,11 @@ void trap_action_restore(struct tracer *tracer, struct task *task)
 	task_set_signal_mask(task, task_signal_mask(task) | signal_bit(SIGTRAP));
 }
 
+/* If SIGTRAP has a handler, the thread stops again on entering this signal's, which may have it blocked. */
 static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
-	task->enters_trap_handler = info->si_signo == SIGTRAP && catches_trap(task);
+	uint64_t both = signal_bit(SIGTRAP) | signal_bit(info->si_signo);
+	task->enters_handler = (task_status_field(task->tid, "SigCgt", 16) & both) == both;
 	task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 	task_resume(tracer, task, info->si_signo);
 }
@@ -124,8 +126,8 @@ static void deliver_from(struct tracer *tracer, struct task *task, siginfo_t *in
 void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info)
 {
 	struct register_set general;
-	if (task->enters_trap_handler && info->si_signo == SIGTRAP) {
-		task->enters_trap_handler = false;
+	if (task->enters_handler && info->si_signo == SIGTRAP) {
+		task->enters_handler = false;
 		trap_action_watch(tracer, task);
 		task_resume(tracer, task, 0);
 	} else if (info->si_signo == SIGSTOP || !task_get_registers(tracer, task, &general)) {

@@ -38,14 +38,23 @@ static struct space *space_of_child(const struct task *parent, uint64_t flags)
 	return parent->changes_seen == parent->space->changes ? space_copy(parent->space) : unknown_space();
 }
 
+void family_welcome(struct tracer *tracer, struct task *child)
+{
+	child->is_newborn = false;
+	if (child->space->may_have_breakpoints)
+		space_refresh(tracer, child);
+	trap_action_watch(tracer, child);
+}
+
 /* A child that stopped before it was known has been waiting. */
 static void admit(struct tracer *tracer, struct task *child, struct space *space)
 {
 	task_set_space(child, space);
 	if (space->is_probed)
 		space_open(space, child->tid);
-	if (child->is_held && space->may_have_breakpoints)
-		space_refresh(tracer, child);
+	child->is_newborn = true;
+	if (child->is_held)
+		family_welcome(tracer, child);
 	if (child->is_held && !tracer->is_holding)
 		task_resume(tracer, child, 0);
 }

@@ -48,6 +48,7 @@ static struct error *prepare(struct engine *engine)
 {
 	struct tracer *tracer = self(engine);
 	prepare_self();
+	engine->session->processes.is_live = true;
 	TRY(files_from_plan(tracer));
 	if (engine->command) {
 		TRY(tracer_seize_command(tracer, engine->command->pid));
@@ -71,7 +72,7 @@ static struct error *arm(struct engine *engine)
 	supervisor_withdraw();
 	engine->session->start_time = monotonic_ns();
 	if (engine->options->pids.count)
-		tracer_begin(tracer);
+		TRY(tracer_begin(tracer));
 	if (engine->command)
 		command_release(engine->command);
 	while (engine->command && !tracer->command_has_executed && task_find(tracer, engine->command->pid))

@@ -21,6 +21,7 @@ static struct error *on_breakpoint(struct tracer *tracer, struct task *task, str
 	if (!task_set_registers(tracer, task, general))
 		return NULL;
 	*pc_of(tracer, general) = placement->bias + breakpoint->address;
+	task->enters_handler = false;
 	if (task->guards_trap_action)
 		trap_action_restore(tracer, task);
 	struct error *error = NULL;
@@ -42,15 +43,14 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 	struct register_set general;
 	if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
 		return NULL;
-	if (info.si_signo == SIGTRAP && !task->is_postponing && !task->enters_trap_handler &&
-	    task_get_registers(tracer, task, &general)) {
+	if (info.si_signo == SIGTRAP && !task->is_postponing && task_get_registers(tracer, task, &general)) {
 		struct placement *placement;
 		uint64_t address = *pc_of(tracer, &general) - tracer->live->trap_advance;
 		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &placement);
 		if (breakpoint && info.si_code == tracer->live->trap_code)
 			return on_breakpoint(tracer, task, placement, breakpoint, &general);
 		/* A SIGTRAP that was already on its way has swallowed the breakpoint's, which must be hit again. */
-		if (breakpoint && breakpoint->length > tracer->live->trap_advance) {
+		if (breakpoint && info.si_code <= 0 && breakpoint->length > tracer->live->trap_advance) {
 			*pc_of(tracer, &general) = address;
 			task_set_registers(tracer, task, &general);
 		}
@@ -89,11 +89,11 @@ static bool has_trap_pending(const struct task *task)
 static void on_pause(struct tracer *tracer, struct task *task, int signal)
 {
 	task->is_group_stopped = signal != SIGTRAP;
-	if (task->space && task->space->may_have_breakpoints)
-		space_refresh(tracer, task);
+	if (task->space && task->is_newborn)
+		family_welcome(tracer, task);
 	if (!task->space) {
 		task->is_held = true;
-	} else if (!tracer->is_holding || task->is_postponing || task->enters_trap_handler) {
+	} else if (!tracer->is_holding || task->is_postponing || task->enters_handler) {
 		task_resume(tracer, task, 0);
 	} else if (has_trap_pending(task)) {
 		task_request(task, PTRACE_CONT, 0, 0);

@@ -75,7 +75,7 @@ static int way_to_resume(const struct tracer *tracer, const struct task *task)
 {
 	if (task->is_group_stopped && !tracer->is_holding)
 		return PTRACE_LISTEN;
-	if (task->enters_trap_handler || (task->is_postponing && !task->runs_to_breakpoint))
+	if (task->enters_handler || (task->is_postponing && !task->runs_to_breakpoint))
 		return PTRACE_SINGLESTEP;
 	return task->is_loading || task->guards_trap_action ? PTRACE_SYSCALL : PTRACE_CONT;
 }
@@ -83,7 +83,7 @@ static int way_to_resume(const struct tracer *tracer, const struct task *task)
 void task_resume(struct tracer *tracer, struct task *task, int signal)
 {
 	/* Any stop uses up an earlier interrupt. A thread that is stepping will stop by itself. */
-	if (tracer->is_holding && !task->is_postponing && !task->enters_trap_handler)
+	if (tracer->is_holding && !task->is_postponing && !task->enters_handler)
 		task_request(task, PTRACE_INTERRUPT, 0, 0);
 	task->is_held = false;
 	task->changes_seen = task->space->changes;

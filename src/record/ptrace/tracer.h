@@ -65,6 +65,7 @@ struct task {
 
 	bool is_held; /* stopped, where it can be left or be made to run a system call */
 	bool is_group_stopped;
+	bool is_newborn;   /* its first stop is yet to come */
 	bool awaits_vfork; /* kept at its report of the child, since it could not be stopped while it waits */
 	pid_t vfork_parent;
 	bool is_loading; /* libraries, so its system calls are watched */
@@ -75,7 +76,7 @@ struct task {
 	uint64_t mask_before;
 	int signal_to_repeat;
 
-	bool enters_trap_handler, guards_trap_action;
+	bool enters_handler, guards_trap_action;
 	uint64_t trap_action[4]; /* as rt_sigaction has it */
 	UT_hash_handle hh;
 };
@@ -140,6 +141,7 @@ struct error *tracer_advance(struct tracer *tracer);
 
 /* family.c */
 void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork);
+void family_welcome(struct tracer *tracer, struct task *child);
 void family_on_exec(struct tracer *tracer, pid_t pid);
 void family_on_end(struct tracer *tracer, struct task *task);
 /* Takes in the threads whose creators were killed before they could report them. */
@@ -149,7 +151,7 @@ void family_adopt_orphans(struct tracer *tracer);
 struct error *tracer_seize_command(struct tracer *tracer, pid_t pid);
 struct error *tracer_seize_process(struct tracer *tracer, pid_t pid);
 /* Sets the breakpoints in the seized processes, while all their threads stand still. */
-void tracer_begin(struct tracer *tracer);
+struct error *tracer_begin(struct tracer *tracer);
 /* Restores every process, and lets it go. */
 void tracer_leave(struct tracer *tracer);
 
