@@ -11,7 +11,7 @@ import pytest
 
 TESTS = Path(__file__).resolve().parent.parent
 FIXTURES = TESTS / "fixtures"
-ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel").replace(",", " ").split()
+ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel,ptrace").replace(",", " ").split()
 TIMEOUT = 120
 COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc"}
 

@@ -11,13 +11,19 @@ from fixture_matrix import builds_of
 from fixture_notation import Fixture
 
 
-def all_builds():
+def matrix_of(engine):
+    """The engines share all that depends on the build, so one of them is enough for the full matrix."""
+    matrix = os.environ.get("PROBECTL_MATRIX", "full")
+    return "pairwise" if matrix == "full" and engine != harness.ENGINES[0] else matrix
+
+
+def all_builds(engine):
     for path in sorted(path for path in harness.FIXTURES.iterdir() if path.suffix in harness.COMPILERS):
         fixture = Fixture(path)
-        for build in builds_of(path.suffix, os.environ.get("PROBECTL_MATRIX", "full")):
+        for build in builds_of(path.suffix, matrix_of(engine)):
             for variant in fixture.variants(build.tags):
-                name = "-".join(filter(None, (path.stem, variant, str(build))))
-                yield pytest.param(fixture, build, variant, id=name)
+                name = "-".join(filter(None, (engine, path.stem, variant, str(build))))
+                yield pytest.param(fixture, build, variant, engine, id=name)
 
 
 def words_of(fixture, directive, tags):
@@ -65,8 +71,10 @@ def faults_of_run(fixture, tags, recording):
             yield f"want {name}={count}, got {recording.end[name]}"
 
 
-@pytest.mark.parametrize("fixture, build, variant", all_builds())
+@pytest.mark.parametrize("fixture, build, variant, engine",
+                         [case for engine in harness.ENGINES for case in all_builds(engine)])
 def test_fixture(fixture, build, variant, engine, tmp_path):
+    harness.need_engine(engine)
     tags = build.tags | {variant, engine}
     checks = {f"check{number}": check for number, check in enumerate(fixture.checks(tags), 1)}
     assert checks, "no probe applies to this build"

@@ -1,0 +1,353 @@
+"""The ptrace engine: what only it can read, and that a program behaves under it as it would untraced."""
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import harness
+import live
+
+PROGRAMS = live.PROGRAMS / "ptrace"
+NOBODY = 65534
+
+
+def build(folder, name, *flags):
+    return harness.compile_file(folder, PROGRAMS / f"{name}.c", "-O2", "-pthread", *flags)
+
+
+def build_plugin(folder, *flags):
+    return harness.compile_file(folder, PROGRAMS / "plugin.c", "-O2", "-shared", "-fPIC", *flags, name="plugin.so")
+
+
+def build_without_padding(folder, name):
+    """With its code ending at a page's end, the detours need memory of their own."""
+    script = folder / "fill.ld"
+    script.write_text("SECTIONS { .fill : { BYTE(0); . = ALIGN(4096); } } INSERT AFTER .fini;\n")
+    return build(folder, name, f"-Wl,-T,{script}")
+
+
+BUILDERS = pytest.mark.parametrize("builder", [build, build_without_padding], ids=["padding", "mapped"])
+
+
+def record(folder, *words, **options):
+    return harness.record(folder, *words, engine="ptrace", **options)
+
+
+def recorder(*words):
+    return [harness.probectl_path(), "record", "--engine", "ptrace", *map(str, words)]
+
+
+def wait_until(condition):
+    live.wait_for(condition, f"the condition at line {condition.__code__.co_firstlineno}")
+
+
+def status_of(pid, field):
+    return re.search(rf"^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1]
+
+
+def has_recorded(path, kind):
+    return path.exists() and f'"type":"{kind}"' in path.read_text()
+
+
+def code_of(pid):
+    """Every executable mapping, with its bytes."""
+    code = {}
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            start, end = (int(address, 16) for address in line.split()[0].split("-"))
+            if "x" in line.split()[1] and "[vsyscall]" not in line:
+                code[line] = os.pread(memory.fileno(), end - start, start)
+    return code
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a job with pipes, and kills what is left of it after the test."""
+    jobs = []
+
+    def start_job(*words):
+        jobs.append(subprocess.Popen(words, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                                     preexec_fn=os.setpgrp))
+        return jobs[-1]
+
+    yield start_job
+    for job in jobs:
+        if job.poll() is None:
+            os.killpg(job.pid, signal.SIGKILL)
+        job.stdin.close()
+        job.stdout.close()
+        job.wait()
+
+
+@pytest.fixture
+def may_attach():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    harness.need(os.geteuid() == 0 or not scope.exists() or int(scope.read_text()) == 0, "Yama forbids attaching")
+
+
+def pid_when_ready(job):
+    return int(job.stdout.readline().removeprefix("ready "))
+
+
+def last_words(job):
+    return job.communicate(timeout=harness.TIMEOUT)[0]
+
+
+def answer_to(job, text):
+    job.stdin.write(text)
+    job.stdin.flush()
+    return job.stdout.readline().strip()
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]], ids=["dynamic", "static", "static-pie"])
+def test_it_reads_floats_thread_locals_and_indexes(tmp_path, flags):
+    program = build(tmp_path, "values", *flags)
+    recording = record(tmp_path, "-e", "scale() x y", "-e", "pick item=a[i] own aligned", program)
+    call, *picks = recording.hits()
+    assert (call["args"], call["retval"]) == ({"x": 1.5, "y": -2.25}, -3.375)
+    assert [hit["args"] for hit in picks] == [{"item": item, "own": 2, "aligned": "ok"} for item in (9, 4)]
+
+
+def test_an_sdt_semaphore_is_raised_and_lowered(tmp_path, start, may_attach):
+    job, output = start(build(tmp_path, "semaphore")), tmp_path / "out.jsonl"
+    probectl = start(*recorder("-o", output, "-e", "sdt_shop:sale", "-p", pid_when_ready(job)))
+    wait_until(lambda: has_recorded(output, "start"))
+    assert answer_to(job, "a") == "1"
+    probectl.terminate()
+    assert probectl.wait(harness.TIMEOUT) == 0
+    assert answer_to(job, "b") == "0"
+    assert harness.read_records(output)[-1]["hits"] == 1
+
+
+def test_a_load_faults_exactly_where_the_page_ends(tmp_path):
+    first, second = record(tmp_path, "-e", "show text n=*number", build(tmp_path, "values")).hits()
+    assert first["args"] == {"text": "edge", "n": 0}
+    assert second["args"] == {"text": None, "n": None}
+    assert all(note.startswith("fault") for note in second["notes"].values())
+
+
+@pytest.mark.parametrize("model", ["global-dynamic", "initial-exec"])
+def test_a_library_is_probed_each_time_it_is_loaded(tmp_path, model):
+    plugin = build_plugin(tmp_path, f"-ftls-model={model}")
+    recording = record(tmp_path, "-g", "-x", plugin, "-e", "report n counter", build(tmp_path, "host"))
+    assert recording.values("n") == [0, 1, 20, 0, 2, 20]
+    assert recording.values("counter") == [101, 102, 120, 101, 103, 120]
+    assert "main" in [frame["symbol"] for frame in recording.hits()[1]["stack"]]
+
+
+def test_a_thread_local_that_is_not_made_yet_is_not_read_from_an_unloaded_library(tmp_path):
+    recording = record(tmp_path, "-x", build_plugin(tmp_path), "-e", "start counter", build(tmp_path, "host"))
+    assert recording.values("counter") == [None, None]
+
+
+def test_thread_locals_of_a_library_from_the_start(tmp_path):
+    plugin = build_plugin(tmp_path)
+    program = harness.compile_source(tmp_path, "void bump(int); int main(void) { bump(3); }", plugin)
+    assert record(tmp_path, "-e", "report counter", program).values("counter") == [101, 104]
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
+def test_it_follows_fork_vfork_and_exec(tmp_path, flags):
+    hits = record(tmp_path, "-e", "mark n", build(tmp_path, "family", *flags)).hits()
+    assert [hit["args"]["n"] for hit in hits] == [1, 2, 3, 4, 5, 6, 7]
+    assert [hit["comm"] for hit in hits[4:]] == ["family", "renamed", "family"]
+    pids = [hit["pid"] for hit in hits]
+    assert [pids.index(pid) for pid in pids] == [0, 1, 2, 2, 4, 0, 0]
+
+
+@pytest.mark.parametrize("hits", range(1, 7))
+def test_the_family_runs_on_wherever_the_recording_ends(tmp_path, hits):
+    assert len(record(tmp_path, "--max-hits", hits, "-e", "mark n", build(tmp_path, "family")).hits()) == hits
+
+
+@BUILDERS
+def test_every_kind_of_instruction_runs_once_amid_signals(tmp_path, builder):
+    harness.need_programs("objdump")
+    program, rounds = builder(tmp_path, "instructions"), 400
+    listing = harness.run("objdump", "--disassemble=gauntlet", "--no-show-raw-insn", program).stdout
+    addresses = re.findall(r"^ +([0-9a-f]+):\t", listing, re.MULTILINE)
+    probes = [word for address in addresses for word in ("-e", f"0x{address}")]
+    recording = record(tmp_path, *probes, "-e", "add_one()", program, rounds)
+    assert recording.stdout == "0 wrong, 0 stray, signals came\n"
+    counts = Counter(hit["probe"] for hit in recording.hits())
+    assert counts.pop("add_one()") == 5 * rounds
+    assert Counter(counts.values()) == {rounds: len(addresses) - 4, 2 * rounds: 2, rounds // 2: 1}
+
+
+def test_the_program_keeps_its_own_sigtrap(tmp_path):
+    recording = record(tmp_path, "-e", "mark n", build(tmp_path, "signals"), "trap", status=128 + signal.SIGTRAP)
+    assert recording.stdout == "3 traps, 0 unblocked\n"
+    assert recording.values("n") == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("way", ["blocked-thread", "blocked-handler"])
+def test_a_hit_while_all_signals_are_blocked_spares_the_sigtrap_handler(tmp_path, way):
+    recording = record(tmp_path, "-e", "mark n", build(tmp_path, "signals"), way, status=7)
+    assert recording.values("n") == [-1, -2, 1]
+
+
+def test_a_probed_instruction_faults_at_its_own_address(tmp_path):
+    recording = record(tmp_path, "-e", "load+0", build(tmp_path, "signals"), "fault", status=7)
+    assert recording.stdout == "loaded 0 after 1 fault in place\n"
+
+
+@BUILDERS
+def test_only_a_handler_interrupts_a_wait(tmp_path, start, may_attach, builder):
+    job, output = start(builder(tmp_path, "signals")), tmp_path / "out.jsonl"
+    pid = pid_when_ready(job)
+    wait_until(lambda: status_of(pid, "State") == "S")
+    probectl = start(*recorder("-o", output, "-e", "mark n", "-p", pid))
+    wait_until(lambda: has_recorded(output, "start") and status_of(pid, "State") == "S")
+    os.kill(pid, signal.SIGWINCH)
+    wait_until(lambda: int(status_of(pid, "ShdPnd"), 16) == 0 and status_of(pid, "State") == "S")
+    assert answer_to(job, "a") == "input"
+    wait_until(lambda: status_of(pid, "State") == "S")
+    os.kill(pid, signal.SIGUSR1)
+    assert job.stdout.readline() == "interrupted\n"
+    probectl.terminate()
+    assert probectl.wait(harness.TIMEOUT) == 0
+    assert answer_to(job, "b") == "input"
+    assert [r["args"]["n"] for r in harness.read_records(output) if r["type"] == "hit"] == [ord("a")]
+
+
+def test_ctrl_z_stops_the_job_and_fg_continues_it(tmp_path, start):
+    job = start(*recorder("-o", "out.jsonl", "-e", "step if n < 0", build(tmp_path, "busy")))
+    pid = pid_when_ready(job)
+    threads = os.listdir(f"/proc/{pid}/task")
+
+    def switches():
+        return [status_of(tid, "voluntary_ctxt_switches") for tid in threads]
+
+    def stands_still():
+        before = switches()
+        time.sleep(0.1)
+        return all(status_of(tid, "State") in "tT" for tid in threads) and switches() == before
+
+    os.killpg(job.pid, signal.SIGTSTP)
+    assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
+    wait_until(stands_still)
+    os.killpg(job.pid, signal.SIGCONT)
+    assert (last_words(job), job.returncode) == ("0 wrong\n", 0)
+
+
+@BUILDERS
+def test_a_stopped_process_stays_stopped(tmp_path, start, may_attach, builder):
+    job = start(builder(tmp_path, "busy"))
+    pid = pid_when_ready(job)
+    job.send_signal(signal.SIGSTOP)
+    os.waitpid(pid, os.WUNTRACED)
+    assert record(tmp_path, "--duration", "50ms", "-e", "step", "-p", pid).hits() == []
+    wait_until(lambda: status_of(pid, "State") == "T")
+    job.send_signal(signal.SIGCONT)
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_a_signal_to_probectl_is_passed_on(tmp_path, start):
+    job = start(*recorder("-o", "out.jsonl", "-e", "mark", build(tmp_path, "signals")))
+    pid_when_ready(job)
+    job.terminate()
+    assert job.wait(harness.TIMEOUT) == 128 + signal.SIGTERM
+    assert harness.read_records(tmp_path / "out.jsonl")[-1]["exit"] == 128 + signal.SIGTERM
+
+
+def test_eight_threads_lose_no_hit(tmp_path):
+    recording = record(tmp_path, "-e", "step n", build(tmp_path, "busy"), 20000)
+    by_thread = {}
+    for hit in recording.hits():
+        by_thread.setdefault(hit["tid"], []).append(hit["args"]["n"])
+    assert list(by_thread.values()) == [list(range(20000))] * 8
+    assert recording.stdout.endswith("0 wrong\n")
+
+
+@BUILDERS
+def test_a_hundred_attaches_leave_a_busy_program_as_it_was(tmp_path, start, may_attach, builder):
+    job = start("nice", "-19", builder(tmp_path, "busy"))
+    pid = pid_when_ready(job)
+    before = code_of(pid)
+    for _ in range(100):
+        hits = record(tmp_path, "--max-hits", 20, "-e", "step() n", "-p", pid).hits()
+        assert [hit["retval"] - 3 * hit["args"]["n"] for hit in hits] == [1] * 20
+    assert code_of(pid) == before
+    assert last_words(job) == "0 wrong\n"
+
+
+@BUILDERS
+def test_attaching_amid_new_threads_children_and_libraries_does_no_harm(tmp_path, start, may_attach, builder):
+    plugin = build_plugin(tmp_path)
+    program = builder(tmp_path, "churn")
+    job = start(program)
+    pid = pid_when_ready(job)
+    for _ in range(20):
+        record(tmp_path, "--max-hits", 100, "-x", program, "-e", "step", "-x", plugin, "-e", "report", "-p", pid)
+    assert (last_words(job), job.returncode) == ("0 wrong\n", 0)
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "/dev/stdout"], ids=["flowing", "blocked"])
+def test_kill_9_of_an_attached_probectl_leaves_nothing(tmp_path, start, may_attach, output):
+    job = start(build(tmp_path, "busy"))
+    pid = pid_when_ready(job)
+    before = code_of(pid)
+    probectl = start(*recorder("-o", output, "-e", "step() n", "-p", pid))
+    wait_until(lambda: code_of(pid) != before)
+    if output == "/dev/stdout":
+        wait_until(lambda: "pipe_write" in Path(f"/proc/{status_of(pid, 'TracerPid')}/wchan").read_text())
+    os.killpg(probectl.pid, signal.SIGKILL)
+    wait_until(lambda: status_of(pid, "TracerPid") == "0")
+    assert code_of(pid) == before
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_a_command_survives_kill_9_of_probectl(tmp_path, start):
+    job = start(*recorder("-o", "out.jsonl", "-e", "step if n < 0", build(tmp_path, "busy")))
+    pid = pid_when_ready(job)
+    job.kill()
+    wait_until(lambda: status_of(pid, "TracerPid") == "0")
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_the_death_of_the_tracing_process_is_reported(tmp_path, start):
+    job = start(*recorder("-o", "out.jsonl", "-e", "mark", build(tmp_path, "signals")))
+    os.kill(int(status_of(pid_when_ready(job), "TracerPid")), signal.SIGKILL)
+    assert job.wait(harness.TIMEOUT) == 125
+
+
+def test_without_privilege_a_command_falls_back_to_ptrace():
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        probectl = shutil.copy(harness.probectl_path(), folder)
+        result = harness.run(probectl, "record", "-e", "pick a[i]", build(folder, "values"), cwd=folder, **user)
+    assert "ptrace engine" in result.stderr
+    assert re.findall(r"=(\d+)", result.stdout) == ["9", "4"]
+
+
+@pytest.mark.parametrize("words", [["-a", "-x", "values", "-e", "pick"], ["-e", "sched:sched_switch", "./values"],
+                                   ["--sample", "99", "./values"]], ids=["system-wide", "tracepoint", "samples"])
+def test_what_only_the_kernel_can_do_is_refused(tmp_path, words):
+    build(tmp_path, "values")
+    result = record(tmp_path, *("./values" if word == "values" else word for word in words), status=None)
+    assert result.returncode in (1, 125)
+    assert "the ptrace engine cannot" in result.stderr and "--engine kernel" in result.stderr
+
+
+def test_a_refusal_by_seccomp_is_explained(tmp_path):
+    words = recorder("-e", "pick", build(tmp_path, "values"))
+    assert "seccomp" in harness.run(build(tmp_path, "no_ptrace"), *words, status=125).stderr
+
+
+def test_a_process_with_a_filter_of_its_own_is_not_made_to_map_memory(tmp_path):
+    program = build_without_padding(tmp_path, "values")
+    recording = record(tmp_path, "-x", program, "-e", "pick", build(tmp_path, "no_ptrace"), program)
+    assert recording.hits() == [] and "seccomp filter of its own" in recording.stderr
+
+
+def test_a_second_tracer_is_told_of_the_first(tmp_path, start, may_attach):
+    pid = pid_when_ready(start(*recorder("-o", "out.jsonl", "-e", "mark", build(tmp_path, "signals"))))
+    assert "traces it already" in record(tmp_path, "-e", "mark", "-p", pid, status=1).stderr
