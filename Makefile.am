@@ -321,12 +321,16 @@ unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/capture.h \
 	tests/unit/config_test.c \
+	tests/unit/decode_test.c \
+	tests/unit/expression_test.c \
 	tests/unit/main.c \
+	tests/unit/name_pattern_test.c \
 	tests/unit/naming_test.c \
 	tests/unit/output_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/registry_test.c \
 	tests/unit/report_test.c \
+	tests/unit/search_test.c \
 	tests/unit/spec_equal.h \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \

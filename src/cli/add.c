@@ -154,6 +154,7 @@ static struct error *add(int argc, char **argv)
 		fputs(help, stdout);
 		return NULL;
 	}
+	plan->options.only_warns_of_size = options.is_dry_run && plan->options.max_sites == DEFAULT_MAX_SITES;
 	plan->options.pointers_stay = plan->options.keeps_addresses = true;
 	drop_repeats(&invocation.requests);
 	TRY(invocation_resolve(&invocation, NULL));

@@ -115,6 +115,8 @@ static struct error *resolve(struct recorder *recorder)
 		TRY(take_added_probes(recorder));
 	if (request->run.events.count)
 		TRY(refuse_stale_events(&request->run.events));
+	request->invocation.plan.options.only_warns_of_size =
+		request->is_dry_run && request->invocation.plan.options.max_sites == DEFAULT_MAX_SITES;
 	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
 	request->invocation.plan.options.is_for_ptrace = !request->is_dry_run && run_will_use_ptrace(&request->run);
 	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));

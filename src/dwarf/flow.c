@@ -196,6 +196,17 @@ static bool starts_alike(struct routine *routine, uint64_t left, uint64_t right)
 	return a && b && a->position.line == b->position.line && a->position.column == b->position.column;
 }
 
+/* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
+static unsigned line_within(const struct instance *copy, uint64_t address)
+{
+	const struct row *row = routine_row_at(copy->routine, address);
+	unsigned line = row ? row->position.line : 0;
+	for (const struct instance *inner = instance_at(copy->routine, address); inner && inner != copy;
+	     inner = inner->parent)
+		line = instance_called_from(inner).line;
+	return line;
+}
+
 /*
  * The point that is one too many, or NULL. Where an inlined copy is entered before a loop and again inside it,
  * either the loop is its own, or a piece of it was hoisted out of the caller's; a peeled turn is a call, though.
@@ -209,11 +220,17 @@ static const struct instruction *find_excess(const struct point *point, const bo
 		                .is_point = is_point,
 		                .from_start = is_start(routine, instruction) };
 	code_walk_back(routine, point->address, look_back, &way);
-	if (way.from_start)
+	bool is_later_part = !point->line && way.other && !starts_alike(routine, way.other->address, point->address);
+	if (way.from_start && (!is_later_part || point->bypasses.count || way.from_itself))
 		return NULL;
+	/* Either the copy's end was merged with other code that is alike, or a piece was hoisted into one way to it. */
+	if (way.from_start)
+		return line_within(point->instance, point->address) > line_within(point->instance, way.other->address)
+		               ? instruction
+		               : way.other;
 	if (!way.from_itself)
 		return instruction;
-	if (point->line || !way.other || starts_alike(routine, way.other->address, point->address))
+	if (!is_later_part)
 		return NULL;
 	return way.foreign * 4 < way.own ? instruction : way.other;
 }

@@ -206,6 +206,10 @@ struct error *plan_refuse(struct plan *plan, const struct site *site, const char
 struct error *plan_place(struct plan *plan)
 {
 	SORT(&plan->sites, site_compare);
+	if (plan->sites.count > plan->options.max_sites)
+		note(plan->images->notes,
+		     "this takes %zu sites, past the limit of %zu: without --dry-run it needs --max-probes",
+		     plan->sites.count, plan->options.max_sites);
 	refusal_list refusals = place_all(plan);
 	SORT(&plan->sites, site_compare);
 	FOR_EACH(refusal, &refusals)

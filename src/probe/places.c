@@ -101,12 +101,13 @@ static void bypass_siblings(struct arena *arena, const struct function_copy *cop
 static void add_entries(struct arena *arena, const struct place *place, const copy_list *copies, spot_list *spots)
 {
 	enum { FEW = 16 };
-	size_t without_code = 0;
+	size_t without_code = 0, optimised = 0;
 	const struct notes *notes = copies->items[0].instance->routine->image->set->notes;
 	FOR_EACH(copy, copies) {
 		point_list points = { 0 };
 		points_at_entry(arena, copy->instance, &points);
 		without_code += !points.count;
+		optimised += copy->instance->parent && routine_is_optimised(copy->instance->routine);
 		FOR_EACH(point, &points) {
 			if (copy->by_ifunc)
 				bypass_siblings(arena, copy, copies, point);
@@ -121,6 +122,11 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 			     "build with -fno-ipa-icf to tell them apart",
 			     place->text, same_text(twin, copy->name) ? instance_name(arena, copy->instance) : twin);
 	}
+	if (optimised)
+		note(notes,
+		     "%s: %zu cop%s inlined and optimised; calls that the optimiser removed or merged are not counted "
+		     "exactly, unless you build with -fno-inline",
+		     place->text, optimised, optimised == 1 ? "y is" : "ies are");
 	if (without_code)
 		note(notes, "%s: %zu inlined cop%s no code, and so no hits", place->text, without_code,
 		     without_code == 1 ? "y has" : "ies have");

@@ -138,7 +138,7 @@ static struct error *add_sites(struct plan *plan, struct probe *probe, const spo
 
 static struct error *too_many(const struct plan *plan, size_t count)
 {
-	if (count <= plan->options.max_sites)
+	if (count <= plan->options.max_sites || plan->options.only_warns_of_size)
 		return NULL;
 	return error_hint(error_new("this takes %zu sites, past the limit of %zu", count, plan->options.max_sites),
 	                  "narrow the place, or raise the limit with --max-probes");

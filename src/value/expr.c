@@ -84,6 +84,10 @@ static const struct expr *simplify(struct arena *arena, enum operation operation
 		return left;
 	if (operation == OP_ADD && is_with_constant(left, OP_ADD))
 		return expr_with(arena, OP_ADD, left->left, left->right->number + right);
+	if (operation == OP_SHIFT_RIGHT && right >= 64)
+		return expr_constant(arena, 0);
+	if (operation == OP_SHIFT_RIGHT && is_with_constant(left, OP_SHIFT_RIGHT))
+		return expr_with(arena, OP_SHIFT_RIGHT, left->left, left->right->number + right);
 	if (operation == OP_AND && is_with_constant(left, OP_AND))
 		return expr_with(arena, OP_AND, left->left, left->right->number & right);
 	if (operation == OP_AND && low_bits(~right, left->kind == EXPR_LOAD ? left->size * 8 : 64) == 0)

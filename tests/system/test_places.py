@@ -1,0 +1,56 @@
+"""Places and arguments that cannot be had say why, and what to do instead."""
+import re
+
+import pytest
+
+from harness import compile_source, probectl
+
+SOURCE = """struct conn { int fd; unsigned flag : 1; char name[8]; };
+volatile long sink;
+__attribute__((noinline)) long serve(struct conn *conn, void *data, int totallen)
+{
+\tsink = totallen;
+
+\t/* no code here */
+\treturn conn->fd + (data != 0);
+}
+__attribute__((naked)) void enter(void) { __asm__("mov $39, %eax; syscall; ret"); }
+static inline __attribute__((always_inline)) void tiny(void) { sink = 1; }
+int main(void) { tiny(); return serve(&(struct conn){ 0 }, 0, 0); }
+"""
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return compile_source(tmp_path_factory.mktemp("places"), SOURCE, "-O1", "-fcf-protection=none")
+
+
+@pytest.mark.parametrize("spec, underlined, said", [
+    ("srve", "srve", "did you mean 'serve'"),
+    ("serve totalen", "totalen", "did you mean 'totallen'"),
+    ("serve conn->fdd", "conn->fdd", "did you mean 'fd'"),
+    ("serve data->fd", "data->fd", "cast it"),
+    ("serve conn->name[8]", "conn->name[8]", "has no element 8"),
+    ("serve &conn->flag", "&conn->flag", "a bitfield has no address"),
+    ("serve ((struct con *)data)->fd", "(struct con *)data", "has no type 'struct con'"),
+    ("serve if conn == \"x\"", "conn", "where a string is needed"),
+    ("program.c:7", "program.c:7", "can be probed are .*program.c:5, program.c:8"),
+    ("serve:4", "serve:4", "can be probed are .*serve:2, serve:5"),
+    ("nothing.c:3", "nothing.c:3", "file called 'nothing.c'"),
+    ("serve@other.c", "serve@other.c", "no function 'serve' from other.c"),
+    ("serve;nowhere*", "serve;nowhere*", "no line matches"),
+    ("enter+2", "enter+2", "middle of an instruction(.|\n)*start at \\+0 and \\+5"),
+    ("enter+5", "enter+5", "system call"),
+    ("enter+500", "enter+500", "past the end"),
+    ("0x10", "0x10", "not in the code"),
+    ("tiny%return", "tiny%return", "always inlined"),
+])
+def test_the_error_underlines_the_spot_and_names_the_cause(program, spec, underlined, said):
+    result = probectl("add", "-n", "-x", program, spec, status=1)
+    assert re.search(said, result.stderr) and not result.stdout
+    carets = next(line for line in result.stderr.splitlines() if "^" in line)
+    assert f"  {spec}"[carets.index("^"):carets.rindex("^") + 1].strip("()") == underlined.strip("()")
+
+
+def test_the_limit_on_sites_is_named(program):
+    assert "past the limit of 2" in probectl("add", "-n", "--max-probes", 2, "-x", program, "*", status=1).stderr

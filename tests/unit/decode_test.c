@@ -1,0 +1,79 @@
+#include "arch/x86/regs/regs.h"
+#include "unit.h"
+#include "value/evaluate.h"
+
+#define DECODE(text) decode(text, sizeof(text) - 1)
+
+static struct instruction decode(const char *bytes, size_t size)
+{
+	struct instruction instruction;
+	ck_assert(arch_x86_64.decode((const uint8_t *)bytes, size, 0x1000, &instruction));
+	ck_assert_uint_eq(instruction.length, size);
+	return instruction;
+}
+
+UNIT_TEST(instructions_that_a_probe_would_harm_or_miss_are_refused)
+{
+	ck_assert_ptr_nonnull(strstr(DECODE("\x0f\x05").refusal, "system call"));
+	ck_assert_ptr_nonnull(DECODE("\xf0\x01\x37").refusal);     /* lock add */
+	ck_assert_ptr_nonnull(DECODE("\x3e\xff\xe0").refusal);     /* notrack jmp */
+	ck_assert_ptr_nonnull(DECODE("\xcc").refusal);             /* int3 */
+	ck_assert_ptr_nonnull(DECODE("\x49\x90").refusal);         /* xchg, with the opcode of nop */
+	ck_assert_ptr_nonnull(DECODE("\xc5\xf9\x74\xc1").refusal); /* vpcmpeqb, with the opcode of je */
+	ck_assert_ptr_null(DECODE("\x64\x8b\x04\x25\x00\x00\x00\x00").refusal);
+	ck_assert_ptr_null(DECODE("\xc3").refusal);
+}
+
+UNIT_TEST(pushes_and_direct_branches_are_the_cheap_places)
+{
+	ck_assert(DECODE("\x55").emulated && DECODE("\x41\x57").emulated && DECODE("\x74\x10").emulated);
+	ck_assert(!DECODE("\xf3\x0f\x1e\xfa").emulated && !DECODE("\xff\xe0").emulated && !DECODE("\x89\xf8").emulated);
+	ck_assert_uint_eq(DECODE("\x74\x10").target, 0x1012);
+}
+
+static const char *read_flags(const struct machine *machine, unsigned number, unsigned word, uint64_t *value)
+{
+	*value = *(const uint64_t *)machine->context;
+	return number == X86_FLAGS && word == 0 ? NULL : NOTE_UNREACHABLE;
+}
+
+UNIT_TEST(each_condition_of_a_branch_follows_the_flags)
+{
+	enum { CARRY = 1, PARITY = 4, ZERO = 0x40, SIGN = 0x80, OVERFLOW = 0x800 };
+	AUTO_ARENA struct arena arena = { 0 };
+	for (uint64_t flags = 0; flags < 0x1000; flags += flags & 1 ? 3 : 1) {
+		bool less = !(flags & SIGN) != !(flags & OVERFLOW);
+		const bool holds[] = { flags & OVERFLOW, flags & CARRY,  flags & ZERO, flags & (CARRY | ZERO),
+			               flags & SIGN,     flags & PARITY, less,         less || (flags & ZERO) };
+		bool all_right = true;
+		for (unsigned code = 0; code < 16; code++) {
+			const uint8_t bytes[] = { 0x70 + code, 0 };
+			struct instruction branch;
+			uint64_t taken;
+			all_right &= arch_x86_64.decode(bytes, sizeof(bytes), 0, &branch) &&
+			             !expr_evaluate(arch_x86_64.branch_taken(&arena, &branch),
+			                            &(struct machine){ .read_register = read_flags, .context = &flags },
+			                            &taken) &&
+			             taken == (holds[code / 2] ^ (code & 1));
+		}
+		ck_assert_msg(all_right, "flags 0x%" PRIx64, flags);
+	}
+}
+
+UNIT_TEST(registers_have_their_dwarf_numbers_under_every_name)
+{
+	static const struct {
+		const char *name;
+		unsigned number, size;
+	} known[] = { { "ax", 0, 8 },    { "rdx", 1, 8 }, { "ecx", 2, 4 },  { "bl", 3, 1 },
+		      { "si", 4, 8 },    { "edi", 5, 4 }, { "bp", 6, 8 },   { "rsp", 7, 8 },
+		      { "r15w", 15, 2 }, { "ip", 16, 8 }, { "xmm0", 17, 8 } };
+	unsigned number, size;
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		ck_assert(arch_find_register(&arch_x86_64, known[i].name, &number, &size));
+		ck_assert_uint_eq(number, known[i].number);
+		ck_assert_uint_eq(size, known[i].size);
+	}
+	ck_assert(!arch_find_register(&arch_x86_64, "x0", &number, &size));
+	ck_assert_ptr_null(arch_register(&arch_x86_64, 4113));
+}
