@@ -80,7 +80,7 @@ static void emit_direct_call(struct builder *builder, uint64_t target)
 /* A push reads its operand just as the call would, even one that is based on the stack pointer. */
 static void emit_indirect_call(struct builder *builder)
 {
-	enum { CALL_TO_PUSH = (2 ^ 6) << 3 };
+	enum { CALL_TO_PUSH = (0x2 ^ 0x6) << 3 };
 	emit_copy(builder);
 	builder->detour->bytes[builder->decoded.instruction.raw.modrm.offset] ^= CALL_TO_PUSH;
 	mark(builder, builder->from, 8, false);
