@@ -31,9 +31,12 @@ static void add_line(struct arena *arena, struct kallsyms *kallsyms, char *line)
 	symbol.name = line + 3;
 	symbol.kind = strchr("tTwW", line[1]) ? SYMBOL_FUNCTION : SYMBOL_DATA;
 	symbol.is_global = isupper((unsigned char)line[1]);
-	if (!kallsyms_owner(kallsyms, module))
+	struct kallsyms_owner *owner = kallsyms_owner(kallsyms, module);
+	if (!owner) {
 		PUSH(arena, &kallsyms->owners, { .module = module });
-	PUSH(arena, &kallsyms_owner(kallsyms, module)->table.all, symbol);
+		owner = &kallsyms->owners.items[kallsyms->owners.count - 1];
+	}
+	PUSH(arena, &owner->table.all, symbol);
 }
 
 static bool marks_an_end(const char *name)

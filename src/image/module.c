@@ -213,10 +213,10 @@ static struct image *find_running_file(struct image_set *set, const char *name)
 		if ((*known)->relocated && same_text((*known)->name, name) && (*known)->build_id &&
 		    same_text((*known)->build_id, kernel_build_id(&set->arena, name)))
 			return *known;
-	struct image *image;
+	struct image *image = NULL;
 	struct error *error = kernel_open_module(set, name, &image);
 	error_free(error);
-	return !error && image->elf && kernel_module_is_loaded(name) ? image : NULL;
+	return !error && image && image->elf && kernel_module_is_loaded(name) ? image : NULL;
 }
 
 struct image *kernel_module_file_at(struct kallsyms_owner *owner, uint64_t address, uint64_t *linked)

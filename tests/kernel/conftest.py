@@ -21,9 +21,9 @@ HARMLESS = ("hrtimer: interrupt took", "perf: interrupt took too long", "clockso
 def booted(request, tmp_path_factory):
     kernel = KERNELS / request.param
     assert kernel.is_dir(), f"{kernel} is missing; ./dev test-kernel downloads it"
-    guest = guests.Guest(kernel, tmp_path_factory.getbasetemp())
-    yield guest
-    guest.stop()
+    running = guests.Guest(kernel, tmp_path_factory.getbasetemp())
+    yield running
+    running.stop()
 
 
 @pytest.fixture
