@@ -9,10 +9,17 @@
 
 static const char *const files[] = { [FAMILY_UPROBE] = "uprobe_events", [FAMILY_KPROBE] = "kprobe_events" };
 
+/* The library searches again, and leaks the answer, whenever it may not look inside. */
+static const char *directory;
+
+static const char *find_or_mount(void)
+{
+	return directory ? directory : (directory = tracefs_tracing_dir());
+}
+
 const char *tracefs_path(struct arena *arena, const char *relative)
 {
-	const char *directory = tracefs_tracing_dir();
-	return arena_printf(arena, "%s/%s", directory ? directory : "/sys/kernel/tracing", relative);
+	return arena_printf(arena, "%s/%s", find_or_mount() ? directory : "/sys/kernel/tracing", relative);
 }
 
 static int try_access(const char *relative, int mode)
@@ -39,7 +46,7 @@ static struct error *needs_privilege(struct error *error)
 struct error *tracefs_open(bool for_writing)
 {
 	tracefs_set_loglevel(TEP_LOG_NONE);
-	if (!tracefs_tracing_dir()) {
+	if (!find_or_mount()) {
 		if (access("/sys/kernel/tracing", F_OK) != 0)
 			return error_hint(error_errno(ENOENT, "this system has no tracefs"),
 			                  "it needs /sys, and a kernel with CONFIG_FTRACE");
@@ -48,13 +55,12 @@ struct error *tracefs_open(bool for_writing)
 	int code = try_access("dynamic_events", for_writing ? W_OK : R_OK);
 	if (code == ENOENT && try_access("events", F_OK) == 0)
 		return NULL; /* tracefs_need says which kind is missing */
-	return code ? needs_privilege(error_errno(code, "cannot use tracefs at %s", tracefs_tracing_dir())) : NULL;
+	return code ? needs_privilege(error_errno(code, "cannot use tracefs at %s", directory)) : NULL;
 }
 
 bool tracefs_is_ours(void)
 {
-	static const char *mounted_at; /* some versions of the library allocate it on each call, and none frees it */
-	return (mounted_at || tracefs_tracing_dir_is_mounted(false, &mounted_at) == 1) &&
+	return (directory || tracefs_tracing_dir_is_mounted(false, &directory) == 1) &&
 	       try_access("dynamic_events", W_OK) == 0;
 }
 

@@ -88,7 +88,7 @@ def test_an_example_records_what_it_says(tmp_path, engine, example, command, pro
     assert value in values
 
 
-@pytest.mark.parametrize("example", sorted(EXAMPLES.iterdir()), ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.conf")), ids=lambda path: path.stem)
 def test_an_example_is_well_formed(example):
     harness.need_engine("kernel")
     assert "error" not in probectl("del", "-n", "-c", example).stderr

@@ -134,6 +134,20 @@ def test_a_probe_in_use_is_left_whole(tmp_path, servant, group, folder):
     assert [hit["args"] for hit in hits] == [{"n": 2}, {"retval": 7}]
 
 
+def test_an_event_that_ftrace_has_is_neither_recorded_nor_removed(tmp_path, servant, group):
+    probectl("add", "-x", servant, "work n")
+    instance = harness.uprobe_events().parent / "instances" / group
+    instance.mkdir()
+    try:
+        (instance / "events" / group / "enable").write_text("1")
+        assert "ftrace has this event" in record(tmp_path, "-e", f"{group}:work", servant, status=125).stderr
+        assert "in use" in probectl("del", f"{group}:work", status=1).stderr
+        assert record(tmp_path, servant, "call 8").values("n") == [8]
+        assert " n=8\n" in (instance / "trace").read_text()
+    finally:
+        instance.rmdir()
+
+
 def test_a_stale_event_is_not_put_back_into_the_new_file(tmp_path, servant, group):
     old = shutil.copy(servant, tmp_path / f"{servant.name}.old")
     probectl("add", "-x", old, "stale=work")

@@ -1,7 +1,9 @@
 """record COMMAND: following the program, passing on its status, and cleaning up."""
+import fcntl
 import os
 import signal
 import stat
+import termios
 
 import pytest
 
@@ -89,6 +91,28 @@ def test_a_signal_removes_the_probes_and_is_passed_on(tmp_path, servant, engine,
         assert bool(live.groups_of_run(recorder.pid)) == (engine == "kernel")
         recording = recorder.finish(stop, status=128 + stop)
     assert (recording.values("n"), recording.end["signal"]) == ([4], stop)
+
+
+def test_ctrl_c_reaches_the_command_once(tmp_path, engine):
+    source = """#include <signal.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        static volatile int count;
+        void on_interrupt(int number) { count++; }
+        int main(void) { signal(SIGINT, on_interrupt); puts("ready"); fflush(stdout); getchar(); return count; }"""
+    program = harness.compile_source(tmp_path, source)
+    keyboard, terminal = os.openpty()
+
+    def take_terminal():
+        fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
+    with open(keyboard, "wb", 0) as keys, open(terminal), \
+            live.Recorder(tmp_path, "-e", "main", program, engine=engine, preexec_fn=take_terminal) as recorder:
+        assert recorder.stdout.readline() == "ready\n"
+        keys.write(b"\x03")
+        assert os.read(keyboard, 2) == b"^C"
+        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.tell("")
+        assert recorder.finish(status=1).end["hits"] == 1
 
 
 def test_a_second_signal_leaves_a_command_that_ignores_them(tmp_path, servant):
