@@ -190,12 +190,6 @@ static bool look_back(void *context, const struct instruction *instruction)
 	return !is_point;
 }
 
-static bool starts_alike(struct routine *routine, uint64_t left, uint64_t right)
-{
-	const struct row *a = routine_row_at(routine, left), *b = routine_row_at(routine, right);
-	return a && b && a->position.line == b->position.line && a->position.column == b->position.column;
-}
-
 /* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
 static unsigned line_within(const struct instance *copy, uint64_t address)
 {
@@ -220,7 +214,8 @@ static const struct instruction *find_excess(const struct point *point, const bo
 		                .is_point = is_point,
 		                .from_start = is_start(routine, instruction) };
 	code_walk_back(routine, point->address, look_back, &way);
-	bool is_later_part = !point->line && way.other && !starts_alike(routine, way.other->address, point->address);
+	bool is_later_part =
+		!point->line && way.other && !rows_start_alike(routine, way.other->address, point->address);
 	if (way.from_start && (!is_later_part || point->bypasses.count || way.from_itself))
 		return NULL;
 	/* Either the copy's end was merged with other code that is alike, or a piece was hoisted into one way to it. */

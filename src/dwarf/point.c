@@ -107,13 +107,12 @@ static bool add_marked_entries(struct arena *arena, const struct instance *insta
 
 static bool has_same_effect(struct routine *routine, const struct instruction *left, const struct instruction *right)
 {
-	const struct row *a = routine_row_at(routine, left->address), *b = routine_row_at(routine, right->address);
+
 	bool same_call =
 		left->flow == FLOW_CALL && right->flow == FLOW_CALL && left->target && left->target == right->target;
 	bool same_store = left->flow == FLOW_NEXT && left->writes_memory && right->writes_memory && left->refers_to &&
 	                  left->refers_to == right->refers_to;
-	return (same_call || same_store) && a && b && a->position.line == b->position.line &&
-	       a->position.column == b->position.column &&
+	return (same_call || same_store) && rows_start_alike(routine, left->address, right->address) &&
 	       instance_at(routine, left->address) == instance_at(routine, right->address);
 }
 
@@ -132,11 +131,22 @@ static point_list repeated_effects(struct arena *arena, struct routine *routine,
 	return points;
 }
 
+/* The effect may be under a condition, so where each turn starts with the same code, that is the better place. */
+static point_list turns_of(struct arena *arena, struct routine *routine, const event_list *events,
+                           const point_list *entries)
+{
+	point_list effects = repeated_effects(arena, routine, events), starts = { 0 };
+	FOR_EACH(entry, entries)
+		if (rows_start_alike(routine, entry->address, entries->items[0].address))
+			PUSH(arena, &starts, *entry);
+	return starts.count == effects.count ? starts : effects;
+}
+
 static void add_unmarked(struct arena *arena, struct routine *routine, const event_list *events, point_list *points)
 {
 	point_list found = flow_entries(arena, routine, events);
+	point_list turns = routine_is_optimised(routine) ? turns_of(arena, routine, events, &found) : (point_list){ 0 };
 	flow_drop_resumptions(arena, routine, &found);
-	point_list turns = routine_is_optimised(routine) ? repeated_effects(arena, routine, events) : (point_list){ 0 };
 	const point_list *chosen = turns.count > MAX(found.count, 1) ? &turns : &found;
 	FOR_EACH(point, chosen) {
 		/* A second way in may be a path that skips the start, or code that was merged with another's. */

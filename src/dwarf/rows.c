@@ -90,6 +90,12 @@ const struct row *routine_row_at(struct routine *routine, uint64_t address)
 	return count ? &rows->all.items[count - 1] : NULL;
 }
 
+bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right)
+{
+	const struct row *a = routine_row_at(routine, left), *b = routine_row_at(routine, right);
+	return a && b && a->position.line == b->position.line && a->position.column == b->position.column;
+}
+
 string_list unit_files_matching(struct arena *arena, struct unit *unit, const char *wanted)
 {
 	string_list paths = { 0 };

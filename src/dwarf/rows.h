@@ -19,6 +19,8 @@ struct routine_rows {
 const struct routine_rows *routine_rows(struct routine *routine);
 /* The row that the instruction belongs to, or NULL. */
 const struct row *routine_row_at(struct routine *routine, uint64_t address);
+/* Whether two instructions are from the same line and column. */
+bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right);
 /* Returns the unit, with its rows. */
 struct unit *unit_with_rows(struct unit *unit);
 /* The files in its line table that the user's `wanted` means. */

@@ -1,0 +1,71 @@
+"""Timing commands side by side."""
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable
+
+Seconds = float
+Trial = Callable[[], Seconds]
+
+
+class Incomplete(Exception):
+    """A tool did not deliver every hit, so its time does not count."""
+
+
+@dataclass
+class Run:
+    seconds: Seconds
+    output: str
+    peak_mib: float
+
+
+def run(folder: Path, *commands: str) -> Run:
+    """Runs shell commands in turn. The output has both streams."""
+    log = folder / "output.log"
+    with log.open("w") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(" && ".join(commands), shell=True, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+    process.returncode = status
+    text = log.read_text(errors="replace")
+    if status:
+        raise Incomplete(f"{commands[0][:80]} failed: {text[-300:]}")
+    return Run(seconds, text, usage.ru_maxrss / 1024)
+
+
+def expect(found: int, wanted: int) -> None:
+    if found != wanted:
+        raise Incomplete(f"{found} hits of {wanted}")
+
+
+def medians(trials: dict[str, Trial], runs: int) -> dict[str, Seconds]:
+    """The tools take turns, so that a slow spell of the machine falls on all of them."""
+    times: dict[str, list[Seconds]] = {tool: [] for tool in trials}
+    for _ in range(runs):
+        for tool, trial in trials.items():
+            try:
+                times[tool].append(trial())
+            except Incomplete as problem:
+                print(f"  a run of {tool} does not count: {problem}", file=sys.stderr)
+    return {tool: statistics.median(seconds) for tool, seconds in times.items() if seconds}
+
+
+def show(seconds: Seconds) -> str:
+    scale, unit = (1.0, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    return f"{seconds * scale:.3g} {unit}"
+
+
+def compare(job: str, trials: dict[str, Trial], runs: int, target: float | None = None) -> None:
+    times = medians(trials, runs)
+    peers = [seconds for tool, seconds in times.items() if tool != "probectl"]
+    verdict = ""
+    if peers and "probectl" in times:
+        ratio = times["probectl"] / min(peers)
+        verdict = f"; ratio {ratio:.3g}"
+        verdict += f", target {target}: {'met' if ratio <= target else 'MISSED'}" if target else ""
+    print(f"{job}: {', '.join(f'{tool} {show(seconds)}' for tool, seconds in times.items())}{verdict}", flush=True)

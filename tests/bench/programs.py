@@ -1,0 +1,46 @@
+"""The programs that the benchmark probes."""
+from pathlib import Path
+
+from measure import run
+
+# It prints the time of one call as seen from inside. With a saved register, `work` starts with a push.
+LOOP = r"""
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+volatile long sink;
+__attribute__((noipa)) void touch(void) { sink++; }
+__attribute__((noipa)) long work(long a, int b, const char *text) { touch(); return sink = a + b + *text; }
+int main(int argc, char **argv)
+{
+    long count = atol(argv[1]);
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (long i = 0; i < count; i++)
+        work(i, (int)-i, "some text");
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    printf("each=%.12f\n", (end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9) / count);
+}
+"""
+LOOP_BUILDS = {"push": "-O2 -fcf-protection=none", "endbr": "-O2 -fcf-protection=full",
+               "O0": "-O0 -fcf-protection=none"}
+SIGNATURES = [("int a", "1"), ("long a, int b", "1, 2"), ("short a, long b, void *c", "1, 2, 0"),
+              ("unsigned char a, unsigned b, long c, int d", "1, 2, 3, 4")]
+
+
+def build_loops(folder: Path) -> None:
+    (folder / "loop.c").write_text(LOOP)
+    for name, flags in LOOP_BUILDS.items():
+        run(folder, f"gcc -g {flags} loop.c -o {name}")
+
+
+def build_many(folder: Path, count: int) -> str:
+    """A program that calls each of `count` functions once."""
+    shapes = [SIGNATURES[number % len(SIGNATURES)] for number in range(count)]
+    functions = "".join(f"void job{number}({parameters}) {{ sink = a + {number}; }}\n"
+                        for number, (parameters, _) in enumerate(shapes))
+    calls = "".join(f"job{number}({arguments});\n" for number, (_, arguments) in enumerate(shapes))
+    name = f"many{count}"
+    (folder / f"{name}.c").write_text(f"volatile long sink;\n{functions}int main(void) {{\n{calls}}}\n")
+    run(folder, f"gcc -g -O1 -fno-inline {name}.c -o {name}")
+    return name
