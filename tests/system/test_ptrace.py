@@ -167,6 +167,14 @@ def test_the_family_runs_on_wherever_the_recording_ends(tmp_path, hits):
     assert len(record(tmp_path, "--max-hits", hits, "-e", "mark n", build(tmp_path, "family")).hits()) == hits
 
 
+@pytest.mark.parametrize("ending", ["exit", "kill", "exec"])
+def test_children_whose_parent_ends_within_fork_are_unharmed(tmp_path, ending):
+    program = build(tmp_path, "orphans")
+    for _ in range(10):
+        result = harness.run(program, "reap", *recorder("-o", "/dev/null", "-e", "step", program, ending))
+        assert result.stdout == "0 trapped\n"
+
+
 @BUILDERS
 def test_every_kind_of_instruction_runs_once_amid_signals(tmp_path, builder):
     harness.need_programs("objdump")

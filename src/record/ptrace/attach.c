@@ -1,5 +1,6 @@
 /* Taking hold of processes, and letting them go as they were. */
 #include <errno.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -50,14 +51,6 @@ static bool needs_no_seizing(pid_t tid)
 	return (pid_t)task_status_field(tid, "TracerPid", 10) == getpid() || !task_status_field(tid, "VmSize", 10);
 }
 
-static struct space *space_of(const struct tracer *tracer, pid_t pid)
-{
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->pid == pid)
-			return task->space;
-	return NULL;
-}
-
 static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
@@ -69,7 +62,7 @@ static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 		int code = ptrace(PTRACE_SEIZE, tid, 0L, (long)OPTIONS) == 0 ? 0 : errno;
 		if (code && !needs_no_seizing(tid))
 			return explain_refusal(code, tid, false);
-		struct space *space = space_of(tracer, pid);
+		struct space *space = tracer_space_of(tracer, pid);
 		if (!code)
 			task_add(tracer, pid, tid, space ? space : space_new());
 	}
@@ -79,7 +72,7 @@ static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
 {
 	TRY(seize_threads(tracer, pid));
-	return space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
+	return tracer_space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
 }
 
 static bool all_are_held(const struct tracer *tracer)
@@ -88,6 +81,15 @@ static bool all_are_held(const struct tracer *tracer)
 		if (!task->space || !(task->is_held || task->awaits_vfork))
 			return false;
 	return tracer->next_report == tracer->reports.count;
+}
+
+/* A main thread that was already exiting when it was seized reports nothing until the others have gone too. */
+static void forget_silent_leaders(struct tracer *tracer)
+{
+	struct task *task, *next;
+	HASH_ITER(hh, tracer->tasks, task, next)
+		if (task->tid == task->pid && !task->is_held && !task_status_field(task->tid, "VmSize", 10))
+			family_on_end(tracer, task);
 }
 
 /* No hit is recorded meanwhile, so nothing can fail. */
@@ -100,6 +102,8 @@ static void hold_all(struct tracer *tracer)
 	while (!all_are_held(tracer)) {
 		error_free(tracer_advance(tracer));
 		family_adopt_orphans(tracer);
+		if (!tracer->reports.count)
+			forget_silent_leaders(tracer);
 	}
 }
 
@@ -152,6 +156,20 @@ static void abandon_hit(struct tracer *tracer)
 	task_resume(tracer, tracer->firing, 0);
 }
 
+/* A child whose creator was killed before it could report it is known only once it stops. */
+static bool await_unknown_tasks(struct tracer *tracer)
+{
+	enum { PATIENCE_MS = 2000 };
+	siginfo_t info;
+	for (int waited = 0; !tracer->tasks && waited < PATIENCE_MS; waited += POLL_INTERVAL_MS) {
+		/* With __WCLONE, a child that is no longer traced does not count. */
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0)
+			break;
+		error_free(tracer_advance(tracer));
+	}
+	return tracer->tasks != NULL;
+}
+
 void tracer_leave(struct tracer *tracer)
 {
 	struct task *task, *next;
@@ -161,7 +179,7 @@ void tracer_leave(struct tracer *tracer)
 	if (tracer->firing)
 		abandon_hit(tracer);
 	/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
-	while (tracer->tasks) {
+	while (await_unknown_tasks(tracer)) {
 		hold_all(tracer);
 		HASH_ITER(hh, tracer->tasks, task, next)
 			take_out_of_detour(tracer, task);

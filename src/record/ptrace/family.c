@@ -90,14 +90,20 @@ void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork)
 		task_resume(tracer, parent, 0);
 }
 
+/* Its creator may also have been killed by another thread's exec, which only time tells. A thread dies with it. */
+static bool is_orphan(const struct tracer *tracer, const struct task *task)
+{
+	if (task->space || (pid_t)task_status_field(task->tid, "Tgid", 10) != task->tid)
+		return false;
+	pid_t parent = (pid_t)task_status_field(task->tid, "PPid", 10);
+	return !tracer_space_of(tracer, parent) || monotonic_ns() - task->appeared_at > ORPHAN_AFTER_NS;
+}
+
 void family_adopt_orphans(struct tracer *tracer)
 {
-	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
-		if (task->space || monotonic_ns() - task->appeared_at < ORPHAN_AFTER_NS ||
-		    tracer->next_report < tracer->reports.count)
-			continue;
-		/* A thread dies with its creator. */
-		if ((pid_t)task_status_field(task->tid, "Tgid", 10) == task->tid) {
+	for (struct task *task = tracer->tasks; task && tracer->next_report == tracer->reports.count;
+	     task = task->hh.next) {
+		if (is_orphan(tracer, task)) {
 			task->pid = task->tid;
 			admit(tracer, task, unknown_space());
 		}

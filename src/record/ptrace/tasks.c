@@ -15,6 +15,14 @@ struct task *task_find(const struct tracer *tracer, pid_t tid)
 	return task;
 }
 
+struct space *tracer_space_of(const struct tracer *tracer, pid_t pid)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->pid == pid)
+			return task->space;
+	return NULL;
+}
+
 struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space *space)
 {
 	struct task *task = xalloc(sizeof(*task));

@@ -109,6 +109,8 @@ struct tracer {
 
 /* tasks.c */
 struct task *task_find(const struct tracer *tracer, pid_t tid);
+/* NULL if no thread of the process is traced. */
+struct space *tracer_space_of(const struct tracer *tracer, pid_t pid);
 struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space *space);
 void task_set_space(struct task *task, struct space *space);
 void task_remove(struct tracer *tracer, struct task *task);

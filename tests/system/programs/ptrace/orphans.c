@@ -1,0 +1,53 @@
+/* Ends by exit, kill or exec while its threads fork. "reap COMMAND" counts the descendants that a breakpoint killed. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "fixture.h"
+
+static volatile int forks;
+
+OPAQUE void step(void)
+{
+	sink = 1;
+}
+
+static void *fork_forever(void *unused)
+{
+	while (fork() != 0)
+		forks++;
+	step();
+	_exit(unused != NULL);
+}
+
+static int reap(char **command)
+{
+	int status, trapped = 0;
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (fork() == 0)
+		execv(command[0], command);
+	while (wait(&status) > 0)
+		trapped += WIFSIGNALED(status) && WTERMSIG(status) == SIGTRAP;
+	printf("%d trapped\n", trapped);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t thread;
+	if (argc > 2)
+		return reap(argv + 2);
+	for (int i = 0; i < 4 && argc == 2; i++)
+		pthread_create(&thread, NULL, fork_forever, NULL);
+	while (argc == 2 && forks < 10)
+		usleep(100);
+	if (argc == 2 && strcmp(argv[1], "kill") == 0)
+		raise(SIGKILL);
+	if (argc == 2 && strcmp(argv[1], "exec") == 0)
+		execl(argv[0], argv[0], NULL);
+	return 0;
+}
