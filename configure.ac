@@ -40,6 +40,7 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing:$missing
   Fedora:         dnf install$fedora])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([ldexp], [m])
+AC_SEARCH_LIBS([pthread_create], [pthread])
 AC_SUBST([DEPENDENCY_CFLAGS])
 AC_SUBST([DEPENDENCY_LIBS])
 

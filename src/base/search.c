@@ -1,5 +1,8 @@
 #include "base/search.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 /* glibc's memmem is several times slower than this on needles of a few bytes. */
 typedef uint8_t lanes __attribute__((vector_size(16), aligned(1), may_alias));
 typedef uint64_t halves __attribute__((vector_size(16)));
@@ -55,7 +58,7 @@ static address_list search_many_words(struct arena *arena, struct haystack hayst
 	return found;
 }
 
-address_list search_words(struct arena *arena, struct haystack haystack, const address_list *words)
+static address_list search_part(struct arena *arena, struct haystack haystack, const address_list *words)
 {
 	enum { FEW = 8, CACHED = 1 << 17 };
 	if (words->count > FEW)
@@ -68,6 +71,51 @@ address_list search_words(struct arena *arena, struct haystack haystack, const a
 			add_matches(arena, part, (const uint8_t *)word, 4, &found);
 		while (known < found.count)
 			found.items[known++] += start;
+	}
+	return found;
+}
+
+struct share {
+	struct arena arena;
+	struct haystack haystack;
+	const address_list *words;
+	address_list found;
+	pthread_t thread;
+	bool has_thread;
+};
+
+static void *search_share(void *context)
+{
+	struct share *share = context;
+	share->found = search_part(&share->arena, share->haystack, share->words);
+	return NULL;
+}
+
+/* Half the time goes into mapping the pages, which threads can do side by side. */
+address_list search_words(struct arena *arena, struct haystack haystack, const address_list *words)
+{
+	enum { WORTH_A_THREAD = 16 << 20, MOST_THREADS = 4 };
+	struct share shares[MOST_THREADS] = { 0 };
+	address_list found = { 0 };
+	if (!words->count || !haystack.size)
+		return found;
+	size_t count = MIN(MIN(haystack.size / WORTH_A_THREAD + 1, MOST_THREADS),
+	                   (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
+	size_t step = haystack.size / count + 1;
+	for (size_t i = 0; i < count; i++) {
+		shares[i] = (struct share){ .haystack = { haystack.bytes + i * step,
+			                                  MIN(haystack.size - i * step, step + 3) },
+			                    .words = words };
+		shares[i].has_thread = i > 0 && pthread_create(&shares[i].thread, NULL, search_share, &shares[i]) == 0;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (shares[i].has_thread)
+			pthread_join(shares[i].thread, NULL);
+		else
+			search_share(&shares[i]);
+		FOR_EACH(offset, &shares[i].found)
+			PUSH(arena, &found, *offset + i * step);
+		arena_free(&shares[i].arena);
 	}
 	return found;
 }

@@ -153,7 +153,7 @@ static void search_dwarf(struct finder *finder)
 {
 	struct debug_info *info = debug_info_of(finder->image);
 	const char *stem = finder->pattern.stem ? finder->pattern.stem : "";
-	unit_list units = units_naming(finder->arena, info, stem);
+	unit_list units = units_naming(finder->arena, info, stem, true);
 	bool may_be_afar = units.count && units.count < info->units.count && units_share_origins(info);
 	for (size_t i = 0; i < units.count; i++) {
 		finder->unit = units.items[i];

@@ -100,7 +100,7 @@ die_list globals_anywhere(struct arena *arena, struct debug_info *info, const st
 	struct search search = begin_search(arena, query);
 	if (!info->dwarf)
 		return search.found;
-	unit_list units = units_naming(arena, info, search.last ? search.last : "");
+	unit_list units = units_naming(arena, info, search.last ? search.last : "", false);
 	if (units_share_origins(info))
 		units = units_all(arena, info);
 	FOR_EACH(unit, &units)

@@ -44,6 +44,35 @@ static address_list find_name(struct arena *arena, struct haystack strings, cons
 	return whole;
 }
 
+enum reading { READS_AS_NOTHING, READS_AS_DECLARATION, READS_AS_MORE };
+
+static enum reading read_die(struct debug_info *info, uint64_t start, const uint8_t *name)
+{
+	Dwarf_Die die;
+	Dwarf_Attribute attribute;
+	if (!dwarf_offdie(info->dwarf, start, &die) || dwarf_tag(&die) != DW_TAG_subprogram ||
+	    !dwarf_attr(&die, DW_AT_name, &attribute) || attribute.valp != name)
+		return READS_AS_NOTHING;
+	return dwarf_hasattr(&die, DW_AT_declaration) ? READS_AS_DECLARATION : READS_AS_MORE;
+}
+
+/*
+ * Thousands of a kernel's units declare kfree, and have no copy of it. In gcc's C, a function's DIE is an
+ * abbreviation code of one or two bytes and then its name, so it can be read without walking up to it.
+ */
+static bool is_mere_declaration(struct debug_info *info, struct haystack dies, uint64_t offset)
+{
+	Dwarf_Half version;
+	struct unit *unit = unit_at_offset(info, offset);
+	if (!unit || offset < unit->offset + 16 || !unit_load(unit)->by_gcc || unit->language != LANGUAGE_C ||
+	    dwarf_cu_info(unit->die.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) != 0 || version < 4)
+		return false;
+	const uint8_t *name = dies.bytes + offset;
+	enum reading as_short = read_die(info, offset - 1, name),
+		     as_long = name[-2] & 0x80 ? read_die(info, offset - 2, name) : READS_AS_NOTHING;
+	return MAX(as_short, as_long) == READS_AS_DECLARATION;
+}
+
 static void mark_holders(struct debug_info *info, const address_list *offsets, bool *marks)
 {
 	FOR_EACH(offset, offsets) {
@@ -84,9 +113,9 @@ static unit_list marked_units(struct arena *arena, struct debug_info *info, cons
 	return units;
 }
 
-unit_list units_naming(struct arena *arena, struct debug_info *info, const char *name)
+unit_list units_naming(struct arena *arena, struct debug_info *info, const char *name, bool for_function)
 {
-	enum { LONGEST_USUALLY_INLINE = 3 };
+	enum { LONGEST_USUALLY_INLINE = 3, MANY_MENTIONS = 8 };
 	if (!*name || !is_searchable(info))
 		return units_all(arena, info);
 	bool *marks = ARENA_ARRAY(arena, bool, info->units.count);
@@ -94,7 +123,12 @@ unit_list units_naming(struct arena *arena, struct debug_info *info, const char 
 	address_list strings = find_name(arena, section_of(info->dwarf, ".debug_str"), name);
 	address_list direct = search_words(arena, dies, &strings);
 	address_list indexed = search_words(arena, section_of(info->dwarf, ".debug_str_offsets"), &strings);
-	mark_holders(info, &direct, marks);
+	address_list telling = { 0 };
+	bool drops_declarations = for_function && direct.count > MANY_MENTIONS && !units_share_origins(info);
+	FOR_EACH(offset, &direct)
+		if (!drops_declarations || !is_mere_declaration(info, dies, *offset))
+			PUSH(arena, &telling, *offset);
+	mark_holders(info, &telling, marks);
 	mark_owners(arena, info, DW_AT_str_offsets_base, &indexed, marks);
 	if (strlen(name) <= LONGEST_USUALLY_INLINE || (!direct.count && !indexed.count)) {
 		address_list in_place = find_name(arena, dies, name);

@@ -75,6 +75,14 @@ static bool add_table(struct image *image, struct symbol_table *table, Elf *elf,
 		;
 	Elf_Data *data = elf_getdata(section, NULL);
 	struct versions versions = type == SHT_DYNSYM ? read_versions(&image->arena, elf) : (struct versions){ 0 };
+	size_t room = table->all.count + (data ? data->d_size / sizeof(Elf64_Sym) : 0);
+	if (room > table->all.capacity) {
+		struct symbol *items = ARENA_ARRAY(&image->arena, struct symbol, room);
+		for (size_t i = 0; i < table->all.count; i++)
+			items[i] = table->all.items[i];
+		table->all.items = items;
+		table->all.capacity = room;
+	}
 	GElf_Sym raw;
 	for (int i = 1; gelf_getsym(data, i, &raw); i++) {
 		struct symbol symbol = { .name = elf_strptr(elf, header.sh_link, raw.st_name) };
@@ -100,11 +108,18 @@ static void add_relocated(struct image *image, struct symbol_table *table)
 }
 
 /* A radix sort, since a kernel has a quarter of a million symbols. */
-static void sort_by_address(struct symbol *symbols, size_t count)
+static void sort_by_address(struct symbol_table *table)
 {
 	enum { BITS = 11, BUCKETS = 1 << BITS };
-	AUTO_FREE struct symbol *spare = xresize(NULL, count * sizeof(*spare));
-	struct symbol *from = symbols, *to = spare;
+	struct key {
+		uint64_t address;
+		size_t index;
+	};
+	size_t count = table->all.count;
+	AUTO_FREE struct key *keys = xresize(NULL, 2 * count * sizeof(*keys));
+	struct key *from = keys, *to = keys + count;
+	for (size_t i = 0; i < count; i++)
+		from[i] = (struct key){ table->all.items[i].address, i };
 	for (unsigned shift = 0; shift < 64 && count; shift += BITS) {
 		size_t starts[BUCKETS + 1] = { 0 };
 		for (size_t i = 0; i < count; i++)
@@ -115,11 +130,19 @@ static void sort_by_address(struct symbol *symbols, size_t count)
 			starts[i] += starts[i - 1];
 		for (size_t i = 0; i < count; i++)
 			to[starts[(from[i].address >> shift) % BUCKETS]++] = from[i];
+		struct key *sorted = to;
 		to = from;
-		from = from == symbols ? spare : symbols;
+		from = sorted;
 	}
-	if (from != symbols)
-		memcpy(symbols, from, count * sizeof(*symbols));
+	/* Each cycle of the order is turned in place. */
+	for (size_t first = 0; first < count; first++) {
+		struct symbol displaced = table->all.items[first];
+		for (size_t at = first, source; from[at].index != at; at = source) {
+			source = from[at].index;
+			table->all.items[at] = source == first ? displaced : table->all.items[source];
+			from[at].index = at;
+		}
+	}
 }
 
 const struct symbol_table *image_symbols(struct image *image)
@@ -135,7 +158,7 @@ const struct symbol_table *image_symbols(struct image *image)
 		    !add_table(image, table, image_debug_file(image)->elf, SHT_SYMTAB))
 			add_table(image, table, debug_file_embedded(image), SHT_SYMTAB);
 	}
-	sort_by_address(table->all.items, table->all.count);
+	sort_by_address(table);
 	return image->symbols = table;
 }
 
