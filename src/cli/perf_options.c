@@ -96,7 +96,7 @@ static bool take_setting(struct perf_options *options, int option)
 			continue;
 		if (settings[i].text)
 			*settings[i].text = optarg;
-		else
+		if (settings[i].flag)
 			*settings[i].flag = true;
 		return true;
 	}

@@ -32,8 +32,29 @@ def regions_of(data):
     return regions
 
 
-def damage(data, seed):
-    chance = random.Random(seed)
+def references_in(program):
+    """Where each four-byte reference between DIEs is in the file, the DIE that holds it, and the DIE that it names."""
+    start = int(re.search(r"\.debug_info +PROGBITS +\w+ (\w+)", harness.run("readelf", "-SW", program).stdout)[1], 16)
+    references, die = [], 0
+    for line in harness.run("readelf", "--debug-dump=info", program).stdout.splitlines():
+        if heading := re.match(r" <\d+><(\w+)>", line):
+            die = int(heading[1], 16)
+        elif reference := re.match(r" +<(\w+)> +DW_AT_\w+ *: <0x(\w+)>", line):
+            references.append((start + int(reference[1], 16), die, int(reference[2], 16)))
+    assert references
+    return references
+
+
+def tangle(data, references, chance):
+    """Makes cycles, which random bytes seldom do: a type that holds itself, or a function that is its own origin."""
+    data = bytearray(data)
+    for at, die, _ in chance.sample(references, min(len(references), chance.choice([1, 4, 16]))):
+        referrers = [other for _, other, target in references if target == die]
+        struct.pack_into("<I", data, at, chance.choice([die, *chance.choice(references)[1:], *referrers[:2]]))
+    return data
+
+
+def damage(data, chance):
     regions, data = regions_of(data), bytearray(data)
     for offset, size in chance.sample(regions, chance.randint(1, 3)):
         for _ in range(chance.choice([1, 2, 4, 16])):
@@ -53,11 +74,12 @@ def test_a_damaged_file_neither_crashes_nor_hangs(tmp_path, source, compiler, fl
                 ["record", "-n", "-e", "*()", "-e", f"{source};* $vars"]]
     for command in commands:
         harness.probectl(command[0], "-x", program, *command[1:])
-    failures = []
+    data, references, failures = program.read_bytes(), references_in(program), []
     for seed in SEEDS:
         mutant = tmp_path / f"mutant{seed}"
-        mutant.write_bytes(damage(program.read_bytes(), f"{source} {seed}"))
-        results = [harness.probectl(command[0], "-q", "-x", mutant, *command[1:], status=None, timeout=60,
+        chance = random.Random(f"{source} {seed}")
+        mutant.write_bytes(damage(data, chance) if seed % 3 else tangle(data, references, chance))
+        results = [harness.probectl(command[0], "-q", "-x", mutant, *command[1:], status=None, timeout=30,
                                     env={"DEBUGINFOD_URLS": ""}) for command in commands]
         bad = [result for result in results if result.returncode not in (0, 1, 125)
                or re.search("Sanitizer|runtime error", result.stderr)
