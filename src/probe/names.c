@@ -7,6 +7,7 @@
 #include "dwarf/types.h"
 #include "dwarf/variable.h"
 #include "image/btf.h"
+#include "image/debug_file.h"
 #include "image/symbols.h"
 #include "probe/target.h"
 
@@ -117,6 +118,9 @@ static struct error *not_found(struct names *names, const char *name)
 		error = error_hint(error_new("no variable '%s' at %s", name, place),
 		                   "%s'probectl vars %s %s' lists them all", nearest_question(names->arena, &nearest),
 		                   target_option(names->arena, names->image), text_shell_word(names->arena, place));
+		if (described_by_btf(names))
+			error = error_hint(error, "%sBTF has only parameters; for locals and globals, %s",
+			                   nearest_question(names->arena, &nearest), debug_file_advice(names->image));
 	} else {
 		error = debug_info_missing_for(names->image, arena_printf(names->arena, "'%s'", name),
 		                               names->spot->func);

@@ -16,7 +16,7 @@ static const struct {
 	const char *short_form, *cause, *cure;
 } kinds[REFUSAL_KINDS] = {
 	[REFUSED_INIT] = { "init code", "it is init code, which the kernel freed once it had run",
-	                   "only a boot-time probe (kprobe_event=) can see it" },
+	                   "probe a module before it is loaded, and the kernel with the boot option kprobe_event=" },
 	[REFUSED_BLACKLISTED] = { "blacklisted",
 	                          "it is on the kprobes blacklist, as a probe there could hang the kernel",
 	                          "probe one of its callers" },

@@ -54,7 +54,7 @@ def test_vmlinux_is_found_in_a_debug_folder_and_by_debuginfod(guest, tmp_path):
     (tmp_path / build_id / "debuginfo").symlink_to(guest.vmlinux)
     (tmp_path / "vmlinux").symlink_to(guest.vmlinux)
     words = "add", "-n", "vfs_read sysctl_nr_open"
-    guest.probectl(*words, under=guests.BTF_ALONE, status=1)
+    assert "BTF has only parameters" in guest.probectl(*words, under=guests.BTF_ALONE, status=1).stderr
     assert "sysctl_nr_open=@" in guest.probectl(*words, "--debug-dir", tmp_path, under=guests.BTF_ALONE).stdout
     client = "env", f"DEBUGINFOD_URLS=file://{tmp_path}", f"DEBUGINFOD_CACHE_PATH={tmp_path}"
     assert "sysctl_nr_open=@" in guest.probectl(*words, under=(*guests.BTF_ALONE, *client)).stdout

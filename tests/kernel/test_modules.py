@@ -31,6 +31,7 @@ def test_a_loaded_module_needs_no_file(guest, dummy, tmp_path):
 def test_a_module_is_found_by_path(guest, dummy, tmp_path, form):
     path = file_of(guest, "lib" if form == "installed" else "usr/lib/debug/lib")
     if form in ("gzip", "zstd"):
+        harness.need_programs(form)
         packed = tmp_path / ("renamed.ko.gz" if form == "gzip" else "renamed.ko.zst")
         harness.run("sh", "-c", f"{form} <{path} >{packed}")
         path = packed
