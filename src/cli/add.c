@@ -169,6 +169,7 @@ static struct error *add(int argc, char **argv)
 		if (i == 0 || plan->probes.items[i]->image != plan->probes.items[i - 1]->image)
 			TRY(image_check_probeable(plan->probes.items[i]->image));
 	TRY(add_undisturbed(&registry, plan, &additions, options.force));
+	registry_unlock(&registry);
 	FOR_EACH(addition, &additions)
 		print_addition(addition);
 	return NULL;

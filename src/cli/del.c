@@ -137,6 +137,7 @@ static struct error *remove_selected(struct invocation *invocation, char *const 
 	struct error *error = is_dry_run || !names.count ? NULL : registry_remove(&registry, &removal);
 	if (error)
 		return error->next ? error : error_prefix(error, "nothing was removed");
+	registry_unlock(&registry);
 	FOR_EACH(name, &names)
 		result_line("%s %s", is_dry_run ? "would remove" : "removed", *name);
 	return NULL;

@@ -138,7 +138,7 @@ static struct error *list(int argc, char **argv)
 		return usage_error("list", error_usage("list takes one glob at most"));
 	CLEANUP(registry_close) struct registry registry;
 	TRY(registry_open(&registry, false, &terminal_notes));
-	close_descriptor(&registry.lock); /* a slow reader of the output must not hold others up */
+	registry_unlock(&registry);
 	row_list rows = rows_of(&registry, optind < argc ? argv[optind] : "*");
 	if (same_text(format, "config"))
 		return print_config(&registry.arena, &rows);

@@ -114,12 +114,23 @@ static struct error *heal(struct registry *registry, const struct notes *notes)
 	return registry_save(registry);
 }
 
-static struct error *take_lock(struct registry *registry)
+static bool wait_for_lock(int lock, const struct notes *notes)
+{
+	if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+		return true;
+	note_progress(notes, "waiting for another probectl command");
+	int code = flock(lock, LOCK_EX) == 0 ? 0 : errno;
+	note_progress(notes, NULL);
+	errno = code;
+	return !code;
+}
+
+static struct error *take_lock(struct registry *registry, const struct notes *notes)
 {
 	AUTO_CLOSE int directory = -1;
 	TRY(state_directory_open(STATE_DIRECTORY, 0755, &directory));
 	registry->lock = openat(directory, "lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (registry->lock < 0 || flock(registry->lock, LOCK_EX) != 0)
+	if (registry->lock < 0 || !wait_for_lock(registry->lock, notes))
 		return error_hint(error_errno(errno, "cannot lock " REGISTRY_PATH),
 		                  "adding and removing probes needs root");
 	return NULL;
@@ -147,7 +158,7 @@ struct error *registry_open(struct registry *registry, bool for_writing, const s
 {
 	*registry = (struct registry){ .lock = -1 };
 	TRY(tracefs_open(for_writing));
-	struct error *error = take_lock(registry);
+	struct error *error = take_lock(registry, notes);
 	if (error && for_writing)
 		return error;
 	error_free(error);
@@ -161,8 +172,13 @@ struct error *registry_save(struct registry *registry)
 	return file_replace(REGISTRY_PATH, text, strlen(text), 0644);
 }
 
-void registry_close(struct registry *registry)
+void registry_unlock(struct registry *registry)
 {
 	close_descriptor(&registry->lock);
+}
+
+void registry_close(struct registry *registry)
+{
+	registry_unlock(registry);
 	arena_free(&registry->arena);
 }

@@ -39,6 +39,8 @@ struct error *registry_read(struct registry *registry, const struct notes *notes
 /* Looks at tracefs again. */
 struct error *registry_refresh(struct registry *registry);
 struct error *registry_save(struct registry *registry);
+/* Call it before printing: a slow reader must not hold other commands up. */
+void registry_unlock(struct registry *registry);
 void registry_close(struct registry *registry);
 /* The probe that has this event, or NULL. */
 struct registered *registry_owner(const struct registry *registry, const char *group, const char *name);

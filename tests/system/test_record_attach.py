@@ -36,9 +36,10 @@ def test_busy_threads_are_all_recorded_and_run_on(tmp_path, servant, engine):
     assert all(call["retval"] == call["args"]["n"] * 3 + 1 for call in recording.hits())
 
 
-def test_threads_that_come_and_go_are_never_doubled(tmp_path, servant):
+@pytest.mark.parametrize("order", ["spawn 8", "breed 8"], ids=["threads", "children"])
+def test_tasks_that_come_and_go_are_never_doubled(tmp_path, servant, order):
     with Process(servant) as program:
-        program.ask("spawn 8")
+        program.ask(order)
         for _ in range(5):
             threads = by_thread(record(tmp_path, "-p", program.pid, "--max-hits", 600, "-e", "work n").hits())
             assert all(map(is_unbroken, threads.values()))

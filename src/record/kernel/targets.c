@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "record/kernel/kernel_engine.h"
 #include "record/kernel/tracepoint.h"
 #include "tracefs/perf_event.h"
@@ -91,22 +92,58 @@ static struct error *open_thread(struct kernel_engine *engine, int tid)
 	return NULL;
 }
 
-/* A thread that is not open yet may start another. Looking again finds that one, unless threads keep coming. */
+static address_list threads_of(struct arena *arena, uint64_t pid)
+{
+	return proc_ids(arena, arena_printf(arena, "/proc/%" PRIu64 "/task", pid));
+}
+
+/* Adds those that are in neither list. */
+static void add_children(struct arena *arena, uint64_t pid, const address_list *left_out, address_list *list)
+{
+	address_list tids = threads_of(arena, pid);
+	FOR_EACH(tid, &tids) {
+		AUTO_BUF struct buf text = { 0 };
+		error_free(file_read(arena_printf(arena, "/proc/%" PRIu64 "/task/%" PRIu64 "/children", pid, *tid),
+		                     SIZE_MAX, &text));
+		char *at = (char *)buf_string(&text);
+		for (uint64_t child; (child = strtoull(at, &at, 10));)
+			if (!address_list_has(left_out, child) && !address_list_has(list, child))
+				PUSH(arena, list, child);
+	}
+}
+
+static struct error *open_new_threads(struct kernel_engine *engine, struct arena *arena, uint64_t pid,
+                                      address_list *opened)
+{
+	address_list tids = threads_of(arena, pid);
+	bool is_first = !opened->count;
+	FOR_EACH(tid, &tids) {
+		if (address_list_has(opened, *tid))
+			continue;
+		engine->may_be_doubled |= !is_first;
+		PUSH(arena, opened, *tid);
+		TRY(open_thread(engine, (int)*tid));
+	}
+	return NULL;
+}
+
+/*
+ * A thread or child that is started meanwhile inherits none of the events, or those of only some CPUs. Looking again
+ * finds it, unless they keep coming.
+ */
 static struct error *open_process(struct kernel_engine *engine, int pid)
 {
 	enum { MOST_PASSES = 8 };
 	AUTO_ARENA struct arena arena = { 0 };
-	address_list opened = { 0 };
+	address_list opened = { 0 }, family = { 0 }, earlier_children = { 0 };
 	size_t before = engine->descriptors.count;
+	add_children(&arena, (uint64_t)pid, &family, &earlier_children);
+	PUSH(&arena, &family, (uint64_t)pid);
 	for (size_t pass = 0, known = 1; pass < MOST_PASSES && known != opened.count; pass++) {
-		address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
 		known = opened.count;
-		FOR_EACH(tid, &tids) {
-			if (address_list_has(&opened, *tid))
-				continue;
-			engine->may_be_doubled |= pass > 0;
-			PUSH(&arena, &opened, *tid);
-			TRY(open_thread(engine, (int)*tid));
+		for (size_t i = 0, count = family.count; i < count; i++) {
+			TRY(open_new_threads(engine, &arena, family.items[i], &opened));
+			add_children(&arena, family.items[i], &earlier_children, &family);
 		}
 	}
 	return before == engine->descriptors.count ? error_errno(ESRCH, "cannot attach to process %d", pid) : NULL;

@@ -79,6 +79,17 @@ static void *keep_spawning(void *unused)
 	return unused;
 }
 
+static void *keep_forking(void *unused)
+{
+	while (!stopping) {
+		pid_t child = fork();
+		if (child == 0)
+			_exit(call_thrice(NULL) != NULL);
+		waitpid(child, NULL, 0);
+	}
+	return unused;
+}
+
 static void start(long more, void *(*body)(void *))
 {
 	for (; more > 0; more--, thread_count++)
@@ -129,6 +140,8 @@ static void obey(const char *line)
 		start(number, keep_busy);
 	} else if (!strncmp(line, "spawn ", 6)) {
 		start(number, keep_spawning);
+	} else if (!strncmp(line, "breed ", 6)) {
+		start(number, keep_forking);
 	} else if (!strcmp(line, "rest")) {
 		stopping = 1;
 		join();
