@@ -185,6 +185,31 @@ static void search_aliases(const struct finder *finder, copy_list *copies)
 	}
 }
 
+/* The mangled names of a complete object's constructor or destructor and a base's differ in one digit. */
+static bool is_base_form_of(const char *base, const char *complete)
+{
+	size_t same = 0;
+	while (base[same] && base[same] == complete[same])
+		same++;
+	return same && strchr("CD", base[same - 1]) && base[same] == '2' && complete[same] == '1' &&
+	       same_text(base + same + 1, complete + same + 1);
+}
+
+static bool calls_its_base_form(const struct function_copy *copy, const struct name_pattern *pattern)
+{
+	struct routine *routine = copy->instance->routine;
+	const char *name = copy->instance->parent || !routine->symbol ? "" : routine->symbol->name;
+	if (!starts_with(name, "_Z") || starts_with(pattern->name, "_Z") || !(strstr(name, "C1") || strstr(name, "D1")))
+		return false;
+	FOR_EACH(instruction, &routine_code(routine)->instructions) {
+		const struct symbol *callee =
+			instruction->target ? symbol_containing(routine->image, instruction->target) : NULL;
+		if (callee && callee->address != routine->entry && is_base_form_of(callee->name, name))
+			return true;
+	}
+	return false;
+}
+
 static bool is_own_name(const struct function_copy *copy)
 {
 	const struct symbol *symbol = copy->instance->routine->symbol;
@@ -214,7 +239,8 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 	SORT(&copies, compare_copies);
 	copies.count = 0;
 	FOR_EACH(copy, &finder.copies)
-		if (!copies.count || copies.items[copies.count - 1].instance != copy->instance)
+		if ((!copies.count || copies.items[copies.count - 1].instance != copy->instance) &&
+		    !calls_its_base_form(copy, &finder.pattern))
 			copies.items[copies.count++] = *copy;
 	return copies;
 }

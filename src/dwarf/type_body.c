@@ -166,13 +166,36 @@ static void add_enumerator(struct lazy_body *lazy, Dwarf_Die *die)
 	body->enumerators.items[at] = (struct enumerator){ value, die_name(die) };
 }
 
+/* clang leaves std::string to libstdc++'s own debug info, which is rarely installed. Its layout is part of the ABI. */
+static void define_library_string(struct arena *arena, struct type_body *body)
+{
+	struct type *holder = ARENA_NEW(arena, struct type);
+	*holder = (struct type){ .kind = TYPE_STRUCT,
+		                 .name = "_Alloc_hider",
+		                 .body = ARENA_NEW(arena, struct type_body) };
+	*holder->body = (struct type_body){ .is_defined = true, .size = 8 };
+	PUSH(arena, &holder->body->members, { .name = "_M_p", .type = type_pointer(arena, type_character(arena)) });
+	*body = (struct type_body){ .is_defined = true, .size = 32, .passing = PASSED_BY_ADDRESS };
+	PUSH(arena, &body->members, { .name = "_M_dataplus", .type = holder });
+	PUSH(arena, &body->members,
+	     { .name = "_M_string_length", .type = type_integer(arena, 8, false), .bit_offset = 64 });
+}
+
+static bool find_definition(struct lazy_body *lazy, Dwarf_Die *die)
+{
+	const char *name = die_is_record(die) ? die_qualified_name(lazy->info->arena, die) : NULL;
+	if (name && record_definition(lazy->info, name, die))
+		return true;
+	if (name && starts_with(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char>"))
+		define_library_string(lazy->info->arena, &lazy->body);
+	return false;
+}
+
 static void load_body(struct type_body *body)
 {
 	struct lazy_body *lazy = (struct lazy_body *)body;
 	Dwarf_Die die = lazy->die;
-	if (dwarf_hasattr(&die, DW_AT_declaration) &&
-	    (!die_is_record(&die) || !die_name(&die) ||
-	     !record_definition(lazy->info, die_qualified_name(lazy->info->arena, &die), &die)))
+	if (dwarf_hasattr(&die, DW_AT_declaration) && !find_definition(lazy, &die))
 		return;
 	body->is_defined = true;
 	body->size = die_number(&die, DW_AT_byte_size, 0);
