@@ -19,7 +19,7 @@ struct command {
 	const char *path;
 	bool is_released, has_exited;
 	bool is_traced; /* then its tracer does all the waiting, and fills in the status */
-	int status; /* as from waitpid */
+	int status;     /* as from waitpid */
 	int exec_error;
 };
 
