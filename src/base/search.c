@@ -99,8 +99,9 @@ address_list search_words(struct arena *arena, struct haystack haystack, const a
 	address_list found = { 0 };
 	if (!words->count || !haystack.size)
 		return found;
-	size_t count = MIN(MIN(haystack.size / WORTH_A_THREAD + 1, MOST_THREADS),
-	                   (size_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1));
+	size_t count = 1, wanted = MIN(haystack.size / WORTH_A_THREAD + 1, MOST_THREADS);
+	for (long cores = sysconf(_SC_NPROCESSORS_ONLN); count < wanted && (long)count < cores;)
+		count++;
 	size_t step = haystack.size / count + 1;
 	for (size_t i = 0; i < count; i++) {
 		shares[i] = (struct share){ .haystack = { haystack.bytes + i * step,

@@ -22,7 +22,7 @@ jump_span code_jumps_to(const struct code *code, uint64_t address)
 	size_t end = COUNT_UP_TO(&code->jumps, address), first = end;
 	while (first > 0 && code->jumps.items[first - 1].target == address)
 		first--;
-	return (jump_span){ first < end ? &code->jumps.items[first] : NULL, end - first };
+	return first < end ? (jump_span){ &code->jumps.items[first], end - first } : (jump_span){ 0 };
 }
 
 const struct instruction *code_next(const struct code *code, const struct instruction *instruction)

@@ -281,10 +281,11 @@ const char *instance_name(struct arena *arena, const struct instance *instance)
 		return arena_strdup(arena, demangled);
 	if (instance->has_die && die_name(&die))
 		return die_qualified_name(arena, &die);
-	if (!linked && !routine->symbol)
+	if (!linked && routine->symbol)
+		linked = routine->symbol->name;
+	if (!linked)
 		return arena_printf(arena, "0x%" PRIx64, routine->entry);
 	size_t length;
-	linked = linked ? linked : routine->symbol->name;
 	symbol_clone_kind(linked, &length);
 	return arena_strndup(arena, linked, instance->is_piece ? strlen(linked) : length);
 }

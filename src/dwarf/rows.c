@@ -55,8 +55,9 @@ static void add_range(struct routine *routine, struct range range, struct routin
 		struct row row = unit->rows.items[i];
 		if (row.ends_sequence)
 			continue;
-		const struct row *last = rows->all.count ? &rows->all.items[rows->all.count - 1] : NULL;
-		row.view = last && last->address == row.address ? last->view + 1 : 0;
+		size_t count = rows->all.count;
+		bool shares_address = count && rows->all.items[count - 1].address == row.address;
+		row.view = shares_address ? rows->all.items[count - 1].view + 1 : 0;
 		rows->marks_statements |= unit->by_gcc && !row.is_statement;
 		PUSH(&routine->image->arena, &rows->all, row);
 	}

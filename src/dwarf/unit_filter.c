@@ -7,7 +7,8 @@
 static struct haystack section_of(Dwarf *dwarf, const char *name)
 {
 	Elf_Data *data = elf_section_data(dwarf_getelf(dwarf), name);
-	return data ? (struct haystack){ data->d_buf, data->d_size } : (struct haystack){ 0 };
+	static const uint8_t nothing[1];
+	return data ? (struct haystack){ data->d_buf, data->d_size } : (struct haystack){ nothing, 0 };
 }
 
 unit_list units_all(struct arena *arena, struct debug_info *info)
@@ -96,6 +97,8 @@ static void mark_owners(struct arena *arena, struct debug_info *info, unsigned a
 		if (start != UINT64_MAX)
 			PUSH(arena, &parts, { start, i });
 	}
+	if (!parts.count)
+		return;
 	SORT(&parts, compare_leading_u64);
 	FOR_EACH(offset, offsets) {
 		size_t end = COUNT_UP_TO(&parts, *offset);

@@ -63,6 +63,7 @@ static struct error *compile_operand(struct operand_source *source, const struct
 
 static struct error *compile_number(struct operand_source *source, const struct term *term, struct typed *result)
 {
+	*result = (struct typed){ 0 };
 	TRY(compile(source, term, result));
 	if (result->kind != IS_TEXT)
 		return NULL;

@@ -72,7 +72,7 @@ static struct error *add_offsets(struct arena *arena, const struct place *place,
 		routines += !copy->instance->parent;
 		only = copy->instance->parent ? only : copy;
 	}
-	if (routines != 1)
+	if (!only || routines != 1)
 		return error_hint(
 			error_new("an offset needs one function, and '%s' has %zu copies that are not inlined",
 		                  place->function, routines),
@@ -137,8 +137,10 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
 {
 	bool by_line = place->kind == PLACE_PATTERN || (place->kind == PLACE_LINE && place->number);
 	struct function_query query = { place->function, place->file, false, skips_inlined, by_line };
-	copy_list copies;
-	TRY(place_find_function(arena, query, images, &copies));
+	copy_list copies = { 0 };
+	struct error *error = place_find_function(arena, query, images, &copies);
+	if (!copies.count)
+		return error;
 	if (place->kind == PLACE_OFFSET)
 		return add_offsets(arena, place, &copies, spots);
 	if (!by_line) {

@@ -40,6 +40,7 @@ static bool is_integer(const struct type *type)
 static struct error *word_of(struct names *names, const struct term *term, const struct expr **word)
 {
 	struct object object;
+	*word = NULL;
 	TRY(operand_object(names, term, &object));
 	if (object.type->kind == TYPE_ARRAY)
 		*word = location_address(names->arena, object.location);
@@ -182,7 +183,7 @@ static struct error *index_of(struct names *names, const struct term *term, cons
 {
 	if (term->kind != TERM_BINARY)
 		return word_of(names, term, index);
-	const struct expr *left, *right;
+	const struct expr *left = NULL, *right = NULL;
 	if (term->operation != TERM_ADD && term->operation != TERM_SUBTRACT && term->operation != TERM_MULTIPLY)
 		return term_error(names, term, error_usage("an index takes only +, - and *"));
 	TRY(index_of(names, term->left, &left));
@@ -230,7 +231,7 @@ static struct error *cast_object(struct names *names, const struct term *term, s
 static struct error *resolve(struct names *names, const struct term *term, struct object *object)
 {
 	struct arena *arena = names->arena;
-	const struct expr *word;
+	const struct expr *word = NULL;
 	switch (term->kind) {
 	case TERM_NAME:
 		return names_find(names, term->name, term->file, object);

@@ -51,7 +51,10 @@ static frame_list describe(struct arena *arena, struct image *image, uint64_t li
 static void add_frames(struct namer *namer, struct image *image, uint64_t linked, struct stack_frame common,
                        bool is_return_address, struct arena *arena, frame_list *frames)
 {
-	struct image_address key = { image, linked };
+	struct image_address key;
+	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
+	key.image = image;
+	key.linked = linked;
 	struct named_address *named;
 	HASH_FIND(hh, namer->cache, &key, sizeof(key), named);
 	if (!named) {
@@ -76,7 +79,7 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
 	struct stack_frame frame = { .address = address };
 	if (mapping && mapping->executable)
 		frame.dso = mapping->file ? mapping->file->path : "[anon]";
-	if (mapping && mapping_link_address(mapping, inside, &linked))
+	if (mapping && mapping->file && mapping_link_address(mapping, inside, &linked))
 		add_frames(namer, mapping->file->image, linked, frame, is_return_address, arena, frames);
 	else
 		PUSH(arena, frames, frame);

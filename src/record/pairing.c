@@ -58,7 +58,7 @@ static void enter(const struct step *step)
 	if (session->takes_stacks && site_takes_stack(site) && step->firing->stack) {
 		call.stack = session_stack(session, step->firing);
 		size_t size = call.stack.depth * sizeof(*call.stack.frames);
-		call.stack.frames = memcpy(xresize(NULL, size), call.stack.frames, size);
+		call.stack.frames = call.stack.frames ? memcpy(xresize(NULL, size), call.stack.frames, size) : NULL;
 	}
 	calls_put(&session->calls, call);
 }

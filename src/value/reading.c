@@ -82,7 +82,7 @@ static void spell_out(struct builder *builder, struct reading *string, const str
 		struct object each = object_element(builder->arena, first, expr_constant(builder->arena, i));
 		struct reading character = build_number(builder->arena, NULL, each);
 		PUSH(builder->arena, &characters, character);
-		if (character.low->kind == EXPR_MISSING)
+		if (!character.low || character.low->kind == EXPR_MISSING)
 			break;
 	}
 	string->children = characters.items;

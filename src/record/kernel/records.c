@@ -50,8 +50,7 @@ static size_t sampled_memory(const struct machine *machine, uint64_t address, vo
 static void parse_sample(const struct sample_start *start, uint64_t type, struct sample *sample)
 {
 	const uint64_t *at = (const uint64_t *)(start + 1) + ((type & PERF_SAMPLE_PERIOD) != 0);
-	sample->chain_length = 0;
-	sample->registers = NULL;
+	*sample = (struct sample){ 0 };
 	if (type & PERF_SAMPLE_CALLCHAIN) {
 		sample->chain_length = *at++;
 		sample->chain = at;
@@ -95,11 +94,11 @@ static bool is_mapped(const struct machine *machine, uint64_t address)
 }
 
 static struct error *handle_private(struct kernel_engine *engine, const struct source *source,
-                                    const struct sample *sample, struct firing *firing, struct stack_source *stack)
+                                    const struct sample *sample, struct firing firing, struct stack_source *stack)
 {
 	enum { PROBE_ADDRESS_AT = 8 };
 	struct session *session = engine->engine.session;
-	if (sample->raw_size < source->fields_at + layout_size(&source->event->layout))
+	if (!sample->raw || sample->raw_size < source->fields_at + layout_size(&source->event->layout))
 		return NULL;
 	uint64_t number = read_number(sample->raw + source->fields_at, TRAP_NUMBER_SIZE);
 	if (number >= engine->lowered.traps.count)
@@ -108,12 +107,12 @@ static struct error *handle_private(struct kernel_engine *engine, const struct s
 	uint64_t address = read_number(sample->raw + PROBE_ADDRESS_AT, 8), linked = trap->sites[0]->address;
 	struct hit_machine hit = { { .fields = sample->raw + source->fields_at, .is_mapped = is_mapped },
 		                   &session->processes,
-		                   firing->thread->process };
+		                   firing.thread->process };
 	hit.machine.bias = source->event->in_kernel ? kernel_bias_from_hit(address, linked) : address - linked;
-	firing->machine = &hit.machine;
+	firing.machine = &hit.machine;
 	stack->starts_at_return = source->event->after_return;
 	stack->probed_at = source->event->after_return ? 0 : address;
-	return session_fire(session, trap->sites, trap->site_count, firing);
+	return session_fire(session, trap->sites, trap->site_count, &firing);
 }
 
 static struct error *handle_timer(struct kernel_engine *engine, const struct source *source,
@@ -162,7 +161,7 @@ static struct error *handle_sample(struct kernel_engine *engine, const struct ri
 	struct stack_source stack = stack_of(engine, &sample);
 	struct firing firing = { .time = start->time, .thread = thread, .stack = &stack };
 	if (source->kind == SOURCE_PRIVATE)
-		return handle_private(engine, source, &sample, &firing, &stack);
+		return handle_private(engine, source, &sample, firing, &stack);
 	if (source->kind == SOURCE_SAMPLER)
 		return handle_timer(engine, source, &sample, &firing);
 	return session_deliver(session, &source->tracepoint->info,

@@ -128,7 +128,7 @@ static void use_plugin(const char *path)
 static void obey(const char *line)
 {
 	const char *text = strchr(line, ' ') ? strchr(line, ' ') + 1 : "";
-	long number = atol(text);
+	long number = strtol(text, NULL, 10);
 	if (!strncmp(line, "call ", 5)) {
 		call(number);
 	} else if (!strncmp(line, "count ", 6)) {

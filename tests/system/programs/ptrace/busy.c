@@ -29,7 +29,7 @@ int main(int argc, char **argv)
 	long wrong = 0;
 	char byte;
 	if (argc > 1)
-		limit = atol(argv[1]);
+		limit = strtol(argv[1], NULL, 10);
 	for (int i = 0; i < 8; i++)
 		pthread_create(&threads[i], NULL, work, NULL);
 	printf("ready %d\n", getpid());

@@ -25,9 +25,11 @@ static void *make_threads(void *unused)
 static void *make_children(void *shares_memory)
 {
 	for (int status; !is_over;) {
+		// NOLINTBEGIN(clang-analyzer-unix.Vfork): a hit in the borrowed memory is the test
 		pid_t child = shares_memory ? vfork() : fork();
 		if (child == 0)
 			_exit(step(NULL) != NULL);
+		// NOLINTEND(clang-analyzer-unix.Vfork)
 		failures += waitpid(child, &status, 0) != child || status != 0;
 	}
 	return NULL;

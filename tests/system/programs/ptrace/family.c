@@ -36,7 +36,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	pid_t child;
 	self = argv[0];
-	mark(argc > 1 ? atoi(argv[1]) : 1);
+	mark(argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1);
 	if (argc > 1)
 		return 0;
 	if ((child = fork()) == 0) {
@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	}
 	await(child);
 	if ((child = vfork()) == 0) {
-		mark(3);
+		mark(3); // NOLINT(clang-analyzer-unix.Vfork): a hit in the borrowed memory is the test
 		execl(self, self, "4", NULL);
 		_exit(1);
 	}

@@ -58,7 +58,7 @@ static void on_alarm(int signal, siginfo_t *info, void *context)
 
 int main(int argc, char **argv)
 {
-	long wrong = 0, rounds = argc > 1 ? atol(argv[1]) : 0, n = 0;
+	long wrong = 0, rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0, n = 0;
 	sigaction(SIGALRM, &(struct sigaction){ .sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO }, NULL);
 	for (; n < rounds; n++) {
 		/* One signal at a time, at a varying moment: a steady timer could starve a traced program. */
