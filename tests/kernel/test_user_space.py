@@ -8,11 +8,11 @@ import test_fixtures as fixtures
 from guest import TRACEFS
 
 
-@pytest.mark.parametrize("fixture, build, variant", list(fixtures.all_builds()))
-def test_fixture_passes_in_the_guest(guest, fixture, build, variant, tmp_path, monkeypatch):
+@pytest.mark.parametrize("fixture, build, variant, engine", list(fixtures.all_builds("kernel")))
+def test_fixture_passes_in_the_guest(guest, fixture, build, variant, engine, tmp_path, monkeypatch):
     """It is built on the host, and recorded in the guest."""
     monkeypatch.setattr(harness, "record", guest.record)
-    fixtures.test_fixture(fixture, build, variant, "kernel", tmp_path)
+    fixtures.test_fixture(fixture, build, variant, engine, tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["forks", "threads"])
