@@ -12,7 +12,10 @@ from guest import TRACEFS
 def test_fixture_passes_in_the_guest(guest, fixture, build, variant, engine, tmp_path, monkeypatch):
     """It is built on the host, and recorded in the guest."""
     monkeypatch.setattr(harness, "record", guest.record)
-    fixtures.test_fixture(fixture, build, variant, engine, tmp_path)
+    # The folder is deleted afterwards. If pytest gave its name out again, the guest would still see the deleted one.
+    folder = tmp_path / "build"
+    folder.mkdir()
+    fixtures.test_fixture(fixture, build, variant, engine, folder)
 
 
 @pytest.mark.parametrize("kind", ["forks", "threads"])
