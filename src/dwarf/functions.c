@@ -185,21 +185,27 @@ static void search_aliases(const struct finder *finder, copy_list *copies)
 	}
 }
 
-/* The mangled names of a complete object's constructor or destructor and a base's differ in one digit. */
-static bool is_base_form_of(const char *base, const char *complete)
+/*
+ * The forms of a constructor or destructor differ in one digit of their mangled names: 1 is a complete object's, 2 a
+ * base's, and 4 the body that gcc lets both share.
+ */
+static bool is_base_form_of(const char *base, const char *outer)
 {
 	size_t same = 0;
-	while (base[same] && base[same] == complete[same])
+	while (base[same] && base[same] == outer[same])
 		same++;
-	return same && strchr("CD", base[same - 1]) && base[same] == '2' && complete[same] == '1' &&
-	       same_text(base + same + 1, complete + same + 1);
+	if (!same || !strchr("CD", base[same - 1]) || (outer[same] != '1' && outer[same] != '2'))
+		return false;
+	return (base[same] == '2' || base[same] == '4') && same_text(base + same + 1, outer + same + 1);
 }
 
 static bool calls_its_base_form(const struct function_copy *copy, const struct name_pattern *pattern)
 {
 	struct routine *routine = copy->instance->routine;
 	const char *name = copy->instance->parent || !routine->symbol ? "" : routine->symbol->name;
-	if (!starts_with(name, "_Z") || starts_with(pattern->name, "_Z") || !(strstr(name, "C1") || strstr(name, "D1")))
+	if (!starts_with(name, "_Z") || starts_with(pattern->name, "_Z"))
+		return false;
+	if (!strstr(name, "C1") && !strstr(name, "C2") && !strstr(name, "D1") && !strstr(name, "D2"))
 		return false;
 	FOR_EACH(instruction, &routine_code(routine)->instructions) {
 		const struct symbol *callee =
