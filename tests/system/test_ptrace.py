@@ -347,7 +347,8 @@ def test_what_only_the_kernel_can_do_is_refused(tmp_path, words):
 
 def test_a_refusal_by_seccomp_is_explained(tmp_path):
     words = recorder("-e", "pick", build(tmp_path, "values"))
-    assert "seccomp" in harness.run(build(tmp_path, "no_ptrace"), *words, status=125).stderr
+    no_leak_check = "env", "ASAN_OPTIONS=detect_leaks=0"  # that needs ptrace too
+    assert "seccomp" in harness.run(*no_leak_check, build(tmp_path, "no_ptrace"), *words, status=125).stderr
 
 
 def test_a_process_with_a_filter_of_its_own_is_not_made_to_map_memory(tmp_path):
