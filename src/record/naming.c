@@ -85,6 +85,17 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
 		PUSH(arena, frames, frame);
 }
 
+void namer_preload(const struct image_set *images)
+{
+	for (size_t i = 0; i < images->images.count; i++) {
+		struct image *image = images->images.items[i];
+		if (image->kind == IMAGE_PROGRAM && starts_with(base_name(image->path), "libc.so")) {
+			unit_at_address(debug_info_of(image), 0);
+			symbol_containing(image, 0);
+		}
+	}
+}
+
 /* Records are at least this old when they are named, so the table is never older than the record. */
 static struct kallsyms *current_kallsyms(struct namer *namer)
 {

@@ -22,4 +22,6 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
                        struct arena *arena, frame_list *frames);
 void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_address, struct arena *arena,
                          frame_list *frames);
+/* Reads now what every stack will need, rather than while hits fill the kernel's buffer. */
+void namer_preload(const struct image_set *images);
 void namer_free(struct namer *namer);

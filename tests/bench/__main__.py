@@ -1,7 +1,6 @@
 """Runs probectl, perf and bpftrace on the same work. doc/performance.md has the method."""
 import argparse
 import os
-import re
 import shutil
 import statistics
 import sys
@@ -25,8 +24,16 @@ class Bench:
         expect((self.folder / "hits.txt").read_text(errors="replace").count(marker), hits)
         return result
 
-    def probectl(self, options: str, command: str, hits: int) -> Run:
-        return self.checked(run(self.folder, f"{PROBECTL} record -o hits.txt {options} ./{command}"), " a=", hits)
+    def probectl(self, options: str, command: str, hits: int, under: str = "") -> Run:
+        result = run(self.folder, f"{under} {PROBECTL} record -o hits.txt {options} ./{command}")
+        return self.checked(result, "a=", hits)
+
+    def dprintf(self, command: str, hits: int) -> Run:
+        program, count = command.split()
+        script = 'dprintf work,"a=%ld b=%d\\n",a,b'
+        result = run(self.folder, f"gdb -nx -batch -ex '{script}' -ex 'run {count}' ./{program} > hits.txt",
+                     "grep each= hits.txt")
+        return self.checked(result, "a=", hits)
 
     def perf(self, function: str, arguments: str, command: str, hits: int) -> Run:
         place = f"{PERF_GROUP}:work={function}" if "*" not in function else function
@@ -54,7 +61,7 @@ class Bench:
 
         def timed(tool: str) -> Seconds:
             result = tools[tool]()
-            return time_inside(result) if inside else result.seconds
+            return result.number("each") if inside else result.seconds
 
         return {tool: partial(timed, tool) for tool in tools if tool == "probectl" or shutil.which(tool)}
 
@@ -65,7 +72,7 @@ class Bench:
         compare("1,000,000 hits", self.all_three("work", "a b", "push 1000000", 10**6), self.few_runs, 0.6)
 
     def cost(self) -> None:
-        for build, target in (("endbr", 0.55), ("O0", 0.55), ("push", 1.15)):
+        for build, target in (("endbr", 0.55), ("O0", 0.55), ("push", 1.15), ("O0-call", None)):
             trials = self.all_three("work", "a b", f"{build} 50000", 50000, inside=True)
             compare(f"Cost of a hit, {build}", trials, self.runs, target)
 
@@ -85,28 +92,54 @@ class Bench:
         for target, name in (("/usr/bin/python3", "PyList_Append"), ("/usr/bin/ld.gold", "main")):
             compare(f"Resolving in {target}", self.resolvers("-x", os.path.realpath(target), name), self.few_runs)
         if not self.vmlinux:
-            print("Resolving in vmlinux: skipped; name one with --vmlinux, or run ./dev test-kernel first")
+            print("Resolving in vmlinux: skipped; name one with --vmlinux")
             return
         times = [medians(self.resolvers("-k", self.vmlinux, name), self.few_runs) for name in KERNEL_NAMES]
         ours, perf = (statistics.median(each[tool] for each in times) for tool in ("probectl", "perf"))
         compare("Resolving in vmlinux, median name", {"probectl": lambda: ours, "perf": lambda: perf}, 1, 0.1)
         compare("Resolving kfree", self.resolvers("-k", self.vmlinux, "kfree"), self.few_runs, 0.5)
 
+    def ptrace(self) -> None:
+        compare("Cost of a hit under ptrace",
+                {"probectl": lambda: self.probectl("--engine ptrace -e 'work a b'", "push 5000", 5000).number("each"),
+                 "gdb": lambda: self.dprintf("push 5000", 5000).number("each")}, self.runs, 0.2)
+
+    def grow(self, label: str, options: str, command: str, hits: int) -> None:
+        results = [self.probectl(options, command, hits, under="/usr/bin/time -f peak=%M")
+                   for _ in range(self.few_runs)]
+        seconds = statistics.median(result.seconds for result in results)
+        peak = max(result.number("peak") for result in results) / 1024
+        print(f"{label}: {show(seconds)}, {peak:.0f} MiB with the ring buffers", flush=True)
+
     def growth(self) -> None:
-        for hits in (10**5, 10**6):
-            result = self.probectl("-e 'work a b'", f"push {hits}", hits)
-            print(f"{hits:,} hits: {show(result.seconds)}, {result.peak_mib:.0f} MiB with the ring buffers")
+        for hits in (10**5, 10**6, 10**7):
+            self.grow(f"{hits:,} hits", "-e 'work a b'", f"push {hits}", hits)
         for sites in (100, 1000, 10000):
-            result = self.probectl("-e 'job* $params'", build_many(self.folder, sites), sites)
-            print(f"{sites:,} sites: {show(result.seconds)}, {result.peak_mib:.0f} MiB")
+            program = build_many(self.folder, sites)
+            self.grow(f"{sites:,} sites", "-e 'job* $params'", program, sites)
+            dry_run = partial(self.seconds_of, f"{PROBECTL} add -n -x ./{program} 'job* $params' > /dev/null")
+            compare("  resolving them", {"probectl": dry_run}, self.few_runs)
         (self.folder / "many.conf").write_text("".join(f"job{number} a\n" for number in range(1000)))
-        print(f"A config of 1,000 specs: {show(self.probectl('-c many.conf', 'many1000', 1000).seconds)}")
+        self.grow("A config of 1,000 specs", "-c many.conf", "many1000", 1000)
 
     def features(self) -> None:
-        features = {"a string": "-e 'work a text'", "FUNC()": "-e 'work() b a'", "-g": "-g -e 'work a'"}
+        # The program copies stacks faster than they can be read, so the buffer must hold them all.
+        features = {"a string": "-e 'work a text'", "FUNC()": "-e 'work() a b'",
+                    "-g": "-g --buffer-size 256M -e 'work a'"}
         for name, options in features.items():
-            times = [time_inside(self.probectl(options, "push 20000", 20000)) for _ in range(self.few_runs)]
-            print(f"Cost of a hit with {name}: {show(statistics.median(times))}")
+            times = [self.probectl(options, "push 10000", 10000).number("each") for _ in range(self.runs)]
+            print(f"Cost of a hit with {name}: {show(statistics.median(times))}", flush=True)
+
+    def format(self) -> None:
+        """probectl's user time is all that it does with a hit, from the ring to the text."""
+        hits = 3 * 10**6
+        for name in "text", "json":
+            rates = []
+            for _ in range(self.few_runs):
+                result = run(self.folder, f"{PROBECTL} record --format {name} -o hits.txt -e 'work a b' ./push {hits}")
+                self.checked(result, " a=" if name == "text" else '"args":{', hits)
+                rates.append(hits / (result.user_seconds - result.number("user")))
+            print(f"Evaluating and formatting, {name}: {statistics.median(rates) / 1e6:.1f} million hits a second")
 
     def replay(self) -> None:
         run(self.folder, f"{PROBECTL} record -o hits.jsonl -e 'work a b' ./push 1000000")
@@ -121,20 +154,12 @@ class Bench:
             run(self.folder, f"perf probe -q -d '{PERF_GROUP}:*'")
 
 
-def time_inside(result: Run) -> Seconds:
-    found = re.search(r"each=([\d.]+)", result.output)
-    if not found:
-        raise Incomplete("the program did not finish")
-    return float(found[1])
-
-
 def main() -> int:
-    jobs = ["look", "million", "cost", "glob", "resolve", "growth", "features", "replay"]
-    cached = sorted(Path.home().glob(".cache/probectl/**/usr/lib/debug/boot/vmlinux-6.1.*"))
+    jobs = ["look", "million", "cost", "glob", "resolve", "ptrace", "growth", "features", "format", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--runs", type=int, default=9, help="for the quick jobs; the slow ones take 3 at most")
-    parser.add_argument("--vmlinux", default=str(cached[0]) if cached else None)
+    parser.add_argument("--vmlinux", help="a kernel with debug info, to resolve names in")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.runs, options.vmlinux)

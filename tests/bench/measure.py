@@ -1,5 +1,6 @@
 """Timing commands side by side."""
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,14 @@ class Incomplete(Exception):
 class Run:
     seconds: Seconds
     output: str
-    peak_mib: float
+    user_seconds: Seconds
+
+    def number(self, name: str) -> float:
+        """What the output has after `name=`."""
+        found = re.search(rf"{name}=([\d.]+)", self.output)
+        if not found:
+            raise Incomplete("the program did not finish")
+        return float(found[1])
 
 
 def run(folder: Path, *commands: str) -> Run:
@@ -35,7 +43,7 @@ def run(folder: Path, *commands: str) -> Run:
     text = log.read_text(errors="replace")
     if status:
         raise Incomplete(f"{commands[0][:80]} failed: {text[-300:]}")
-    return Run(seconds, text, usage.ru_maxrss / 1024)
+    return Run(seconds, text, usage.ru_utime)
 
 
 def expect(found: int, wanted: int) -> None:

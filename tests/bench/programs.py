@@ -3,14 +3,24 @@ from pathlib import Path
 
 from measure import run
 
-# It prints the time of one call as seen from inside. With a saved register, `work` starts with a push.
+# It prints the time of one call as seen from inside, and its own user time. With a saved register, `work` starts with
+# a push. A peer that skips the -O0 prologue lands on the first statement: a load, or with CALL_FIRST a call, which the
+# kernel emulates.
 LOOP = r"""
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 volatile long sink;
 __attribute__((noipa)) void touch(void) { sink++; }
-__attribute__((noipa)) long work(long a, int b, const char *text) { touch(); return sink = a + b + *text; }
+__attribute__((noipa)) long work(long a, int b, const char *text)
+{
+#ifndef CALL_FIRST
+    a += b;
+#endif
+    touch();
+    return sink = a + b + *text;
+}
 int main(int argc, char **argv)
 {
     long count = atol(argv[1]);
@@ -20,10 +30,13 @@ int main(int argc, char **argv)
         work(i, (int)-i, "some text");
     clock_gettime(CLOCK_MONOTONIC, &end);
     printf("each=%.12f\n", (end.tv_sec - start.tv_sec + (end.tv_nsec - start.tv_nsec) / 1e9) / count);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    printf("user=%f\n", usage.ru_utime.tv_sec + usage.ru_utime.tv_usec / 1e6);
 }
 """
 LOOP_BUILDS = {"push": "-O2 -fcf-protection=none", "endbr": "-O2 -fcf-protection=full",
-               "O0": "-O0 -fcf-protection=none"}
+               "O0": "-O0 -fcf-protection=none", "O0-call": "-O0 -fcf-protection=none -DCALL_FIRST"}
 SIGNATURES = [("int a", "1"), ("long a, int b", "1, 2"), ("short a, long b, void *c", "1, 2, 0"),
               ("unsigned char a, unsigned b, long c, int d", "1, 2, 3, 4")]
 

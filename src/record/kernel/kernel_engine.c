@@ -41,6 +41,8 @@ static struct error *prepare(struct engine *base)
 	TRY(kernel_define(engine));
 	TRY(kernel_add_sources(engine));
 	TRY(kernel_prepare_naming(engine));
+	if (base->options->takes_stacks)
+		namer_preload(base->plan->images);
 	return kernel_open_targets(engine);
 }
 

@@ -12,7 +12,9 @@ enum { RECORD_OVERHEAD = 128, LARGEST_RAW_HIT = 8192, STACK_OVERHEAD = 2048 };
 uint64_t kernel_sampled_registers(void)
 {
 	const struct arch *arch = arch_of_host();
-	uint64_t mask = 0;
+	static uint64_t mask;
+	if (mask)
+		return mask;
 	for (unsigned number = 0; number <= arch->pc; number++)
 		mask |= UINT64_C(1) << arch->registers[number].sample_bit;
 	return mask;
