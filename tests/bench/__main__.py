@@ -109,7 +109,7 @@ class Bench:
                    for _ in range(self.few_runs)]
         seconds = statistics.median(result.seconds for result in results)
         peak = max(result.number("peak") for result in results) / 1024
-        print(f"{label}: {show(seconds)}, {peak:.0f} MiB with the ring buffers", flush=True)
+        print(f"{label}: {show(seconds)}, {peak:.0f} MiB", flush=True)
 
     def growth(self) -> None:
         for hits in (10**5, 10**6, 10**7):
