@@ -13,7 +13,7 @@ import pytest
 import harness
 
 ROOT = harness.TESTS.parent
-CHECKOUT = "/home/ann/probectl"
+CHECKOUT = "/src/probectl"
 VARYING = [(r"^\d+\.\d{6} (\S+)/\d+", r"HIT \1"), (r"<[\d.]+[num]?s>", "<TIME>"), (r"0x[0-9a-f]+", "0x"),
            (r'"(ns|pid|tid|duration_ns)":\d+', r'"\1":0'), (r"\s+$", "")]
 
