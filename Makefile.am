@@ -116,6 +116,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/unit_filter.h \
 	src/dwarf/variable.c \
 	src/dwarf/variable.h \
+	src/dwarf/width.c \
+	src/dwarf/width.h \
 	src/image/address_map.c \
 	src/image/address_map.h \
 	src/image/btf.c \

@@ -29,7 +29,7 @@ void **cache_slot(struct debug_info *info, struct cached **table, const void *ke
 static void release_tables(void *resource)
 {
 	struct debug_info *info = resource;
-	struct cached **tables[] = { &info->routines, &info->types, &info->paths, &info->frames };
+	struct cached **tables[] = { &info->routines, &info->types, &info->paths, &info->spellings, &info->frames };
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		HASH_CLEAR(hh, *tables[i]);
 }

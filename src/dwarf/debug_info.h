@@ -52,7 +52,7 @@ struct debug_info {
 	VEC(struct unit_range) unit_ranges;
 	bool has_unit_ranges;
 	/* Hash tables, whose entries live in the arena. */
-	struct cached *routines, *types, *paths, *frames;
+	struct cached *routines, *types, *paths, *spellings, *frames;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	bool has_cfi, has_calls;
 	call_list calls; /* by target */

@@ -92,10 +92,10 @@ static void bypass_jumps_from_inside(struct arena *arena, const struct graph *fl
 
 /*
  * A jump from inside may land a little before the point: on instructions of no line, or in code without markers,
- * on a few that were scheduled in from another.
+ * on a few that were scheduled in from another. Before the next turn of an unrolled loop, those are the caller's.
  */
 static void bypass_from_inside(struct arena *arena, const struct graph *flow, const struct event *event, size_t index,
-                               struct point *point)
+                               bool is_next_turn, struct point *point)
 {
 	enum { MOST_STRAYS = 3 };
 	const struct instruction *at = event->instruction, *previous = code_previous(flow->code, at);
@@ -106,10 +106,9 @@ static void bypass_from_inside(struct arena *arena, const struct graph *flow, co
 		PUSH(arena, &point->bypasses, { flow->routine, previous, false });
 		return;
 	}
-	unsigned strays = 0, most = routine_is_optimised(flow->routine) &&
-	                                            !routine_rows(flow->routine)->marks_statements && !point->line
-	                                    ? MOST_STRAYS
-	                                    : 0;
+	bool may_have_strays = routine_is_optimised(flow->routine) && !routine_rows(flow->routine)->marks_statements &&
+	                       !point->line && !is_next_turn;
+	unsigned strays = 0, most = may_have_strays ? MOST_STRAYS : 0;
 	for (at = index ? NULL : previous; at && at->flow == FLOW_NEXT; at = code_previous(flow->code, at)) {
 		const struct node *node = node_of(flow, at);
 		if (node->event_count && (node->events->kind == EVENT_OURS || ++strays > most))
@@ -158,10 +157,11 @@ point_list flow_entries(struct arena *arena, struct routine *routine, const even
 		if (event->kind != EVENT_OURS || !(state & OUTSIDE))
 			continue;
 		struct point point = event->point;
+		bool is_next_turn = points.count && rows_start_alike(routine, points.items[0].address, point.address);
 		if (event->before_label)
 			point_bypass_jumps(arena, &point);
 		else
-			bypass_from_inside(arena, &flow, event, index, &point);
+			bypass_from_inside(arena, &flow, event, index, is_next_turn, &point);
 		PUSH(arena, &points, point);
 	}
 	merge_jumps(&flow, &points);

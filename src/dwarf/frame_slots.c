@@ -124,3 +124,30 @@ const struct location *slot_written_part(struct arena *arena, const struct point
 	}
 	return pieces.count == 1 ? pieces.items[0].location : location_pieces(arena, pieces);
 }
+
+static bool may_use_argument(const struct survey *survey, const struct instruction *at)
+{
+	int64_t offset = at->memory_offset;
+	if (at->flow != FLOW_NEXT)
+		return false;
+	if (at->memory_size && offset_from_cfa(survey, at->address, at->memory_base, &offset))
+		return offset < survey->start + survey->size && survey->start < offset + at->memory_size;
+	/* Such as an access with an index. */
+	uint64_t cfa_register = expr_registers(frame_cfa_at(survey->arena, survey->routine, at->address));
+	return at->reads & cfa_register && !(at->writes & survey->frame_registers);
+}
+
+bool argument_slot_is_unused(struct arena *arena, struct routine *routine, const struct location *location,
+                             uint64_t size)
+{
+	const struct arch *arch = routine->image->arch;
+	struct survey survey = { .arena = arena, .routine = routine, .size = (int64_t)size };
+	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, &survey.start) : NULL;
+	if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA || survey.start < 0)
+		return false;
+	survey.frame_registers = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->frame_pointer;
+	FOR_EACH(instruction, &routine_code(routine)->instructions)
+		if (may_use_argument(&survey, instruction))
+			return false;
+	return true;
+}

@@ -211,6 +211,21 @@ static const struct location *without_early_assignment(struct arena *arena, stru
 	return !whole || whole->kind != EXPR_OPERATION ? stated : NULL;
 }
 
+/* LLVM names a slot among the caller's arguments only from the end of the prologue. An assignment would share it. */
+static bool is_own_argument_slot(struct arena *arena, struct routine *routine, const struct variable *parameter,
+                                 const struct location *traced)
+{
+	if (routine->unit->by_gcc || !follows_c_convention(routine) || !traced || traced->kind != LOCATION_MEMORY)
+		return false;
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	FOR_EACH(other, &parameters) {
+		const struct location *claim = by_prologue(arena, routine, other).location;
+		if (other->die.addr != parameter->die.addr && claim && start_alike(arena, claim, traced))
+			return false;
+	}
+	return true;
+}
+
 static struct entry_location find_when_optimised(struct arena *arena, struct routine *routine,
                                                  const struct variable *parameter)
 {
@@ -225,6 +240,8 @@ static struct entry_location find_when_optimised(struct arena *arena, struct rou
 	const struct location *usual = by_convention(arena, routine, parameter);
 	struct entry_location traced = by_prologue(arena, routine, parameter);
 	bool is_confirmed = usual && traced.location && start_alike(arena, usual, traced.location);
+	if (!keeps_convention(routine) && !stated && is_own_argument_slot(arena, routine, parameter, traced.location))
+		return (struct entry_location){ traced.location, 0 };
 	return (struct entry_location){ keeps_convention(routine) || is_confirmed ? usual : stated,
 		                        anywhere.is_listed ? 0 : traced.stored_at };
 }

@@ -5,6 +5,7 @@
 #include "dwarf/frame_slots.h"
 #include "dwarf/rows.h"
 #include "dwarf/types.h"
+#include "dwarf/width.h"
 
 #define CONTRADICTED NOTE_OPTIMIZED_OUT ": the code contradicts the debug info"
 
@@ -114,37 +115,6 @@ static const struct location *without_overwritten(struct check *check, const str
 	return check->is_contradicted ? location_missing(check->arena, CONTRADICTED) : location;
 }
 
-static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr *expr)
-{
-	if (expr->kind != EXPR_OPERATION || (expr->operation != OP_SHIFT_RIGHT_SIGNED && expr->operation != OP_DIVIDE))
-		return NULL;
-	const struct expr *left = expr->left;
-	if (left->kind == EXPR_OPERATION && left->operation == OP_SHIFT_LEFT && left->right->kind == EXPR_CONSTANT &&
-	    left->right->number >= 32)
-		return NULL; /* the idiom that extends a sign */
-	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), 32, true);
-	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
-}
-
-/*
- * Both compilers may write a signed operation on an int as one on the whole register, whose upper half is anything.
- * The value is given when it comes out the same either way.
- */
-static const struct location *if_width_is_no_matter(struct arena *arena, const struct type *type,
-                                                    const struct location *location)
-{
-	if (location->kind != LOCATION_VALUE || type->kind != TYPE_INTEGER || type->size > 4)
-		return location;
-	const struct expr *narrow = expr_rewrite(&(struct rewriter){ arena, as_32_bit }, location->expr);
-	if (narrow == location->expr)
-		return location;
-	const struct expr *differs =
-		expr_extend(arena, expr_binary(arena, OP_XOR, narrow, location->expr), (unsigned)type->size * 8, false);
-	const struct expr *doubt =
-		expr_missing(arena, NOTE_OPTIMIZED_OUT ": the debug info does not say in what width it is computed");
-	return location_value(arena, expr_choice(arena, differs, doubt, location->expr));
-}
-
 static uint64_t written_between(const struct code *code, uint64_t from, uint64_t until)
 {
 	uint64_t written = 0;
@@ -214,7 +184,7 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	struct check check = { .arena = arena, .point = point, .variable = variable, .stated_from = stated->from };
 	if (lacks_its_load(arena, point, type, location))
 		return location_missing(arena, CONTRADICTED);
-	location = if_width_is_no_matter(arena, type, location);
+	location = location_if_width_is_no_matter(arena, point, type, location);
 	/* An object may keep its slot in the debug info, though it lives in registers. */
 	if (!stated->is_listed)
 		return slot_written_part(arena, point, location, type_size(type),
@@ -224,4 +194,14 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	if (routine->unit->by_gcc && type_is_record(type) && !point->instance->parent)
 		location = without_overwritten(&check, location);
 	return mend_entry_loop(arena, point, variable, location);
+}
+
+bool argument_may_be_unfilled(struct arena *arena, const struct point *point, Dwarf_Die *parameter,
+                              const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	if (routine->unit->by_gcc || point->instance->parent || !routine_is_optimised(routine))
+		return false;
+	const struct type *type = die_type(debug_info_of(routine->image), parameter);
+	return type_is_record(type) && argument_slot_is_unused(arena, routine, stated->location, type_size(type));
 }

@@ -224,20 +224,22 @@ struct passage {
 
 typedef VEC(struct passage) passage_list;
 
-static passage_list passages_of(struct arena *arena, struct routine *routine)
+static passage_list marked_passages(struct arena *arena, struct routine *routine)
 {
-	const struct code *code = routine_code(routine);
 	passage_list passages = { 0 };
-	if (routine_rows(routine)->marks_statements) {
-		FOR_EACH(row, &routine_rows(routine)->all) {
-			const struct instruction *instruction = code_at(code, row->address);
-			if (row->is_statement && instruction)
-				PUSH(arena, &passages,
-				     { row, marker_event(routine, row, instruction, marker_owner(routine, row)) });
-		}
-		return passages;
+	FOR_EACH(row, &routine_rows(routine)->all) {
+		const struct instruction *instruction = code_at(routine_code(routine), row->address);
+		if (row->is_statement && instruction)
+			PUSH(arena, &passages,
+			     { row, marker_event(routine, row, instruction, marker_owner(routine, row)) });
 	}
-	FOR_EACH(instruction, &code->instructions) {
+	return passages;
+}
+
+static passage_list unmarked_passages(struct arena *arena, struct routine *routine)
+{
+	passage_list passages = { 0 };
+	FOR_EACH(instruction, &routine_code(routine)->instructions) {
 		const struct row *row = routine_row_at(routine, instruction->address);
 		bool is_padding = instruction->does_nothing && row && row->address != instruction->address;
 		struct point point = { .address = instruction->address, .view = VIEW_LAST };
@@ -247,6 +249,21 @@ static passage_list passages_of(struct arena *arena, struct routine *routine)
 		PUSH(arena, &passages, { row, { .instruction = instruction, .point = point } });
 	}
 	return passages;
+}
+
+static passage_list passages_of(struct arena *arena, struct routine *routine)
+{
+	return routine_rows(routine)->marks_statements ? marked_passages(arena, routine)
+	                                               : unmarked_passages(arena, routine);
+}
+
+/* With LTO, gcc may mark where an inlined copy is entered, but none of its statements. */
+static bool has_statement_markers(const passage_list *markers, const struct instance *copy)
+{
+	FOR_EACH(marker, markers)
+		if (marker->event.point.instance == copy && !marker_enters(marker->row, copy))
+			return true;
+	return !copy->parent;
 }
 
 /* The line of `copy` that control is on, which for code inlined into the copy is that of the call. */
@@ -260,11 +277,10 @@ static struct source_position position_within(const struct passage *passage, con
 	return inner ? instance_called_from(inner) : (struct source_position){ 0 };
 }
 
-static void add_line_of_copy(struct arena *arena, const passage_list *passages, const struct instance *copy,
-                             struct source_position wanted, point_list *points)
+static void add_line_of_copy(struct arena *arena, const passage_list *passages, bool is_marked,
+                             const struct instance *copy, struct source_position wanted, point_list *points)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
-	bool is_marked = routine_rows(copy->routine)->marks_statements;
 	event_list events = { 0 };
 	FOR_EACH(passage, passages) {
 		struct event event = passage->event;
@@ -306,19 +322,25 @@ void points_at_line(struct arena *arena, struct routine *routine, const char *fi
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct source_position wanted = { file, line, 0 };
-	passage_list passages = passages_of(&scratch, routine_with_instances(routine));
+	bool has_markers = routine_rows(routine_with_instances(routine))->marks_statements;
+	passage_list markers = has_markers ? marked_passages(&scratch, routine) : (passage_list){ 0 }, unmarked = { 0 };
 	FOR_EACH(copy, &routine->instances) {
-		bool has_line = !routine_rows(routine)->marks_statements && calls_inlined_at(*copy, wanted);
-		FOR_EACH(passage, &passages)
-			has_line |= passage->event.point.instance == *copy && passage->row->position.line == line &&
-			            passage->row->position.file == file;
 		struct source_position declared = instance_declared(*copy);
 		if (declared.file == file && declared.line == line) {
 			if (!(*copy)->is_piece)
 				points_at_entry(arena, *copy, points);
-		} else if (has_line) {
-			add_line_of_copy(arena, &passages, *copy, wanted, points);
+			continue;
 		}
+		bool is_marked = has_markers && (declared.file != file || has_statement_markers(&markers, *copy));
+		if (!is_marked && !unmarked.count)
+			unmarked = unmarked_passages(&scratch, routine);
+		const passage_list *passages = is_marked ? &markers : &unmarked;
+		bool has_line = !is_marked && calls_inlined_at(*copy, wanted);
+		FOR_EACH(passage, passages)
+			has_line |= passage->event.point.instance == *copy && passage->row->position.line == line &&
+			            passage->row->position.file == file;
+		if (has_line)
+			add_line_of_copy(arena, passages, is_marked, *copy, wanted, points);
 	}
 }
 

@@ -157,11 +157,25 @@ static struct source_position position_of(const struct instance *instance, unsig
 		                         (unsigned)die_number(&die, line, 0), (unsigned)die_number(&die, column, 0) };
 }
 
+/* With LTO, -fdebug-prefix-map may reach the unit that declares a function but not the one that has its lines. */
+static bool is_declared_from_elsewhere(const struct instance *instance)
+{
+	Dwarf_Die die = instance->die, home;
+	Dwarf_Attribute file;
+	struct unit *unit = instance->routine->unit;
+	return dwarf_attr_integrate(&die, DW_AT_decl_file, &file) && file.cu != die.cu &&
+	       dwarf_cu_die(file.cu, &home, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	       !same_text(die_string(&home, DW_AT_comp_dir), die_string(&unit->skeleton, DW_AT_comp_dir));
+}
+
 struct source_position instance_declared(const struct instance *instance)
 {
 	struct instance *cached = (struct instance *)instance;
-	if (!instance->has_declared)
-		cached->declared = position_of(instance, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+	if (instance->has_declared)
+		return instance->declared;
+	cached->declared = position_of(instance, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+	if (instance->declared.file && is_declared_from_elsewhere(instance))
+		cached->declared.file = unit_spelling_of(instance->routine->unit, instance->declared.file);
 	cached->has_declared = true;
 	return instance->declared;
 }

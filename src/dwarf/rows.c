@@ -115,3 +115,30 @@ string_list unit_files_matching(struct arena *arena, struct unit *unit, const ch
 	}
 	return paths;
 }
+
+static size_t shared_tail(const char *left, const char *right)
+{
+	size_t left_length = strlen(left), right_length = strlen(right), same = 0;
+	while (same < MIN(left_length, right_length) && left[left_length - same - 1] == right[right_length - same - 1])
+		same++;
+	return same;
+}
+
+const char *unit_spelling_of(struct unit *unit, const char *path)
+{
+	const void *key[] = { unit, path };
+	void **slot = cache_slot(unit->info, &unit->info->spellings, key, sizeof(key));
+	if (*slot)
+		return *slot;
+	AUTO_ARENA struct arena arena = { 0 };
+	string_list namesakes = unit_files_matching(&arena, unit, base_name(path));
+	const char *best = path;
+	size_t longest = 0;
+	for (size_t i = 0; i < namesakes.count && !string_list_has(&namesakes, path); i++) {
+		size_t same = shared_tail(path, namesakes.items[i]);
+		if (same >= longest)
+			best = same > longest ? namesakes.items[i] : path;
+		longest = MAX(longest, same);
+	}
+	return *slot = (void *)best;
+}

@@ -25,3 +25,5 @@ bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right);
 struct unit *unit_with_rows(struct unit *unit);
 /* The files in its line table that the user's `wanted` means. */
 string_list unit_files_matching(struct arena *arena, struct unit *unit, const char *wanted);
+/* The unit's own path for a file that another unit calls `path`: the one that ends most like it, else `path`. */
+const char *unit_spelling_of(struct unit *unit, const char *path);

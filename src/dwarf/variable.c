@@ -85,6 +85,8 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		                        NOTE_OPTIMIZED_OUT ": the debug info does not say which inlined copy this is");
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not set yet");
+	if (variable->is_parameter && argument_may_be_unfilled(arena, point, &die, &stated))
+		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is never read, so callers need not fill it");
 	const struct location *early =
 		variable->is_parameter ? locate_parameter(arena, point, variable, &stated, stored_at) : NULL;
 	if (early)
@@ -177,14 +179,15 @@ static struct choice choose(struct arena *arena, const struct point *point, cons
 {
 	struct image *image = point->instance->routine->image;
 	const char *function = instance_name(arena, point->instance);
+	Dwarf_Die own = point->instance->die;
+	const char *own_file = point->instance->has_die ? die_file(debug_info_of(image), &own, DW_AT_decl_file) : NULL;
 	struct choice choice = { 0 };
 	FOR_EACH(die, candidates) {
 		const char *home = die_file(debug_info_of(image), die, DW_AT_decl_file);
 		if (file && !(home && source_path_matches(file, home)))
 			continue;
 		size_t rank = shared_scope_length(die_qualified_name(arena, die), function) * 4 +
-		              (home && home == instance_declared(point->instance).file) * 2 +
-		              die_flag(die, DW_AT_external);
+		              (home && home == own_file) * 2 + die_flag(die, DW_AT_external);
 		if (!choice.die || rank > choice.rank)
 			choice = (struct choice){ die, rank, false };
 		else if (rank == choice.rank)

@@ -271,6 +271,10 @@ void expr_print(const struct expr *expr, const char *(*register_name)(unsigned),
 		print_operation(expr, register_name, out);
 		break;
 	case EXPR_CHOICE:
+		if (expr->right->kind == EXPR_MISSING) { /* a check, which says nothing of where the value is */
+			expr_print(expr->otherwise, register_name, out);
+			break;
+		}
 		buf_char(out, '(');
 		expr_print(expr->left, register_name, out);
 		buf_text(out, " ? ");

@@ -59,7 +59,21 @@ def test_python_counts_inlined_calls_as_gdb_does(tmp_path):
 
     (ours_few, theirs_few), (ours_many, theirs_many) = counts(50), counts(300)
     assert ours_many - ours_few == theirs_many - theirs_few == 2 * 250
-    assert abs(ours_few - theirs_few) <= 5  # gdb adds to the environment
+    assert ours_few >= theirs_few - 5  # gdb adds to the environment, and misses the copy below
+
+
+def test_python_counts_each_turn_of_a_loop_around_an_inlined_call(tmp_path):
+    """os.listdir appends each name. Its lines and its declarations spell the source's folder differently."""
+    need_debug_info(PYTHON, "PyList_Append")
+    folder = tmp_path / "listed"
+    folder.mkdir()
+    for number in range(400):
+        (folder / str(number)).touch()
+    size = "size=((PyListObject*)op)->ob_base.ob_size"
+    recording = record(tmp_path, "-e", f"entry=PyList_Append {size}", "-e", "line=PyList_Append:2", PYTHON, "-I", "-S",
+                       "-c", "import posix; posix.listdir('listed')")
+    assert [hit["args"]["size"] for hit in recording.hits("entry")][-400:] == list(range(400))
+    assert len(recording.hits("line")) == len(recording.hits("entry"))
 
 
 def test_a_method_of_gold_shows_its_arguments(tmp_path):

@@ -1,0 +1,158 @@
+#include "dwarf/width.h"
+
+#include "dwarf/locate.h"
+#include "dwarf/scope.h"
+#include "dwarf/types.h"
+
+static bool is_operation(const struct expr *expr, enum operation operation)
+{
+	return expr->kind == EXPR_OPERATION && expr->operation == operation;
+}
+
+static bool is_with(const struct expr *expr, enum operation operation, uint64_t constant)
+{
+	return is_operation(expr, operation) && expr->right->kind == EXPR_CONSTANT && expr->right->number == constant;
+}
+
+/* In DWARF 4, LLVM extends the sign of an n-bit x as x | (x >> (n - 1)) * -1 << n, without cutting x to size. */
+static const struct expr *as_llvm_means(struct rewriter *rewriter, const struct expr *expr)
+{
+	struct arena *arena = rewriter->arena;
+	for (unsigned bits = 8; bits <= 32; bits *= 2) {
+		if (is_operation(expr, OP_OR) && is_with(expr->right, OP_SHIFT_LEFT, bits) &&
+		    is_with(expr->right->left, OP_MULTIPLY, UINT64_MAX) &&
+		    is_with(expr->right->left->left, OP_SHIFT_RIGHT, bits - 1) &&
+		    expr_equal(expr->right->left->left->left, expr->left))
+			return expr_extend(arena, expr_rewrite(rewriter, expr->left), bits, true);
+	}
+	return NULL;
+}
+
+/* LLVM cuts an operand to size with a mask even where its sign matters. Its only remainder is the signed one. */
+static const struct expr *as_signed_in_mask(struct rewriter *rewriter, const struct expr *expr)
+{
+	for (unsigned bits = 8; bits <= 32; bits *= 2)
+		if ((is_operation(expr, OP_SHIFT_RIGHT_SIGNED) || is_operation(expr, OP_DIVIDE) ||
+		     is_operation(expr, OP_REMAINDER_UNSIGNED)) &&
+		    is_with(expr->left, OP_AND, low_bits(UINT64_MAX, bits)))
+			return expr_binary(rewriter->arena,
+			                   is_operation(expr, OP_REMAINDER_UNSIGNED) ? OP_REMAINDER : expr->operation,
+			                   expr_extend(rewriter->arena, expr_rewrite(rewriter, expr->left), bits, true),
+			                   expr_rewrite(rewriter, expr->right));
+	return NULL;
+}
+
+static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (expr->kind != EXPR_OPERATION || (expr->operation != OP_SHIFT_RIGHT_SIGNED && expr->operation != OP_DIVIDE))
+		return NULL;
+	const struct expr *left = expr->left;
+	if (left->kind == EXPR_OPERATION && left->operation == OP_SHIFT_LEFT && left->right->kind == EXPR_CONSTANT &&
+	    left->right->number >= 32)
+		return NULL; /* the idiom that extends a sign */
+	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), 32, true);
+	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
+}
+
+/* An operand that was computed may have carried into the upper half, which one that was only read has not. */
+static const struct expr *as_unsigned_32_bit(struct rewriter *rewriter, const struct expr *expr)
+{
+	bool depends_on_width = is_operation(expr, OP_REMAINDER_UNSIGNED) || is_operation(expr, OP_SHIFT_RIGHT);
+	if (!depends_on_width || !(is_operation(expr->left, OP_ADD) || is_operation(expr->left, OP_SUBTRACT) ||
+	                           is_operation(expr->left, OP_MULTIPLY)))
+		return NULL;
+	const struct expr *left = expr_extend(rewriter->arena, expr_rewrite(rewriter, expr->left), 32, false);
+	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
+}
+
+static bool is_cut_to_32_bits(const struct expr *expr)
+{
+	return expr &&
+	       (is_with(expr, OP_AND, UINT32_MAX) || is_cut_to_32_bits(expr->left) || is_cut_to_32_bits(expr->right));
+}
+
+/* Other operations carry only upwards, so the low bits of their result are right in any width. */
+static bool brings_upper_bits_down(const struct expr *expr)
+{
+	static const enum operation operations[] = { OP_DIVIDE,       OP_DIVIDE_UNSIGNED,
+		                                     OP_REMAINDER,    OP_REMAINDER_UNSIGNED,
+		                                     OP_SHIFT_RIGHT,  OP_SHIFT_RIGHT_SIGNED,
+		                                     OP_EQUAL,        OP_LESS,
+		                                     OP_LESS_UNSIGNED };
+	if (!expr)
+		return false;
+	for (size_t i = 0; i < COUNT_OF(operations); i++)
+		if (is_operation(expr, operations[i]))
+			return true;
+	return brings_upper_bits_down(expr->left) || brings_upper_bits_down(expr->right) ||
+	       brings_upper_bits_down(expr->otherwise);
+}
+
+struct narrower {
+	struct rewriter rewriter;
+	const struct type *held[ARCH_MAX_REGISTERS]; /* the type of a char or short that each register holds */
+};
+
+static const struct expr *as_held(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (expr->kind == EXPR_ENTRY || expr->kind == EXPR_LOAD)
+		return expr;
+	bool is_register = expr->kind == EXPR_REGISTER && expr->number < ARCH_MAX_REGISTERS;
+	const struct type *type = is_register ? ((struct narrower *)rewriter)->held[expr->number] : NULL;
+	return type ? expr_extend(rewriter->arena, expr, (unsigned)type->size * 8, type->is_signed) : NULL;
+}
+
+static const struct expr *in_width_of_operands(struct arena *arena, const struct point *point, const struct expr *expr)
+{
+	struct routine *routine = point->instance->routine;
+	struct narrower narrower = { .rewriter = { arena, as_held } };
+	variable_list variables = scope_variables(arena, point);
+	FOR_EACH(variable, &variables) {
+		const struct type *type = die_type(debug_info_of(routine->image), &variable->die);
+		if (type->kind != TYPE_INTEGER || type->size > 2)
+			continue;
+		const struct location *home =
+			locate_stated(arena, routine->image, routine, &variable->die, point->address, point->view)
+				.location;
+		if (home->kind == LOCATION_REGISTER && home->number < ARCH_MAX_REGISTERS)
+			narrower.held[home->number] = type;
+	}
+	return expr_rewrite(&narrower.rewriter, expr);
+}
+
+static const struct expr *if_same(struct arena *arena, const struct type *type, const struct expr *result,
+                                  const struct expr *wide, const struct expr *narrow)
+{
+	if (expr_equal(narrow, wide))
+		return result;
+	const struct expr *differs =
+		expr_extend(arena, expr_binary(arena, OP_XOR, narrow, wide), (unsigned)type->size * 8, false);
+	const struct expr *doubt =
+		expr_missing(arena, NOTE_OPTIMIZED_OUT ": the debug info does not say in what width it is computed");
+	return expr_choice(arena, differs, doubt, result);
+}
+
+static const struct expr *rewritten(struct arena *arena,
+                                    const struct expr *(*replace)(struct rewriter *, const struct expr *),
+                                    const struct expr *expr)
+{
+	return expr_rewrite(&(struct rewriter){ arena, replace }, expr);
+}
+
+const struct location *location_if_width_is_no_matter(struct arena *arena, const struct point *point,
+                                                      const struct type *type, const struct location *location)
+{
+	if (location->kind != LOCATION_VALUE || type->kind != TYPE_INTEGER || type->size > 8 ||
+	    !brings_upper_bits_down(location->expr))
+		return location;
+	bool by_gcc = point->instance->routine->unit->by_gcc;
+	const struct expr *wide = by_gcc ? location->expr : rewritten(arena, as_llvm_means, location->expr),
+			  *result = wide;
+	if (type->size <= 4)
+		result = if_same(arena, type, result, wide, rewritten(arena, as_32_bit, wide));
+	if (by_gcc && (type->size <= 4 || is_cut_to_32_bits(wide)))
+		result = if_same(arena, type, result, wide, rewritten(arena, as_unsigned_32_bit, wide));
+	result = if_same(arena, type, result, wide,
+	                 by_gcc ? in_width_of_operands(arena, point, wide) : rewritten(arena, as_signed_in_mask, wide));
+	return result == location->expr ? location : location_value(arena, result);
+}
