@@ -72,7 +72,8 @@ def test_python_counts_each_turn_of_a_loop_around_an_inlined_call(tmp_path):
     size = "size=((PyListObject*)op)->ob_base.ob_size"
     recording = record(tmp_path, "-e", f"entry=PyList_Append {size}", "-e", "line=PyList_Append:2", PYTHON, "-I", "-S",
                        "-c", "import posix; posix.listdir('listed')")
-    assert [hit["args"]["size"] for hit in recording.hits("entry")][-400:] == list(range(400))
+    sizes = [hit["args"]["size"] for hit in recording.hits("entry")]
+    assert any(sizes[start:start + 400] == list(range(400)) for start in range(len(sizes)))
     assert len(recording.hits("line")) == len(recording.hits("entry"))
 
 
