@@ -263,14 +263,6 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
 	return found;
 }
 
-static uint64_t registers_of(const struct location *location)
-{
-	uint64_t registers = location->kind == LOCATION_REGISTER ? UINT64_C(1) << location->number : 0;
-	FOR_EACH(piece, &location->pieces)
-		registers |= registers_of(piece->location);
-	return registers | expr_registers(location->expr);
-}
-
 static uint64_t registers_read_after(const struct call_site *site)
 {
 	const struct code *code = routine_code(site->caller);
@@ -288,7 +280,7 @@ static bool is_result_used(struct arena *arena, struct routine *routine, const s
 {
 	enum { CALLERS_ASKED = 16 };
 	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
-	uint64_t unread = registers_of(result);
+	uint64_t unread = location_registers(result);
 	FOR_EACH(caller, &callers)
 		unread &= ~registers_read_after(caller);
 	return unread == 0;

@@ -29,21 +29,32 @@ static uint64_t registers_under(const struct expr *expr, enum expr_kind kind, bo
 	       registers_under(expr->otherwise, kind, is_under);
 }
 
-/* When LLVM spills the operand of a computed value, it forgets the load, and computes with the slot's address. */
-static bool computes_with_frame(const struct location *part, void *frame_registers)
+/*
+ * When LLVM spills the operand of a computed value, it forgets the load, and computes with the slot's address.
+ * `may_be_pointer` spares an address that is used as it is.
+ */
+static const struct location *without_forgotten_loads(struct arena *arena, const struct location *location,
+                                                      uint64_t frame_registers, bool may_be_pointer)
 {
-	return part->kind == LOCATION_VALUE && !expr_contains(part->expr, EXPR_LOAD) &&
-	       expr_registers(part->expr) & *(uint64_t *)frame_registers;
+	int64_t offset;
+	piece_list pieces = { 0 };
+	FOR_EACH(piece, &location->pieces)
+		PUSH(arena, &pieces,
+		     { piece->bits, without_forgotten_loads(arena, piece->location, frame_registers,
+		                                            may_be_pointer && piece->bits == 64) });
+	if (pieces.count)
+		return location_pieces(arena, pieces);
+	bool computes_with_frame = location->kind == LOCATION_VALUE && !expr_contains(location->expr, EXPR_LOAD) &&
+	                           expr_registers(location->expr) & frame_registers;
+	if (!computes_with_frame || (may_be_pointer && expr_base(location->expr, &offset)->kind == EXPR_REGISTER))
+		return location;
+	return location_missing(arena, CONTRADICTED);
 }
 
-static bool lacks_its_load(struct arena *arena, const struct point *point, const struct type *type,
-                           const struct location *location)
+static uint64_t frame_registers_at(struct arena *arena, const struct point *point)
 {
 	struct routine *routine = point->instance->routine;
-	uint64_t frame =
-		UINT64_C(1) << routine->image->arch->sp | expr_registers(frame_cfa_at(arena, routine, point->address));
-	return !routine->unit->by_gcc && type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM &&
-	       location_any(location, computes_with_frame, &frame);
+	return UINT64_C(1) << routine->image->arch->sp | expr_registers(frame_cfa_at(arena, routine, point->address));
 }
 
 struct check {
@@ -110,8 +121,10 @@ static const struct location *without_overwritten(struct check *check, const str
 	for (size_t i = COUNT_UP_TO(&code->instructions, check->stated_from - 1);
 	     i < COUNT_UP_TO(&code->instructions, check->point->address - 1); i++)
 		check->is_contradicted |= code->instructions.items[i].writes >> check->number & 1;
-	if (code_jumps_to(code, check->stated_from).count)
-		code_walk_back(routine, check->stated_from, look_for_clobber, check);
+	for (size_t i = COUNT_UP_TO(&code->instructions, check->stated_from - 1);
+	     i < COUNT_UP_TO(&code->instructions, check->point->address); i++)
+		if (code_jumps_to(code, code->instructions.items[i].address).count)
+			code_walk_back(routine, code->instructions.items[i].address, look_for_clobber, check);
 	return check->is_contradicted ? location_missing(check->arena, CONTRADICTED) : location;
 }
 
@@ -159,12 +172,30 @@ static const struct location *mend_entry_loop(struct arena *arena, const struct 
 	return is_intact ? closing : location_missing(arena, CONTRADICTED);
 }
 
+/* A new entry of a location list may only say that another piece of the variable is gone. */
+static uint64_t held_since(struct arena *arena, struct routine *routine, Dwarf_Die *variable,
+                           struct stated_location stated)
+{
+	while (stated.location->kind == LOCATION_PIECES && stated.from > routine->entry) {
+		struct stated_location before =
+			locate_stated(arena, routine->image, routine, variable, stated.from - 1, VIEW_LAST);
+		if (!before.is_listed || before.location->kind != LOCATION_PIECES || before.from >= stated.from ||
+		    location_registers(stated.location) & ~location_registers(before.location))
+			break;
+		stated = before;
+	}
+	return stated.from;
+}
+
 /* LLVM gives the turns of an unrolled loop one inlined copy, and lets a location run on from one into the next. */
-static bool is_from_earlier_call(struct arena *arena, const struct point *point, uint64_t stated_from)
+static bool is_from_earlier_call(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                 const struct stated_location *stated)
 {
 	const struct instance *instance = point->instance;
-	if (!instance->parent || routine_rows(instance->routine)->marks_statements ||
-	    !ranges_contain(&instance->ranges, stated_from))
+	if (!instance->parent || routine_rows(instance->routine)->marks_statements)
+		return false;
+	uint64_t stated_from = held_since(arena, instance->routine, variable, *stated);
+	if (!ranges_contain(&instance->ranges, stated_from) && !ranges_contain(&instance->ranges, stated->from))
 		return false;
 	point_list entries = { 0 };
 	points_at_entry(arena, instance, &entries);
@@ -182,14 +213,16 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 		return location;
 	const struct type *type = die_type(debug_info_of(routine->image), variable);
 	struct check check = { .arena = arena, .point = point, .variable = variable, .stated_from = stated->from };
-	if (lacks_its_load(arena, point, type, location))
-		return location_missing(arena, CONTRADICTED);
+	bool is_number = type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM;
+	if (!routine->unit->by_gcc && (is_number || type_is_record(type)))
+		location = without_forgotten_loads(arena, location, frame_registers_at(arena, point), !is_number);
 	location = location_if_width_is_no_matter(arena, point, type, location);
 	/* An object may keep its slot in the debug info, though it lives in registers. */
 	if (!stated->is_listed)
 		return slot_written_part(arena, point, location, type_size(type),
 		                         NOTE_OPTIMIZED_OUT ": nothing has been stored in its place");
-	if (location_any(location, is_ahead_of_its_store, &check) || is_from_earlier_call(arena, point, stated->from))
+	if (location_any(location, is_ahead_of_its_store, &check) ||
+	    is_from_earlier_call(arena, point, variable, stated))
 		return location_missing(arena, CONTRADICTED);
 	if (routine->unit->by_gcc && type_is_record(type) && !point->instance->parent)
 		location = without_overwritten(&check, location);

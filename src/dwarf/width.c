@@ -54,14 +54,23 @@ static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr
 	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
 }
 
-/* An operand that was computed may have carried into the upper half, which one that was only read has not. */
-static const struct expr *as_unsigned_32_bit(struct rewriter *rewriter, const struct expr *expr)
+struct cutter {
+	struct rewriter rewriter;
+	unsigned bits;
+};
+
+/* gcc writes no operation for cutting a result to size, so an operand that was computed may have bits to spare. */
+static const struct expr *with_operand_cut(struct rewriter *rewriter, const struct expr *expr)
 {
-	bool depends_on_width = is_operation(expr, OP_REMAINDER_UNSIGNED) || is_operation(expr, OP_SHIFT_RIGHT);
-	if (!depends_on_width || !(is_operation(expr->left, OP_ADD) || is_operation(expr->left, OP_SUBTRACT) ||
-	                           is_operation(expr->left, OP_MULTIPLY)))
+	if (!is_operation(expr, OP_REMAINDER_UNSIGNED) && !is_operation(expr, OP_SHIFT_RIGHT))
 		return NULL;
-	const struct expr *left = expr_extend(rewriter->arena, expr_rewrite(rewriter, expr->left), 32, false);
+	const struct expr *left = expr->left;
+	bool may_carry =
+		is_operation(left, OP_ADD) || is_operation(left, OP_SUBTRACT) || is_operation(left, OP_MULTIPLY);
+	bool is_extended = is_operation(left, OP_AND) || is_operation(left, OP_SHIFT_RIGHT_SIGNED);
+	if (left->kind != EXPR_OPERATION || is_extended || (is_operation(expr, OP_SHIFT_RIGHT) && !may_carry))
+		return NULL;
+	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), ((struct cutter *)rewriter)->bits, false);
 	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
 }
 
@@ -150,8 +159,10 @@ const struct location *location_if_width_is_no_matter(struct arena *arena, const
 			  *result = wide;
 	if (type->size <= 4)
 		result = if_same(arena, type, result, wide, rewritten(arena, as_32_bit, wide));
-	if (by_gcc && (type->size <= 4 || is_cut_to_32_bits(wide)))
-		result = if_same(arena, type, result, wide, rewritten(arena, as_unsigned_32_bit, wide));
+	unsigned narrowest = type->size <= 4 ? (unsigned)type->size * 8 : is_cut_to_32_bits(wide) ? 32 : 64;
+	for (struct cutter cutter = { { arena, with_operand_cut }, narrowest }; by_gcc && cutter.bits < 64;
+	     cutter.bits *= 2)
+		result = if_same(arena, type, result, wide, expr_rewrite(&cutter.rewriter, wide));
 	result = if_same(arena, type, result, wide,
 	                 by_gcc ? in_width_of_operands(arena, point, wide) : rewritten(arena, as_signed_in_mask, wide));
 	return result == location->expr ? location : location_value(arena, result);

@@ -230,3 +230,11 @@ void location_print(const struct location *location, const char *(*register_name
 		location_print(location->target, register_name, out);
 	}
 }
+
+uint64_t location_registers(const struct location *location)
+{
+	uint64_t registers = location->kind == LOCATION_REGISTER ? UINT64_C(1) << location->number : 0;
+	FOR_EACH(piece, &location->pieces)
+		registers |= location_registers(piece->location);
+	return registers | expr_registers(location->expr);
+}

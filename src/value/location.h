@@ -70,3 +70,5 @@ struct object object_element(struct arena *arena, struct object first, const str
 struct object object_target(struct arena *arena, struct object object);
 /* An integer's or pointer's value, extended to 64 bits by its signedness. */
 const struct expr *object_integer(struct arena *arena, struct object object);
+/* A bit for each register that it is in, or is found through. */
+uint64_t location_registers(const struct location *location);
