@@ -231,6 +231,8 @@ static struct entry_location find_when_optimised(struct arena *arena, struct rou
 {
 	const struct location *stated = stated_at_entry(arena, routine, parameter);
 	struct stated_location anywhere = stated_at(arena, routine, parameter, routine->entry, 0);
+	if (parameter_is_misplaced(arena, routine, parameter, anywhere.location))
+		return (struct entry_location){ by_convention(arena, routine, parameter), 0 };
 	if (stated && !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO &&
 	    !(stated = without_early_assignment(arena, routine, parameter, stated)))
 		return (struct entry_location){ 0 };
@@ -261,6 +263,26 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
 	if (!found.location)
 		found.location = location_missing(arena, NOTE_OPTIMIZED_OUT);
 	return found;
+}
+
+bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const struct variable *parameter,
+                            const struct location *stated)
+{
+	if (!routine->unit->by_gcc || stated->kind != LOCATION_PIECES || !keeps_convention(routine))
+		return false;
+	const struct location *usual = by_convention(arena, routine, parameter);
+	uint64_t skipped = 0;
+	FOR_EACH(piece, &stated->pieces) {
+		int64_t offset;
+		const struct expr *base =
+			piece->location->kind == LOCATION_MEMORY ? expr_base(piece->location->expr, &offset) : NULL;
+		if (usual && base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA && offset >= 0 &&
+		    !start_alike(arena, cfi_bind(arena, piece->location, arch_entry_cfa(arena, routine->image->arch)),
+		                 location_part(arena, usual, skipped, 0)))
+			return true;
+		skipped += piece->bits;
+	}
+	return false;
 }
 
 static uint64_t registers_read_after(const struct call_site *site)

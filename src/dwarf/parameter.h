@@ -12,3 +12,6 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
                                          const struct variable *parameter);
 /* Over the registers at a return instruction. */
 struct object routine_result(struct arena *arena, struct routine *routine);
+/* gcc may put a piece of a struct at an offset among the caller's arguments that is not the struct's. */
+bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const struct variable *parameter,
+                            const struct location *stated);

@@ -7,8 +7,6 @@
 #include "dwarf/types.h"
 #include "dwarf/width.h"
 
-#define CONTRADICTED NOTE_OPTIMIZED_OUT ": the code contradicts the debug info"
-
 static bool location_any(const struct location *location, bool (*test)(const struct location *part, void *context),
                          void *context)
 {
@@ -48,7 +46,7 @@ static const struct location *without_forgotten_loads(struct arena *arena, const
 	                           expr_registers(location->expr) & frame_registers;
 	if (!computes_with_frame || (may_be_pointer && expr_base(location->expr, &offset)->kind == EXPR_REGISTER))
 		return location;
-	return location_missing(arena, CONTRADICTED);
+	return location_missing(arena, NOTE_CONTRADICTED);
 }
 
 static uint64_t frame_registers_at(struct arena *arena, const struct point *point)
@@ -125,7 +123,7 @@ static const struct location *without_overwritten(struct check *check, const str
 	     i < COUNT_UP_TO(&code->instructions, check->point->address); i++)
 		if (code_jumps_to(code, code->instructions.items[i].address).count)
 			code_walk_back(routine, code->instructions.items[i].address, look_for_clobber, check);
-	return check->is_contradicted ? location_missing(check->arena, CONTRADICTED) : location;
+	return check->is_contradicted ? location_missing(check->arena, NOTE_CONTRADICTED) : location;
 }
 
 static uint64_t written_between(const struct code *code, uint64_t from, uint64_t until)
@@ -166,10 +164,10 @@ static const struct location *mend_entry_loop(struct arena *arena, const struct 
 	    !expr_equal(location->expr, expr_entry(arena, location_read(arena, closing, 64))))
 		return point->address > end && !location_any(closing, uses_entry_value, &changed)
 		               ? location
-		               : location_missing(arena, CONTRADICTED);
+		               : location_missing(arena, NOTE_CONTRADICTED);
 	bool is_intact = jumps.count == 1 && point->address >= routine->entry && point->address <= end &&
 	                 !(written_between(code, routine->entry, point->address) >> closing->number & 1);
-	return is_intact ? closing : location_missing(arena, CONTRADICTED);
+	return is_intact ? closing : location_missing(arena, NOTE_CONTRADICTED);
 }
 
 /* A new entry of a location list may only say that another piece of the variable is gone. */
@@ -223,7 +221,7 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 		                         NOTE_OPTIMIZED_OUT ": nothing has been stored in its place");
 	if (location_any(location, is_ahead_of_its_store, &check) ||
 	    is_from_earlier_call(arena, point, variable, stated))
-		return location_missing(arena, CONTRADICTED);
+		return location_missing(arena, NOTE_CONTRADICTED);
 	if (routine->unit->by_gcc && type_is_record(type) && !point->instance->parent)
 		location = without_overwritten(&check, location);
 	return mend_entry_loop(arena, point, variable, location);

@@ -3,6 +3,8 @@
 
 #include "dwarf/locate.h"
 
+#define NOTE_CONTRADICTED NOTE_OPTIMIZED_OUT ": the code contradicts the debug info"
+
 /* `location` is the stated one over the point's registers. Returns it, a better one, or a missing one. */
 const struct location *location_if_plausible(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                              const struct stated_location *stated, const struct location *location);

@@ -87,6 +87,9 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not set yet");
 	if (variable->is_parameter && argument_may_be_unfilled(arena, point, &die, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is never read, so callers need not fill it");
+	if (variable->is_parameter && !point->instance->parent && !point->is_entry &&
+	    parameter_is_misplaced(arena, routine, variable, stated.location))
+		return location_missing(arena, NOTE_CONTRADICTED);
 	const struct location *early =
 		variable->is_parameter ? locate_parameter(arena, point, variable, &stated, stored_at) : NULL;
 	if (early)

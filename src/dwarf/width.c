@@ -57,27 +57,38 @@ static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr
 struct cutter {
 	struct rewriter rewriter;
 	unsigned bits;
+	bool is_unsigned; /* the result; gcc writes a narrow division as a signed one either way */
 };
 
 /* gcc writes no operation for cutting a result to size, so an operand that was computed may have bits to spare. */
 static const struct expr *with_operand_cut(struct rewriter *rewriter, const struct expr *expr)
 {
-	if (!is_operation(expr, OP_REMAINDER_UNSIGNED) && !is_operation(expr, OP_SHIFT_RIGHT))
-		return NULL;
+	const struct cutter *cutter = (struct cutter *)rewriter;
 	const struct expr *left = expr->left;
+	if (expr->kind != EXPR_OPERATION || left->kind != EXPR_OPERATION)
+		return NULL;
 	bool may_carry =
 		is_operation(left, OP_ADD) || is_operation(left, OP_SUBTRACT) || is_operation(left, OP_MULTIPLY);
-	bool is_extended = is_operation(left, OP_AND) || is_operation(left, OP_SHIFT_RIGHT_SIGNED);
-	if (left->kind != EXPR_OPERATION || is_extended || (is_operation(expr, OP_SHIFT_RIGHT) && !may_carry))
+	if (expr->operation != OP_REMAINDER_UNSIGNED && !(expr->operation == OP_DIVIDE && cutter->is_unsigned) &&
+	    !(expr->operation == OP_SHIFT_RIGHT && may_carry))
 		return NULL;
-	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), ((struct cutter *)rewriter)->bits, false);
+	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), cutter->bits, false);
 	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
 }
 
-static bool is_cut_to_32_bits(const struct expr *expr)
+/* The narrowest width from which the result of a division or a shift is extended; else 64. */
+static unsigned narrowest_result(const struct expr *expr)
 {
-	return expr &&
-	       (is_with(expr, OP_AND, UINT32_MAX) || is_cut_to_32_bits(expr->left) || is_cut_to_32_bits(expr->right));
+	if (!expr)
+		return 64;
+	unsigned left = narrowest_result(expr->left), right = narrowest_result(expr->right),
+		 narrowest = MIN(left, right);
+	for (unsigned bits = 8; bits < narrowest; bits *= 2)
+		if ((is_with(expr, OP_AND, low_bits(UINT64_MAX, bits)) || is_with(expr, OP_SHIFT_LEFT, 64 - bits)) &&
+		    (is_operation(expr->left, OP_REMAINDER_UNSIGNED) || is_operation(expr->left, OP_DIVIDE) ||
+		     is_operation(expr->left, OP_SHIFT_RIGHT)))
+			return bits;
+	return narrowest;
 }
 
 /* Other operations carry only upwards, so the low bits of their result are right in any width. */
@@ -159,9 +170,11 @@ const struct location *location_if_width_is_no_matter(struct arena *arena, const
 			  *result = wide;
 	if (type->size <= 4)
 		result = if_same(arena, type, result, wide, rewritten(arena, as_32_bit, wide));
-	unsigned narrowest = type->size <= 4 ? (unsigned)type->size * 8 : is_cut_to_32_bits(wide) ? 32 : 64;
-	for (struct cutter cutter = { { arena, with_operand_cut }, narrowest }; by_gcc && cutter.bits < 64;
-	     cutter.bits *= 2)
+	unsigned masked = narrowest_result(wide);
+	struct cutter cutter = { { arena, with_operand_cut },
+		                 MIN((unsigned)type->size * 8, masked),
+		                 !type->is_signed || masked < 64 };
+	for (; by_gcc && cutter.bits && cutter.bits < 64; cutter.bits *= 2)
 		result = if_same(arena, type, result, wide, expr_rewrite(&cutter.rewriter, wide));
 	result = if_same(arena, type, result, wide,
 	                 by_gcc ? in_width_of_operands(arena, point, wide) : rewritten(arena, as_signed_in_mask, wide));

@@ -8,10 +8,12 @@ import harness
 
 
 # Beside three whole seeds, builds in which gcc 12 or clang 14 writes wrong debug info.
-MISLEADING = {5: "gcc-O2,clang-O2,clang-O3", 9: "gcc-O2", 11: "gcc-O2", 15: "gcc-O1", 17: "gcc-O1", 22: "gcc-O1",
-              34: "clang-O2", 47: "gcc-Os", 58: "clang-O2", 90: "clang-O2", 91: "gcc-O2", 117: "clang-O3",
-              123: "clang-O2", 170: "clang-O2", 172: "gcc-Os", 181: "clang-O2", 220: "gcc-O1", 302: "clang-O2",
-              306: "gcc-O2", 315: "clang-O2", 323: "gcc-O2"}
+MISLEADING = {
+    5: "gcc-O2,clang-O2,clang-O3", 9: "gcc-O2", 11: "gcc-O2", 15: "gcc-O1", 17: "gcc-O1", 22: "gcc-O1", 34: "clang-O2",
+    47: "gcc-Os", 58: "clang-O2", 90: "clang-O2", 91: "gcc-O2", 117: "clang-O3", 123: "clang-O2", 170: "clang-O2",
+    172: "gcc-Os", 181: "clang-O2", 220: "gcc-O1", 302: "clang-O2", 306: "gcc-O2", 315: "clang-O2", 323: "gcc-O2",
+    442: "gcc-O2", 606: "gcc-O2", 644: "gcc-O2", 655: "gcc-O2",
+}
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3, *MISLEADING])
