@@ -64,6 +64,8 @@ libprobectl_a_SOURCES = \
 	src/base/text.h \
 	src/base/util.c \
 	src/base/util.h \
+	src/dwarf/anchor.c \
+	src/dwarf/anchor.h \
 	src/dwarf/bindings.c \
 	src/dwarf/bindings.h \
 	src/dwarf/call_value.c \

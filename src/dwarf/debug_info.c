@@ -248,6 +248,16 @@ struct unit *unit_at_address(struct debug_info *info, uint64_t address)
 	return range && address < range->end ? unit_load(range->unit) : NULL;
 }
 
+enum optimisation unit_optimisation(const struct unit *unit)
+{
+	const char *last = NULL;
+	for (const char *flag = unit->producer; (flag = strstr(flag, " -O")); flag++)
+		last = flag;
+	if (!last)
+		return strstr(unit->producer, " -g") ? OPTIMISATION_NONE : OPTIMISATION_UNKNOWN;
+	return last[3] == '0' ? OPTIMISATION_NONE : last[3] == 'g' ? OPTIMISATION_FOR_DEBUGGING : OPTIMISATION_FULL;
+}
+
 /* Drops "." and folds "..", so that every spelling of a file is one. */
 static void append_normalised(struct buf *path, const char *text)
 {

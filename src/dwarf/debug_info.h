@@ -66,6 +66,9 @@ struct error *debug_info_missing_for(struct image *image, const char *needed_for
 
 /* Returns the unit. */
 struct unit *unit_load(struct unit *unit);
+/* By the flags that the compiler recorded. */
+enum optimisation { OPTIMISATION_UNKNOWN, OPTIMISATION_NONE, OPTIMISATION_FOR_DEBUGGING, OPTIMISATION_FULL };
+enum optimisation unit_optimisation(const struct unit *unit);
 struct unit *unit_at_address(struct debug_info *info, uint64_t address);
 struct unit *unit_at_offset(struct debug_info *info, uint64_t offset);
 

@@ -242,26 +242,18 @@ static bool has_location_list(Dwarf_Die *function)
 	return false;
 }
 
-static bool has_optimising_flag(const char *producer)
-{
-	const char *last = NULL;
-	for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
-		last = flag;
-	return last && last[3] != '0';
-}
-
 bool routine_is_optimised(struct routine *routine)
 {
 	Dwarf_Die *die = &routine->self.die;
 	if (!routine->self.has_die || routine->unit->language == LANGUAGE_GO)
 		return true;
 	if (routine->unit->by_gcc)
-		return has_optimising_flag(routine->unit->producer) || has_location_list(die) ||
+		return unit_optimisation(routine->unit) > OPTIMISATION_NONE || has_location_list(die) ||
 		       routine_rows(routine)->marks_statements;
 	if (routine->unit->language == LANGUAGE_RUST)
 		return has_location_list(die);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
-	       has_optimising_flag(routine->unit->producer);
+	       unit_optimisation(routine->unit) > OPTIMISATION_NONE;
 }
 
 struct instance *instance_at(struct routine *routine, uint64_t address)

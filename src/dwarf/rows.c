@@ -49,6 +49,8 @@ static void add_range(struct routine *routine, struct range range, struct routin
 {
 	const struct unit *unit = routine->unit;
 	size_t first = COUNT_UP_TO(&unit->rows, range.start - 1);
+	/* Unoptimised code has rows that are no statements too, as in ?: within a macro. */
+	bool may_have_markers = unit->by_gcc && unit_optimisation(unit) != OPTIMISATION_NONE;
 	if (range.start == routine->entry)
 		first = skip_leftovers(routine, first);
 	for (size_t i = first; i < unit->rows.count && unit->rows.items[i].address < range.end; i++) {
@@ -58,7 +60,7 @@ static void add_range(struct routine *routine, struct range range, struct routin
 		size_t count = rows->all.count;
 		bool shares_address = count && rows->all.items[count - 1].address == row.address;
 		row.view = shares_address ? rows->all.items[count - 1].view + 1 : 0;
-		rows->marks_statements |= unit->by_gcc && !row.is_statement;
+		rows->marks_statements |= may_have_markers && !row.is_statement;
 		PUSH(&routine->image->arena, &rows->all, row);
 	}
 }

@@ -1,5 +1,6 @@
 #include "probe/place_lines.h"
 
+#include "dwarf/anchor.h"
 #include "dwarf/rows.h"
 #include "dwarf/unit_filter.h"
 #include "probe/source.h"
@@ -93,16 +94,36 @@ static bool mentions_line(struct routine *routine, const char *file, unsigned li
 	return false;
 }
 
+/* The line of a function's opening brace has code only where the function is not inlined, so it means the entry. */
+static uint64_t heading_if_brace(const struct line_set *set, uint64_t line)
+{
+	FOR_EACH(routine, &set->routines) {
+		const struct routine_rows *rows = routine_rows(*routine);
+		size_t first = COUNT_UP_TO(&rows->all, (*routine)->entry - 1);
+		const struct row *row = first < rows->all.count ? &rows->all.items[first] : NULL;
+		if (!row || row->position.line != line || row->position.file != set->file ||
+		    (*routine)->self.is_piece || !routine_is_optimised(*routine))
+			continue;
+		struct source_position declared = instance_declared(&(*routine)->self);
+		if (declared.file == set->file && declared.line < line && row->position.column <= 1)
+			return declared.line;
+	}
+	return line;
+}
+
 static void add_line(struct arena *arena, const struct line_set *set, uint64_t line, spot_list *spots)
 {
+	line = heading_if_brace(set, line);
 	FOR_EACH(routine, &set->routines) {
 		point_list points = { 0 };
 		if (line <= UINT32_MAX && mentions_line(*routine, set->file, (unsigned)line))
 			points_at_line(arena, *routine, set->file, (unsigned)line, &points);
-		FOR_EACH(point, &points)
+		FOR_EACH(point, &points) {
+			point->count_unsure |= !point_is_anchored(point, set->file, (unsigned)line);
 			if (is_copy_in(set, point->instance))
 				PUSH(arena, spots,
 				     { *point, set->name ? set->name : instance_name(arena, point->instance), NULL });
+		}
 	}
 }
 

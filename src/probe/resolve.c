@@ -96,9 +96,9 @@ static void note_doubts(const struct site_builder *builder)
 	const struct notes *notes = builder->plan->images->notes;
 	if (builder->unsure)
 		note(notes,
-		     "%s: the count may be off at %zu site%s, where the optimiser joined or copied paths and the debug "
-		     "info does not say which ones pass; "
-		     "for a sure count probe a line with a call or a store in it, or build with -Og -fno-inline",
+		     "%s: the count may be off at %zu site%s, where the optimiser may have joined, copied or skipped "
+		     "paths; "
+		     "for a sure count probe a line with a call or a store in it, or build with -Og",
 		     builder->probe->name, builder->unsure, plural(builder->unsure));
 	if (builder->uncancellable)
 		note(notes,

@@ -54,3 +54,22 @@ def test_the_error_underlines_the_spot_and_names_the_cause(program, spec, underl
 
 def test_the_limit_on_sites_is_named(program):
     assert "past the limit of 2" in probectl("add", "-n", "--max-probes", 2, "-x", program, "*", status=1).stderr
+
+
+BRANCHES = """#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+volatile long sink;
+__attribute__((noinline)) void pick(long *sizes, int n)
+{
+\tlong size = sizes ? LESSER(*sizes * 2, 4096) : 16;
+\tif (n > 3)
+\t\tsink = size;
+}
+int main(int argc, char **argv) { pick((long *)argv, argc); }
+"""
+
+
+@pytest.mark.parametrize("level, line, is_sure", [("-O0", 5, True), ("-O0", 6, True), ("-Og", 6, True),
+                                                  ("-O2", 6, False), ("-O2", 7, True)])
+def test_a_line_that_the_optimiser_is_free_to_skip_has_a_note(tmp_path, level, line, is_sure):
+    result = probectl("record", "-n", "-e", f"program.c:{line}", compile_source(tmp_path, BRANCHES, level))
+    assert ("the count may be off" not in result.stderr) == is_sure

@@ -1,0 +1,10 @@
+/*
+ * An optimiser may skip, copy or merge a test or a computation as it likes. A call or a store happens as often as
+ * the source says, and so does the point of a line that runs straight into one.
+ */
+#pragma once
+
+#include "dwarf/point.h"
+
+/* For a point of `line` in `file`. Unoptimised code always is. */
+bool point_is_anchored(const struct point *point, const char *file, unsigned line);
