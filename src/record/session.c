@@ -190,9 +190,10 @@ struct error *session_finish(struct session *session)
 	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries;
 	TRY(report_losses(session));
 	TRY(explain(session, totals->lost, "record",
-	            session->takes_stacks ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
-	                                    "--engine ptrace makes the program wait instead"
-	                                  : "could not be kept: raise --buffer-size, write to a file, or probe less"));
+	            session->takes_stacks
+	                    ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
+	                      "--engine ptrace makes the program wait instead"
+	                    : "could not be kept: raise --buffer-size, write to a file, or probe less"));
 	TRY(explain(session, totals->lost_samples, "sample",
 	            "could not be kept: lower --sample, or raise --buffer-size"));
 	TRY(explain(session, totals->unjudged, "hit",
