@@ -31,6 +31,8 @@ probectl_SOURCES = \
 	src/cli/record.c \
 	src/cli/record_options.c \
 	src/cli/record_options.h \
+	src/cli/replay.c \
+	src/cli/replay.h \
 	src/cli/report.c \
 	src/cli/script.c \
 	src/cli/vars.c

@@ -51,6 +51,8 @@ struct error *wrong_file_error(const char *name, const char *line, size_t length
 		return describe(name, "is pretty-printed, and a recording has one record to a line", "jq -c .");
 	if (complete && length == 1 && line[0] == '[')
 		return describe(name, "is one JSON list, not one record to a line", "jq -c '.[]'");
+	if (memmem(line, length, "}\r{", 3))
+		return describe(name, "has carriage returns in place of newlines", "tr '\\r' '\\n' <");
 	if (is_text_format(line, length))
 		return describe(name, "is in the text format, which cannot be read back as a recording", NULL);
 	return NULL;

@@ -196,7 +196,7 @@ static struct point first_entry(struct arena *arena, const struct spot *spot)
 static struct error *build_at(struct builder *builder, const struct spec *spec, const struct spot *spot)
 {
 	struct arena *arena = &builder->plan->arena;
-	bool at_return = spec->place.kind == PLACE_RETURN || spec->place.kind == PLACE_CALL;
+	bool at_return = spec_fires_at_return(spec);
 	struct report *report = builder->report;
 	*report = (struct report){ .point = report->point };
 	builder->names = builder->entry_names = names_at(arena, spec, spot, &report->point, at_return);

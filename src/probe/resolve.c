@@ -8,11 +8,6 @@ struct attempt {
 	struct error *error;
 };
 
-static bool is_return(const struct spec *spec)
-{
-	return spec->place.kind == PLACE_RETURN || spec->place.kind == PLACE_CALL;
-}
-
 static struct error *check_returns(const struct plan *plan, const struct probe *probe, const spot_list *spots)
 {
 	size_t inlined = 0;
@@ -113,7 +108,7 @@ static struct error *add_sites(struct plan *plan, struct probe *probe, const spo
 	bool works = false;
 	for (size_t i = 0; i < spots->count; i++) {
 		const struct spot *spot = &spots->items[i];
-		if (is_return(spec) && spot->point.instance->parent)
+		if (spec_fires_at_return(spec) && spot->point.instance->parent)
 			continue;
 		attempts[i].error = report_build(plan, spec, spot, false, &attempts[i].report);
 		works |= !attempts[i].error;
@@ -130,8 +125,8 @@ static struct error *add_sites(struct plan *plan, struct probe *probe, const spo
 	struct site_builder builder = { .plan = plan, .probe = probe };
 	for (size_t i = 0; i < spots->count; i++)
 		if (!attempts[i].error)
-			(is_return(spec) ? sites_add_returns : sites_add_hit)(&builder, &spots->items[i],
-			                                                      &attempts[i].report);
+			(spec_fires_at_return(spec) ? sites_add_returns : sites_add_hit)(&builder, &spots->items[i],
+			                                                                 &attempts[i].report);
 	note_doubts(&builder);
 	return NULL;
 }
@@ -150,7 +145,7 @@ static struct error *resolve(struct plan *plan, struct probe *probe, const image
 	spot_list spots;
 	TRY(place_find(&plan->arena, &spec->place, images, plan->options.skips_inlined, &probe->image, &spots));
 	TRY(too_many(plan, plan->sites.count + spots.count));
-	if (is_return(spec))
+	if (spec_fires_at_return(spec))
 		TRY(check_returns(plan, probe, &spots));
 	AUTO_FREE struct attempt *attempts = xalloc(spots.count * sizeof(*attempts));
 	struct error *error = add_sites(plan, probe, &spots, attempts);

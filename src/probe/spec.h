@@ -157,3 +157,8 @@ struct line_range {
 };
 
 struct error *line_range_parse(struct arena *arena, const char *text, struct line_range *range);
+
+static inline bool spec_fires_at_return(const struct spec *spec)
+{
+	return spec->place.kind == PLACE_RETURN || spec->place.kind == PLACE_CALL;
+}

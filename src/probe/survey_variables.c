@@ -29,11 +29,6 @@ static const char *describe_location(struct arena *arena, const struct image *im
 	return arena_strdup(arena, buf_string(&text));
 }
 
-static bool is_return(const struct spec *spec)
-{
-	return spec->place.kind == PLACE_RETURN || spec->place.kind == PLACE_CALL;
-}
-
 /* The reading as the kernel engine would be left with it. */
 static struct reading lowered(struct plan *plan, const struct point *point, const struct reading *reading)
 {
@@ -75,7 +70,7 @@ static struct error *try_variable(struct surveyor *surveyor, struct surveyed_var
 	struct spec spec = *surveyor->query->spec;
 	struct report report;
 	struct object object;
-	if (is_return(&spec))
+	if (spec_fires_at_return(&spec))
 		spec.place.kind = PLACE_ENTRY; /* parameters are read there */
 	PUSH(arena, &spec.args, { .text = variable->name, .term = &term });
 	TRY(report_build(surveyor->plan, &spec, surveyor->spot, false, &report));
@@ -114,7 +109,7 @@ static void add_result(struct surveyor *surveyor, struct names *names)
 
 static void add_variables(struct surveyor *surveyor, struct names *names)
 {
-	bool at_return = is_return(surveyor->query->spec);
+	bool at_return = spec_fires_at_return(surveyor->query->spec);
 	FOR_EACH(given, &names->given)
 		add_variable(surveyor, given->name, ROLE_PARAMETER);
 	FOR_EACH(each, &names->variables) {
@@ -161,7 +156,7 @@ struct error *survey_variables(struct plan *plan, struct image *image, const str
 	struct error *first_error = NULL;
 	FOR_EACH(spot, &spots) {
 		struct error *error =
-			is_return(spec) && spot->point.instance->parent
+			spec_fires_at_return(spec) && spot->point.instance->parent
 				? error_hint(error_new("%s is inlined, so its returns cannot be seen", spot->func),
 		                             "ask for its entry or one of its lines")
 				: survey_spot(&builder, query, spot, sites);

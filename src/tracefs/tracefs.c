@@ -152,7 +152,7 @@ static struct error *read_family(struct arena *arena, enum event_family family, 
 	return NULL;
 }
 
-struct error *events_list(struct arena *arena, defined_list *events)
+static struct error *list_once(struct arena *arena, defined_list *events)
 {
 	defined_list lines = { 0 };
 	TRY(read_family(arena, FAMILY_UPROBE, &lines));
@@ -167,6 +167,28 @@ struct error *events_list(struct arena *arena, defined_list *events)
 			last->addresses += !same_text(last->line, line->line);
 		else
 			events->items[events->count++] = *line;
+	}
+	return NULL;
+}
+
+static bool has_skipped(const defined_list *events, const defined_list *earlier)
+{
+	FOR_EACH(event, earlier)
+		if (!events_find(events, event->group, event->name) && event_exists(event->group, event->name))
+			return true;
+	return false;
+}
+
+/* A removal between two parts of the file hides the lines that move up, so each reading is held against the last. */
+struct error *events_list(struct arena *arena, defined_list *events)
+{
+	enum { MOST_READINGS = 10 };
+	TRY(list_once(arena, events));
+	for (int readings = 1; readings < MOST_READINGS; readings++) {
+		defined_list earlier = *events;
+		TRY(list_once(arena, events));
+		if (!has_skipped(events, &earlier))
+			break;
 	}
 	return NULL;
 }

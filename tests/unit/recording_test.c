@@ -263,6 +263,7 @@ UNIT_TEST(what_is_not_a_recording_is_named)
 		CASE("{\0\"\0", "UTF-16LE"),
 		CASE("{\n  \"type\": \"start\",\n", "pretty-printed"),
 		CASE("[\n  {\n", "one JSON list"),
+		CASE("{\"type\":\"start\"}\r{\"type\":\"end\"}\r", "carriage returns"),
 		CASE(TEXT("1"), "text format"),
 		CASE("\x1f\x8b\x08", "zcat"),
 		CASE("PERFILE2", "perf's"),
