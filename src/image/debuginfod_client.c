@@ -55,7 +55,10 @@ const char *debuginfod_fetch(struct image *image, const char *build_id, const ch
 		return NULL;
 	debuginfod_client *client = load_library(&library) ? library.begin() : NULL;
 	if (!client) {
-		*problem = "DEBUGINFOD_URLS is set, but libdebuginfod is not installed";
+		const char *cause = dlerror();
+		*problem =
+			arena_printf(&image->arena, "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded (%s)",
+		                     cause ? cause : "it did not start");
 		return NULL;
 	}
 	struct download download = { .library = &library, .image = image };
