@@ -125,6 +125,12 @@ const struct location *slot_written_part(struct arena *arena, const struct point
 	return pieces.count == 1 ? pieces.items[0].location : location_pieces(arena, pieces);
 }
 
+bool is_argument_slot(const struct location *location, int64_t *offset)
+{
+	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;
+	return base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA && *offset >= 0;
+}
+
 static bool may_use_argument(const struct survey *survey, const struct instruction *at)
 {
 	int64_t offset = at->memory_offset;
@@ -142,8 +148,7 @@ bool argument_slot_is_unused(struct arena *arena, struct routine *routine, const
 {
 	const struct arch *arch = routine->image->arch;
 	struct survey survey = { .arena = arena, .routine = routine, .size = (int64_t)size };
-	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, &survey.start) : NULL;
-	if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA || survey.start < 0)
+	if (!is_argument_slot(location, &survey.start))
 		return false;
 	survey.frame_registers = UINT64_C(1) << arch->sp | UINT64_C(1) << arch->frame_pointer;
 	FOR_EACH(instruction, &routine_code(routine)->instructions)

@@ -8,6 +8,8 @@ bool slot_awaits_its_store(const struct point *point, const struct expr *address
 /* The object at `location`, less the bytes that nothing before the point can have written. */
 const struct location *slot_written_part(struct arena *arena, const struct point *point,
                                          const struct location *location, uint64_t size, const char *note);
-/* Whether `location` is among the caller's arguments, counted from REGISTER_CFA, and no code can get at it there. */
+/* Whether `location` is among the caller's arguments, at `offset` from REGISTER_CFA. */
+bool is_argument_slot(const struct location *location, int64_t *offset);
+/* Whether it is, and no code can get at it there. */
 bool argument_slot_is_unused(struct arena *arena, struct routine *routine, const struct location *location,
                              uint64_t size);

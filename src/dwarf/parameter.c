@@ -7,6 +7,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/die.h"
 #include "dwarf/frame.h"
+#include "dwarf/frame_slots.h"
 #include "dwarf/locate.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
@@ -274,9 +275,7 @@ bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const 
 	uint64_t skipped = 0;
 	FOR_EACH(piece, &stated->pieces) {
 		int64_t offset;
-		const struct expr *base =
-			piece->location->kind == LOCATION_MEMORY ? expr_base(piece->location->expr, &offset) : NULL;
-		if (usual && base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA && offset >= 0 &&
+		if (usual && is_argument_slot(piece->location, &offset) &&
 		    !start_alike(arena, cfi_bind(arena, piece->location, arch_entry_cfa(arena, routine->image->arch)),
 		                 location_part(arena, usual, skipped, 0)))
 			return true;

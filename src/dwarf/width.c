@@ -11,7 +11,7 @@ static bool is_operation(const struct expr *expr, enum operation operation)
 
 static bool is_with(const struct expr *expr, enum operation operation, uint64_t constant)
 {
-	return is_operation(expr, operation) && expr->right->kind == EXPR_CONSTANT && expr->right->number == constant;
+	return expr_is_with_constant(expr, operation) && expr->right->number == constant;
 }
 
 /* In DWARF 4, LLVM extends the sign of an n-bit x as x | (x >> (n - 1)) * -1 << n, without cutting x to size. */
@@ -47,8 +47,7 @@ static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr
 	if (expr->kind != EXPR_OPERATION || (expr->operation != OP_SHIFT_RIGHT_SIGNED && expr->operation != OP_DIVIDE))
 		return NULL;
 	const struct expr *left = expr->left;
-	if (left->kind == EXPR_OPERATION && left->operation == OP_SHIFT_LEFT && left->right->kind == EXPR_CONSTANT &&
-	    left->right->number >= 32)
+	if (expr_is_with_constant(left, OP_SHIFT_LEFT) && left->right->number >= 32)
 		return NULL; /* the idiom that extends a sign */
 	left = expr_extend(rewriter->arena, expr_rewrite(rewriter, left), 32, true);
 	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));

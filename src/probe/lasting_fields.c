@@ -16,7 +16,7 @@ struct writer {
 
 static bool peel(const struct expr **expr, enum operation operation, uint64_t *operand)
 {
-	if ((*expr)->kind != EXPR_OPERATION || (*expr)->operation != operation || (*expr)->right->kind != EXPR_CONSTANT)
+	if (!expr_is_with_constant(*expr, operation))
 		return false;
 	*operand = (*expr)->right->number;
 	*expr = (*expr)->left;

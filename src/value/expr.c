@@ -44,14 +44,14 @@ const struct expr *expr_address(struct arena *arena, uint64_t address)
 	return expr_new(arena, (struct expr){ .kind = EXPR_ADDRESS, .number = address });
 }
 
-static bool is_with_constant(const struct expr *expr, enum operation operation)
+bool expr_is_with_constant(const struct expr *expr, enum operation operation)
 {
 	return expr->kind == EXPR_OPERATION && expr->operation == operation && expr->right->kind == EXPR_CONSTANT;
 }
 
 const struct expr *expr_base(const struct expr *expr, int64_t *offset)
 {
-	bool has_addend = is_with_constant(expr, OP_ADD);
+	bool has_addend = expr_is_with_constant(expr, OP_ADD);
 	*offset = has_addend ? (int64_t)expr->right->number : 0;
 	return has_addend ? expr->left : expr;
 }
@@ -82,17 +82,17 @@ static const struct expr *simplify(struct arena *arena, enum operation operation
 	if ((zero_is_neutral && right == 0) || (operation == OP_MULTIPLY && right == 1) ||
 	    (operation == OP_SIGN_EXTEND && right >= 64))
 		return left;
-	if (operation == OP_ADD && is_with_constant(left, OP_ADD))
+	if (operation == OP_ADD && expr_is_with_constant(left, OP_ADD))
 		return expr_with(arena, OP_ADD, left->left, left->right->number + right);
 	if (operation == OP_SHIFT_RIGHT && right >= 64)
 		return expr_constant(arena, 0);
-	if (operation == OP_SHIFT_RIGHT && is_with_constant(left, OP_SHIFT_RIGHT))
+	if (operation == OP_SHIFT_RIGHT && expr_is_with_constant(left, OP_SHIFT_RIGHT))
 		return expr_with(arena, OP_SHIFT_RIGHT, left->left, left->right->number + right);
-	if (operation == OP_AND && is_with_constant(left, OP_AND))
+	if (operation == OP_AND && expr_is_with_constant(left, OP_AND))
 		return expr_with(arena, OP_AND, left->left, left->right->number & right);
 	if (operation == OP_AND && low_bits(~right, left->kind == EXPR_LOAD ? left->size * 8 : 64) == 0)
 		return left;
-	if (operation == OP_SIGN_EXTEND && is_with_constant(left, OP_AND) &&
+	if (operation == OP_SIGN_EXTEND && expr_is_with_constant(left, OP_AND) &&
 	    low_bits(~left->right->number, (unsigned)right) == 0)
 		return expr_with(arena, OP_SIGN_EXTEND, left->left, right);
 	return NULL;
@@ -236,7 +236,7 @@ static void print_operation(const struct expr *expr, const char *(*register_name
 		[OP_TEXT_MATCHES] = "~",
 	};
 	const char *sign = signs[expr->operation];
-	bool is_offset = is_with_constant(expr, OP_ADD);
+	bool is_offset = expr_is_with_constant(expr, OP_ADD);
 	buf_text(out, sign && !is_offset ? "(" : "");
 	expr_print(expr->left, register_name, out);
 	if (is_offset) {

@@ -104,6 +104,8 @@ const struct expr *expr_binary(struct arena *arena, enum operation operation, co
 /* With a constant on the right. */
 const struct expr *expr_with(struct arena *arena, enum operation operation, const struct expr *left, uint64_t right);
 const struct expr *expr_not(struct arena *arena, const struct expr *expr);
+/* Whether it is that operation, with a constant on the right. */
+bool expr_is_with_constant(const struct expr *expr, enum operation operation);
 /* The low `bits`, extended to 64. */
 const struct expr *expr_extend(struct arena *arena, const struct expr *expr, unsigned bits, bool is_signed);
 const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
