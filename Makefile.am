@@ -24,9 +24,13 @@ probectl_SOURCES = \
 	src/cli/main.c \
 	src/cli/options.c \
 	src/cli/options.h \
+	src/cli/output_file.c \
+	src/cli/output_file.h \
 	src/cli/perf_options.c \
 	src/cli/perf_options.h \
 	src/cli/probe.c \
+	src/cli/progress.c \
+	src/cli/progress.h \
 	src/cli/quantities.c \
 	src/cli/record.c \
 	src/cli/record_options.c \
@@ -60,6 +64,10 @@ libprobectl_a_SOURCES = \
 	src/base/error.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/notebook.c \
+	src/base/notebook.h \
+	src/base/proc.c \
+	src/base/proc.h \
 	src/base/search.c \
 	src/base/search.h \
 	src/base/text.c \
@@ -126,6 +134,8 @@ libprobectl_a_SOURCES = \
 	src/image/address_map.h \
 	src/image/btf.c \
 	src/image/btf.h \
+	src/image/changes.c \
+	src/image/changes.h \
 	src/image/compressed.c \
 	src/image/compressed.h \
 	src/image/debug_file.c \
@@ -138,6 +148,8 @@ libprobectl_a_SOURCES = \
 	src/image/kallsyms.h \
 	src/image/kernel.c \
 	src/image/kernel.h \
+	src/image/loaded.c \
+	src/image/loaded.h \
 	src/image/loader.c \
 	src/image/loader.h \
 	src/image/module.c \
@@ -146,6 +158,8 @@ libprobectl_a_SOURCES = \
 	src/image/sdt.h \
 	src/image/symbols.c \
 	src/image/symbols.h \
+	src/image/text_relocations.c \
+	src/image/text_relocations.h \
 	src/image/unwind_bounds.c \
 	src/output/decode_body.c \
 	src/output/decode_head.c \
@@ -165,6 +179,8 @@ libprobectl_a_SOURCES = \
 	src/output/key.h \
 	src/output/line_source.c \
 	src/output/line_source.h \
+	src/output/nesting.c \
+	src/output/nesting.h \
 	src/output/output.c \
 	src/output/output.h \
 	src/output/perfetto_sink.c \
@@ -182,6 +198,10 @@ libprobectl_a_SOURCES = \
 	src/output/text_sink.c \
 	src/output/wrong_file.c \
 	src/output/wrong_file.h \
+	src/probe/advice.c \
+	src/probe/advice.h \
+	src/probe/comparison.c \
+	src/probe/comparison.h \
 	src/probe/condition.c \
 	src/probe/condition.h \
 	src/probe/config.c \
@@ -204,6 +224,8 @@ libprobectl_a_SOURCES = \
 	src/probe/name_filter.h \
 	src/probe/names.c \
 	src/probe/names.h \
+	src/probe/padding.c \
+	src/probe/padding.h \
 	src/probe/place_lines.c \
 	src/probe/place_lines.h \
 	src/probe/placement.c \
@@ -247,7 +269,12 @@ libprobectl_a_SOURCES = \
 	src/record/command.c \
 	src/record/command.h \
 	src/record/engine.h \
+	src/record/engine_choice.c \
+	src/record/engine_choice.h \
+	src/record/kernel/attach.c \
+	src/record/kernel/clock.c \
 	src/record/kernel/definitions.c \
+	src/record/kernel/family.c \
 	src/record/kernel/kernel_engine.c \
 	src/record/kernel/kernel_engine.h \
 	src/record/kernel/kernel_naming.c \
@@ -258,12 +285,16 @@ libprobectl_a_SOURCES = \
 	src/record/kernel/targets.c \
 	src/record/kernel/tracepoint.c \
 	src/record/kernel/tracepoint.h \
+	src/record/kernel/zeros.c \
 	src/record/naming.c \
 	src/record/naming.h \
 	src/record/pairing.c \
+	src/record/presence.c \
+	src/record/presence.h \
 	src/record/processes.c \
 	src/record/processes.h \
 	src/record/ptrace/attach.c \
+	src/record/ptrace/copies.c \
 	src/record/ptrace/delivery.c \
 	src/record/ptrace/family.c \
 	src/record/ptrace/files.c \
@@ -271,6 +302,7 @@ libprobectl_a_SOURCES = \
 	src/record/ptrace/inject.c \
 	src/record/ptrace/placement.c \
 	src/record/ptrace/ptrace_engine.c \
+	src/record/ptrace/rescue.c \
 	src/record/ptrace/space.c \
 	src/record/ptrace/stops.c \
 	src/record/ptrace/supervisor.c \
@@ -281,6 +313,8 @@ libprobectl_a_SOURCES = \
 	src/record/run.c \
 	src/record/run.h \
 	src/record/run_images.c \
+	src/record/run_notes.c \
+	src/record/run_notes.h \
 	src/record/session.c \
 	src/record/session.h \
 	src/record/signals.c \

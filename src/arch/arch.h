@@ -74,6 +74,8 @@ struct arch {
 	unsigned return_address_size; /* on the stack at entry */
 	struct go_convention go;
 
+	/* How many bytes a dynamic relocation of this type writes. */
+	unsigned (*relocation_size)(unsigned type);
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
 	/* Adds whatever looks like a direct call within these bytes; only decoding can tell which are. */
 	void (*scan_calls)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);

@@ -101,6 +101,12 @@ void note_progress(const struct notes *notes, const char *text)
 		notes->progress(notes->context, text);
 }
 
+void note_step(const struct notes *notes, const char *text)
+{
+	if (notes && notes->step)
+		notes->step(notes->context, text);
+}
+
 void note_error(const struct notes *notes, struct error *error)
 {
 	for (const struct error *each = error; each; each = each->next)

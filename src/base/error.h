@@ -56,10 +56,13 @@ struct notes {
 	void (*say)(void *context, const char *text);
 	void (*progress)(void *context, const char *text); /* NULL text: the step is over */
 	void *context;
+	void (*step)(void *context, const char *text); /* of setting up, shown if that takes long; NULL: it is over */
+	struct notebook *book;                         /* or NULL */
 };
 
-/* Both accept NULL for `notes`. */
+/* All accept NULL for `notes`. */
 void note(const struct notes *notes, const char *format, ...) PRINTF(2, 3);
 void note_progress(const struct notes *notes, const char *text);
+void note_step(const struct notes *notes, const char *text);
 /* Says an error, with its hint, as a note, and frees it. */
 void note_error(const struct notes *notes, struct error *error);

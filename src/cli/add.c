@@ -158,6 +158,8 @@ static struct error *add(int argc, char **argv)
 	plan->options.pointers_stay = plan->options.keeps_addresses = true;
 	drop_repeats(&invocation.requests);
 	TRY(invocation_resolve(&invocation, NULL));
+	TRY(plan_place(plan));
+	note_step(&terminal_notes, NULL);
 	lasting_list events = plan_lasting_events(plan, safe_strings());
 	addition_list additions = { 0 };
 	TRY(additions_of(plan, &events, &additions));

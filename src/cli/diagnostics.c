@@ -1,12 +1,15 @@
 #include "cli/diagnostics.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 #include <uthash.h>
 
+#include "base/notebook.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/progress.h"
 
 struct said {
 	UT_hash_handle hh;
@@ -14,7 +17,8 @@ struct said {
 };
 
 static struct said *said_notes;
-static bool silent, showing_progress;
+static bool silent;
+static struct notebook notebook;
 
 bool diagnostics_use_colour(int fd)
 {
@@ -25,16 +29,16 @@ bool diagnostics_use_colour(int fd)
 static void print_line(FILE *stream, const char *label, const char *colour, const char *text)
 {
 	AUTO_BUF struct buf line = { 0 };
-	if (showing_progress && stream == stderr)
-		buf_text(&line, "\r\033[K");
-	showing_progress = false;
 	if (colour && diagnostics_use_colour(fileno(stream)))
 		buf_printf(&line, "\033[%sm%s\033[0m", colour, label);
 	else
 		buf_text(&line, label);
 	text_escape(&line, text, strlen(text), 0);
 	buf_char(&line, '\n');
-	fwrite(line.data, 1, line.length, stream);
+	if (stream == stderr)
+		progress_write_over(buf_string(&line));
+	else
+		fwrite(line.data, 1, line.length, stream);
 }
 
 static void say_note(void *context, const char *text)
@@ -54,16 +58,18 @@ static void say_note(void *context, const char *text)
 static void show_progress(void *context, const char *text)
 {
 	(void)context;
-	if (silent || !isatty(STDERR_FILENO))
-		return;
-	AUTO_BUF struct buf line = { 0 };
-	if (text)
-		text_escape(&line, text, strlen(text), 0);
-	fprintf(stderr, "\r\033[K%s", buf_string(&line));
-	showing_progress = text != NULL;
+	if (!silent)
+		progress_show(text);
 }
 
-const struct notes terminal_notes = { say_note, show_progress, NULL };
+static void set_step(void *context, const char *text)
+{
+	(void)context;
+	if (!silent)
+		progress_set_step(text);
+}
+
+const struct notes terminal_notes = { .say = say_note, .progress = show_progress, .step = set_step, .book = &notebook };
 
 void diagnostics_silence_notes(void)
 {
@@ -99,6 +105,8 @@ static void underline(const struct error *error)
 
 int diagnostics_finish(struct error *error)
 {
+	progress_set_step(NULL);
+	notes_say_waiting(&terminal_notes);
 	if (!error && (fflush(stdout) != 0 || ferror(stdout)))
 		error = error_errno(errno, "cannot write to standard output");
 	int status = 0;
@@ -113,6 +121,24 @@ int diagnostics_finish(struct error *error)
 	}
 	error_free(error);
 	return status;
+}
+
+static volatile sig_atomic_t status_if_cut_short;
+
+static void end_on_cut_file(int signal)
+{
+	static const char text[] = "error: a program or its debug file was truncated while it was being read\n"
+				   "hint: try again once it is whole\n";
+	(void)signal;
+	ssize_t ignored = write(STDERR_FILENO, text, sizeof(text) - 1);
+	(void)ignored;
+	_exit(status_if_cut_short);
+}
+
+void diagnostics_guard_mapped_files(int status)
+{
+	status_if_cut_short = status;
+	signal(SIGBUS, end_on_cut_file);
 }
 
 static PRINTF(3, 0) void print_formatted(FILE *stream, const char *label, const char *format, va_list args)

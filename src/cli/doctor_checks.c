@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "dwarf/debug_info.h"
 #include "image/btf.h"
@@ -13,7 +14,7 @@
 #include "image/kallsyms.h"
 #include "image/kernel.h"
 #include "image/sdt.h"
-#include "tracefs/perf_event.h"
+#include "record/engine_choice.h"
 #include "tracefs/tracefs.h"
 
 static void add(struct checkup *checkup, const char *check, enum verdict verdict, const char *text, const char *cure)
@@ -42,29 +43,20 @@ static bool add_outcome(struct checkup *checkup, const char *check, struct error
 	return is_fine;
 }
 
-/* It counts in the kernel too, so it takes the privilege that a probe's event does. */
-static struct error *try_perf_event(void)
-{
-	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1 };
-	AUTO_CLOSE int fd = perf_open(&dummy, 0, -1);
-	if (fd >= 0)
-		return NULL;
-	struct error *error = perf_open_error(errno, "a perf event");
-	if (geteuid() == 0)
-		return error;
-	return error_hint(error, "kernel.perf_event_paranoid is %ld; run probectl with sudo",
-	                  file_read_number("/proc/sys/kernel/perf_event_paranoid", 2));
-}
-
 /* Whether it can record programs. */
 static bool check_kernel_engine(struct checkup *checkup)
 {
-	bool works = add_outcome(checkup, "tracefs", tracefs_open(true), "probes can be defined");
-	if (works) {
-		works = add_outcome(checkup, "uprobes", tracefs_need(FAMILY_UPROBE), "programs can be probed");
+	struct arena *arena = &checkup->images->arena;
+	add_outcome(checkup, "kernel", kernel_check_version(), arena_printf(arena, "Linux %s", kernel_release(arena)));
+	if (add_outcome(checkup, "tracefs", tracefs_open(true), "probes can be defined")) {
+		add_outcome(checkup, "uprobes", tracefs_need(FAMILY_UPROBE), "programs can be probed");
 		add_outcome(checkup, "kprobes", tracefs_need(FAMILY_KPROBE), "the kernel can be probed");
 	}
-	return add_outcome(checkup, "perf events", try_perf_event(), "hits can be read") && works;
+	add_outcome(checkup, "perf events", kernel_check_perf_events(), "hits can be read");
+	struct error *error = kernel_engine_check(true);
+	bool works = !error;
+	error_free(error);
+	return works;
 }
 
 static struct error *try_ptrace(void)
@@ -84,6 +76,8 @@ static bool check_ptrace_engine(struct checkup *checkup)
 {
 	enum { ONLY_CHILDREN = 1, ONLY_ROOT, NOBODY };
 	long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+	if (!proc_is_ours())
+		return add_outcome(checkup, "ptrace", proc_check(), NULL);
 	struct error *error = try_ptrace();
 	if (error)
 		error = error_hint(error, "%s",
@@ -116,13 +110,6 @@ static void check_kernel_settings(struct checkup *checkup)
 
 void checkup_machine(struct checkup *checkup)
 {
-	struct arena *arena = &checkup->images->arena;
-	const char *release = arena_printf(arena, "Linux %s", kernel_release(arena));
-	if (kernel_is_at_least(5, 4))
-		add(checkup, "kernel", VERDICT_OK, release, NULL);
-	else
-		add(checkup, "kernel", VERDICT_LIMITED, release,
-		    "the kernel engine needs Linux 5.4; use --engine ptrace");
 	bool has_kernel_engine = check_kernel_engine(checkup), has_ptrace_engine = check_ptrace_engine(checkup);
 	check_kernel_settings(checkup);
 	if (has_kernel_engine || has_ptrace_engine)

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/diagnostics.h"
+#include "image/changes.h"
 #include "probe/target.h"
 
 static struct error *set_format(const struct inspector *inspector, struct inspection *inspection, const char *name)
@@ -81,6 +82,7 @@ int inspector_main(const struct inspector *inspector, int argc, char **argv)
 	struct inspection inspection = { 0 };
 	invocation_init(&inspection.invocation, inspector->name);
 	struct error *error = inspect(inspector, &inspection, argc, argv);
+	error = error ? error : image_set_check_unchanged(&inspection.invocation.images);
 	invocation_free(&inspection.invocation);
 	return diagnostics_finish(error);
 }

@@ -74,6 +74,7 @@ int main(int argc, char **argv)
 		return diagnostics_finish(unknown_command(argv[1 + wants_help]));
 	if (wants_help)
 		return command->run(2, (char *[]){ argv[2], "--help", NULL });
+	diagnostics_guard_mapped_files(EXIT_FAILURE);
 	run_groups_clean(&terminal_notes);
 	return command->run(argc - 1, argv + 1);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "cli/diagnostics.h"
+#include "image/changes.h"
 #include "probe/target.h"
 
 void invocation_init(struct invocation *invocation, const char *command)
@@ -136,6 +137,7 @@ struct error *invocation_resolve(struct invocation *invocation, const image_list
 	size_t error_count = 0;
 	invocation->config_errors = NULL;
 	image_list images = { 0 };
+	note_step(&terminal_notes, "opening the files to probe");
 	FOR_EACH(request, &invocation->requests) {
 		struct error *error = NULL;
 		if (request == invocation->requests.items || !is_same_target(request[-1].target, request->target)) {
@@ -143,11 +145,17 @@ struct error *invocation_resolve(struct invocation *invocation, const image_list
 			if ((error = target_open(&invocation->images, request->target, loaded, &images)))
 				error = config_locate(request, error);
 		}
+		AUTO_FREE char *step = xprintf("looking up %s", request->spec->place.text);
+		note_step(&terminal_notes, step);
 		error = error || !images.count ? error : plan_add(&invocation->plan, request, &images);
 		errors = error_join(errors, error);
 		if (error && ++error_count == MOST_ERRORS)
 			return error_join(errors,
 			                  error_new("that makes %d errors; the rest was not looked at", MOST_ERRORS));
 	}
-	return errors ? errors : plan_place(&invocation->plan);
+	/* What went wrong in a file that changed meanwhile is beside the point. */
+	struct error *change = image_set_check_unchanged(&invocation->images);
+	if (change)
+		error_free(errors);
+	return change ? change : errors;
 }

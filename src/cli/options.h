@@ -63,7 +63,7 @@ void invocation_free(struct invocation *invocation);
 struct error *invocation_take_option(struct invocation *invocation, int option, char **argv);
 struct error *invocation_add_spec(struct invocation *invocation, const char *text);
 void invocation_add_config(struct invocation *invocation, const char *path);
-/* Resolves every request, and returns every error. `loaded` is as for target_open. */
+/* Resolves every request, and returns every error; plan_place comes next. `loaded` is as for target_open. */
 struct error *invocation_resolve(struct invocation *invocation, const image_list *loaded);
 /* Starts getopt_long afresh. */
 void options_restart(void);

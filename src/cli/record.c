@@ -1,14 +1,15 @@
 /* probectl record */
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/diagnostics.h"
+#include "cli/output_file.h"
 #include "cli/record_options.h"
 #include "probe/lower.h"
+#include "record/engine_choice.h"
 #include "record/run.h"
 #include "tracefs/changes.h"
 
@@ -16,7 +17,7 @@ struct recorder {
 	struct run run; /* first, for its callback */
 	struct record_request request;
 	image_list loaded;
-	int output_fd;
+	struct output_file output_file;
 };
 
 static bool is_same_file(const struct stat *left, const struct stat *right)
@@ -118,17 +119,22 @@ static struct error *resolve(struct recorder *recorder)
 	request->invocation.plan.options.only_warns_of_size =
 		request->is_dry_run && request->invocation.plan.options.max_sites == DEFAULT_MAX_SITES;
 	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
-	request->invocation.plan.options.is_for_ptrace = !request->is_dry_run && run_will_use_ptrace(&request->run);
+	struct plan *plan = &request->invocation.plan;
 	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));
-	if (!request->invocation.plan.probes.count && !request->run.events.count && !request->run.sample_hz)
+	if (!plan->probes.count && !request->run.events.count && !request->run.sample_hz)
 		return error_new("there is nothing to record");
-	return NULL;
+	run_note_sources(&request->run, plan);
+	if (!request->is_dry_run)
+		TRY(engine_choose(&request->run, plan, &recorder->run.engine_kind));
+	plan->options.is_for_ptrace = recorder->run.engine_kind == ENGINE_PTRACE;
+	return plan_place(plan);
 }
 
 static struct error *print_definitions(struct recorder *recorder)
 {
 	struct plan *plan = &recorder->request.invocation.plan;
 	struct lowered lowered = plan_lower(plan, recorder->request.run.takes_stacks);
+	note_step(&terminal_notes, NULL);
 	plan_note_gaps(plan);
 	for (size_t number = 0; number < lowered.traps.count; number++) {
 		AUTO_ARENA struct arena arena = { 0 };
@@ -140,41 +146,32 @@ static struct error *print_definitions(struct recorder *recorder)
 	return NULL;
 }
 
-static const char *input_that_is(const struct record_request *request, const struct stat *file)
+static const char *input_that_is(const struct record_request *request, const struct output_file *output)
 {
 	struct stat status;
-	FOR_EACH(image, &request->invocation.images.images)
-		if (is_same_file(&(*image)->status, file))
+	FOR_EACH(image, &request->invocation.images.images) {
+		if (output_file_is(output, &(*image)->status))
 			return (*image)->path;
+		FOR_EACH(file, &(*image)->files)
+			if (output_file_is(output, &file->status))
+				return file->path;
+	}
 	FOR_EACH(path, &request->invocation.config_paths)
-		if (stat(*path, &status) == 0 && is_same_file(&status, file))
+		if (stat(*path, &status) == 0 && output_file_is(output, &status))
 			return *path;
 	const char *script = request->run.command.path;
-	return script && stat(script, &status) == 0 && is_same_file(&status, file) ? script : NULL;
-}
-
-/* Such a file is the shell's to make and to empty. */
-static bool names_descriptor(const char *path)
-{
-	return starts_with(path, "/dev/fd/") || starts_with(path, "/dev/std") || starts_with(path, "/proc/self/fd/");
+	return script && stat(script, &status) == 0 && output_file_is(output, &status) ? script : NULL;
 }
 
 static struct error *open_output(struct recorder *recorder)
 {
-	const char *path = recorder->request.output_path;
-	struct stat status;
-	recorder->output_fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC, 0600);
-	if (recorder->output_fd < 0 || fstat(recorder->output_fd, &status) != 0)
-		return error_errno(errno, "cannot write %s", path);
-	if (!S_ISREG(status.st_mode) || names_descriptor(path))
-		return NULL;
-	const char *input = input_that_is(&recorder->request, &status);
-	if (input)
-		return error_hint(error_new("the output would overwrite %s", input), "-o takes the file to write");
+	struct record_request *request = &recorder->request;
 	/* It will hold the program's memory, even if it was there before. */
-	if (fchmod(recorder->output_fd, 0600) != 0)
-		note(&terminal_notes, "%s cannot be made private: %s", path, strerror(errno));
-	return ftruncate(recorder->output_fd, 0) == 0 ? NULL : error_errno(errno, "cannot write %s", path);
+	recorder->output_file.becomes_private = true;
+	TRY(output_file_open(&recorder->output_file, request->output_path, &request->output));
+	const char *input = input_that_is(request, &recorder->output_file);
+	return input ? error_hint(error_new("the output would overwrite %s", input), "-o takes the file to write")
+	             : NULL;
 }
 
 /* A table looks up its keys when it starts, by which time the command would be running. */
@@ -193,17 +190,21 @@ static struct error *open_sink(struct run *run, struct sink **sink)
 {
 	struct recorder *recorder = (struct recorder *)run;
 	struct output_options *output = &recorder->request.output;
-	const char *path = recorder->request.output_path;
 	TRY(check_tables(*output, run->plan));
-	if (path)
+	output->fd = STDOUT_FILENO;
+	output->name = "standard output";
+	if (recorder->request.output_path)
 		TRY(open_output(recorder));
-	output->fd = path ? recorder->output_fd : STDOUT_FILENO;
-	output->name = path ? path : "standard output";
 	output->colour = diagnostics_use_colour(output->fd);
 	output->notes = &terminal_notes;
 	output->interrupted = run_is_interrupted;
 	output->context = run;
 	return output_open(output, sink);
+}
+
+static void say_ready(const char *text)
+{
+	diagnostics_say("recording %s", text);
 }
 
 static int conclude(const struct run *run, struct error *error)
@@ -238,6 +239,7 @@ static int record(struct recorder *recorder, int argc, char **argv)
 		record_print_help();
 		return diagnostics_finish(NULL);
 	}
+	diagnostics_guard_mapped_files(runs_command ? EXIT_RECORD_FAILED : EXIT_FAILURE);
 	int status = error ? 0 : find_command(recorder, &error);
 	error = error ? error : resolve(recorder);
 	if (!error && request->is_dry_run)
@@ -246,17 +248,17 @@ static int record(struct recorder *recorder, int argc, char **argv)
 		int usual = diagnostics_finish(error);
 		return status ? status : usual && runs_command ? EXIT_RECORD_FAILED : usual;
 	}
-	recorder->run =
-		(struct run){ .options = &request->run, .plan = &request->invocation.plan, .open_sink = open_sink };
+	recorder->run.options = &request->run;
+	recorder->run.plan = &request->invocation.plan;
+	recorder->run.open_sink = open_sink;
+	recorder->run.on_ready = say_ready;
 	error = run_record(&recorder->run);
-	if (recorder->output_fd >= 0 && close(recorder->output_fd) != 0 && !error)
-		error = error_errno(errno, "cannot write %s", request->output_path);
-	return conclude(&recorder->run, error);
+	return conclude(&recorder->run, output_file_close(&recorder->output_file, error));
 }
 
 int command_record(int argc, char **argv)
 {
-	struct recorder recorder = { .output_fd = -1 };
+	struct recorder recorder = { .output_file.fd = -1 };
 	invocation_init(&recorder.request.invocation, "record");
 	int status = record(&recorder, argc, argv);
 	invocation_free(&recorder.request.invocation);

@@ -1,6 +1,5 @@
 /* probectl script: prints a recording again. */
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -9,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/diagnostics.h"
 #include "cli/options.h"
+#include "cli/output_file.h"
 #include "cli/replay.h"
 
 static const char help[] = "Usage: probectl script [--format F] [-o FILE] RECORDING\n"
@@ -56,17 +56,16 @@ static struct error *parse_arguments(int argc, char **argv, struct arguments *ar
 	return output_format_parse(format, &arguments->format);
 }
 
-/* Opening the output empties it, so a slip in the recording's name must show first. */
-static struct error *open_output(const struct arguments *arguments, int *fd)
+static struct error *replay_to_file(const struct arguments *arguments, struct output_options options,
+                                    struct output_file *file)
 {
-	struct stat input, output;
+	struct stat input;
 	if (same_text(arguments->recording, "-") ? fstat(STDIN_FILENO, &input) : stat(arguments->recording, &input))
 		return error_errno(errno, "cannot open %s", arguments->recording);
-	if (stat(arguments->output, &output) == 0 && S_ISREG(output.st_mode) && output.st_dev == input.st_dev &&
-	    output.st_ino == input.st_ino)
+	TRY(output_file_open(file, arguments->output, &options));
+	if (output_file_is(file, &input))
 		return error_hint(error_usage("%s is the recording itself", arguments->output), "give -o another name");
-	*fd = open(arguments->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-	return *fd < 0 ? error_errno(errno, "cannot create %s", arguments->output) : NULL;
+	return replay(arguments->recording, options);
 }
 
 static struct error *script(int argc, char **argv)
@@ -80,12 +79,8 @@ static struct error *script(int argc, char **argv)
 	struct output_options options = { .format = arguments.format, .fd = STDOUT_FILENO, .name = "standard output" };
 	if (!arguments.output)
 		return replay(arguments.recording, options);
-	options.name = arguments.output;
-	TRY(open_output(&arguments, &options.fd));
-	struct error *error = replay(arguments.recording, options);
-	if (close(options.fd) != 0 && !error)
-		return error_errno(errno, "cannot write to %s", arguments.output);
-	return error;
+	struct output_file file = { .fd = -1 };
+	return output_file_close(&file, replay_to_file(&arguments, options, &file));
 }
 
 int command_script(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "dwarf/cfi.h"
 
 #include "dwarf/expression.h"
+#include "image/changes.h"
 
 static void release_cfi(void *cfi)
 {
@@ -81,7 +82,7 @@ const struct frame_rules *cfi_rules(struct image *image, uint64_t address)
 	void **slot = cache_slot(info, &info->frames, &address, sizeof(address));
 	if (*slot)
 		return *slot;
-	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
+	AUTO_FREE Dwarf_Frame *frame = image_changed_file(image) ? NULL : frame_at(image, address);
 	const struct expr *cfa = frame ? frame_cfa(info->arena, image, frame) : NULL;
 	if (!cfa)
 		return NULL;

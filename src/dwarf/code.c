@@ -1,6 +1,7 @@
 #include "dwarf/code.h"
 
 #include "image/symbols.h"
+#include "image/text_relocations.h"
 
 enum { MAX_ROUTINE_SIZE = 64 << 20, LONGEST_INSTRUCTION = 16, MAX_TABLE_ENTRIES = 4096 };
 
@@ -84,6 +85,16 @@ static void recognise_kernel_return(struct image *image, struct instruction *ins
 	}
 }
 
+/* Both engines would run the instruction as the file has it, without the address that the loader puts in. */
+static void recognise_relocation(struct image *image, struct instruction *instruction)
+{
+	if (!image_relocates_code(image, instruction->address, instruction_end(instruction)))
+		return;
+	instruction->refusal = "the loader rewrites this instruction (a text relocation); build with -fPIC";
+	instruction->can_be_displaced = instruction->emulated = false;
+	instruction->target = instruction->refers_to = 0;
+}
+
 static bool decode_range(struct image *image, struct range range, struct code *code)
 {
 	const struct segment *segment = image_segment_at(image, range.start);
@@ -101,6 +112,7 @@ static bool decode_range(struct image *image, struct range range, struct code *c
 		if (image->kind != IMAGE_PROGRAM)
 			instruction.refusal = NULL; /* kprobes have their own rules, and say so when asked */
 		recognise_kernel_return(image, &instruction);
+		recognise_relocation(image, &instruction);
 		PUSH(&image->arena, &code->instructions, instruction);
 	}
 	return true;

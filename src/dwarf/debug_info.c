@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "dwarf/die.h"
+#include "image/changes.h"
 #include "image/debug_file.h"
 
 struct cached {
@@ -192,6 +193,16 @@ static void report_missing_split(struct unit *unit)
 	note(image->set->notes, "part of the debug info of %s cannot be used: %s", image->name, unit->info->problem);
 }
 
+/* A rebuild writes .dwo files in place, and libdw does not say which it opened. A package serves many units. */
+static void use_split(struct unit *unit, Dwarf_Die split)
+{
+	Elf *file = dwarf_getelf(dwarf_cu_getdwarf(split.cu));
+	if (file != unit->info->latest_split_file)
+		elf_detach_from_file(file);
+	unit->info->latest_split_file = file;
+	unit->die = split;
+}
+
 struct unit *unit_load(struct unit *unit)
 {
 	if (unit->loaded)
@@ -203,7 +214,7 @@ struct unit *unit_load(struct unit *unit)
 	if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
 	    type == DW_UT_skeleton) {
 		if (split.addr)
-			unit->die = split;
+			use_split(unit, split);
 		else
 			report_missing_split(unit);
 	}

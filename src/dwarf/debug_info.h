@@ -51,6 +51,7 @@ struct debug_info {
 	VEC(struct unit) units;
 	VEC(struct unit_range) unit_ranges;
 	bool has_unit_ranges;
+	Elf *latest_split_file;
 	/* Hash tables, whose entries live in the arena. */
 	struct cached *routines, *types, *paths, *spellings, *frames;
 	Dwarf_CFI *eh_frame, *debug_frame;

@@ -163,7 +163,7 @@ static void add_enumerator(struct lazy_body *lazy, Dwarf_Die *die)
 	PUSH(lazy->info->arena, &body->enumerators, { 0 });
 	memmove(&body->enumerators.items[at + 1], &body->enumerators.items[at],
 	        (body->enumerators.count - 1 - at) * sizeof(struct enumerator));
-	body->enumerators.items[at] = (struct enumerator){ value, die_name(die) };
+	body->enumerators.items[at] = (struct enumerator){ value, arena_strdup(lazy->info->arena, die_name(die)) };
 }
 
 /* clang leaves std::string to libstdc++'s own debug info, which is rarely installed. Its layout is part of the ABI. */

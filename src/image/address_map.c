@@ -1,10 +1,12 @@
 #include "image/address_map.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 
 void address_map_add(struct address_map *map, struct mapping mapping)
 {
@@ -56,8 +58,20 @@ void address_map_free(struct address_map *map)
 
 bool mapping_link_address(const struct mapping *mapping, uint64_t address, uint64_t *linked)
 {
-	return mapping->file && mapping->file->image &&
+	return mapping->file && mapping->file->image && !mapping->file->image->changed_file &&
 	       image_address_at_offset(mapping->file->image, address - mapping->start + mapping->file_offset, linked);
+}
+
+/* The kernel escapes a newline, and nothing else. */
+static char *with_newlines(char *path)
+{
+	static const char escaped[] = "\\012";
+	for (char *at = path; (at = strstr(at, escaped));) {
+		*at++ = '\n';
+		const char *rest = at + strlen(escaped) - 1;
+		memmove(at, rest, strlen(rest) + 1);
+	}
+	return path;
 }
 
 static struct maps_line parse_line(struct arena *arena, char *text)
@@ -67,20 +81,23 @@ static struct maps_line parse_line(struct arena *arena, char *text)
 	line.mapping.start = strtoull(text, &text, 16);
 	line.mapping.end = strtoull(text + 1, &text, 16);
 	line.mapping.readable = text[1] == 'r' || text[2] == 'w';
+	line.writable = text[2] == 'w';
 	line.mapping.executable = text[3] == 'x';
+	line.shared = text[4] == 's';
 	line.mapping.file_offset = strtoull(text + 5, &text, 16);
-	text += 1 + strcspn(text + 1, " "); /* the device, which overlays and subvolumes make useless */
+	unsigned long major = strtoul(text, &text, 16), minor = strtoul(text + 1, &text, 16);
+	line.device = makedev(major, minor);
 	line.inode = strtoull(text, &text, 10);
 	text += strspn(text, " ");
 	line.deleted = ends_with(text, deleted);
-	line.path = arena_strndup(arena, text, strlen(text) - (line.deleted ? strlen(deleted) : 0));
+	line.path = with_newlines(arena_strndup(arena, text, strlen(text) - (line.deleted ? strlen(deleted) : 0)));
 	return line;
 }
 
-static struct error *read_task_maps(struct arena *arena, int pid, const char *tid, maps_lines *lines)
+static struct error *read_file(struct arena *arena, const char *path, maps_lines *lines)
 {
 	AUTO_BUF struct buf text = { 0 };
-	TRY(file_read(arena_printf(arena, "/proc/%d/task/%s/maps", pid, tid), SIZE_MAX, &text));
+	TRY(file_read(path, SIZE_MAX, &text));
 	buf_string(&text);
 	char *rest;
 	for (char *line = strtok_r(text.data, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
@@ -92,29 +109,38 @@ static struct error *read_task_maps(struct arena *arena, int pid, const char *ti
 struct error *maps_read(struct arena *arena, int pid, maps_lines *lines)
 {
 	*lines = (maps_lines){ 0 };
-	DIR *tasks = opendir(arena_printf(arena, "/proc/%d/task", pid));
-	if (!tasks)
-		return error_errno(errno == ENOENT ? ESRCH : errno, "cannot read process %d", pid);
-	struct error *error = NULL;
-	for (struct dirent *task; !lines->count && (task = readdir(tasks));) {
-		if (task->d_name[0] == '.')
-			continue;
+	struct error *error =
+		read_file(arena, pid == getpid() ? "/proc/self/maps" : proc_path(arena, pid, "maps"), lines);
+	if (error && error->code == ENOENT) {
 		error_free(error);
-		error = read_task_maps(arena, pid, task->d_name, lines);
+		return error_errno(ESRCH, "cannot read process %d", pid);
 	}
-	closedir(tasks);
+	address_list tids = lines->count ? (address_list){ 0 } : proc_threads(arena, pid);
+	for (size_t i = 0; i < tids.count && !lines->count; i++) {
+		error_free(error);
+		error = read_file(arena, proc_path(arena, (pid_t)tids.items[i], "maps"), lines);
+	}
 	return error;
+}
+
+const struct maps_line *maps_line_at(const maps_lines *lines, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(lines, address);
+	return count && address < lines->items[count - 1].mapping.end ? &lines->items[count - 1] : NULL;
 }
 
 struct error *maps_open_image(struct image_set *set, int pid, const struct maps_line *line, struct image **image)
 {
-	AUTO_FREE char *root = xprintf("/proc/%d/root", pid);
-	AUTO_FREE char *by_name = xprintf("%s%s", root, line->path);
-	AUTO_FREE char *by_address =
-		xprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, line->mapping.start, line->mapping.end);
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *root = proc_path(&arena, pid, "root"), *by_name = arena_printf(&arena, "%s%s", root, line->path);
+	const char *by_address = proc_path(
+		&arena, pid,
+		arena_printf(&arena, "map_files/%" PRIx64 "-%" PRIx64, line->mapping.start, line->mapping.end));
 	const struct {
 		const char *path, *root;
-	} ways[] = { { line->path, "" }, { by_name, root }, { by_address, root } };
+	} ways[] = {
+		{ line->path, "" }, { by_name, root }, { by_address, root }, { proc_path(&arena, pid, "exe"), root }
+	};
 	struct stat mapped, status;
 	bool is_known = stat(by_address, &mapped) == 0;
 	for (size_t i = 0; i < COUNT_OF(ways); i++) {

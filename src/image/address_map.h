@@ -33,9 +33,9 @@ bool mapping_link_address(const struct mapping *mapping, uint64_t address, uint6
 /* One line of /proc/PID/maps. */
 struct maps_line {
 	struct mapping mapping; /* without its file */
-	uint64_t inode;
+	uint64_t device, inode;
 	const char *path; /* "" for anonymous memory */
-	bool deleted;
+	bool deleted, writable, shared;
 };
 
 typedef VEC(struct maps_line) maps_lines;
@@ -43,3 +43,4 @@ typedef VEC(struct maps_line) maps_lines;
 struct error *maps_read(struct arena *arena, int pid, maps_lines *lines);
 /* Opens the very file that the process mapped, even if it is deleted or in another mount namespace. */
 struct error *maps_open_image(struct image_set *set, int pid, const struct maps_line *line, struct image **image);
+const struct maps_line *maps_line_at(const maps_lines *lines, uint64_t address);

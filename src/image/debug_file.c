@@ -25,7 +25,7 @@ static bool is_same_build(struct image *image, Elf *candidate, const char *build
 	       crc32_z(0, (const Bytef *)bytes, size) == wanted;
 }
 
-static bool try_path(struct image *image, const char *path, const char *build_id, struct debug_file *found)
+static bool is_debug_file(struct image *image, const char *path, const char *build_id, struct debug_file *found)
 {
 	Elf *elf = image_open_companion(image, path);
 	if (!elf && file_is_regular(path))
@@ -38,6 +38,14 @@ static bool try_path(struct image *image, const char *path, const char *build_id
 	}
 	*found = (struct debug_file){ .elf = elf, .path = arena_strdup(&image->arena, path) };
 	return true;
+}
+
+static bool try_path(struct image *image, const char *path, const char *build_id, struct debug_file *found)
+{
+	if (is_debug_file(image, path, build_id, found))
+		return true;
+	image_ignore_companion(image, path);
+	return false;
 }
 
 static string_list debug_dirs(struct image *image)
@@ -116,6 +124,8 @@ const char *debug_file_advice(struct image *image)
 		return "install the kernel's debug package (Debian: linux-image-$(uname -r)-dbg; Fedora: "
 		       "kernel-debuginfo), "
 		       "name its vmlinux with -k, or set DEBUGINFOD_URLS";
+	if (elf_section_named(image->elf, ".go.buildinfo"))
+		return "build it with 'go build', without -s or -w in -ldflags";
 	return "build it with -g, install its debug package (Debian: -dbg or -dbgsym; Fedora: dnf debuginfo-install), "
 	       "name a folder with --debug-dir, or set DEBUGINFOD_URLS";
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "image/changes.h"
 
 void image_on_free(struct image *image, void (*release)(void *resource), void *resource)
 {
@@ -136,8 +137,9 @@ static void release_descriptor(void *fd)
 	close_descriptor(fd);
 }
 
-static Elf *begin_elf(struct image *image, int fd)
+static Elf *begin_elf(struct image *image, int fd, const char *path)
 {
+	image_watch_file(image, fd, path);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 	image_on_free(image, release_elf, elf);
 	return elf_kind(elf) == ELF_K_ELF ? elf : NULL;
@@ -149,7 +151,14 @@ Elf *image_open_companion(struct image *image, const char *path)
 	if (fd < 0)
 		return NULL;
 	image_on_free(image, release_descriptor, arena_copy(&image->arena, &fd, sizeof(fd)));
-	return begin_elf(image, fd);
+	return begin_elf(image, fd, path);
+}
+
+void image_ignore_companion(struct image *image, const char *path)
+{
+	const struct watched_file *last = image->files.count ? &image->files.items[image->files.count - 1] : NULL;
+	if (last && last->fd != image->fd && same_text(last->path, path))
+		image->files.count--;
 }
 
 static struct error *load(struct image *image)
@@ -163,7 +172,7 @@ static struct error *load(struct image *image)
 	if (memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return error_hint(error_new("%s is not an ELF file", image->path),
 		                  "name a compiled program or a shared library");
-	Elf *elf = begin_elf(image, image->fd);
+	Elf *elf = begin_elf(image, image->fd, image->path);
 	return elf ? image_adopt(image, elf) : truncated(image);
 }
 

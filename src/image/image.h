@@ -16,6 +16,15 @@ struct segment {
 	bool executable, writable;
 };
 
+/* One of an image's files, as it was when it was opened. */
+struct watched_file {
+	int fd;
+	const char *path;
+	struct stat status;
+	uint64_t head_hash;
+	bool has_changed;
+};
+
 /* What the images of one command share. */
 struct image_set {
 	struct arena arena;
@@ -42,8 +51,12 @@ struct image {
 	const struct arch *arch;
 	const char *build_id; /* in hex, or NULL */
 	VEC(struct segment) segments;
+	VEC(struct watched_file) files;
+	const char *changed_file; /* as last seen by image_changed_file */
 
 	/* Loaded on first use. */
+	const address_list *text_relocations;
+	const struct maps_line *own_mapping;
 	struct debug_file *debug_file;
 	struct symbol_table *symbols;
 	struct btf_types *btf;
@@ -73,6 +86,8 @@ struct error *image_adopt(struct image *image, Elf *elf);
 void image_on_free(struct image *image, void (*release)(void *resource), void *resource);
 /* Opens a further ELF file that lives as long as the image; NULL if it is none. */
 Elf *image_open_companion(struct image *image, const char *path);
+/* The companion that was opened last is of no use, so a change to it does not matter. */
+void image_ignore_companion(struct image *image, const char *path);
 
 const struct segment *image_segment_at(const struct image *image, uint64_t address);
 bool image_is_code(const struct image *image, uint64_t address);

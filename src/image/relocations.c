@@ -56,6 +56,18 @@ uint64_t image_variable_slot(struct image *image, uint64_t address, const char *
 	return find_relocation(image, (struct wanted){ is_slot_of, address, name }, &found) ? found.raw.r_offset : 0;
 }
 
+static bool is_import_of(const struct image *image, const struct relocation *relocation, const struct wanted *wanted)
+{
+	(void)image;
+	return relocation->symbol.st_shndx == SHN_UNDEF && same_text(wanted->name, relocation->name);
+}
+
+bool image_imports(struct image *image, const char *name)
+{
+	struct relocation found;
+	return find_relocation(image, (struct wanted){ is_import_of, 0, name }, &found);
+}
+
 static bool is_at(const struct image *image, const struct relocation *relocation, const struct wanted *wanted)
 {
 	(void)image;

@@ -47,3 +47,5 @@ bool image_unwind_bounds(struct image *image, uint64_t address, uint64_t *start,
 uint64_t image_variable_slot(struct image *image, uint64_t address, const char *name);
 /* The pointer that is stored at `address` once the image is loaded, if it leads into the image; else 0. */
 uint64_t image_stored_pointer(struct image *image, uint64_t address);
+/* Whether it takes this symbol from another file. */
+bool image_imports(struct image *image, const char *name);

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "output/format.h"
 #include "output/json_value.h"
+#include "output/nesting.h"
 #include "output/sinks.h"
 
 enum { REMEMBERED_THREADS = 4096 };
@@ -12,6 +13,8 @@ struct perfetto_sink {
 	struct remarks unused_remarks;
 	struct buf text; /* scratch */
 	bool has_events;
+	struct nesting nesting;
+	uint64_t overlapping_calls;
 	/* A hash of each thread that has been named. A thread that loses its slot is only named again. */
 	uint64_t named[REMEMBERED_THREADS];
 };
@@ -139,27 +142,62 @@ static void add_arguments(struct perfetto_sink *perfetto, const struct hit *hit)
 		add_stack(perfetto, hit);
 }
 
-static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
+static void add_label(struct perfetto_sink *perfetto, const struct hit *hit)
 {
-	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
-	struct buf *out = &perfetto->stream.out;
-	TRY(name_thread(perfetto, hit));
 	if (hit->site->kind == HIT_SAMPLE && hit->where)
 		format_frame(&perfetto->text, hit->where);
 	else
 		format_label(&perfetto->text, hit->site);
-	if (hit->site->kind == HIT_CALL && hit->has_duration) {
-		uint64_t duration = MIN(hit->duration_ns, hit->ns);
-		begin_event(perfetto, ",\"ph\":\"X\"", hit->ns - duration, hit->pid, hit->tid);
-		buf_text(out, ",\"dur\":");
-		format_fixed(out, hit->duration_ns, 3);
-	} else {
-		begin_event(perfetto, ",\"ph\":\"i\",\"s\":\"t\"", hit->ns, hit->pid, hit->tid);
-	}
-	buf_text(out, ",\"cat\":");
-	text_json_string(out, hit_kind_names[hit->site->kind]);
+}
+
+static void begin_hit(struct perfetto_sink *perfetto, const struct hit *hit, const char *phase, uint64_t ns)
+{
+	add_label(perfetto, hit);
+	begin_event(perfetto, phase, ns, hit->pid, hit->tid);
+}
+
+static void add_category(struct perfetto_sink *perfetto, const struct hit *hit)
+{
+	buf_text(&perfetto->stream.out, ",\"cat\":");
+	text_json_string(&perfetto->stream.out, hit_kind_names[hit->site->kind]);
+}
+
+static struct error *end_hit(struct perfetto_sink *perfetto, const struct hit *hit)
+{
+	add_category(perfetto, hit);
 	add_arguments(perfetto, hit);
 	return end_arguments(perfetto);
+}
+
+/* A viewer drops a slice that overlaps another of its thread in part, but gives a pair with an id its own track. */
+static struct error *add_overlapping_call(struct perfetto_sink *perfetto, const struct hit *hit, uint64_t start)
+{
+	struct buf *out = &perfetto->stream.out;
+	uint64_t id = ++perfetto->overlapping_calls;
+	begin_hit(perfetto, hit, ",\"ph\":\"b\"", start);
+	buf_printf(out, ",\"id\":%" PRIu64, id);
+	TRY(end_hit(perfetto, hit));
+	begin_hit(perfetto, hit, ",\"ph\":\"e\"", hit->ns);
+	add_category(perfetto, hit);
+	buf_printf(out, ",\"id\":%" PRIu64 ",\"args\":{", id);
+	return end_arguments(perfetto);
+}
+
+static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
+{
+	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
+	TRY(name_thread(perfetto, hit));
+	if (hit->site->kind != HIT_CALL || !hit->has_duration) {
+		begin_hit(perfetto, hit, ",\"ph\":\"i\",\"s\":\"t\"", hit->ns);
+		return end_hit(perfetto, hit);
+	}
+	uint64_t start = hit->ns - MIN(hit->duration_ns, hit->ns);
+	if (!nesting_add(&perfetto->nesting, hit->tid, start, hit->ns))
+		return add_overlapping_call(perfetto, hit, start);
+	begin_hit(perfetto, hit, ",\"ph\":\"X\"", start);
+	buf_text(&perfetto->stream.out, ",\"dur\":");
+	format_fixed(&perfetto->stream.out, hit->duration_ns, 3);
+	return end_hit(perfetto, hit);
 }
 
 static void begin_global_event(struct perfetto_sink *perfetto, const char *name, uint64_t ns)
@@ -209,6 +247,7 @@ static void perfetto_destroy(struct sink *sink)
 	struct perfetto_sink *perfetto = (struct perfetto_sink *)sink;
 	remarks_free(&perfetto->unused_remarks);
 	buf_free(&perfetto->text);
+	nesting_free(&perfetto->nesting);
 	stream_destroy(sink);
 }
 

@@ -11,6 +11,7 @@ struct sink *report_sink_new(const struct output_options *options);
 
 struct stream {
 	struct sink sink;
+	struct error *(*start)(struct sink *sink, const struct run_info *run); /* the sink's own */
 	struct output_options options;
 	struct buf out;
 	struct arena arena; /* lives as long as the sink */

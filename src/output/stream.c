@@ -41,6 +41,14 @@ static struct error *ignore_note(struct sink *sink, uint64_t ns, const char *tex
 	return NULL;
 }
 
+static struct error *start(struct sink *sink, const struct run_info *run)
+{
+	struct stream *stream = (struct stream *)sink;
+	if (stream->options.on_start)
+		TRY(stream->options.on_start(stream->options.start_context));
+	return stream->start(sink, run);
+}
+
 void stream_destroy(struct sink *sink)
 {
 	struct stream *stream = (struct stream *)sink;
@@ -54,6 +62,8 @@ struct sink *stream_new(size_t size, const struct sink *methods, const struct ou
 	struct stream *stream = xalloc(size);
 	stream->options = *options;
 	stream->sink = *methods;
+	stream->start = methods->start;
+	stream->sink.start = start;
 	if (!methods->note)
 		stream->sink.note = ignore_note;
 	if (!methods->flush)

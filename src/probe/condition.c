@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "dwarf/globals.h"
+#include "probe/comparison.h"
 
 /* An integer is extended to 64 bits by its signedness. */
 struct typed {
@@ -10,6 +11,7 @@ struct typed {
 	enum { IS_INTEGER, IS_REAL, IS_TEXT } kind;
 	bool is_unsigned, is_long;
 	const struct type *source; /* an operand's own type, or NULL */
+	unsigned bits;             /* of the source */
 };
 
 static struct error *compile(struct operand_source *source, const struct term *term, struct typed *result);
@@ -38,7 +40,8 @@ static struct typed of_type(const struct type *type, unsigned bits)
 	return (struct typed){ .kind = type->kind == TYPE_FLOAT ? IS_REAL : IS_INTEGER,
 		               .is_unsigned = !type->is_signed && bits >= 32,
 		               .is_long = bits > 32,
-		               .source = type };
+		               .source = type,
+		               .bits = bits };
 }
 
 static struct error *compile_operand(struct operand_source *source, const struct term *term, bool as_text,
@@ -183,6 +186,24 @@ static const struct expr *compare(struct arena *arena, enum term_operator operat
 	return operation == TERM_LESS || operation == TERM_GREATER ? less : expr_binary(arena, OP_OR, less, equal);
 }
 
+static void check_comparison(struct operand_source *source, const struct term *term, struct typed left,
+                             struct typed right)
+{
+	bool is_swapped = left.expr->kind == EXPR_CONSTANT;
+	struct typed operand = is_swapped ? right : left, constant = is_swapped ? left : right;
+	struct comparison comparison = { .whole = term,
+		                         .operand = is_swapped ? term->right : term->left,
+		                         .type = operand.source,
+		                         .bits = operand.bits };
+	balance(arena_of(source), &operand, &constant);
+	if (!comparison.type || constant.expr->kind != EXPR_CONSTANT || operand.expr->kind == EXPR_CONSTANT)
+		return;
+	comparison.constant = constant.expr->number;
+	comparison.is_unsigned = constant.is_unsigned;
+	comparison.is_long = constant.is_long;
+	comparison_note_if_settled(source->names, &comparison);
+}
+
 static uint64_t step_of(const struct typed *value)
 {
 	return value->source && value->source->kind == TYPE_POINTER ? MAX(type_size(value->source->target), 1) : 0;
@@ -225,9 +246,12 @@ static struct error *compile_arithmetic(struct operand_source *source, const str
 		*result = pointer_arithmetic(arena, wanted == TERM_ADD, left, right);
 		return NULL;
 	}
+	bool is_comparison = wanted >= TERM_LESS && wanted <= TERM_NOT_EQUAL;
+	if (is_comparison && !has_real)
+		check_comparison(source, term, left, right);
 	if (wanted != TERM_SHIFT_LEFT && wanted != TERM_SHIFT_RIGHT)
 		balance(arena, &left, &right);
-	if (wanted >= TERM_LESS && wanted <= TERM_NOT_EQUAL) {
+	if (is_comparison) {
 		*result = truth(compare(arena, wanted, left, right));
 		return NULL;
 	}
@@ -322,8 +346,9 @@ static struct error *compile(struct operand_source *source, const struct term *t
 	}
 	switch (term->kind) {
 	case TERM_INTEGER:
-		*result = (struct typed){ expr_constant(arena, term->number), IS_INTEGER, term->is_unsigned,
-			                  term->is_long, NULL };
+		*result = (struct typed){ .expr = expr_constant(arena, term->number),
+			                  .is_unsigned = term->is_unsigned,
+			                  .is_long = term->is_long };
 		return NULL;
 	case TERM_REAL:
 		*result = (struct typed){ .expr = expr_real(arena, term->real), .kind = IS_REAL };

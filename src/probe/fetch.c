@@ -1,10 +1,20 @@
 #include "probe/fetch.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "image/kernel.h"
 
 #define BY_PTRACE "; --engine ptrace can"
+
+/* Before 5.16, perf's buffer for a hit has 2,048 bytes. A larger hit is dropped uncounted, and the kernel warns. */
+unsigned fetch_max_bytes(void)
+{
+	static unsigned most;
+	if (!most)
+		most = kernel_is_at_least(5, 16) ? 3072 : 2040;
+	return most;
+}
 
 static bool is_word(const char *text, const char *also)
 {
@@ -81,9 +91,40 @@ const char *definition_path_by_descriptor(struct arena *arena, const struct imag
 	return arena_printf(arena, "/proc/self/fd/%d", image->fd);
 }
 
+static size_t writable_mappings_of(const struct image *image, uint64_t offset)
+{
+	uint64_t page_size = (uint64_t)getpagesize(), page = offset / page_size;
+	size_t count = 0;
+	FOR_EACH(segment, &image->segments)
+		count += segment->writable && segment->file_size && segment->file_offset / page_size <= page &&
+		         page <= (segment->file_offset + segment->file_size - 1) / page_size;
+	return count;
+}
+
+struct error *definition_check(const struct image *image, uint64_t address, uint64_t semaphore)
+{
+	const struct segment *code = image_segment_at(image, address);
+	if (code && code->writable)
+		return error_hint(
+			error_new("the code of %s is writable, and the kernel sets no probe in such code", image->path),
+			"record with --engine ptrace");
+	uint64_t offset;
+	if (!semaphore)
+		return NULL;
+	TRY(image_file_offset(image, semaphore, &offset));
+	/* It raises the first copy that is mapped, lowers the other, and then leaks the probe. */
+	if (writable_mappings_of(image, offset) > 1)
+		return error_hint(error_new("an SDT semaphore of %s is in a page that is mapped twice, so the kernel "
+		                            "would raise the wrong copy",
+		                            image->path),
+		                  "record with --engine ptrace, or link with -z separate-loadable-segments");
+	return NULL;
+}
+
 static struct error *program_place(struct arena *arena, const struct definition *definition, const char **place)
 {
 	uint64_t offset, semaphore = 0;
+	TRY(definition_check(definition->image, definition->address, definition->semaphore));
 	TRY(image_file_offset(definition->image, definition->address, &offset));
 	if (definition->semaphore)
 		TRY(image_file_offset(definition->image, definition->semaphore, &semaphore));

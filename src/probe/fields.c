@@ -57,7 +57,7 @@ bool layout_fits(const struct layout *layout)
 	unsigned count = 1 + layout->chunks;
 	for (unsigned kind = 0; kind < WORD_SIZES; kind++)
 		count += layout->words[kind];
-	return count <= FETCH_MAX_FIELDS && layout_size(layout) <= FETCH_MAX_BYTES - 32;
+	return count <= FETCH_MAX_FIELDS && layout_size(layout) <= fetch_max_bytes() - 32;
 }
 
 static bool take_room(struct cutter *cutter, unsigned *counter, unsigned count, const char *text)
@@ -150,7 +150,7 @@ static const struct region *add_chunks(struct cutter *cutter, const struct expr 
 	unsigned chunk_size = cutter->fields.needed.chunk_words * 8,
 		 count = (unsigned)((size + chunk_size - 1) / chunk_size);
 	const char *last =
-		size <= FETCH_MAX_BYTES
+		size <= fetch_max_bytes()
 			? memory_text(cutter, region.base, region.start + (count - 1) * chunk_size, space, why_not)
 			: NULL;
 	if (!last || !memory_text(cutter, region.base, region.start, space, why_not))
@@ -250,7 +250,7 @@ static void cut_string(struct cutter *cutter, struct reading *string)
 	const char *why_not = NO_ROOM;
 	const struct region *region = add_chunks(cutter, string->address, size, string->space, &why_not);
 	if (!region) {
-		cutter->is_full |= size > FETCH_MAX_BYTES;
+		cutter->is_full |= size > fetch_max_bytes();
 		*string = (struct reading){ .shape = string->shape, .type = string->type, .missing = why_not };
 		return;
 	}
@@ -319,7 +319,7 @@ struct fields fields_measure(struct arena *arena, struct site *const *sites, siz
 {
 	struct site *copies = ARENA_ARRAY(arena, struct site, count),
 		    **pointers = ARENA_ARRAY(arena, struct site *, count);
-	for (;; string_size = MAX(MIN(string_size, FETCH_MAX_BYTES) * 3 / 4 | 7, SMALLEST_STRING)) {
+	for (;; string_size = MAX(MIN(string_size, fetch_max_bytes()) * 3 / 4 | 7, SMALLEST_STRING)) {
 		for (size_t i = 0; i < count; i++)
 			*(pointers[i] = &copies[i]) = *sites[i];
 		struct cutter cutter = cut_sites(arena, pointers, count, string_size, &(struct layout){ 0 });

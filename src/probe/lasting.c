@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <uthash.h>
 
+#include "base/notebook.h"
 #include "base/text.h"
 
 enum { MAX_EVENT_NAME = 63, ROOM_FOR_NUMBER = 6, NOTES_FOR_EACH_PROBE = 8, MAX_FIELDS_TEXT = 3500 };
@@ -134,7 +135,7 @@ static void add_field(struct builder *builder, const struct site *site, const st
 		site_image(site)->kind == IMAGE_PROGRAM ? builder->strings.in_programs : builder->strings.in_kernel;
 	const char *why_not, *text = lasting_fields(arena, site, reading, allows_strings, &list->taken, &why_not);
 	if (strlen(list->text) + strlen(text) > MAX_FIELDS_TEXT ||
-	    list->bytes + bytes_of(text) > FETCH_MAX_BYTES - 32) {
+	    list->bytes + bytes_of(text) > fetch_max_bytes() - 32) {
 		text = "";
 		why_not = "a tracefs event has room for only so many fields";
 	}
@@ -229,16 +230,18 @@ static void finish_probe(struct builder *builder, size_t first_event)
 	if (builder->omissions > NOTES_FOR_EACH_PROBE)
 		note(notes, "%s: and %zu more such omissions", probe->name, builder->omissions - NOTES_FOR_EACH_PROBE);
 	if (first_event == builder->events.count)
-		note(notes,
-		     "%s: tracefs alone cannot count it, so it has no event; 'probectl record' has it all the same",
-		     probe->name);
+		note_about(
+			notes, NOTE_FOR_USER, probe->name,
+			": tracefs alone cannot count it, so it has no event; 'probectl record' has it all the same");
 	else if (builder->omissions)
-		note(notes, "%s: 'probectl record' reads whatever can be read, left out here or not", probe->name);
+		note_about(notes, NOTE_FOR_USER, probe->name,
+		           ": 'probectl record' reads whatever can be read, left out here or not");
 	if (probe->request->spec->condition)
-		note(notes, "%s: the condition applies to 'probectl record' only; other tools see every hit",
-		     probe->name);
+		note_about(notes, NOTE_FOR_USER, probe->name,
+		           ": the condition applies to 'probectl record' only; other tools see every hit");
 	if (probe->request->spec->place.kind == PLACE_CALL)
-		note(notes, "%s: other tools see the entry and the return as separate events", probe->name);
+		note_about(notes, NOTE_FOR_USER, probe->name,
+		           ": other tools see the entry and the return as separate events");
 }
 
 static int compare_ids(const void *left, const void *right)
@@ -260,5 +263,6 @@ lasting_list plan_lasting_events(struct plan *plan, struct safe_strings strings)
 		finish_probe(&builder, first_event);
 	}
 	HASH_CLEAR(hh, builder.names);
+	notes_say_waiting(plan->images->notes);
 	return builder.events;
 }

@@ -1,5 +1,7 @@
 #include "probe/lower.h"
 
+#include "base/notebook.h"
+
 /* Padding a hit with chunks costs time, so traps with none, a few and many stay apart. */
 static unsigned chunk_class(const struct layout *layout)
 {
@@ -41,9 +43,9 @@ static void add_trap(struct plan *plan, struct lowered *lowered, struct site *co
 	lowered->events.items[trap.event].trap_count++;
 	PUSH(&plan->arena, &lowered->traps, trap);
 	if (measured.string_size < plan->options.string_size && measured.needed.chunks)
-		note(plan->images->notes,
-		     "%s: to fit the kernel's %d bytes a hit, strings are cut at %zu bytes; ask for fewer",
-		     sites[0]->probe->name, FETCH_MAX_BYTES, measured.string_size);
+		note_about(plan->images->notes, NOTE_FOR_USER, sites[0]->probe->name,
+		           ": to fit the kernel's %u bytes a hit, strings are cut at %zu bytes; ask for fewer",
+		           fetch_max_bytes(), measured.string_size);
 }
 
 static bool share_trap(const struct site *left, const struct site *right)

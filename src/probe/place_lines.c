@@ -1,5 +1,6 @@
 #include "probe/place_lines.h"
 
+#include "base/notebook.h"
 #include "dwarf/anchor.h"
 #include "dwarf/rows.h"
 #include "dwarf/unit_filter.h"
@@ -159,9 +160,9 @@ static struct error *add_pattern(struct arena *arena, const struct line_set *set
 		size_t before = spots->count;
 		add_line(arena, set, *line, spots);
 		if (spots->count == before)
-			note(image->set->notes,
-			     "%s:%" PRIu64 " matches '%s' but has no code of its own, and is skipped",
-			     base_name(set->file), *line, pattern);
+			note_about(image->set->notes, NOTE_FOR_RECORDING,
+			           arena_printf(arena, "%s:%" PRIu64, base_name(set->file), *line),
+			           " matches '%s' but has no code of its own, and is skipped", pattern);
 	}
 	*matched += lines.count;
 	return NULL;

@@ -3,6 +3,8 @@
  * emulates. The sites at one address move together, along instructions that run exactly as often and change
  * nothing that they read.
  */
+#include "base/notebook.h"
+#include "probe/padding.h"
 #include "probe/plan.h"
 
 enum { FARTHEST_FOR_SPEED = 4, FARTHEST = 16 };
@@ -146,8 +148,15 @@ static const char *place_cluster(struct plan *plan, struct cluster *cluster)
 		site_rewrite(&copy, &cluster->needs.rewriter, note_string);
 		cluster->is_fixed |= copy.is_fixed;
 	}
-	if (start->refusal && (cluster->is_fixed || !((chosen = accepted(cluster, start)) ||
-	                                              (chosen = past_at_a_price(plan, cluster, start)))))
+	if (start->refusal)
+		chosen = cluster->is_fixed ? NULL : accepted(cluster, start);
+	bool reads_pc = cluster->needs.registers >> site_image(first)->arch->pc & 1;
+	if (!chosen && start->does_nothing && !reads_pc &&
+	    padding_leave(plan, cluster->sites, cluster->count, start, cluster->next))
+		return NULL;
+	if (!chosen && !cluster->is_fixed)
+		chosen = past_at_a_price(plan, cluster, start);
+	if (!chosen)
 		return start->refusal;
 	if (!cluster->is_fixed && !plan->options.keeps_addresses)
 		chosen = cheaper(cluster, chosen);
@@ -167,21 +176,31 @@ static refusal_list place_all(struct plan *plan)
 {
 	refusal_list refusals = { 0 };
 	struct site **sites = plan->sites.items;
-	for (size_t first = 0, end; first < plan->sites.count; first = end) {
+	size_t count = plan->sites.count; /* those that are added need no move */
+	for (size_t first = 0, end; first < count; first = end) {
 		struct image *image = site_image(sites[first]);
-		for (end = first; end < plan->sites.count && site_image(sites[end]) == image &&
-		                  sites[end]->address == sites[first]->address;)
+		for (end = first;
+		     end < count && site_image(sites[end]) == image && sites[end]->address == sites[first]->address;)
 			end++;
 		struct cluster cluster = { .sites = sites + first, .count = end - first, .next = UINT64_MAX };
 		if (first && site_image(sites[first - 1]) == image)
 			cluster.previous = sites[first - 1]->address;
-		if (end < plan->sites.count && site_image(sites[end]) == image)
+		if (end < count && site_image(sites[end]) == image)
 			cluster.next = sites[end]->address;
 		const char *reason = place_cluster(plan, &cluster);
 		for (size_t i = first; reason && i < end; i++)
 			PUSH(&plan->arena, &refusals, { sites[i], reason });
 	}
 	return refusals;
+}
+
+static void remove_dropped(struct plan *plan)
+{
+	size_t kept = 0;
+	FOR_EACH(site, &plan->sites)
+		if (!(*site)->is_dropped)
+			plan->sites.items[kept++] = *site;
+	plan->sites.count = kept;
 }
 
 struct error *plan_refuse(struct plan *plan, const struct site *site, const char *reason)
@@ -193,8 +212,9 @@ struct error *plan_refuse(struct plan *plan, const struct site *site, const char
 	if (before == plan->sites.count)
 		return NULL;
 	if (plan_has_sites(plan, site->probe)) {
-		note(plan->images->notes, "%s: skipped %s, whose hits will be missing: at %s, %s", site->probe->name,
-		     site->func, where, reason);
+		note_about(plan->images->notes, NOTE_FOR_RECORDING,
+		           arena_printf(&plan->arena, "%s (at %s)", site->func, where),
+		           ": skipped, so these hits of %s will be missing: %s", site->probe->name, reason);
 		return NULL;
 	}
 	struct error *error = error_hint(error_new("cannot probe %s: %s", where, reason),
@@ -211,6 +231,7 @@ struct error *plan_place(struct plan *plan)
 		     "this takes %zu sites, past the limit of %zu: without --dry-run it needs --max-probes",
 		     plan->sites.count, plan->options.max_sites);
 	refusal_list refusals = place_all(plan);
+	remove_dropped(plan);
 	SORT(&plan->sites, site_compare);
 	FOR_EACH(refusal, &refusals)
 		TRY(plan_refuse(plan, refusal->site, refusal->reason));

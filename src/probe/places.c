@@ -1,8 +1,10 @@
 #include "probe/places.h"
 
+#include "base/notebook.h"
 #include "dwarf/die.h"
 #include "image/debug_file.h"
 #include "image/symbols.h"
+#include "probe/advice.h"
 #include "probe/place_lines.h"
 #include "probe/target.h"
 
@@ -79,8 +81,8 @@ static struct error *add_offsets(struct arena *arena, const struct place *place,
 			"name one by its file or its symbol, or give a line");
 	struct routine *routine = only->instance->routine;
 	if (copies->count > 1)
-		note(routine->image->set->notes, "%s: the inlined copies have no such offset, and are left out",
-		     place->text);
+		note_about(routine->image->set->notes, NOTE_FOR_RECORDING, place->text,
+		           ": the inlined copies have no such offset, and are left out");
 	return add_address(arena, routine, routine->entry + place->number, only->name, spots);
 }
 
@@ -96,6 +98,12 @@ static void bypass_siblings(struct arena *arena, const struct function_copy *cop
 			if (instruction_jumps(instruction) && instruction->target == point->address)
 				PUSH(arena, &point->bypasses, { routine, instruction, true });
 	}
+}
+
+static const char *describe_inlining(struct arena *arena, const struct place *place, size_t copies, size_t without_code)
+{
+	return arena_printf(arena, "%s (%zu cop%s%s)", place->text, copies, copies == 1 ? "y" : "ies",
+	                    without_code ? arena_printf(arena, ", %zu with no code and so no hits", without_code) : "");
 }
 
 static void add_entries(struct arena *arena, const struct place *place, const copy_list *copies, spot_list *spots)
@@ -117,19 +125,22 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 		                           ? routine_folded_with(copy->instance->routine)
 		                           : NULL;
 		if (twin)
-			note(notes,
-			     "%s: the compiler merged it with %s, whose code is the same, so calls of both are hits; "
-			     "build with -fno-ipa-icf to tell them apart",
-			     place->text, same_text(twin, copy->name) ? instance_name(arena, copy->instance) : twin);
+			note_about(
+				notes, NOTE_FOR_RECORDING,
+				arena_printf(arena, "%s (with %s)", place->text,
+			                     same_text(twin, copy->name) ? instance_name(arena, copy->instance) : twin),
+				": the compiler merged it with a function whose code is the same, so calls of both are "
+				"hits; "
+				"tell them apart by their callers, with -g%s",
+				advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_MERGING));
 	}
-	if (optimised)
-		note(notes,
-		     "%s: %zu cop%s inlined and optimised; calls that the optimiser removed or merged are not counted "
-		     "exactly, unless you build with -fno-inline",
-		     place->text, optimised, optimised == 1 ? "y is" : "ies are");
-	if (without_code)
-		note(notes, "%s: %zu inlined cop%s no code, and so no hits", place->text, without_code,
-		     without_code == 1 ? "y has" : "ies have");
+	if (optimised || without_code)
+		note_about(notes, NOTE_FOR_RECORDING,
+		           describe_inlining(arena, place, MAX(optimised, without_code), without_code),
+		           ": inlined and optimised, so calls that the optimiser removed or merged are not counted "
+		           "exactly; "
+		           "probe a caller%s",
+		           advice_to_rebuild(arena, copies->items[0].instance->routine, REBUILD_NO_INLINING));
 }
 
 static struct error *find_in_function(struct arena *arena, const struct place *place, const image_list *images,

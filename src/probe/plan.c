@@ -1,6 +1,8 @@
 #include "probe/plan.h"
 
+#include "base/notebook.h"
 #include "base/text.h"
+#include "probe/advice.h"
 
 void plan_free(struct plan *plan)
 {
@@ -97,11 +99,13 @@ enum { GAPS_NAMED = 6 };
 struct gaps {
 	struct gap named[GAPS_NAMED];
 	size_t count, others, sites;
+	const struct routine *routine; /* of one of the sites */
 };
 
 static void count_gaps(const struct site *site, struct gaps *gaps)
 {
 	gaps->sites++;
+	gaps->routine = site->routine;
 	FOR_EACH(slot, &site->slots) {
 		struct gap gap = { .name = slot->reading.shape->name, .sites = 1 };
 		if (!(gap.note = reading_first_gap(reading_of_slot(site, slot), &gap.wholly)))
@@ -120,16 +124,24 @@ static void count_gaps(const struct site *site, struct gaps *gaps)
 
 static void say_gaps(const struct plan *plan, const struct probe *probe, const struct gaps *gaps)
 {
+	AUTO_ARENA struct arena arena = { 0 };
 	for (const struct gap *gap = gaps->named; gap < gaps->named + gaps->count; gap++) {
-		AUTO_FREE char *where =
-			gaps->sites > 1 ? xprintf(" at %zu of %zu sites", gap->sites, gaps->sites) : NULL;
-		note(plan->images->notes, "%s: %s'%s' cannot be read%s (%s)%s", probe->name,
-		     gap->wholly ? "" : "part of ", gap->name, where ? where : "", gap->note,
-		     same_text(gap->note, NOTE_OPTIMIZED_OUT) ? "; try another line, or build with -Og" : "");
+		const char *where =
+			gaps->sites > 1 ? arena_printf(&arena, " (%zu of %zu sites)", gap->sites, gaps->sites) : "";
+		const char *cure = "";
+		if (same_text(gap->note, NOTE_OPTIMIZED_OUT))
+			cure = arena_printf(&arena, "; try another line%s",
+			                    advice_to_rebuild(&arena, gaps->routine, REBUILD_LESS_OPTIMISED));
+		note_about(plan->images->notes, NOTE_FOR_USER,
+		           arena_printf(&arena, "%s'%s' at %s%s", gap->wholly ? "" : "part of ", gap->name, probe->name,
+		                        where),
+		           " cannot be read (%s)%s", gap->note, cure);
 	}
 	if (gaps->others)
-		note(plan->images->notes, "%s: nor can %zu more value%s; each is marked in its hits", probe->name,
-		     gaps->others, plural(gaps->others));
+		note_about(
+			plan->images->notes, NOTE_FOR_USER,
+			arena_printf(&arena, "%zu more value%s at %s", gaps->others, plural(gaps->others), probe->name),
+			" cannot be read either; each is marked in its hits");
 }
 
 void plan_note_gaps(const struct plan *plan)
@@ -145,4 +157,5 @@ void plan_note_gaps(const struct plan *plan)
 	}
 	for (size_t i = 0; i < plan->probes.count; i++)
 		say_gaps(plan, plan->probes.items[i], &by_probe[i]);
+	notes_say_waiting(plan->images->notes);
 }

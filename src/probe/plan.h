@@ -61,7 +61,7 @@ struct site {
 	const struct expr *return_address;
 	struct keeper *keeper;        /* the one that it fills, reads or ends */
 	struct keeper *captured_from; /* for entry values within its expressions */
-	const struct site *cancels;
+	struct site *cancels;
 
 	/* Of an entry. */
 	VEC(struct reading) kept;

@@ -52,6 +52,24 @@ static struct reading_options usual_options(const struct plan *plan)
 	return (struct reading_options){ plan->options.string_size, plan->options.pointers_stay };
 }
 
+static bool is_builtin(const struct term *term, enum builtin builtin)
+{
+	return term->kind == TERM_BUILTIN && term->builtin == builtin;
+}
+
+/* A result that has no type of its own has, in the whole spec, the first that an argument gives it. */
+static struct format format_of_result(struct builder *builder)
+{
+	FOR_EACH(argument, &builder->names.spec->args) {
+		enum format_kind kind = argument->format.kind;
+		bool is_number = kind != FORMAT_NATURAL && kind != FORMAT_STRING && !argument->format.count;
+		if (is_number && is_builtin(argument->term, BUILTIN_RETVAL) &&
+		    names_result(&builder->names).type == &raw_word)
+			return argument->format;
+	}
+	return (struct format){ .kind = FORMAT_NATURAL };
+}
+
 static struct error *add_operand(struct operand_source *source, const struct term *term, bool as_text, size_t *index,
                                  const struct reading **reading)
 {
@@ -61,15 +79,12 @@ static struct error *add_operand(struct operand_source *source, const struct ter
 	operand.name =
 		arena_strndup(&builder->plan->arena, source->names->spec->text + term->span.start, term->span.length);
 	operand.options.pointers_stay = !as_text;
+	if (!as_text && is_builtin(term, BUILTIN_RETVAL))
+		operand.argument.format = format_of_result(builder);
 	TRY(add_slot(builder, operand));
 	*index = builder->report->slots.count - 1;
 	*reading = &builder->report->slots.items[*index].reading;
 	return NULL;
-}
-
-static bool is_builtin(const struct term *term, enum builtin builtin)
-{
-	return term->kind == TERM_BUILTIN && term->builtin == builtin;
 }
 
 static const char *short_name(const struct argument *argument)
@@ -157,7 +172,9 @@ static struct error *add_result(struct builder *builder)
 	    names_result(&builder->names).type->kind == TYPE_VOID)
 		return NULL;
 	builder->report->has_result = true;
-	return add_slot(builder, (struct entry_read){ { .term = &retval }, "retval", usual_options(builder->plan) });
+	return add_slot(builder, (struct entry_read){ { .term = &retval, .format = format_of_result(builder) },
+	                                              "retval",
+	                                              usual_options(builder->plan) });
 }
 
 /* Past the stores, the slots have every parameter, or else the registers still do, as entry values. */

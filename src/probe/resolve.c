@@ -1,6 +1,8 @@
 /* One spec: find its spots, see what each can report, and add the sites. */
 #include <errno.h>
 
+#include "base/notebook.h"
+#include "probe/advice.h"
 #include "probe/sites.h"
 
 struct attempt {
@@ -8,26 +10,29 @@ struct attempt {
 	struct error *error;
 };
 
-static struct error *check_returns(const struct plan *plan, const struct probe *probe, const spot_list *spots)
+static struct error *check_returns(struct plan *plan, const struct probe *probe, const spot_list *spots)
 {
+	struct arena *arena = &plan->arena;
+	const struct routine *first = spots->items[0].point.instance->routine;
 	size_t inlined = 0;
 	FOR_EACH(spot, spots) {
 		struct routine *routine = spot->point.instance->routine;
 		inlined += spot->point.instance->parent != NULL;
 		if (!spot->point.instance->parent && routine->image->kind == IMAGE_PROGRAM &&
 		    !routine_code(routine)->is_complete)
-			note(plan->images->notes,
-			     "%s: part of %s cannot be decoded, so a return there counts as unpaired", probe->name,
-			     spot->func);
+			note_about(plan->images->notes, NOTE_FOR_RECORDING, spot->func,
+			           ": part of the code cannot be decoded, so a return there counts as unpaired");
 	}
 	if (inlined == spots->count)
 		return error_hint(
 			error_new("%s is always inlined, so its returns cannot be seen", spots->items[0].func),
-			"probe its entry or one of its lines, or build it with __attribute__((noinline))");
+			"probe its entry or one of its lines%s",
+			advice_to_rebuild(arena, first, REBUILD_NOT_THIS_INLINED));
 	if (inlined)
-		note(plan->images->notes,
-		     "%s: the returns of %zu inlined cop%s cannot be seen; those calls count as unpaired", probe->name,
-		     inlined, inlined == 1 ? "y" : "ies");
+		note_about(plan->images->notes, NOTE_FOR_RECORDING, probe->name,
+		           ": the returns of inlined copies cannot be seen, so those calls count as unpaired; time a "
+		           "caller%s",
+		           advice_to_rebuild(arena, first, REBUILD_NO_INLINING));
 	return NULL;
 }
 
@@ -46,12 +51,8 @@ static void note_skipped(struct plan *plan, const struct probe *probe, const str
                          const struct error *why)
 {
 	enum { NAMED = 4 };
-	AUTO_BUF struct buf names = { 0 };
-	for (size_t i = 0; i < MIN(skipped->count, NAMED); i++)
-		buf_printf(&names, "%s%s", i ? ", " : "", skipped->items[i]);
-	if (skipped->count > NAMED)
-		buf_printf(&names, " and %zu more", skipped->count - NAMED);
-	note(plan->images->notes, "%s: skipped %s: %s", probe->name, buf_string(&names), why->message);
+	note_about(plan->images->notes, NOTE_FOR_RECORDING, probe->name, ": skipped %s: %s",
+	           names_joined(&plan->arena, skipped, NAMED), why->message);
 }
 
 static const char *describe_function(struct arena *arena, const struct spot *spot)
@@ -86,19 +87,20 @@ static void settle_failures(struct plan *plan, const struct probe *probe, const 
 		note_skipped(plan, probe, &skipped, why);
 }
 
-static void note_doubts(const struct site_builder *builder)
+static void note_doubts(const struct site_builder *builder, const struct routine *routine)
 {
+	struct arena *arena = &builder->plan->arena;
 	const struct notes *notes = builder->plan->images->notes;
 	if (builder->unsure)
-		note(notes,
-		     "%s: the count may be off at %zu site%s, where the optimiser may have joined, copied or skipped "
-		     "paths; "
-		     "for a sure count probe a line with a call or a store in it, or build with -Og",
-		     builder->probe->name, builder->unsure, plural(builder->unsure));
+		note_about(notes, NOTE_FOR_RECORDING,
+		           arena_printf(arena, "%s (%zu site%s)", builder->probe->name, builder->unsure,
+		                        plural(builder->unsure)),
+		           ": the count may be off, as the optimiser may have joined, copied or skipped paths; "
+		           "for a sure count probe a line with a call or a store in it%s",
+		           advice_to_rebuild(arena, routine, REBUILD_LESS_OPTIMISED));
 	if (builder->uncancellable)
-		note(notes,
-		     "%s: a jump that cannot be probed leads back to it, and counts as a hit; probe another line",
-		     builder->probe->name);
+		note_about(notes, NOTE_FOR_RECORDING, builder->probe->name,
+		           ": a jump that cannot be probed leads back to it, and counts as a hit; probe another line");
 }
 
 static struct error *add_sites(struct plan *plan, struct probe *probe, const spot_list *spots, struct attempt *attempts)
@@ -127,7 +129,7 @@ static struct error *add_sites(struct plan *plan, struct probe *probe, const spo
 		if (!attempts[i].error)
 			(spec_fires_at_return(spec) ? sites_add_returns : sites_add_hit)(&builder, &spots->items[i],
 			                                                                 &attempts[i].report);
-	note_doubts(&builder);
+	note_doubts(&builder, spots->items[0].point.instance->routine);
 	return NULL;
 }
 

@@ -47,24 +47,40 @@ static const struct expr *bypass_guard(struct arena *arena, const struct bypass 
 	return !taken || bypass->by_jump ? taken : expr_not(arena, taken);
 }
 
+/* NULL if that way in cannot be cancelled. */
+static const struct expr *usable_guard(struct arena *arena, const struct bypass *bypass, uint64_t target)
+{
+	return bypass->from->is_switch ? NULL : bypass_guard(arena, bypass, target);
+}
+
+bool bypass_can_be_probed(const struct bypass *bypass, uint64_t target)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	return !bypass->from->refusal && usable_guard(&arena, bypass, target);
+}
+
+void site_add_bypass(struct site_builder *builder, struct site *site, const struct bypass *bypass, uint64_t target)
+{
+	const struct expr *guard = usable_guard(&builder->plan->arena, bypass, target);
+	if (!guard) {
+		builder->uncancellable++;
+		return;
+	}
+	struct site *hidden = site_add(builder, SITE_BYPASS, bypass->routine, bypass->from->address, site->func);
+	hidden->guard = guard;
+	hidden->cancels = site;
+	site->may_be_bypassed = true;
+	use_own_frame(builder, hidden);
+	use_own_frame(builder, site);
+}
+
 struct site *site_add_at(struct site_builder *builder, enum site_role role, const struct point *point, const char *func)
 {
 	struct site *site = site_add(builder, role, point->instance->routine, point->address, func);
 	site->point = arena_copy(&builder->plan->arena, point, sizeof(*point));
 	builder->unsure += point->count_unsure;
-	FOR_EACH(bypass, &point->bypasses) {
-		const struct expr *guard = bypass_guard(&builder->plan->arena, bypass, point->address);
-		if (!guard || bypass->from->is_switch) {
-			builder->uncancellable++;
-			continue;
-		}
-		struct site *hidden = site_add(builder, SITE_BYPASS, bypass->routine, bypass->from->address, func);
-		hidden->guard = guard;
-		hidden->cancels = site;
-		site->may_be_bypassed = true;
-		use_own_frame(builder, hidden);
-		use_own_frame(builder, site);
-	}
+	FOR_EACH(bypass, &point->bypasses)
+		site_add_bypass(builder, site, bypass, point->address);
 	return site;
 }
 
@@ -180,10 +196,10 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.kind = spec->place.kind == PLACE_CALL ? HIT_CALL : HIT_PROBE,
 		.probe = builder->probe->name,
 		.spec = spec->text,
-		.func = spot->func,
+		.func = arena_strdup(&plan->arena, spot->func),
 		.dso = image->kind == IMAGE_PROGRAM ? image->path : arena_printf(&plan->arena, "[%s]", image->name),
 		.build_id = image->build_id,
-		.file = position.file,
+		.file = arena_strdup(&plan->arena, position.file),
 		.line = position.line,
 		.address = spot->point.address,
 		.inlined = spot->point.instance->parent != NULL,

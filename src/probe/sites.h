@@ -5,7 +5,7 @@
 
 struct site_builder {
 	struct plan *plan;
-	struct probe *probe;
+	const struct probe *probe;
 	VEC(struct keeper *) capturers; /* one for each routine whose entry values are needed */
 	size_t unsure, uncancellable;
 };
@@ -15,6 +15,9 @@ struct site *site_add(struct site_builder *builder, enum site_role role, struct 
 /* With the point's bypasses. */
 struct site *site_add_at(struct site_builder *builder, enum site_role role, const struct point *point,
                          const char *func);
+/* Adds a hidden site that cancels the next hit of `site`, when control takes that way to `target`. */
+void site_add_bypass(struct site_builder *builder, struct site *site, const struct bypass *bypass, uint64_t target);
+bool bypass_can_be_probed(const struct bypass *bypass, uint64_t target);
 /* Sets which call the site is in, from its CFA. */
 void site_set_frame(struct site_builder *builder, struct site *site, const struct expr *cfa);
 /* The entry sites that read report->entry_reads. */

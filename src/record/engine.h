@@ -28,6 +28,9 @@ struct engine {
 	struct session *session;
 	struct command *command; /* waiting to be released; or NULL */
 
+	/* Left by arm: the descendants that the attached processes had already. */
+	address_list left_out;
+
 	/* Does all that can fail before the output is opened. It may add to plan->infos. */
 	struct error *(*prepare)(struct engine *engine);
 	/* Sets session->start_time, and releases the command. */
@@ -40,12 +43,10 @@ struct engine {
 	struct error *(*finish)(struct engine *engine);
 	/* Halts, and removes the probes. It too may be called again, from within the sink, and before finish. */
 	struct error *(*disarm)(struct engine *engine);
+	/* After disarm, serves any process that could not be let go; returns whether there is one. It may be NULL. */
+	bool (*tend)(struct engine *engine);
 	void (*destroy)(struct engine *engine);
 };
 
 struct engine *kernel_engine_new(void);
-/* Why the kernel's engine cannot be used by this process, or NULL. */
-struct error *kernel_engine_check(void);
 struct engine *ptrace_engine_new(void);
-/* What the run asks for that only the kernel can do, or NULL. */
-struct error *ptrace_engine_check(const struct run_options *options, const struct plan *plan);

@@ -1,6 +1,7 @@
 #include "record/naming.h"
 
 #include "dwarf/rows.h"
+#include "image/changes.h"
 #include "image/kallsyms.h"
 #include "image/kernel.h"
 
@@ -45,6 +46,11 @@ static frame_list describe(struct arena *arena, struct image *image, uint64_t li
 		frame.offset = linked - routine->entry;
 	}
 	PUSH(arena, &frames, frame);
+	/* They outlive a change to the file. */
+	FOR_EACH(each, &frames) {
+		each->symbol = arena_strdup(arena, each->symbol);
+		each->file = arena_strdup(arena, each->file);
+	}
 	return frames;
 }
 
@@ -58,8 +64,15 @@ static void add_frames(struct namer *namer, struct image *image, uint64_t linked
 	struct named_address *named;
 	HASH_FIND(hh, namer->cache, &key, sizeof(key), named);
 	if (!named) {
+		/* Before, as libdw trusts what it has parsed of a file; and after, as it may change meanwhile. */
+		frame_list described =
+			image_changed_file(image) ? (frame_list){ 0 } : describe(&image->arena, image, linked);
+		if (image_changed_file(image)) {
+			PUSH(arena, frames, common);
+			return;
+		}
 		named = ARENA_NEW(&image->arena, struct named_address);
-		*named = (struct named_address){ .key = key, .frames = describe(&image->arena, image, linked) };
+		*named = (struct named_address){ .key = key, .frames = described };
 		HASH_ADD(hh, namer->cache, key, sizeof(key), named);
 	}
 	FOR_EACH(known, &named->frames) {

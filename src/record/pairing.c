@@ -191,9 +191,10 @@ static struct error *fire_site(struct step *step)
 struct error *session_fire(struct session *session, struct site *const *sites, size_t count,
                            const struct firing *firing)
 {
+	session_advance(session, firing->time);
 	struct step step = { .session = session,
 		             .firing = firing,
-		             .is_distrusted = session_is_distrusted(session, firing->time) };
+		             .is_distrusted = firing->time <= session->distrust_until };
 	struct error *error = NULL;
 	firing->machine->pid = firing->thread->process->pid;
 	firing->machine->tid = firing->thread->tid;

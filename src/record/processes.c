@@ -1,33 +1,28 @@
 #include "record/processes.h"
 
-#include <dirent.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
+#include "image/changes.h"
 
 struct known_file {
 	struct mapped_file file;
 	UT_hash_handle hh;
 };
 
-address_list proc_ids(struct arena *arena, const char *folder)
+struct process *processes_find(const struct processes *processes, int32_t pid)
 {
-	address_list ids = { 0 };
-	DIR *listing = opendir(folder);
-	for (struct dirent *entry; listing && (entry = readdir(listing));)
-		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-			PUSH(arena, &ids, strtoull(entry->d_name, NULL, 10));
-	if (listing)
-		closedir(listing);
-	return ids;
+	struct process *process;
+	HASH_FIND_INT(processes->by_pid, &pid, process);
+	return process;
 }
 
 static struct process *process_of(struct processes *processes, int32_t pid)
 {
-	struct process *process;
-	HASH_FIND_INT(processes->by_pid, &pid, process);
+	struct process *process = processes_find(processes, pid);
 	if (!process) {
 		process = xalloc(sizeof(*process));
 		process->pid = pid;
@@ -62,9 +57,9 @@ struct thread *processes_thread(struct processes *processes, int32_t pid, int32_
 	if (thread) /* its exit was lost, and its id used again */
 		processes_exit(processes, thread);
 	thread = add_thread(processes, pid, tid);
-	AUTO_FREE char *path = xprintf("/proc/%d/task/%d/comm", pid, tid);
+	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf comm = { 0 };
-	error_free(file_read(path, 4096, &comm));
+	error_free(file_read(proc_path(&arena, pid, arena_printf(&arena, "task/%d/comm", tid)), 4096, &comm));
 	if (comm.length)
 		memcpy(thread->comm, comm.data, MIN(comm.length - 1, COMM_SIZE));
 	else
@@ -94,6 +89,10 @@ void processes_map(struct processes *processes, struct process *process, const s
 {
 	struct mapping mapping = line->mapping;
 	mapping.file = mapping.executable ? file_of(processes, line) : NULL;
+	if (mapping.file && mapping.file->image)
+		image_changed_file(mapping.file->image); /* it may be a new build, under the old inode */
+	if (processes->on_map)
+		processes->on_map(processes, process, line);
 	address_map_add(&process->map, mapping);
 	process->has_just_executed = false;
 }
@@ -112,7 +111,7 @@ static void read_map(struct processes *processes, struct process *process)
 void processes_snapshot(struct processes *processes, int32_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
+	address_list tids = proc_threads(&arena, pid);
 	FOR_EACH(tid, &tids)
 		processes_thread(processes, pid, (int32_t)*tid);
 	if (tids.count)
@@ -131,6 +130,8 @@ struct thread *processes_fork(struct processes *processes, struct thread *parent
 	if (thread->process != parent->process) {
 		address_map_copy(&thread->process->map, &parent->process->map);
 		thread->process->map_is_stale = parent->process->map_is_stale;
+		thread->process->map_doubted_until = parent->process->map_doubted_until;
+		thread->process->has_probed_file = parent->process->has_probed_file;
 	}
 	return thread;
 }
@@ -141,6 +142,8 @@ void processes_exec(struct processes *processes, struct thread *thread)
 	processes->forget(processes, process);
 	process->map.count = 0;
 	process->map_is_stale = false;
+	process->map_doubted_until = 0;
+	process->has_probed_file = process->is_given_up = false;
 	process->has_just_executed = true;
 	/* A thread that runs a program takes over the main thread's id, and no exit is reported for its own. */
 	struct thread *other, *next;
@@ -181,8 +184,10 @@ void processes_free(struct processes *processes)
 const struct mapping *process_mapping(struct processes *processes, struct process *process, uint64_t address)
 {
 	const struct mapping *known = processes->is_live ? address_map_find(&process->map, address) : NULL;
-	if (process->map_is_stale || (processes->is_live && !(known && known->executable)))
+	if (process->map_is_stale || (processes->is_live && !(known && known->executable))) {
 		read_map(processes, process);
+		process->map_doubted_until = process->map.count ? monotonic_ns() : UINT64_MAX;
+	}
 	return address_map_find(&process->map, address);
 }
 
@@ -222,12 +227,4 @@ const struct mapping *process_code_mapping(struct processes *processes, struct p
 	if (error)
 		note_error(processes->images->notes, error_hint(error, "addresses in it get no symbol"));
 	return mapping;
-}
-
-bool processes_ever_mapped(const struct processes *processes, const struct image *image)
-{
-	for (const struct known_file *known = processes->files; known; known = known->hh.next)
-		if (known->file.inode == image->status.st_ino)
-			return true;
-	return false;
 }

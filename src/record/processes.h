@@ -11,8 +11,12 @@ struct process {
 	int32_t pid;
 	size_t threads;
 	struct address_map map;
-	bool map_is_stale; /* news of it were lost: read it again before use */
+	bool map_is_stale;          /* news of it were lost: read it again before use */
+	uint64_t map_doubted_until; /* by monotonic_ns: it was read then, and may have differed before */
 	bool has_just_executed;
+	/* For presence.c. */
+	bool has_probed_file, needs_check, is_given_up;
+	unsigned checked_in_round;
 	struct kept_call *calls;
 	UT_hash_handle hh;
 };
@@ -34,10 +38,13 @@ struct processes {
 	bool is_live; /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
 	/* Called before a process ends or runs another program. */
 	void (*forget)(struct processes *processes, struct process *process);
+	/* Called before a mapping is added; it may be NULL. */
+	void (*on_map)(struct processes *processes, struct process *process, const struct maps_line *line);
 };
 
 /* One that is not known yet is read from /proc. */
 struct thread *processes_thread(struct processes *processes, int32_t pid, int32_t tid);
+struct process *processes_find(const struct processes *processes, int32_t pid);
 struct thread *processes_find_thread(const struct processes *processes, int32_t tid);
 /* Reads the process and its threads from /proc now. */
 void processes_snapshot(struct processes *processes, int32_t pid);
@@ -52,6 +59,3 @@ void processes_free(struct processes *processes);
 const struct mapping *process_mapping(struct processes *processes, struct process *process, uint64_t address);
 /* The same, with its file's image opened if that can be done. */
 const struct mapping *process_code_mapping(struct processes *processes, struct process *process, uint64_t address);
-bool processes_ever_mapped(const struct processes *processes, const struct image *image);
-/* The ids in a folder of /proc: processes, or a process's threads. */
-address_list proc_ids(struct arena *arena, const char *folder);

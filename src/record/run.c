@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/notebook.h"
+#include "base/proc.h"
+#include "image/changes.h"
 #include "record/ptrace/supervisor.h"
+#include "record/run_notes.h"
 #include "record/signals.h"
 
 static void remove_probes(struct run *run)
@@ -44,20 +46,12 @@ bool run_is_interrupted(void *context)
 	return request.count && monotonic_ns() > run->give_up_at;
 }
 
-static bool is_alive(pid_t pid)
-{
-	AUTO_FREE char *path = xprintf("/proc/%d/status", pid);
-	AUTO_BUF struct buf status = { 0 };
-	error_free(file_read(path, 1 << 16, &status));
-	return status.length && !(strstr(buf_string(&status), "\nState:\tZ") && strstr(status.data, "\nThreads:\t1\n"));
-}
-
 static bool has_living_target(const struct run *run)
 {
 	if (run->command.pid)
 		return !run->command.has_exited;
 	FOR_EACH(pid, &run->options->pids)
-		if (is_alive((pid_t)*pid))
+		if (proc_is_alive((pid_t)*pid))
 			return true;
 	return run->options->is_system_wide;
 }
@@ -65,7 +59,7 @@ static bool has_living_target(const struct run *run)
 static bool has_work(struct run *run, const struct session *session)
 {
 	struct stop_request request = signals_received();
-	if (request.count || request.time_is_up || session_is_full(session))
+	if (request.count || request.time_is_up || session_is_full(session) || session->presence.overwritten)
 		return false;
 	command_reap(&run->command, false);
 	return has_living_target(run);
@@ -85,66 +79,64 @@ static void describe_run(struct run *run, const struct session *session)
 		.engine = run->engine->name,
 		.command = argv ? base_name(argv[0]) : NULL,
 		.realtime_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
-		               (monotonic_ns() - session->start_time),
+		               (session_clock(session) - session->start_time),
 		.sites = run->plan->infos.items,
 		.site_count = run->plan->infos.count,
 	};
 }
 
-static struct error *note_silent_probes(struct run *run, struct session *session)
-{
-	FOR_EACH(probe, &run->plan->probes) {
-		const struct image *image = (*probe)->image;
-		if (image->kind != IMAGE_PROGRAM || session->probe_has_fired[(*probe)->index] ||
-		    processes_ever_mapped(&session->processes, image))
-			continue;
-		AUTO_FREE char *text = xprintf("%s: no hits, as no recorded process had %s mapped; another copy of it "
-		                               "may be in use: name that with -x",
-		                               (*probe)->name, image->path);
-		TRY(session_note(session, text));
-	}
-	return NULL;
-}
-
-static struct error *note_survivors(const struct run *run, struct session *session)
-{
-	size_t count = 0;
-	if (run->options->is_system_wide || has_living_target(run))
-		return NULL;
-	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
-		count += process->pid != run->command.pid && is_alive(process->pid);
-	AUTO_FREE char *text =
-		xprintf("the recording ended with %s, while %zu of its children ran on; attach to them with -p",
-	                run->info.command ? run->info.command : "the attached process", count);
-	return count ? session_note(session, text) : NULL;
-}
-
-static struct error *stream(struct run *run, struct session *session)
+static struct error *begin(struct run *run, struct session *session)
 {
 	struct engine *engine = run->engine;
-	TRY(engine->arm(engine));
-	struct error *error = run->command.pid ? command_await_exec(&run->command) : NULL;
+	presence_check_files(session);
+	struct error *error = engine->arm(engine);
+	note_step(session->notes, NULL);
+	TRY(error);
+	error = run->command.pid ? command_await_exec(&run->command) : NULL;
 	run->exec_error = run->command.exec_error;
 	TRY(error);
 	if (run->options->duration_ns)
 		signals_set_deadline(run->options->duration_ns);
 	describe_run(run, session);
 	TRY(session->sink->start(session->sink, &run->info));
-	TRY(session_repeat_notes(session));
+	if (run->options->pids.count || run->options->is_system_wide) {
+		presence_check_all(session);
+		run_note_left_out(run, session);
+		TRY(session_flush(session));
+		AUTO_ARENA struct arena arena = { 0 };
+		run->on_ready(run_describe_probes(&arena, run));
+	}
+	return NULL;
+}
+
+static struct error *stream(struct run *run, struct session *session)
+{
+	struct engine *engine = run->engine;
+	TRY(begin(run, session));
 	while (has_work(run, session)) {
 		TRY(session_flush(session));
+		presence_poll(session);
 		TRY(engine->poll(engine));
 	}
+	presence_check_all(session);
 	engine->halt(engine);
 	/* Writing the rest may block, and a program that runs on must not pay for probes meanwhile. */
-	if (has_living_target(run))
+	bool runs_on = has_living_target(run);
+	if (runs_on)
 		remove_probes(run);
 	signals_acknowledge();
 	TRY(engine->finish(engine));
-	TRY(note_silent_probes(run, session));
-	TRY(note_survivors(run, session));
-	TRY(session_finish(session));
+	run_note_silence(run, session);
+	run_note_changed_files(run, session);
+	if (!runs_on && !run->options->is_system_wide)
+		run_note_survivors(run, session);
+	session_finish(session);
 	return session_flush(session);
+}
+
+static bool tend(struct run *run)
+{
+	return run->engine->tend && run->engine->tend(run->engine);
 }
 
 /* After a first signal the command gets time to end; a second one leaves it to itself. */
@@ -152,13 +144,15 @@ static void await_command(struct run *run)
 {
 	for (pass_signal_on(run); run->command.is_released && !run->command.has_exited && run->signals_handled < 2;
 	     pass_signal_on(run))
-		command_reap(&run->command, true);
+		command_reap(&run->command, !tend(run));
 	signals_acknowledge();
 }
 
 static struct error *conclude(struct run *run, struct session *session, struct error *error)
 {
+	note_step(session->notes, NULL);
 	remove_probes(run);
+	bool ran_on = !run->command.has_exited;
 	if (error && !run->command.has_exited && run->command.is_released && !run->exec_error)
 		note(session->notes, "%s; the probes are removed, and %s runs on", error->message,
 		     run->options->command.argv[0]);
@@ -170,43 +164,23 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 		run->totals.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		run->totals.exit = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
+	/* While ptrace has the program, it catches any copy of a breakpoint. */
+	if (run->engine_kind == ENGINE_KERNEL || ran_on)
+		run_note_fatal_trap(run, session);
+	if (!error)
+		error = session_flush(session);
 	if (!error)
 		error = session->sink->end(session->sink, &run->totals);
 	run->has_ended = !error;
 	return error_join(error, run->removal_error);
 }
 
-bool run_will_use_ptrace(const struct run_options *options)
+static void record_doubts(struct session *session)
 {
-	struct error *error = options->engine == ENGINE_AUTO && options->command.argv ? kernel_engine_check() : NULL;
-	bool falls_back = error != NULL;
-	error_free(error);
-	return falls_back || options->engine == ENGINE_PTRACE;
-}
-
-static struct error *choose_engine(struct run *run)
-{
-	const struct run_options *options = run->options;
-	struct error *error = options->engine == ENGINE_PTRACE ? NULL : kernel_engine_check();
-	bool needs_kernel =
-		!options->command.argv || options->is_system_wide || options->events.count || options->sample_hz;
-	FOR_EACH(probe, &run->plan->probes)
-		needs_kernel |= (*probe)->image->kind != IMAGE_PROGRAM;
-	if (error && options->pids.count && !options->events.count)
-		return error_hint(error, "%s. Or attach without the kernel's help: --engine ptrace",
-		                  error->hint ? error->hint : "see 'probectl doctor'");
-	if (error && (needs_kernel || options->engine == ENGINE_KERNEL))
-		return error;
-	if (error)
-		note(run->plan->images->notes, "using the slower ptrace engine (%s)", error->message);
-	bool uses_ptrace = error || options->engine == ENGINE_PTRACE;
-	error_free(error);
-	if (uses_ptrace) {
-		TRY(ptrace_engine_check(options, run->plan));
-		TRY(supervisor_split());
-	}
-	run->engine = uses_ptrace ? ptrace_engine_new() : kernel_engine_new();
-	return NULL;
+	notes_say_waiting(session->notes);
+	if (session->notes->book)
+		FOR_EACH(text, &session->notes->book->for_recording)
+			PUSH(&session->arena, &session->recorded_notes, *text);
 }
 
 static struct error *prepare(struct run *run, struct session *session)
@@ -216,14 +190,16 @@ static struct error *prepare(struct run *run, struct session *session)
 		TRY(command_start(&run->command, &run->options->command));
 	signals_catch();
 	engine->command = run->command.pid ? &run->command : NULL;
-	struct error *error = engine->prepare(engine);
-	if (signals_received().count) {
+	note_step(session->notes, "setting the probes");
+	struct error *error = engine->prepare(engine), *stop = signals_check_stop();
+	if (stop) {
 		error_free(error);
-		return error_errno(EINTR, "stopped before the recording began");
+		return stop;
 	}
 	TRY(error);
 	plan_note_gaps(run->plan);
-	run_note_unprobed(run->options, run->plan);
+	TRY(image_set_check_unchanged(run->plan->images));
+	record_doubts(session);
 	return run->open_sink(run, &session->sink);
 }
 
@@ -231,7 +207,10 @@ struct error *run_record(struct run *run)
 {
 	struct session session;
 	run->command = (struct command){ .pidfd = -1, .channel = -1 };
-	TRY(choose_engine(run));
+	note_step(run->plan->images->notes, NULL);
+	if (run->engine_kind == ENGINE_PTRACE)
+		TRY(supervisor_split(run->plan));
+	run->engine = run->engine_kind == ENGINE_PTRACE ? ptrace_engine_new() : kernel_engine_new();
 	session_init(&session, run->plan);
 	session.max_hits = run->options->max_hits;
 	session.takes_stacks = run->options->takes_stacks;
@@ -240,9 +219,11 @@ struct error *run_record(struct run *run)
 	run->engine->session = &session;
 	struct error *error = prepare(run, &session);
 	error = conclude(run, &session, error ? error : stream(run, &session));
-	command_close(&run->command);
 	if (session.sink)
 		session.sink->destroy(session.sink);
+	while (tend(run))
+		;
+	command_close(&run->command);
 	run->engine->destroy(run->engine);
 	session_free(&session);
 	return error;

@@ -6,8 +6,11 @@
 struct run {
 	const struct run_options *options;
 	struct plan *plan;
-	/* Called once nothing more can keep the run from starting. The run destroys the sink. */
+	enum engine_kind engine_kind; /* from engine_choose */
+	/* Called before the probes are armed. The run destroys the sink. */
 	struct error *(*open_sink)(struct run *run, struct sink **sink);
+	/* With -p or -a: from now on no hit is missed. The text says what is probed, and where. */
+	void (*on_ready)(const char *text);
 
 	/* Results. */
 	struct run_info info;
@@ -23,12 +26,10 @@ struct run {
 	uint64_t give_up_at;
 };
 
-/* For planning, which comes before the run chooses its engine. */
-bool run_will_use_ptrace(const struct run_options *options);
 struct error *run_record(struct run *run);
 /* For a sink whose write was interrupted: removes the probes if that was asked for, and says whether to give up. */
 bool run_is_interrupted(void *run);
 /* The program and libraries that the run's processes have, or will. The code is ENOEXEC if one has no program. */
 struct error *run_images(const struct run_options *options, struct image_set *set, image_list *images);
-/* A name is probed in the first file that has it, which need not be that of every process. */
-void run_note_unprobed(const struct run_options *options, const struct plan *plan);
+/* Says which file a name was found in, where the user could take it for another. */
+void run_note_sources(const struct run_options *options, const struct plan *plan);

@@ -2,6 +2,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/notebook.h"
+#include "base/proc.h"
+#include "image/loaded.h"
 #include "record/run.h"
 
 static void add_image(struct image_set *set, image_list *images, struct image *image)
@@ -19,6 +22,24 @@ static struct error *error_without_program(int pid)
 	return error;
 }
 
+struct program {
+	struct stat status;
+	const char *path;
+};
+
+static struct program program_of(struct arena *arena, int pid)
+{
+	const char *link = proc_path(arena, pid, "exe");
+	struct program program = { .path = file_real_path(arena, link) };
+	stat(link, &program.status);
+	return program;
+}
+
+static bool is_of(const struct program *program, const struct maps_line *line)
+{
+	return line->inode && (line->inode == program->status.st_ino || same_text(line->path, program->path));
+}
+
 static struct error *add_process(struct image_set *set, int pid, image_list *images)
 {
 	AUTO_ARENA struct arena arena = { 0 };
@@ -28,20 +49,19 @@ static struct error *add_process(struct image_set *set, int pid, image_list *ima
 		return error->code == ESRCH ? error : error_hint(error, "attach as root, or as the process's own user");
 	if (!lines.count)
 		return error_without_program(pid);
-	AUTO_BUF struct buf status = { 0 };
-	error_free(file_read(arena_printf(&arena, "/proc/%d/status", pid), 1 << 16, &status));
-	const char *group = strstr(buf_string(&status), "\nTgid:");
-	long leader = group ? strtol(group + strlen("\nTgid:"), NULL, 10) : pid;
-	if (leader != pid)
+	long leader = (long)proc_status_field(pid, "Tgid", 10);
+	if (leader && leader != pid)
 		return error_hint(error_new("%d is a thread of process %ld", pid, leader),
 		                  "use -p %ld, and add 'if $tid == %d'", leader, pid);
-	struct stat program = { 0 };
-	stat(arena_printf(&arena, "/proc/%d/exe", pid), &program);
+	struct program program = program_of(&arena, pid);
 	for (int is_library = 0; is_library <= 1; is_library++) {
 		FOR_EACH(line, &lines) {
 			struct image *image;
-			if (!line->mapping.executable || line->path[0] != '/' ||
-			    (line->inode != program.st_ino) != is_library)
+			/* A program that has moved its code elsewhere still has its data from the file. */
+			bool is_wanted =
+				is_library ? line->mapping.executable && line->path[0] == '/' && !is_of(&program, line)
+					   : is_of(&program, line);
+			if (!is_wanted)
 				continue;
 			if (!(error = maps_open_image(set, pid, line, &image)))
 				add_image(set, images, image);
@@ -57,6 +77,8 @@ static struct error *add_process(struct image_set *set, int pid, image_list *ima
 struct error *run_images(const struct run_options *options, struct image_set *set, image_list *images)
 {
 	*images = (image_list){ 0 };
+	if (options->pids.count)
+		TRY(proc_check());
 	FOR_EACH(pid, &options->pids)
 		TRY(add_process(set, (int)*pid, images));
 	if (!options->command.argv)
@@ -73,13 +95,13 @@ static bool has_probes(const struct plan *plan, const maps_lines *lines)
 		if ((*probe)->image->kind != IMAGE_PROGRAM)
 			return true;
 		FOR_EACH(line, lines)
-			if (line->inode == (*probe)->image->status.st_ino)
+			if (image_has_inode((*probe)->image, line->inode))
 				return true;
 	}
 	return false;
 }
 
-void run_note_unprobed(const struct run_options *options, const struct plan *plan)
+static void note_unprobed(const struct run_options *options, const struct plan *plan)
 {
 	for (size_t i = 0; options->pids.count > 1 && plan->probes.count && i < options->pids.count; i++) {
 		AUTO_ARENA struct arena arena = { 0 };
@@ -92,4 +114,39 @@ void run_note_unprobed(const struct run_options *options, const struct plan *pla
 			     "repeat the probes after -x /proc/%d/exe",
 			     pid, pid);
 	}
+}
+
+static bool is_the_program(struct arena *arena, const struct run_options *options, const struct image *image)
+{
+	FOR_EACH(pid, &options->pids) {
+		/* A main thread that has ended no longer shows its program. */
+		address_list tids = proc_threads(arena, (pid_t)*pid);
+		for (size_t i = 0; i < MIN(tids.count, 2); i++)
+			if (path_leads_to(proc_path(arena, (pid_t)tids.items[i], "exe"), image))
+				return true;
+	}
+	return options->command.argv && path_leads_to(options->command.path, image);
+}
+
+static void note_source(const struct run_options *options, const struct probe *probe, const struct notes *notes)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct command_options *command = &options->command;
+	if (probe->request->target.kind != TARGET_DEFAULT || probe->image->kind != IMAGE_PROGRAM ||
+	    is_the_program(&arena, options, probe->image))
+		return;
+	if (command->argv && path_leads_to(loader_interpreter(&arena, command->path), probe->image))
+		note_about(notes, NOTE_FOR_USER, probe->name,
+		           ": found in %s, the interpreter of %s; for a program that the script runs, name it with -x",
+		           probe->image->path, command->argv[0]);
+	else
+		note_about(notes, NOTE_FOR_USER, probe->name, ": found in %s; to probe another file, name it with -x",
+		           probe->image->path);
+}
+
+void run_note_sources(const struct run_options *options, const struct plan *plan)
+{
+	FOR_EACH(probe, &plan->probes)
+		note_source(options, *probe, plan->images->notes);
+	note_unprobed(options, plan);
 }

@@ -7,11 +7,17 @@ static void forget_process(struct processes *processes, struct process *process)
 	calls_drop_process(&((struct session *)processes)->calls, process);
 }
 
+static void on_map(struct processes *processes, struct process *process, const struct maps_line *line)
+{
+	presence_on_map((struct session *)processes, process, line);
+}
+
 void session_init(struct session *session, const struct plan *plan)
 {
-	*session = (struct session){ .processes = { .images = plan->images, .forget = forget_process },
-		                     .namer.processes = &session->processes,
-		                     .notes = plan->images->notes };
+	*session =
+		(struct session){ .processes = { .images = plan->images, .forget = forget_process, .on_map = on_map },
+		                  .namer.processes = &session->processes,
+		                  .notes = plan->images->notes };
 	session->probe_has_fired = ARENA_ARRAY(&session->arena, bool, plan->probes.count);
 }
 
@@ -30,12 +36,22 @@ void session_fork(struct session *session, struct thread *parent, int32_t pid, i
 		calls_inherit(&session->calls, parent, child);
 }
 
-void session_count_lost(struct session *session, uint64_t count)
+static void count_lost_at(struct session *session, uint64_t time, uint64_t count)
 {
-	if (session_is_full(session))
+	enum { AS_ONE_NS = 20 * 1000 * 1000 };
+	if (!count || session_is_full(session))
 		return;
 	session->totals.lost += count;
-	session->unreported_losses += count;
+	struct loss *latest = session->losses.count ? &session->losses.items[session->losses.count - 1] : NULL;
+	if (latest && time < latest->time + AS_ONE_NS)
+		latest->count += count;
+	else
+		PUSH(&session->arena, &session->losses, { time, count });
+}
+
+void session_count_lost(struct session *session, uint64_t count)
+{
+	count_lost_at(session, session->now, count);
 }
 
 void session_distrust(struct session *session, struct loss_window window)
@@ -45,19 +61,19 @@ void session_distrust(struct session *session, struct loss_window window)
 }
 
 /* A call that was open when records went missing is counted among them. */
-bool session_is_distrusted(struct session *session, uint64_t time)
+void session_advance(struct session *session, uint64_t time)
 {
 	while (session->windows.count && session->windows.items[0].from < time) {
+		struct loss_window window = session->windows.items[0];
 		uint64_t unfinished = session->calls.unfinished;
 		calls_drop_all(&session->calls);
-		session_count_lost(session, session->calls.unfinished - unfinished);
+		count_lost_at(session, window.from, window.lost + session->calls.unfinished - unfinished);
 		session->calls.unfinished = unfinished;
-		session->distrust_until = MAX(session->distrust_until, session->windows.items[0].until);
+		session->distrust_until = MAX(session->distrust_until, window.until);
 		session->windows_opened++;
-		memmove(session->windows.items, session->windows.items + 1,
-		        --session->windows.count * sizeof(struct loss_window));
+		memmove(session->windows.items, session->windows.items + 1, --session->windows.count * sizeof(window));
 	}
-	return time <= session->distrust_until;
+	session->now = MAX(session->now, time);
 }
 
 /* A writer that was held up for long can be later than the wait for it; the stream stays in order all the same. */
@@ -69,9 +85,11 @@ static uint64_t elapsed(struct session *session, uint64_t time)
 
 static struct error *report_losses(struct session *session)
 {
-	uint64_t count = session->unreported_losses;
-	session->unreported_losses = 0;
-	return count ? session->sink->lost(session->sink, elapsed(session, 0), count) : NULL;
+	size_t count = session->losses.count;
+	session->losses.count = 0;
+	for (const struct loss *loss = session->losses.items; count; count--, loss++)
+		TRY(session->sink->lost(session->sink, elapsed(session, loss->time), loss->count));
+	return NULL;
 }
 
 struct stack session_stack(struct session *session, const struct firing *firing)
@@ -83,7 +101,7 @@ struct stack session_stack(struct session *session, const struct firing *firing)
 
 static struct error *emit(struct session *session, struct hit *hit, struct stack stack, const struct firing *firing)
 {
-	if (session->unreported_losses)
+	if (session->losses.count)
 		TRY(report_losses(session));
 	hit->ns = elapsed(session, firing->time);
 	hit->pid = firing->thread->process->pid;
@@ -100,7 +118,7 @@ struct error *session_deliver(struct session *session, const struct site_info *i
                               const struct stack_frame *where, const struct firing *firing)
 {
 	struct hit hit = { .site = info, .args = values, .where = where };
-	session_is_distrusted(session, firing->time); /* or the windows would pile up in a run without probes */
+	session_advance(session, firing->time);
 	struct error *error =
 		session_is_full(session) ? NULL : emit(session, &hit, session_stack(session, firing), firing);
 	arena_reset(&session->scratch);
@@ -152,60 +170,54 @@ struct error *session_report(struct session *session, const struct site *site, c
 	return emit(session, &hit, stack, firing);
 }
 
-struct error *session_note(struct session *session, const char *text)
+void session_note(struct session *session, const char *format, ...)
 {
-	note(session->notes, "%s", text);
-	if (session->has_started)
-		return session->sink->note(session->sink, elapsed(session, 0), text);
-	PUSH(&session->arena, &session->early_notes, arena_strdup(&session->arena, text));
-	return NULL;
-}
-
-struct error *session_repeat_notes(struct session *session)
-{
-	session->has_started = true;
-	FOR_EACH(text, &session->early_notes)
-		TRY(session->sink->note(session->sink, 0, *text));
-	return NULL;
+	AUTO_BUF struct buf text = { 0 };
+	va_list args;
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	if (string_list_has(&session->recorded_notes, buf_string(&text)))
+		return;
+	PUSH(&session->arena, &session->recorded_notes, arena_strdup(&session->arena, text.data));
+	note(session->notes, "%s", text.data);
 }
 
 struct error *session_flush(struct session *session)
 {
 	TRY(report_losses(session));
+	while (session->notes_written < session->recorded_notes.count)
+		TRY(session->sink->note(session->sink, elapsed(session, session->now),
+		                        session->recorded_notes.items[session->notes_written++]));
 	return session->sink->flush(session->sink);
 }
 
-static struct error *explain(struct session *session, uint64_t count, const char *noun, const char *rest)
+static void explain(struct session *session, uint64_t count, const char *noun, const char *rest)
 {
-	AUTO_FREE char *text = xprintf("%" PRIu64 " %s%s %s", count, noun, plural(count), rest);
-	return count ? session_note(session, text) : NULL;
+	if (count)
+		session_note(session, "%" PRIu64 " %s%s %s", count, noun, plural(count), rest);
 }
 
-struct error *session_finish(struct session *session)
+void session_finish(struct session *session)
 {
 	struct run_totals *totals = &session->totals;
-	session_is_distrusted(session, UINT64_MAX);
+	session_advance(session,
+	                session->windows.count ? session->windows.items[session->windows.count - 1].from + 1 : 0);
 	calls_drop_all(&session->calls);
 	uint64_t unfinished = session_is_full(session) ? 0 : session->calls.unfinished;
 	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries;
-	TRY(report_losses(session));
-	TRY(explain(session, totals->lost, "record",
-	            session->takes_stacks
-	                    ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
-	                      "--engine ptrace makes the program wait instead"
-	                    : "could not be kept: raise --buffer-size, write to a file, or probe less"));
-	TRY(explain(session, totals->lost_samples, "sample",
-	            "could not be kept: lower --sample, or raise --buffer-size"));
-	TRY(explain(session, totals->unjudged, "hit",
-	            "could not be judged, as a value in the condition was unavailable; record that value to see why"));
-	TRY(explain(session, unfinished, "call",
-	            "never returned: left by longjmp, an exception or exit, or still running at the end"));
-	TRY(explain(session, session->unseen_calls, "call",
-	            "went to inlined copies, whose returns cannot be seen; build with -fno-inline to time them"));
-	TRY(explain(session, session->unseen_entries, "return",
-	            "ended calls whose entry was not seen, as with those under way at the start"));
-	return session->calls.has_overflowed
-	               ? session_note(session,
-	                              "too many calls were open at once, and the oldest were dropped as unpaired")
-	               : NULL;
+	explain(session, totals->lost - session->presence.discarded_hits, "record",
+	        session->takes_stacks ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
+	                                "--engine ptrace makes the program wait instead"
+	                              : "could not be kept: raise --buffer-size, write to a file, or probe less");
+	explain(session, totals->lost_samples, "sample", "could not be kept: lower --sample, or raise --buffer-size");
+	explain(session, totals->unjudged, "hit",
+	        "could not be judged, as a value in the condition was unavailable; record that value to see why");
+	explain(session, unfinished, "call",
+	        "never returned: left by longjmp, an exception or exit, or still running at the end");
+	explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
+	explain(session, session->unseen_entries, "return",
+	        "ended calls whose entry was not seen, as with those under way at the start");
+	if (session->calls.has_overflowed)
+		session_note(session, "too many calls were open at once, and the oldest were dropped as unpaired");
 }

@@ -2,31 +2,41 @@
 #pragma once
 
 #include "probe/plan.h"
+#include "record/presence.h"
 #include "record/unwind.h"
 
-/* Times are CLOCK_MONOTONIC. */
+/* Times are those of session_clock. */
 struct loss_window {
 	uint64_t from, until;
+	uint64_t lost; /* as far as is known yet */
+};
+
+struct loss {
+	uint64_t time, count;
 };
 
 struct session {
 	struct processes processes; /* first, for its callback */
 	struct namer namer;
 	struct calls calls;
+	struct presence presence;
 	struct sink *sink;
 	const struct notes *notes;
 	struct run_totals totals;
 	uint64_t start_time, last_time, max_hits; /* max_hits is 0 for no limit */
+	uint64_t now;                             /* how far the records have been handled */
+	uint64_t clock_offset;                    /* of monotonic_ns from the engine's clock, in a time namespace */
 	bool takes_stacks;
 
 	VEC(struct loss_window) windows; /* not yet reached, by time */
-	uint64_t distrust_until, unreported_losses;
+	VEC(struct loss) losses;         /* not yet given to the sink */
+	uint64_t distrust_until;
 	unsigned windows_opened;
 	uint64_t unseen_calls; /* of inlined copies */
 	uint64_t unseen_entries;
 	bool *probe_has_fired;
-	bool has_started;
-	string_list early_notes;
+	string_list recorded_notes;
+	size_t notes_written;
 	struct arena arena, scratch;
 };
 
@@ -48,16 +58,22 @@ struct error *session_fire(struct session *session, struct site *const *sites, s
 struct error *session_deliver(struct session *session, const struct site_info *info, const struct value *values,
                               const struct stack_frame *where, const struct firing *firing);
 void session_fork(struct session *session, struct thread *parent, int32_t pid, int32_t tid);
+/* At the time that the session has reached. */
 void session_count_lost(struct session *session, uint64_t count);
 /* Records may be missing from this time, so nothing is paired across it. */
 void session_distrust(struct session *session, struct loss_window window);
-/* Says it to the user and to the recording. */
-struct error *session_note(struct session *session, const char *text);
-/* Once the sink has started, gives it the notes from before. */
-struct error *session_repeat_notes(struct session *session);
+/* No more records from before this time are expected. */
+void session_advance(struct session *session, uint64_t time);
+/* Says it to the user now, and to the recording at the next flush; once. */
+void session_note(struct session *session, const char *format, ...) PRINTF(2, 3);
 struct error *session_flush(struct session *session);
 /* Settles the totals, and says what they mean. */
-struct error *session_finish(struct session *session);
+void session_finish(struct session *session);
+
+static inline uint64_t session_clock(const struct session *session)
+{
+	return monotonic_ns() - session->clock_offset;
+}
 
 static inline bool session_is_full(const struct session *session)
 {
@@ -68,5 +84,3 @@ static inline bool session_is_full(const struct session *session)
 struct error *session_report(struct session *session, const struct site *site, const struct kept_call *call,
                              const struct firing *firing);
 struct stack session_stack(struct session *session, const struct firing *firing);
-/* Whether records may be missing around this time. */
-bool session_is_distrusted(struct session *session, uint64_t time);

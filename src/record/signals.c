@@ -1,5 +1,7 @@
 #include "record/signals.h"
 
+#include <errno.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -32,6 +34,23 @@ static void take_note(int signal, siginfo_t *info, void *context)
 	alarm(1);
 }
 
+bool signals_absorb_cut_file(const siginfo_t *info)
+{
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	void *page = (void *)((uintptr_t)info->si_addr / page_size * page_size);
+	return info->si_signo == SIGBUS && info->si_code == BUS_ADRERR &&
+	       mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == page;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (signals_absorb_cut_file(info))
+		return;
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
 void signals_catch(void)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGXFSZ, SIGALRM };
@@ -44,6 +63,7 @@ void signals_catch(void)
 		if (signals[i] != SIGHUP || sigaction(signals[i], NULL, &old) != 0 || old.sa_handler != SIG_IGN)
 			sigaction(signals[i], &action, NULL);
 	}
+	sigaction(SIGBUS, &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO }, NULL);
 	sigprocmask(SIG_UNBLOCK, &all, NULL);
 }
 
@@ -57,6 +77,11 @@ void signals_set_deadline(uint64_t ns_from_now)
 struct stop_request signals_received(void)
 {
 	return (struct stop_request){ latest, (unsigned)count, from_terminal, time_is_up };
+}
+
+struct error *signals_check_stop(void)
+{
+	return count || time_is_up ? error_errno(EINTR, "stopped before the recording began") : NULL;
 }
 
 void signals_acknowledge(void)

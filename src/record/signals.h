@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "base/util.h"
+#include "base/error.h"
 
 struct stop_request {
 	int signal; /* the latest, or 0 */
@@ -16,6 +16,10 @@ struct stop_request {
 void signals_catch(void);
 void signals_set_deadline(uint64_t ns_from_now);
 struct stop_request signals_received(void);
+/* For each slow step of setting up: an error, once a signal has asked for the end. */
+struct error *signals_check_stop(void);
+/* For a handler of SIGBUS. A read past the end of a file that was truncated gets zeros; image/changes.h notices. */
+bool signals_absorb_cut_file(const siginfo_t *info);
 /* Sends a signal on to another process of ours, which can still tell whether it came from the terminal. */
 void signals_relay(pid_t pid, const siginfo_t *info);
 /* Ends the reminders that break a wait which began just after a signal. */

@@ -87,6 +87,8 @@ static const char *walk_user(struct namer *namer, struct process *process, const
 		/* A signal handler returns to the very start of the code that ends it. */
 		name_user_address(namer, process, pc, is_return_address && !(rules && rules->is_signal_frame), arena,
 		                  frames);
+		if (mapping && mapping->file && mapping->file->image && mapping->file->image->changed_file)
+			return NOTE_TRUNCATED ": the last frame's file was changed during the run";
 		if (!rules)
 			return NOTE_TRUNCATED ": no call frame information covers the last frame";
 		if (rules->is_outermost)

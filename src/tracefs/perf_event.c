@@ -28,7 +28,8 @@ struct error *perf_open_error(int code, const char *what)
 		return error_hint(
 			error, "ftrace has this event enabled, and it can serve only one of the two; disable it there");
 	case EMFILE:
-		return error_hint(error, "each thread needs a descriptor for each CPU and event; raise 'ulimit -Hn'");
+		return error_hint(error, "each thread needs a descriptor for each CPU and event; raise 'ulimit -Hn', "
+		                         "or use --engine ptrace");
 	case ENOSYS:
 		return error_hint(error, "the kernel needs CONFIG_PERF_EVENTS");
 	default:

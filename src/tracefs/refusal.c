@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "base/notebook.h"
 #include "base/text.h"
 #include "image/kernel.h"
 #include "image/symbols.h"
@@ -175,8 +176,8 @@ void refusals_say(struct refusals *refusals, const struct notes *notes, const ch
 			           kinds[i].short_form);
 	}
 	if (total)
-		note(notes, "%s: skipped %zu place%s (%s); for one, %s", probe, total, plural(total),
-		     buf_string(&causes), refusals->first->message);
+		note_about(notes, NOTE_FOR_RECORDING, probe, ": skipped %zu place%s (%s); for one, %s", total,
+		           plural(total), buf_string(&causes), refusals->first->message);
 	error_free(refusals->first);
 	*refusals = (struct refusals){ 0 };
 }

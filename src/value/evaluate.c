@@ -36,20 +36,21 @@ struct fetch {
 	const struct witness *witness;
 };
 
-/* A load fails page by page. Of the fetched bytes, the first `needed` must be real. */
-static bool fetched_well(const struct machine *machine, const struct fetch *fetch, size_t needed)
+/* A load fails page by page. Of the fetched bytes, the first `needed` must be real; else there is a note. */
+static const char *judge_fetch(const struct machine *machine, const struct fetch *fetch, size_t needed)
 {
+	const char *note = NULL;
 	/* The kernel copies words, and one that straddles a missing page is lost whole. */
 	needed = fetch->witness && fetch->size > 8 ? (needed + 7) / 8 * 8 : needed;
-	for (size_t at = 0, step; at < needed; at += step) {
+	for (size_t at = 0, step; at < needed && !note; at += step) {
 		uint64_t address = fetch->address + at;
 		step = PAGE - address % PAGE;
-		if (fetch->witness ? !is_witnessed(machine, fetch->witness, fetch->base, address / PAGE)
-		                   : all_zero(fetch->bytes + at, MIN(step, fetch->size - at)) &&
-		                             !machine->is_mapped(machine, address))
-			return false;
+		if (fetch->witness)
+			note = is_witnessed(machine, fetch->witness, fetch->base, address / PAGE) ? NULL : NOTE_FAULT;
+		else if (all_zero(fetch->bytes + at, MIN(step, fetch->size - at)))
+			note = machine->judge_zeros(machine, address);
 	}
-	return true;
+	return note;
 }
 
 static const char *evaluate_load(const struct expr *expr, const struct machine *machine, uint64_t *result)
@@ -65,7 +66,7 @@ static const char *evaluate_load(const struct expr *expr, const struct machine *
 		const uint8_t *bytes = machine->fields + expr->field;
 		*result = read_number(bytes, expr->size);
 		struct fetch fetch = { base, address, bytes, expr->size, expr->witness };
-		return fetched_well(machine, &fetch, expr->size) ? NULL : NOTE_FAULT;
+		return judge_fetch(machine, &fetch, expr->size);
 	}
 	*result = 0;
 	if (!machine->read_memory)
@@ -285,8 +286,9 @@ static const char *evaluate_string(const struct reading *string, const struct ma
 	if (bytes.size < needed)
 		return bytes.note ? bytes.note : NOTE_OPTIMIZED_OUT;
 	struct fetch fetch = { bytes.base, bytes.address, (const uint8_t *)bytes.data, bytes.size, string->witness };
-	if (string->is_fetched && !string->is_safe && !fetched_well(machine, &fetch, needed))
-		return NOTE_FAULT;
+	const char *failure = string->is_fetched && !string->is_safe ? judge_fetch(machine, &fetch, needed) : NULL;
+	if (failure)
+		return failure;
 	value->text = bytes.data;
 	value->length = MIN(length, string->size);
 	value->note = length > string->size ? NOTE_TRUNCATED : NULL;

@@ -15,7 +15,7 @@ struct captured {
 struct machine {
 	const uint8_t *fields;
 	/* In a program a failed load leaves zeros, which only its mappings can tell from real ones. */
-	bool (*is_mapped)(const struct machine *machine, uint64_t address);
+	const char *(*judge_zeros)(const struct machine *machine, uint64_t address);
 
 	const char *(*read_register)(const struct machine *machine, unsigned number, unsigned word, uint64_t *value);
 	/* Returns how many of the bytes could be read. */

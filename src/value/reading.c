@@ -17,10 +17,15 @@ typedef VEC(struct reading) reading_list;
 
 static struct reading build(struct builder *builder, const char *name, struct object object);
 
+/* The names are copied, and an enum's are read now, since their file may change during a run. */
 static struct shape *new_shape(struct arena *arena, enum shape_kind kind, const char *name, const struct type *type)
 {
 	struct shape *shape = ARENA_NEW(arena, struct shape);
-	*shape = (struct shape){ .kind = kind, .name = name, .type = type ? type->name : NULL };
+	*shape = (struct shape){ .kind = kind,
+		                 .name = arena_strdup(arena, name),
+		                 .type = type ? arena_strdup(arena, type->name) : NULL };
+	if (kind == SHAPE_ENUM && type)
+		type_body(type);
 	return shape;
 }
 

@@ -64,10 +64,10 @@ static const struct location *any_location(struct arena *arena, struct input *in
 	return location;
 }
 
-static bool is_mapped(const struct machine *machine, uint64_t address)
+static const char *judge_zeros(const struct machine *machine, uint64_t address)
 {
 	(void)machine;
-	return address >> 12 & 1;
+	return address >> 12 & 1 ? NULL : NOTE_FAULT;
 }
 
 /* A block of just this size, so that ASan sees a read past it. */
@@ -97,7 +97,7 @@ static void decode_own_event(struct arena *arena, struct input *input)
 	AUTO_FREE uint8_t *raw = raw_hit(input, layout_size(&measured.needed));
 	FOR_EACH(slot, &site.slots) {
 		struct value value;
-		reading_evaluate(&slot->reading, &(struct machine){ .fields = raw, .is_mapped = is_mapped }, arena,
+		reading_evaluate(&slot->reading, &(struct machine){ .fields = raw, .judge_zeros = judge_zeros }, arena,
 		                 &value);
 		free(values_clone(&value, 1)); /* which reads every byte that the value points to */
 	}

@@ -43,7 +43,7 @@ static inline void capture_say(void *context, const char *text)
 static inline struct sink *capture_open(struct capture *capture, struct output_options options)
 {
 	capture_free(capture);
-	capture->notes = (struct notes){ capture_say, NULL, capture };
+	capture->notes = (struct notes){ .say = capture_say, .context = capture };
 	options.notes = &capture->notes;
 	options.fd = capture->fd = memfd_create("capture", MFD_CLOEXEC);
 	ASSERT_OK(output_open(&options, &capture->sink));

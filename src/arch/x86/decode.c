@@ -85,6 +85,9 @@ static const char *refusal_of(const ZydisDecodedInstruction *instruction)
 		if (prefix == 0xf0 || prefix == 0x26 || prefix == 0x2e || prefix == 0x36 || prefix == 0x3e)
 			return "the kernel does not probe an instruction with a lock, notrack or segment prefix";
 	}
+	/* Linux 6.18 puts a call over the shorter one, and so writes into the red zone; later ones use the longer. */
+	if (mnemonic == ZYDIS_MNEMONIC_NOP && (instruction->length == 5 || instruction->length == 10))
+		return "some kernels rewrite a probed nop of this size as a call, which can overwrite the red zone";
 	if (traps(instruction))
 		return "the kernel does not probe a trapping or privileged instruction";
 	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&

@@ -68,7 +68,9 @@ static bool restart_wait(struct register_set *general)
 		                      SYS_semop,      SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
 		                      SYS_accept,     SYS_accept4,     SYS_read,         SYS_readv,
 		                      SYS_recvfrom,   SYS_recvmsg,     SYS_recvmmsg,     SYS_write,
-		                      SYS_writev,     SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg };
+		                      SYS_writev,     SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg,
+		                      SYS_connect,    SYS_sendfile,    SYS_splice,       SYS_preadv2,
+		                      SYS_pwritev2 };
 	struct system_call call = current_call(general);
 	for (size_t i = 0; i < COUNT_OF(waits) && call.result == -EINTR; i++) {
 		if (call.number == waits[i]) {

@@ -9,6 +9,23 @@ static const struct expr *return_address(struct arena *arena)
 
 static const unsigned go_integers[] = { X86_AX, X86_BX, X86_CX, X86_DI, X86_SI, X86_R8, X86_R9, X86_R10, X86_R11 };
 
+static unsigned relocation_size(unsigned type)
+{
+	switch (type) {
+	case R_X86_64_NONE:
+		return 0;
+	case R_X86_64_32:
+	case R_X86_64_32S:
+	case R_X86_64_PC32:
+	case R_X86_64_SIZE32:
+	case R_X86_64_TPOFF32:
+	case R_X86_64_DTPOFF32:
+		return 4;
+	default:
+		return 8;
+	}
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
@@ -20,6 +37,7 @@ const struct arch arch_x86_64 = {
 	.frame_pointer = X86_BP,
 	.return_address_size = 8,
 	.go = { X86_R14, go_integers, COUNT_OF(go_integers) },
+	.relocation_size = relocation_size,
 	.decode = x86_decode,
 	.scan_calls = x86_scan_calls,
 	.branch_taken = x86_branch_taken,

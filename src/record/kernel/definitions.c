@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "record/kernel/kernel_engine.h"
+#include "record/signals.h"
 #include "tracefs/perf_event.h"
 #include "tracefs/refusal.h"
 
@@ -49,7 +50,7 @@ static struct error *define_all(struct kernel_engine *engine)
 	struct plan *plan = engine->engine.plan;
 	AUTO_FREE struct refusals *refusals = xalloc(plan->probes.count * sizeof(*refusals));
 	struct error *error = NULL;
-	for (size_t number = engine->lowered.traps.count; number-- > 0 && !error;)
+	for (size_t number = engine->lowered.traps.count; number-- > 0 && !error && !(error = signals_check_stop());)
 		if ((error = define_trap(engine, &engine->group, number)))
 			error = skip_place(plan, live_site(&engine->lowered.traps.items[number]), error, refusals);
 	FOR_EACH(probe, &plan->probes)
@@ -66,7 +67,7 @@ static bool is_accepted(const struct run_group *group, struct kernel_engine *kee
 	bool accepted = true;
 	FOR_EACH(event, &group->events) {
 		uint64_t id = 0;
-		if (event->family != FAMILY_UPROBE || event->addresses < 2)
+		if (event->family != FAMILY_UPROBE || event->addresses < 2 || signals_received().count)
 			continue;
 		error_free(event_id(event->group, event->name, &id));
 		int fd = perf_open_on_self(id);
@@ -83,6 +84,7 @@ static bool is_accepted(const struct run_group *group, struct kernel_engine *kee
 static struct error *drop_refused(struct kernel_engine *engine, size_t first, size_t end)
 {
 	struct run_group trial;
+	TRY(signals_check_stop());
 	TRY(run_group_begin(&trial, NULL));
 	struct error *error = NULL;
 	for (size_t number = first; number < end && !error; number++)

@@ -1,12 +1,12 @@
 #include "record/kernel/kernel_engine.h"
 
-#include <errno.h>
 #include <event-parse.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "base/text.h"
-#include "tracefs/perf_event.h"
+#include "image/kernel.h"
 
 /* How long a record may be on its way from another CPU. */
 enum { REORDER_NS = 10 * 1000 * 1000 };
@@ -16,60 +16,88 @@ static struct kernel_engine *self(struct engine *engine)
 	return (struct kernel_engine *)engine;
 }
 
-struct error *kernel_engine_check(void)
+/* How many more records the ring has lost, on a kernel that can say. */
+static uint64_t count_losses(struct kernel_engine *engine, struct ring *ring)
 {
-	TRY(tracefs_open(true));
-	struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1 };
-	AUTO_CLOSE int fd = perf_open(&dummy, 0, -1);
-	return fd < 0 ? perf_open_error(errno, "a perf event") : NULL;
+	uint64_t total = 0, count_and_lost[2];
+	FOR_EACH(descriptor, &engine->descriptors)
+		if (engine->counts_losses && descriptor->ring == ring &&
+		    read(descriptor->fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
+			total += count_and_lost[1];
+	uint64_t more = total - MIN(ring->lost, total);
+	ring->lost += more;
+	engine->lost[ring->kind] += more;
+	return more;
 }
 
-static void on_overflow(void *context, enum ring_kind kind, uint64_t from, uint64_t until)
+static void on_overflow(void *context, struct ring *ring, uint64_t from)
 {
 	struct kernel_engine *engine = context;
-	if (kind == RING_HITS)
-		session_distrust(engine->engine.session, (struct loss_window){ from, until });
-	else if (kind == RING_NEWS && !engine->news_lost_at)
+	struct session *session = engine->engine.session;
+	uint64_t until = session_clock(session), lost = count_losses(engine, ring);
+	if (ring->kind == RING_HITS)
+		session_distrust(session, (struct loss_window){ from, until, lost });
+	else if (ring->kind == RING_NEWS && !engine->news_lost_at)
 		engine->news_lost_at = MAX(from, 1);
 }
 
 static struct error *prepare(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
+	struct session *session = base->session;
 	engine->lowered = plan_lower(base->plan, base->options->takes_stacks);
-	TRY(run_group_begin(&engine->group, base->session->notes));
+	TRY(run_group_begin(&engine->group, session->notes));
 	TRY(kernel_define(engine));
+	presence_begin(session, base->plan);
+	kernel_foresee_guard_pages(engine);
 	TRY(kernel_add_sources(engine));
 	TRY(kernel_prepare_naming(engine));
 	if (base->options->takes_stacks)
 		namer_preload(base->plan->images);
+	session->clock_offset = kernel_clock_offset();
+	struct error *foreign = proc_check();
+	if (foreign)
+		session_note(session, "%s, and it cannot check that the probes are in place; %s", foreign->message,
+		             foreign->hint);
+	error_free(foreign);
+	note_step(session->notes, "attaching to the threads");
 	return kernel_open_targets(engine);
 }
 
-static void switch_all(struct kernel_engine *engine, unsigned long request, bool news)
+/* Those that began since they were attached have sent their news nowhere. */
+static address_list running_targets(struct kernel_engine *engine)
 {
-	FOR_EACH(descriptor, &engine->descriptors)
-		if ((descriptor->source->kind == SOURCE_NEWS) == news)
-			ioctl(descriptor->fd, request, 0);
+	if (engine->engine.options->is_system_wide)
+		return proc_processes(&engine->arena);
+	address_list pids = proc_descendants(&engine->arena, &engine->attached);
+	FOR_EACH(pid, &pids) {
+		address_list *left_out = &engine->engine.left_out;
+		if (address_list_has(left_out, *pid))
+			continue;
+		bool is_left_out = address_list_has(left_out, (uint64_t)proc_stat((pid_t)*pid).parent);
+		PUSH(&engine->arena, is_left_out ? left_out : &engine->attached, *pid);
+	}
+	return engine->attached;
 }
 
 static struct error *arm(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
-	struct processes *processes = &base->session->processes;
+	struct session *session = base->session;
+	TRY(kernel_connect(engine, true));
 	if (base->command && !base->options->is_system_wide) {
-		base->session->start_time = monotonic_ns();
-		processes_thread(processes, base->command->pid, base->command->pid);
-		command_release(base->command);
-		return NULL;
+		processes_thread(&session->processes, base->command->pid, base->command->pid);
+	} else {
+		address_list pids = running_targets(engine);
+		FOR_EACH(pid, &pids) {
+			processes_snapshot(&session->processes, (int32_t)*pid);
+			if (engine->keeps_to_family)
+				kernel_family_add(engine, (int32_t)*pid);
+		}
 	}
-	switch_all(engine, PERF_EVENT_IOC_ENABLE, true);
-	address_list pids = base->options->is_system_wide ? proc_ids(&engine->arena, "/proc") : base->options->pids;
-	FOR_EACH(pid, &pids)
-		processes_snapshot(processes, (int32_t)*pid);
-	/* Until the last is on, a call could be seen in part; what comes before the start is dropped. */
-	switch_all(engine, PERF_EVENT_IOC_ENABLE, false);
-	base->session->start_time = monotonic_ns();
+	/* Until the last is connected, a call could be seen in part; what comes before the start is dropped. */
+	TRY(kernel_connect(engine, false));
+	session->start_time = session_clock(session);
 	if (base->command)
 		command_release(base->command);
 	return NULL;
@@ -79,27 +107,58 @@ static struct error *poll_rings(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	rings_wait(&engine->rings, base->command ? base->command->pidfd : -1, POLL_INTERVAL_MS);
-	uint64_t now = monotonic_ns();
+	uint64_t horizon = session_clock(base->session) - REORDER_NS;
 	rings_drain(&engine->rings);
-	return rings_deliver(&engine->rings, now - REORDER_NS);
+	presence_check_files(base->session);
+	engine->zeros.pid = 0;
+	/* The probes must come out before anything else, such as writing, takes time. */
+	if (base->session->presence.overwritten)
+		return NULL;
+	TRY(rings_deliver(&engine->rings, horizon));
+	session_advance(base->session, horizon);
+	return NULL;
 }
 
 static void halt(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
+	struct session *session = base->session;
 	if (engine->is_halted)
 		return;
 	engine->is_halted = true;
-	engine->halt_time = monotonic_ns();
-	switch_all(engine, PERF_EVENT_IOC_DISABLE, false);
+	engine->halt_time = session_clock(session);
+	FOR_EACH(descriptor, &engine->descriptors)
+		if (descriptor->source->kind != SOURCE_NEWS)
+			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);
 	rings_drain(&engine->rings);
-	FOR_EACH(descriptor, &engine->descriptors) {
-		uint64_t count_and_lost[2];
-		if (engine->counts_losses &&
-		    read(descriptor->fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
-			engine->lost[descriptor->source->ring] += count_and_lost[1];
+	presence_check_files(session);
+	for (struct ring *ring = engine->rings.items; ring < engine->rings.items + engine->rings.count; ring++) {
+		uint64_t lost = count_losses(engine, ring);
+		if (lost && ring->kind == RING_HITS)
+			session_distrust(session, (struct loss_window){ engine->halt_time, engine->halt_time, lost });
 	}
 	engine->missed_by_kprobes = kernel_count_misses(engine);
+}
+
+/* Before 5.14, a fetch that faults counts as a miss too, though its hit is recorded. */
+static void count_kprobe_misses(struct session *session, uint64_t missed)
+{
+	if (!missed)
+		return;
+	if (!kernel_is_at_least(5, 14)) {
+		session_note(
+			session,
+			"the kernel counts %" PRIu64
+			" faults and misses of kprobes as one; a fault is marked in its hit, so none "
+			"counts as lost, but a hit within another probe would be missing. Linux 5.14 tells them apart",
+			missed);
+		return;
+	}
+	session_count_lost(session, missed);
+	session_note(session,
+	             "the kernel missed %" PRIu64 " kprobe hit%s, within another probe or with too many "
+	             "calls open; they count as lost at the end of the run, though they may be other processes'",
+	             missed, plural(missed));
 }
 
 static struct error *finish(struct engine *base)
@@ -107,25 +166,16 @@ static struct error *finish(struct engine *base)
 	struct kernel_engine *engine = self(base);
 	struct session *session = base->session;
 	TRY(rings_deliver(&engine->rings, UINT64_MAX - 1));
-	uint64_t lost[RING_KINDS], missed = engine->missed_by_kprobes;
-	for (size_t kind = 0; kind < RING_KINDS; kind++)
-		lost[kind] = MAX(engine->lost[kind], engine->lost_as_reported[kind]);
-	session_count_lost(session, lost[RING_HITS] - engine->lost_as_reported[RING_HITS] + missed);
-	session->totals.lost_samples = lost[RING_SAMPLES];
-	if (missed)
-		TRY(session_note(session,
-		                 arena_printf(&engine->arena,
-		                              "the kernel missed %" PRIu64
-		                              " kprobe hit%s, within another probe or with too many "
-		                              "calls open; they count as lost, though they may be other processes'",
-		                              missed, plural(missed))));
+	session_advance(session, engine->halt_time);
+	count_kprobe_misses(session, engine->missed_by_kprobes);
+	session->totals.lost_samples = engine->lost[RING_SAMPLES];
 	if (!engine->counts_losses && session->windows_opened)
-		TRY(session_note(
-			session,
-			"this kernel cannot count its losses exactly (that came with 6.0), so more may be lost"));
-	if (lost[RING_NEWS])
-		TRY(session_note(session, "some news of mappings and threads were lost, so names and zeros may be "
-		                          "marked unknown; raise --buffer-size"));
+		session_note(session, "this kernel reports its losses late or never (counting came with 6.0), "
+		                      "so more may be lost, and earlier than the recording says");
+	if (engine->lost[RING_NEWS])
+		session_note(session, "some records of mappings and threads were lost, so names and zeros may be "
+		                      "marked unknown; raise --buffer-size");
+	kernel_note_doubtful_zeros(engine);
 	return NULL;
 }
 
@@ -133,11 +183,11 @@ static struct error *disarm(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	halt(base);
-	rings_unmap(&engine->rings);
 	FOR_EACH(descriptor, &engine->descriptors)
 		close_descriptor(&descriptor->fd);
 	FOR_EACH(helper, &engine->helpers)
 		close_descriptor(helper);
+	rings_unmap(&engine->rings);
 	return run_group_end(&engine->group);
 }
 
@@ -145,6 +195,7 @@ static void destroy(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	rings_free(&engine->rings);
+	kernel_family_free(engine);
 	tep_free(engine->formats);
 	arena_free(&engine->arena);
 	free(engine);

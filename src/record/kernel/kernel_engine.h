@@ -25,6 +25,13 @@ struct descriptor {
 	uint64_t id;
 	int fd;
 	const struct source *source;
+	struct ring *ring;
+};
+
+/* A set of process ids. */
+struct family_member {
+	int32_t pid;
+	UT_hash_handle hh;
 };
 
 struct kernel_engine {
@@ -41,11 +48,20 @@ struct kernel_engine {
 	bool counts_losses;  /* the kernel can say exactly how many */
 	bool may_be_doubled; /* a thread that began during attaching may have inherited what it was given too */
 	bool contexts_may_swap;
-	bool is_halted, was_throttled;
+	bool is_halted;
+	/* Where the events had to be opened for all processes, those that are to be recorded. */
+	bool keeps_to_family;
+	struct family_member *family;
+	address_list attached; /* the processes of -p, and those that they started meanwhile */
 	uint64_t halt_time;
-	uint64_t lost[RING_KINDS], lost_as_reported[RING_KINDS], missed_by_kprobes;
+	uint64_t lost[RING_KINDS], missed_by_kprobes;
 	uint64_t news_lost_at;
 	int32_t own_pid;
+	struct zero_doubts {
+		const struct image *cause; /* a probed file that may make guard pages, or NULL */
+		int32_t pid;               /* and page, that was last found readable */
+		uint64_t page, count;
+	} zeros;
 };
 
 /* definitions.c: makes the private events, and drops the places that the kernel refuses. */
@@ -58,6 +74,23 @@ uint64_t kernel_count_misses(struct kernel_engine *engine);
 struct error *kernel_add_sources(struct kernel_engine *engine);
 /* targets.c */
 struct error *kernel_open_targets(struct kernel_engine *engine);
+/* Opens each source on each CPU, for one thread or with -1 for all. */
+struct error *kernel_open_thread(struct kernel_engine *engine, int tid);
+struct error *kernel_connect(struct kernel_engine *engine, bool news);
+void kernel_close_descriptors(struct kernel_engine *engine);
+/* attach.c */
+struct error *kernel_attach(struct kernel_engine *engine);
+/* family.c: for keeps_to_family. */
+void kernel_family_add(struct kernel_engine *engine, int32_t pid);
+/* Whether the record is of the family, which it may add to. */
+bool kernel_family_admits(struct kernel_engine *engine, const struct perf_event_header *record);
+void kernel_family_free(struct kernel_engine *engine);
+/* clock.c: how far monotonic_ns is ahead of the times in records. */
+uint64_t kernel_clock_offset(void);
+/* zeros.c: tells a zero that was read at `time` from a failed load, and returns the note if it is none. */
+const char *kernel_judge_zeros(struct kernel_engine *engine, struct process *process, uint64_t time, uint64_t address);
+void kernel_foresee_guard_pages(struct kernel_engine *engine);
+void kernel_note_doubtful_zeros(struct kernel_engine *engine);
 
 /* records.c: the rings' callback. */
 struct error *kernel_handle_record(void *engine, const struct ring *ring, const struct perf_event_header *record);

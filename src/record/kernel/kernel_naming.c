@@ -72,13 +72,11 @@ struct error *kernel_prepare_naming(struct kernel_engine *engine)
 		session->namer.vmlinux = kernel;
 		session->namer.kernel_bias = bias;
 	}
-	if (!restriction)
-		return NULL;
-	return session_note(
-		session,
-		arena_printf(&engine->arena, "%s: %s",
-	                     session->namer.vmlinux
-	                             ? "the kernel's addresses are named from vmlinux, but its modules' are not"
-	                             : "kernel addresses get no names",
-	                     restriction));
+	if (restriction)
+		session_note(session, "%s: %s",
+		             session->namer.vmlinux
+		                     ? "the kernel's addresses are named from vmlinux, but its modules' are not"
+		                     : "kernel addresses get no names",
+		             restriction);
+	return NULL;
 }

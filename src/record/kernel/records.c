@@ -1,6 +1,7 @@
 /* From the kernel's records to the session. */
 #include <sys/mman.h>
 
+#include "image/changes.h"
 #include "image/kernel.h"
 #include "record/kernel/kernel_engine.h"
 #include "record/kernel/tracepoint.h"
@@ -23,8 +24,8 @@ struct sample {
 
 struct hit_machine {
 	struct machine machine;
-	struct processes *processes;
-	struct process *process;
+	struct kernel_engine *engine;
+	const struct firing *firing;
 };
 
 static const char *sampled_register(const struct machine *machine, unsigned number, unsigned word, uint64_t *value)
@@ -86,11 +87,17 @@ static struct stack_source stack_of(const struct kernel_engine *engine, const st
 	return source;
 }
 
-static bool is_mapped(const struct machine *machine, uint64_t address)
+static const char *judge_zeros(const struct machine *machine, uint64_t address)
 {
 	const struct hit_machine *hit = (const struct hit_machine *)machine;
-	const struct mapping *mapping = process_mapping(hit->processes, hit->process, address);
-	return mapping && mapping->readable;
+	return kernel_judge_zeros(hit->engine, hit->firing->thread->process, hit->firing->time, address);
+}
+
+/* The probe may have fired in the file's new contents, where its address means something else. */
+static bool is_from_overwritten_file(const struct presence *presence, const struct trap *trap, uint64_t time)
+{
+	return presence->overwritten && time > presence->files_checked_at &&
+	       image_is_overwritten(site_image(trap->sites[0]));
 }
 
 static struct error *handle_private(struct kernel_engine *engine, const struct source *source,
@@ -104,10 +111,16 @@ static struct error *handle_private(struct kernel_engine *engine, const struct s
 	if (number >= engine->lowered.traps.count)
 		return NULL;
 	const struct trap *trap = &engine->lowered.traps.items[number];
+	if (is_from_overwritten_file(&session->presence, trap, firing.time)) {
+		session->presence.discarded_hits += !session_is_full(session);
+		session_distrust(session, (struct loss_window){ firing.time - 1, firing.time, 1 });
+		session_advance(session, firing.time);
+		return NULL;
+	}
 	uint64_t address = read_number(sample->raw + PROBE_ADDRESS_AT, 8), linked = trap->sites[0]->address;
-	struct hit_machine hit = { { .fields = sample->raw + source->fields_at, .is_mapped = is_mapped },
-		                   &session->processes,
-		                   firing.thread->process };
+	struct hit_machine hit = { { .fields = sample->raw + source->fields_at, .judge_zeros = judge_zeros },
+		                   engine,
+		                   &firing };
 	hit.machine.bias = source->event->in_kernel ? kernel_bias_from_hit(address, linked) : address - linked;
 	firing.machine = &hit.machine;
 	stack->starts_at_return = source->event->after_return;
@@ -205,7 +218,7 @@ static void handle_name(struct processes *processes, const struct perf_event_hea
 		processes_exec(processes, thread);
 }
 
-static struct error *handle_task(struct session *session, const struct perf_event_header *header)
+static void handle_task(struct session *session, const struct perf_event_header *header)
 {
 	const struct {
 		int32_t pid, parent_pid, tid, parent_tid;
@@ -213,19 +226,30 @@ static struct error *handle_task(struct session *session, const struct perf_even
 	if (header->type == PERF_RECORD_FORK) {
 		session_fork(session, processes_thread(&session->processes, record->parent_pid, record->parent_tid),
 		             record->pid, record->tid);
-		return NULL;
+		return;
 	}
 	struct thread *thread = processes_find_thread(&session->processes, record->tid);
 	if (!thread)
-		return NULL;
+		return;
 	/* The kernel ends the events of a process that gains privileges, before it has mapped anything. */
-	AUTO_FREE char *text = thread->process->has_just_executed
-	                               ? xprintf("%s is set-user-ID or has capabilities, so the kernel stopped "
-	                                         "recording it and its children; use -a or -p",
-	                                         thread->comm)
-	                               : NULL;
+	if (thread->process->has_just_executed)
+		session_note(session,
+		             "%s is set-user-ID or has capabilities, so the kernel stopped recording it and its "
+		             "children; use -a or -p",
+		             thread->comm);
 	processes_exit(&session->processes, thread);
-	return text ? session_note(session, text) : NULL;
+}
+
+/* Where the kernel counts its losses, they have been counted already, and at their own time. */
+static void handle_loss(struct kernel_engine *engine, const struct ring *ring, const struct perf_event_header *record)
+{
+	struct session *session = engine->engine.session;
+	uint64_t count = ((const uint64_t *)(record + 1))[1];
+	if (engine->counts_losses)
+		return;
+	engine->lost[ring->kind] += count;
+	session_advance(session, record_time(record));
+	session_count_lost(session, ring->kind == RING_HITS ? count : 0);
 }
 
 struct error *kernel_handle_record(void *context, const struct ring *ring, const struct perf_event_header *record)
@@ -236,6 +260,8 @@ struct error *kernel_handle_record(void *context, const struct ring *ring, const
 		engine->news_lost_at = 0;
 		processes_distrust_maps(&session->processes);
 	}
+	if (engine->keeps_to_family && !kernel_family_admits(engine, record))
+		return NULL;
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		return handle_sample(engine, ring, (const struct sample_start *)record);
@@ -247,19 +273,14 @@ struct error *kernel_handle_record(void *context, const struct ring *ring, const
 		return NULL;
 	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
-		return handle_task(session, record);
-	case PERF_RECORD_LOST: {
-		uint64_t count = ((const uint64_t *)(record + 1))[1];
-		engine->lost_as_reported[ring->kind] += count;
-		session_count_lost(session, ring->kind == RING_HITS ? count : 0);
+		handle_task(session, record);
 		return NULL;
-	}
+	case PERF_RECORD_LOST:
+		handle_loss(engine, ring, record);
+		return NULL;
 	case PERF_RECORD_THROTTLE:
-		if (engine->was_throttled)
-			return NULL;
-		engine->was_throttled = true;
-		return session_note(session,
-		                    "the kernel is throttling the samples, which took too long; lower --sample");
+		session_note(session, "the kernel is throttling the samples, which took too long; lower --sample");
+		return NULL;
 	default:
 		return NULL;
 	}

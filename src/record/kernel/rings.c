@@ -4,7 +4,10 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
+
+#include "tracefs/perf_event.h"
 
 uint64_t record_time(const struct perf_event_header *record)
 {
@@ -12,31 +15,40 @@ uint64_t record_time(const struct perf_event_header *record)
 	return read_number(record->type == PERF_RECORD_SAMPLE ? bytes + 24 : bytes + record->size - 16, 8);
 }
 
-struct error *ring_connect(struct ring *ring, int fd)
+struct error *ring_open(struct ring *ring, int cpu)
 {
-	if (ring->control)
-		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0
-		               ? NULL
-		               : error_errno(errno, "cannot share a ring buffer");
-	void *memory = mmap(NULL, ring->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct perf_event_attr owner = { .type = PERF_TYPE_SOFTWARE,
+		                         .config = PERF_COUNT_SW_DUMMY,
+		                         .disabled = 1,
+		                         .watermark = 1,
+		                         /* Waking for each record would triple the cost of a hit. */
+		                         .wakeup_watermark = (uint32_t)(ring->size / 4),
+		                         .use_clockid = 1,
+		                         .clockid = CLOCK_MONOTONIC };
+	ring->fd = perf_open(&owner, 0, cpu);
+	if (ring->fd < 0)
+		return errno == ENODEV ? NULL : perf_open_error(errno, "a ring buffer");
+	void *memory = mmap(NULL, ring->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
 	if (memory == MAP_FAILED)
 		return error_hint(error_errno(errno, "cannot map a ring buffer of %zu KiB", ring->size / 1024),
 		                  "lower --buffer-size, or raise 'ulimit -l'");
 	ring->control = memory;
-	ring->fd = fd;
 	return NULL;
+}
+
+struct error *ring_connect(const struct ring *ring, int fd)
+{
+	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 ? NULL
+	                                                           : error_errno(errno, "cannot share a ring buffer");
 }
 
 void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms)
 {
 	AUTO_FREE struct pollfd *waits = xalloc((rings->count + 1) * sizeof(*waits));
 	for (size_t i = 0; i < rings->count; i++)
-		waits[i] = (struct pollfd){ rings->items[i].has_hung_up ? -1 : rings->items[i].fd, POLLIN, 0 };
+		waits[i] = (struct pollfd){ rings->items[i].fd, POLLIN, 0 };
 	waits[rings->count] = (struct pollfd){ wake_fd, POLLIN, 0 };
 	poll(waits, rings->count + 1, timeout_ms);
-	/* A ring's first thread may exit before the others that write to it. */
-	for (size_t i = 0; i < rings->count; i++)
-		rings->items[i].has_hung_up |= (waits[i].revents & POLLHUP) != 0;
 }
 
 static void drain(struct rings *rings, struct ring *ring)
@@ -58,7 +70,7 @@ static void drain(struct rings *rings, struct ring *ring)
 			from = record_time(record);
 		at += record->size;
 	}
-	rings->on_overflow(rings->context, ring->kind, from, monotonic_ns());
+	rings->on_overflow(rings->context, ring, from);
 }
 
 void rings_drain(struct rings *rings)
@@ -124,7 +136,7 @@ void rings_unmap(struct rings *rings)
 		if (ring->control)
 			munmap(ring->control, ring->size + (size_t)getpagesize());
 		ring->control = NULL;
-		ring->fd = -1;
+		close_descriptor(&ring->fd);
 	}
 }
 

@@ -12,26 +12,28 @@ enum ring_kind { RING_HITS, RING_NEWS, RING_SAMPLES, RING_KINDS };
 
 struct ring {
 	enum ring_kind kind;
-	int fd; /* of the event that owns it; -1 until then */
+	int fd; /* of the event that owns it, or -1 */
 	struct perf_event_mmap_page *control;
-	size_t size, largest_record;
-	struct buf queue, late; /* `late` takes what is drained while the queue is being read */
+	size_t size, largest_record; /* the size is a power of two */
+	struct buf queue, late;      /* `late` takes what is drained while the queue is being read */
 	size_t read_at;
-	bool has_hung_up;
+	uint64_t lost; /* records that have been counted so */
 };
 
 struct rings {
 	struct ring *items;
 	size_t count;
 	bool is_delivering;
-	/* Records may have been lost between these times. */
-	void (*on_overflow)(void *context, enum ring_kind kind, uint64_t from, uint64_t until);
+	/* Records may have been lost from this time until now. */
+	void (*on_overflow)(void *context, struct ring *ring, uint64_t from);
 	struct error *(*on_record)(void *context, const struct ring *ring, const struct perf_event_header *record);
 	void *context;
 };
 
-/* Sends the event's records to the ring, which is made for the first. Sizes are powers of two. */
-struct error *ring_connect(struct ring *ring, int fd);
+/* Maps the ring, unless the CPU is offline. An event on ourselves owns it, so that it outlives any recorded thread. */
+struct error *ring_open(struct ring *ring, int cpu);
+/* Sends the event's records to the ring. Until then they are dropped, and not counted as lost. */
+struct error *ring_connect(const struct ring *ring, int fd);
 /* Returns when a ring is filling, `wake_fd` is readable, a signal comes, or the time is up. */
 void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms);
 void rings_drain(struct rings *rings);

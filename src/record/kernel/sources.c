@@ -31,6 +31,8 @@ static struct source *add_source(struct kernel_engine *engine, enum source_kind 
                                  uint64_t config)
 {
 	const struct run_options *options = engine->engine.options;
+	/* Enabling an event later could miss a thread that inherits it just then. */
+	bool awaits_exec = engine->engine.command && !options->is_system_wide;
 	struct source source = { .kind = kind, .name = name, .largest_record = RECORD_OVERHEAD };
 	source.ring = kind == SOURCE_NEWS ? RING_NEWS : kind == SOURCE_SAMPLER ? RING_SAMPLES : RING_HITS;
 	source.attributes = (struct perf_event_attr){
@@ -40,11 +42,10 @@ static struct source *add_source(struct kernel_engine *engine, enum source_kind 
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 		               (type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0),
 		.read_format = engine->counts_losses ? PERF_FORMAT_LOST : 0,
-		.disabled = 1,
+		.disabled = awaits_exec,
 		.inherit = !options->is_system_wide,
-		.enable_on_exec = engine->engine.command && !options->is_system_wide,
+		.enable_on_exec = awaits_exec,
 		.sample_id_all = 1,
-		.watermark = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};

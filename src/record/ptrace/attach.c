@@ -1,10 +1,13 @@
 /* Taking hold of processes, and letting them go as they were. */
 #include <errno.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "record/ptrace/tracer.h"
+#include "record/signals.h"
 
 enum {
 	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
@@ -16,7 +19,7 @@ static struct error *explain_refusal(int code, pid_t tid, bool is_child)
 	struct error *error = is_child ? error_errno(code, "cannot trace the command with ptrace")
 	                               : error_errno(code, "cannot attach to %d with ptrace", tid);
 	long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
-	uint64_t other = task_status_field(tid, "TracerPid", 10);
+	uint64_t other = proc_status_field(tid, "TracerPid", 10);
 	if (code == ESRCH)
 		return error;
 	if (other)
@@ -29,9 +32,9 @@ static struct error *explain_refusal(int code, pid_t tid, bool is_child)
 		return error_hint(error,
 		                  "Yama forbids it (kernel.yama.ptrace_scope is %ld): %srun as root, or lower that",
 		                  scope, scope == 1 ? "let probectl start the program, " : "");
-	if (!is_child && geteuid() != 0 && task_status_field(tid, "Uid", 10) != geteuid())
+	if (!is_child && geteuid() != 0 && proc_status_field(tid, "Uid", 10) != geteuid())
 		return error_hint(error, "attach as root, or as the process's own user");
-	if (task_status_field(getpid(), "Seccomp", 10))
+	if (proc_status_field(getpid(), "Seccomp", 10))
 		return error_hint(error, "a seccomp filter may forbid ptrace here; "
 		                         "start a container with --cap-add SYS_PTRACE");
 	return error_hint(error, "it takes CAP_SYS_PTRACE, or a security module forbids it");
@@ -48,15 +51,16 @@ struct error *tracer_seize_command(struct tracer *tracer, pid_t pid)
 /* It has ended, or a thread that was seized before has just made it. */
 static bool needs_no_seizing(pid_t tid)
 {
-	return (pid_t)task_status_field(tid, "TracerPid", 10) == getpid() || !task_status_field(tid, "VmSize", 10);
+	return (pid_t)proc_status_field(tid, "TracerPid", 10) == getpid() || !proc_status_field(tid, "VmSize", 10);
 }
 
 static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	address_list tids = proc_ids(&arena, arena_printf(&arena, "/proc/%d/task", pid));
-	FOR_EACH(id, &tids) {
-		pid_t tid = (pid_t)*id;
+	address_list tids = proc_threads(&arena, pid);
+	/* The newest first, as they have the most time left. */
+	for (size_t i = tids.count; i-- > 0;) {
+		pid_t tid = (pid_t)tids.items[i];
 		if (task_find(tracer, tid))
 			continue;
 		int code = ptrace(PTRACE_SEIZE, tid, 0L, (long)OPTIONS) == 0 ? 0 : errno;
@@ -71,7 +75,10 @@ static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 
 struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
 {
-	TRY(seize_threads(tracer, pid));
+	do
+		TRY(seize_threads(tracer, pid));
+	while (!tracer_space_of(tracer, pid) && proc_is_alive(pid) && proc_status_field(pid, "Threads", 10) > 1 &&
+	       !signals_received().count);
 	return tracer_space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
 }
 
@@ -88,51 +95,167 @@ static void forget_silent_leaders(struct tracer *tracer)
 {
 	struct task *task, *next;
 	HASH_ITER(hh, tracer->tasks, task, next)
-		if (task->tid == task->pid && !task->is_held && !task_status_field(task->tid, "VmSize", 10))
+		if (task->tid == task->pid && !task->is_held && !proc_status_field(task->tid, "VmSize", 10))
 			family_on_end(tracer, task);
 }
 
-/* No hit is recorded meanwhile, so nothing can fail. */
-static void hold_all(struct tracer *tracer)
+static bool has_probed_space(const struct tracer *tracer)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (!task->space || task->space->is_probed || task->space->may_have_breakpoints)
+			return true;
+	return false;
+}
+
+/* A thread can be unable to stop for long, as on a hung mount. Where nothing needs undoing, a signal ends the wait. */
+static bool hold_all(struct tracer *tracer)
 {
 	tracer->is_holding = true;
 	for (struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (!task->is_held && !task->awaits_vfork)
 			task_request(task, PTRACE_INTERRUPT, 0, 0);
 	while (!all_are_held(tracer)) {
-		error_free(tracer_advance(tracer));
+		tracer->held_error = error_join(tracer->held_error, tracer_advance(tracer));
 		family_adopt_orphans(tracer);
-		if (!tracer->reports.count)
-			forget_silent_leaders(tracer);
+		if (tracer->reports.count)
+			continue;
+		forget_silent_leaders(tracer);
+		if (signals_received().count && !has_probed_space(tracer))
+			return false;
 	}
+	return true;
+}
+
+static void resume_all(struct tracer *tracer)
+{
+	tracer->is_holding = false;
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->is_held)
+			task_resume(tracer, task, 0);
+}
+
+/*
+ * A listing of threads skips some while others end, so only their number can show that none is missing. Those that
+ * are exiting count too, if they are there both before and after it is read.
+ */
+static bool has_every_thread(const struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list tids = proc_threads(&arena, pid), exiting = { 0 };
+	FOR_EACH(tid, &tids)
+		if (!task_find(tracer, (pid_t)*tid) && proc_stat((pid_t)*tid).is_exiting)
+			PUSH(&arena, &exiting, *tid);
+	uint64_t threads = proc_status_field(pid, "Threads", 10), known = 0;
+	FOR_EACH(tid, &exiting)
+		known += proc_exists((pid_t)*tid);
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		known += task->pid == pid && proc_exists(task->tid);
+	return known >= threads;
 }
 
 /* A thread that was being made while its creator was seized is not traced, and a breakpoint would kill it. */
 static struct error *hold_every_thread(struct tracer *tracer)
 {
-	do {
-		hold_all(tracer);
-		FOR_EACH(pid, &tracer->engine.options->pids)
+	for (bool is_whole = false; !is_whole;) {
+		is_whole = hold_all(tracer);
+		TRY(signals_check_stop());
+		FOR_EACH(pid, &tracer->engine.options->pids) {
+			if (has_every_thread(tracer, (pid_t)*pid))
+				continue;
+			is_whole = false;
 			TRY(seize_threads(tracer, (pid_t)*pid));
-	} while (!all_are_held(tracer));
+		}
+	}
+	return NULL;
+}
+
+/* A process that shares the memory without being a thread would have the breakpoints, and no tracer. */
+static struct error *refuse_shared_memory(struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list others = proc_processes(&arena);
+	FOR_EACH(each, &others) {
+		pid_t other = (pid_t)*each;
+		bool is_known = other == pid || tracer_space_of(tracer, other) == tracer_space_of(tracer, pid);
+		if (!is_known && syscall(SYS_kcmp, pid, other, KCMP_VM, 0, 0) == 0 &&
+		    proc_status_field(other, "VmSize", 10))
+			return error_hint(
+				error_new("process %d shares its memory with process %d, which a breakpoint would kill",
+			                  pid, other),
+				"use --engine kernel, or let probectl start the program");
+	}
 	return NULL;
 }
 
 struct error *tracer_begin(struct tracer *tracer)
 {
+	const address_list *pids = &tracer->engine.options->pids;
 	TRY(hold_every_thread(tracer));
+	FOR_EACH(pid, pids)
+		if (tracer_space_of(tracer, (pid_t)*pid))
+			TRY(refuse_shared_memory(tracer, (pid_t)*pid));
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
 		processes_thread(&tracer->engine.session->processes, task->pid, task->tid);
 		if (task->is_held && !task->space->is_probed)
 			space_refresh(tracer, task);
-		if (task->is_held)
+		if (task->is_held && space_open(tracer, task->space, task->tid))
 			trap_action_watch(tracer, task);
 	}
-	tracer->is_holding = false;
-	for (struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->is_held)
-			task_resume(tracer, task, 0);
+	resume_all(tracer);
+	address_list descendants = proc_descendants(&tracer->arena, pids);
+	FOR_EACH(pid, &descendants)
+		if ((pid_t)proc_status_field((pid_t)*pid, "TracerPid", 10) != getpid())
+			PUSH(&tracer->arena, &tracer->engine.left_out, *pid);
 	return NULL;
+}
+
+static bool is_loading(const struct tracer *tracer, pid_t pid)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->pid == pid && task->is_loading)
+			return true;
+	return false;
+}
+
+static struct task *held_thread_of(const struct tracer *tracer, pid_t pid)
+{
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->pid == pid && task->is_held)
+			return task;
+	return NULL;
+}
+
+static void mend_held(struct tracer *tracer, struct task *task)
+{
+	struct space *space = task->space;
+	size_t known = space->placements.count;
+	if (!space_open(tracer, space, task->tid))
+		return;
+	space_mend(tracer, task);
+	space_refresh(tracer, task);
+	for (size_t i = known; i < space->placements.count; i++)
+		if (space->placements.items[i].detours)
+			session_note(tracer->engine.session,
+			             "%s was mapped without the loader's announcing it, and is probed only now, so its "
+			             "first hits may "
+			             "be missing; use --engine kernel",
+			             space->placements.items[i].file->image->path);
+}
+
+bool tracer_mend(void *context, int32_t pid)
+{
+	struct tracer *tracer = context;
+	if (tracer->is_leaving || is_loading(tracer, pid))
+		return false;
+	hold_all(tracer);
+	struct task *task = tracer->is_leaving || is_loading(tracer, pid) ? NULL : held_thread_of(tracer, pid);
+	size_t changes = task ? task->space->changes : 0;
+	if (task)
+		mend_held(tracer, task);
+	bool is_final = task && changes == task->space->changes;
+	if (!tracer->is_leaving)
+		resume_all(tracer);
+	return is_final;
 }
 
 static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
@@ -170,28 +293,70 @@ static bool await_unknown_tasks(struct tracer *tracer)
 	return tracer->tasks != NULL;
 }
 
-void tracer_leave(struct tracer *tracer)
+static bool are_all_stuck(const struct tracer *tracer)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (!task->space || !task->space->is_stuck)
+			return false;
+	return true;
+}
+
+static void detach_held(struct tracer *tracer)
 {
 	struct task *task, *next;
+	HASH_ITER(hh, tracer->tasks, task, next)
+		take_out_of_detour(tracer, task);
+	HASH_ITER(hh, tracer->tasks, task, next)
+		if (task->is_held)
+			space_restore(tracer, task);
+	HASH_ITER(hh, tracer->tasks, task, next) {
+		space_restore(tracer, task);
+		if (task->space->is_stuck)
+			continue;
+		task->is_held = task->awaits_vfork = false;
+		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
+			task_remove(tracer, task);
+	}
+}
+
+/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
+static void let_go(struct tracer *tracer)
+{
+	while (await_unknown_tasks(tracer) && !are_all_stuck(tracer)) {
+		if (!hold_all(tracer)) {
+			while (tracer->tasks) /* they have no breakpoints, and the kernel lets them go when we exit */
+				task_remove(tracer, tracer->tasks);
+			return;
+		}
+		detach_held(tracer);
+	}
+	resume_all(tracer);
+}
+
+void tracer_leave(struct tracer *tracer)
+{
 	if (tracer->is_leaving)
 		return;
 	tracer->is_leaving = tracer->is_holding = true;
 	if (tracer->firing)
 		abandon_hit(tracer);
-	/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
-	while (await_unknown_tasks(tracer)) {
-		hold_all(tracer);
-		HASH_ITER(hh, tracer->tasks, task, next)
-			take_out_of_detour(tracer, task);
-		HASH_ITER(hh, tracer->tasks, task, next)
-			if (task->is_held)
-				space_restore(tracer, task);
-		HASH_ITER(hh, tracer->tasks, task, next) {
-			space_restore(tracer, task);
-			task->is_held = task->awaits_vfork = false;
-			if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
-				task_remove(tracer, task);
-		}
-	}
+	let_go(tracer);
 	tracer->has_left = true;
+	if (tracer->tasks)
+		session_note(tracer->engine.session,
+		             "the breakpoints cannot be taken out of process %d, which is not dumpable and may make no "
+		             "call for "
+		             "us; so that it lives, probectl stays until it ends. Record as root next time",
+		             tracer->tasks->pid);
+}
+
+bool tracer_tend(struct tracer *tracer)
+{
+	if (!tracer->tasks)
+		return false;
+	error_free(tracer_advance(tracer));
+	family_adopt_orphans(tracer);
+	if (!are_all_stuck(tracer)) /* one has run another program */
+		let_go(tracer);
+	return tracer->tasks != NULL;
 }

@@ -17,7 +17,7 @@ static bool is_fault(const siginfo_t *info)
 
 static bool catches_trap(const struct task *task)
 {
-	return task_status_field(task->tid, "SigCgt", 16) & signal_bit(SIGTRAP);
+	return proc_status_field(task->tid, "SigCgt", 16) & signal_bit(SIGTRAP);
 }
 
 /* Under ptrace even an ignored signal ends a wait, and so does our own interrupt. */
@@ -64,7 +64,7 @@ void trap_action_restore(struct tracer *tracer, struct task *task)
 static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
 	uint64_t both = signal_bit(SIGTRAP) | signal_bit(info->si_signo);
-	task->enters_handler = (task_status_field(task->tid, "SigCgt", 16) & both) == both;
+	task->enters_handler = (proc_status_field(task->tid, "SigCgt", 16) & both) == both;
 	task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 	task_resume(tracer, task, info->si_signo);
 }

@@ -20,13 +20,14 @@ static uint64_t clone_flags(const struct tracer *tracer, const struct task *pare
 		return call.arguments[0];
 	if (call.number == SYS_clone3 && space_read(parent->space, call.arguments[0], &flags, sizeof(flags)))
 		return flags;
-	return (pid_t)task_status_field(child, "Tgid", 10) == parent->pid ? CLONE_VM | CLONE_THREAD : 0;
+	return (pid_t)proc_status_field(child, "Tgid", 10) == parent->pid ? CLONE_VM | CLONE_THREAD : 0;
 }
 
 /* Its breakpoints are found again by looking, which can wait until it has stopped. */
-static struct space *unknown_space(void)
+static struct space *unknown_space(uint64_t system_call)
 {
 	struct space *space = space_new();
+	space->system_call = system_call;
 	space->may_have_breakpoints = true;
 	return space;
 }
@@ -35,23 +36,31 @@ static struct space *space_of_child(const struct task *parent, uint64_t flags)
 {
 	if (flags & CLONE_VM)
 		return parent->space;
-	return parent->changes_seen == parent->space->changes ? space_copy(parent->space) : unknown_space();
+	return parent->changes_seen == parent->space->changes ? space_copy(parent->space)
+	                                                      : unknown_space(parent->space->system_call);
 }
 
 void family_welcome(struct tracer *tracer, struct task *child)
 {
 	child->is_newborn = false;
-	if (child->space->may_have_breakpoints)
-		space_refresh(tracer, child);
+	struct space *space = child->space;
+	bool needs_memory = (space->is_probed || space->may_have_breakpoints) && space->users == 1;
+	if (needs_memory && !space_open_held(tracer, child, space->may_have_breakpoints) && proc_is_alive(child->pid) &&
+	    !tracer->has_noted_closed_memory) {
+		tracer->has_noted_closed_memory = true;
+		session_note(tracer->engine.session,
+		             "the memory of process %d cannot be opened, as it is not dumpable, so its values in "
+		             "memory read as faults; record as root",
+		             child->pid);
+	}
 	trap_action_watch(tracer, child);
 }
 
 /* A child that stopped before it was known has been waiting. */
 static void admit(struct tracer *tracer, struct task *child, struct space *space)
 {
-	task_set_space(child, space);
-	if (space->is_probed)
-		space_open(space, child->tid);
+	task_set_space(tracer, child, space);
+	space_announce(space, child->pid);
 	child->is_newborn = true;
 	if (child->is_held)
 		family_welcome(tracer, child);
@@ -93,9 +102,9 @@ void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork)
 /* Its creator may also have been killed by another thread's exec, which only time tells. A thread dies with it. */
 static bool is_orphan(const struct tracer *tracer, const struct task *task)
 {
-	if (task->space || (pid_t)task_status_field(task->tid, "Tgid", 10) != task->tid)
+	if (task->space || (pid_t)proc_status_field(task->tid, "Tgid", 10) != task->tid)
 		return false;
-	pid_t parent = (pid_t)task_status_field(task->tid, "PPid", 10);
+	pid_t parent = (pid_t)proc_status_field(task->tid, "PPid", 10);
 	return !tracer_space_of(tracer, parent) || monotonic_ns() - task->appeared_at > ORPHAN_AFTER_NS;
 }
 
@@ -105,7 +114,7 @@ void family_adopt_orphans(struct tracer *tracer)
 	     task = task->hh.next) {
 		if (is_orphan(tracer, task)) {
 			task->pid = task->tid;
-			admit(tracer, task, unknown_space());
+			admit(tracer, task, unknown_space(0));
 		}
 	}
 }
@@ -132,13 +141,13 @@ void family_on_end(struct tracer *tracer, struct task *task)
 static void note_lost_privileges(struct tracer *tracer, pid_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	const char *program = arena_printf(&arena, "/proc/%d/exe", pid);
+	const char *program = proc_path(&arena, pid, "exe");
 	struct stat status;
 	if (geteuid() != 0 && stat(program, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
-		tracer_note(tracer,
-		            "%s is set-user-ID or set-group-ID, and runs without those rights under ptrace; "
-		            "record as root",
-		            file_real_path(&arena, program));
+		session_note(tracer->engine.session,
+		             "%s is set-user-ID or set-group-ID, and runs without those rights under ptrace; "
+		             "record as root",
+		             file_real_path(&arena, program));
 }
 
 /* Whichever thread did it now has the main thread's id, and the others are gone. */

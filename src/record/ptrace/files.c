@@ -22,34 +22,13 @@ uint64_t file_symbol(const struct image *image, const char *name)
 
 uint64_t process_auxiliary_value(pid_t pid, uint64_t type)
 {
-	AUTO_FREE char *path = xprintf("/proc/%d/auxv", pid);
+	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf vector = { 0 };
-	error_free(file_read(path, 1 << 16, &vector));
+	error_free(file_read(proc_path(&arena, pid, "auxv"), 1 << 16, &vector));
 	for (size_t at = 0; at + 16 <= vector.length; at += 16)
 		if (read_number(vector.data + at, 8) == type)
 			return read_number(vector.data + at + 8, 8);
 	return 0;
-}
-
-const struct maps_line *line_at(const maps_lines *lines, uint64_t address)
-{
-	size_t count = COUNT_UP_TO(lines, address);
-	return count && address < lines->items[count - 1].mapping.end ? &lines->items[count - 1] : NULL;
-}
-
-bool line_maps_code(const struct maps_line *line, const struct image *image, uint64_t *bias)
-{
-	const struct mapping *mapping = &line->mapping;
-	if (!mapping->executable || line->inode != image->status.st_ino)
-		return false;
-	FOR_EACH(segment, &image->segments) {
-		if (segment->executable && mapping->file_offset < segment->file_offset + segment->file_size &&
-		    segment->file_offset < mapping->file_offset + (mapping->end - mapping->start)) {
-			*bias = mapping->start - mapping->file_offset + segment->file_offset - segment->address;
-			return true;
-		}
-	}
-	return false;
 }
 
 static bool read_instruction(const struct tracer *tracer, const struct image *image, struct breakpoint *breakpoint)
@@ -114,7 +93,7 @@ struct error *files_from_plan(struct tracer *tracer)
 void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 {
 	uint64_t base = process_auxiliary_value(pid, AT_BASE);
-	const struct maps_line *line = line_at(lines, base ? base : process_auxiliary_value(pid, AT_ENTRY));
+	const struct maps_line *line = maps_line_at(lines, base ? base : process_auxiliary_value(pid, AT_ENTRY));
 	struct image *image = NULL;
 	if (line)
 		error_free(maps_open_image(tracer->engine.plan->images, pid, line, &image));
@@ -125,9 +104,9 @@ void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 			return;
 	struct traced_file *file = add_file(tracer, image);
 	add_loader_hook(tracer, file);
-	if (base && !file->breakpoints.count)
-		tracer_note(tracer,
-		            "%s does not announce the libraries that it loads, so their hits will be missing; "
-		            "use --engine kernel",
-		            image->path);
+	if (base && !file->breakpoints.count && tracer->engine.session)
+		session_note(tracer->engine.session,
+		             "%s does not announce the libraries that it loads, so their hits will be missing; "
+		             "use --engine kernel",
+		             image->path);
 }

@@ -106,11 +106,12 @@ static const char *thread_local_block(const struct machine *machine, uint64_t *a
 }
 
 /* Nothing tells a tracer that a thread was renamed. */
-static void read_name(struct task *task, struct thread *thread)
+static void read_name(const struct tracer *tracer, struct task *task, struct thread *thread)
 {
 	if (task->comm_file < 0) {
-		AUTO_FREE char *path = xprintf("/proc/%d/task/%d/comm", task->pid, task->tid);
-		task->comm_file = open(path, O_RDONLY | O_CLOEXEC);
+		AUTO_ARENA struct arena arena = { 0 };
+		task->comm_file = open(proc_path(&arena, task->pid, arena_printf(&arena, "task/%d/comm", task->tid)),
+		                       O_RDONLY | O_CLOEXEC);
 	}
 	char name[COMM_SIZE + 1];
 	ssize_t length = pread(task->comm_file, name, sizeof(name), 0);
@@ -118,6 +119,9 @@ static void read_name(struct task *task, struct thread *thread)
 		memset(thread->comm, 0, sizeof(thread->comm));
 		memcpy(thread->comm, name, (size_t)length - 1);
 	}
+	/* The memory of the processes needs the descriptors more. */
+	if (task->comm_file >= tracer->descriptor_budget / 2)
+		close_descriptor(&task->comm_file);
 }
 
 struct error *tracer_fire(struct tracer *tracer, struct task *task, struct placement *placement,
@@ -139,7 +143,7 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct place
 		                 .thread = processes_thread(&session->processes, task->pid, task->tid),
 		                 .machine = &machine,
 		                 .stack = &stack };
-	read_name(task, firing.thread);
+	read_name(tracer, task, firing.thread);
 	tracer->firing = task;
 	tracer->firing_at = breakpoint;
 	struct error *error = session_fire(session, breakpoint->sites, breakpoint->site_count, &firing);

@@ -53,6 +53,13 @@ static uint64_t find_in(const struct tracer *tracer, const struct space *space, 
 }
 
 /* The vdso is the first choice, as it stays and has no breakpoints. */
+void space_find_system_call(const struct tracer *tracer, struct space *space, const maps_lines *lines)
+{
+	FOR_EACH(line, lines)
+		if (!space->system_call && same_text(line->path, "[vdso]"))
+			space->system_call = find_in(tracer, space, &line->mapping);
+}
+
 static uint64_t find_instruction(const struct tracer *tracer, const struct task *task)
 {
 	AUTO_ARENA struct arena arena = { 0 };
@@ -60,9 +67,7 @@ static uint64_t find_instruction(const struct tracer *tracer, const struct task 
 	maps_lines lines = { 0 };
 	if (!space->system_call)
 		error_free(maps_read(&arena, task->pid, &lines));
-	FOR_EACH(line, &lines)
-		if (same_text(line->path, "[vdso]"))
-			space->system_call = find_in(tracer, space, &line->mapping);
+	space_find_system_call(tracer, space, &lines);
 	uint64_t found = space->system_call;
 	FOR_EACH(line, &lines)
 		if (!found && line->mapping.executable && line->inode)
@@ -73,14 +78,14 @@ static uint64_t find_instruction(const struct tracer *tracer, const struct task 
 /* A filter that we share, such as a container's, has let us make these calls. One of its own might kill it. */
 static bool has_own_filter(const struct task *task)
 {
-	return task_status_field(task->tid, "Seccomp", 10) != task_status_field(getpid(), "Seccomp", 10) ||
-	       task_status_field(task->tid, "Seccomp_filters", 10) > task_status_field(getpid(), "Seccomp_filters", 10);
+	return proc_status_field(task->tid, "Seccomp", 10) != proc_status_field(getpid(), "Seccomp", 10) ||
+	       proc_status_field(task->tid, "Seccomp_filters", 10) > proc_status_field(getpid(), "Seccomp_filters", 10);
 }
 
-int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call)
+static int64_t make_call(struct tracer *tracer, struct task *task, struct system_call call)
 {
 	struct register_set saved, general;
-	if (task->awaits_vfork || (task_status_field(task->tid, "Seccomp", 10) && has_own_filter(task)))
+	if (task->awaits_vfork || (proc_status_field(task->tid, "Seccomp", 10) && has_own_filter(task)))
 		return -EPERM;
 	uint64_t instruction = find_instruction(tracer, task);
 	if (!instruction || !run(tracer, task, false) || !task_get_registers(tracer, task, &saved))
@@ -97,4 +102,13 @@ int64_t task_call(struct tracer *tracer, struct task *task, struct system_call c
 	run(tracer, task, false);
 	task_set_signal_mask(task, mask);
 	return tracer->live->current_call(&general).result;
+}
+
+/* Half way through, the thread could not be let go. */
+int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call)
+{
+	sigset_t mask = rescue_postpone();
+	int64_t result = make_call(tracer, task, call);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return result;
 }

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "image/loaded.h"
 #include "record/ptrace/tracer.h"
 
 enum { LOWEST_ADDRESS = 0x10000, MAP_ATTEMPTS = 8 };
@@ -120,7 +121,8 @@ static void change_semaphores(const struct space *space, uint64_t bias, const st
 	}
 }
 
-static void lift_breakpoints(const struct tracer *tracer, const struct space *space, const struct placement *placement)
+void placement_lift_breakpoints(const struct tracer *tracer, const struct space *space,
+                                const struct placement *placement)
 {
 	FOR_EACH(breakpoint, &placement->file->breakpoints) {
 		uint64_t address = placement->bias + breakpoint->address;
@@ -148,19 +150,55 @@ static void restore_padding(const struct space *space, const struct placement *p
 
 void placement_lift(const struct tracer *tracer, const struct space *space, const struct placement *placement)
 {
-	lift_breakpoints(tracer, space, placement);
+	placement_lift_breakpoints(tracer, space, placement);
 	if (!placement->has_own_memory)
 		restore_padding(space, placement);
 }
 
-static bool is_as_in_file(const struct space *space, const struct placement *placement)
+static bool is_as_in_file(const struct space *space, uint64_t bias, const struct breakpoint *breakpoint)
 {
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
+	return space_read(space, bias + breakpoint->address, bytes, breakpoint->length) &&
+	       memcmp(bytes, breakpoint->bytes, breakpoint->length) == 0;
+}
+
+static const char *find_difference(const struct space *space, const struct placement *placement)
+{
+	if (!image_is_same_build_in(placement->file->image, space->memory, placement->bias))
+		return "the process runs another build than the file holds now, as after a copy-up in an overlay; "
+		       "restart it";
 	FOR_EACH(breakpoint, &placement->file->breakpoints)
-		if (!space_read(space, placement->bias + breakpoint->address, bytes, breakpoint->length) ||
-		    memcmp(bytes, breakpoint->bytes, breakpoint->length) != 0)
-			return false;
-	return true;
+		if (!is_as_in_file(space, placement->bias, breakpoint))
+			return "its code in memory differs from the file; end any other tracer that has probes there";
+	return NULL;
+}
+
+static bool make_detour(const struct tracer *tracer, const struct placement *placement,
+                        const struct breakpoint *breakpoint, struct detour *detour)
+{
+	return tracer->live->make_detour(breakpoint->bytes, breakpoint->length, placement->bias + breakpoint->address,
+	                                 placement_detour(placement, breakpoint), detour);
+}
+
+void placement_check_detour(const struct tracer *tracer, const struct space *space, const struct placement *placement,
+                            const struct breakpoint *breakpoint)
+{
+	struct detour detour;
+	uint8_t bytes[DETOUR_SIZE];
+	uint64_t address = placement_detour(placement, breakpoint);
+	if (!placement->has_own_memory && space_read(space, address, bytes, sizeof(bytes)) &&
+	    make_detour(tracer, placement, breakpoint, &detour) && memcmp(bytes, detour.bytes, sizeof(bytes)) != 0)
+		space_write(space, address, detour.bytes, sizeof(bytes));
+}
+
+size_t placement_mend(const struct tracer *tracer, const struct space *space, const struct placement *placement)
+{
+	size_t count = 0;
+	FOR_EACH(breakpoint, &placement->file->breakpoints)
+		if (is_as_in_file(space, placement->bias, breakpoint))
+			count += space_write(space, placement->bias + breakpoint->address, tracer->live->breakpoint,
+			                     tracer->live->breakpoint_size);
+	return count;
 }
 
 static const char *write_detours(const struct tracer *tracer, const struct space *space,
@@ -169,9 +207,7 @@ static const char *write_detours(const struct tracer *tracer, const struct space
 	AUTO_BUF struct buf code = { 0 };
 	FOR_EACH(breakpoint, &placement->file->breakpoints) {
 		struct detour detour;
-		if (!tracer->live->make_detour(breakpoint->bytes, breakpoint->length,
-		                               placement->bias + breakpoint->address,
-		                               placement_detour(placement, breakpoint), &detour))
+		if (!make_detour(tracer, placement, breakpoint, &detour))
 			return "a probed instruction cannot be run from elsewhere; use --engine kernel";
 		buf_add(&code, detour.bytes, DETOUR_SIZE);
 	}
@@ -185,11 +221,18 @@ const char *placement_set(struct tracer *tracer, struct task *task, const maps_l
 {
 	const struct space *space = task->space;
 	if (space->may_have_breakpoints)
-		lift_breakpoints(tracer, space, placement);
-	if (!is_as_in_file(space, placement))
-		return "its code in memory differs from the file; end any other tracer that has probes there";
+		placement_lift_breakpoints(tracer, space, placement);
+	const char *problem = find_difference(space, placement);
+	if (problem)
+		return problem;
+	FOR_EACH(breakpoint, &placement->file->breakpoints) {
+		const struct maps_line *line = maps_line_at(lines, placement->bias + breakpoint->address);
+		if (line && line->shared && line->inode)
+			return "its code is mapped shared, so a breakpoint would reach other processes; map it "
+			       "privately";
+	}
 	placement->detours = find_padding(placement);
-	const char *problem = placement->detours ? NULL : map_memory(tracer, task, lines, placement);
+	problem = placement->detours ? NULL : map_memory(tracer, task, lines, placement);
 	if (problem || (problem = write_detours(tracer, space, placement))) {
 		placement_free_memory(tracer, task, placement);
 		placement->detours = placement->has_own_memory = 0;

@@ -1,4 +1,5 @@
 /* The ptrace engine's side of the engine interface. tracer.h has the design. */
+#include <limits.h>
 #include <sys/resource.h>
 
 #include "record/ptrace/supervisor.h"
@@ -10,29 +11,11 @@ static struct tracer *self(struct engine *engine)
 	return (struct tracer *)engine;
 }
 
-static struct error *kernel_only(const char *what)
-{
-	return error_hint(error_new("the ptrace engine cannot %s", what), "only --engine kernel can, which needs root");
-}
-
-struct error *ptrace_engine_check(const struct run_options *options, const struct plan *plan)
-{
-	if (options->is_system_wide)
-		return kernel_only("watch the whole system (-a)");
-	if (options->events.count)
-		return kernel_only("record tracepoints or other existing events");
-	if (options->sample_hz)
-		return kernel_only("take samples (--sample)");
-	FOR_EACH(probe, &plan->probes)
-		if ((*probe)->image->kind != IMAGE_PROGRAM)
-			return kernel_only("probe the kernel or its modules");
-	return NULL;
-}
-
 /* The command is forked by now, and keeps what it inherited. */
-static void prepare_self(void)
+static void prepare_self(struct tracer *tracer)
 {
-	struct rlimit files;
+	enum { SPARE_DESCRIPTORS = 48 }; /* for the output, /proc and the files in stacks */
+	struct rlimit files = { 0 };
 	sigset_t child;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
@@ -42,12 +25,16 @@ static void prepare_self(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	tracer->descriptor_budget = (int)MIN(files.rlim_max, INT_MAX) - SPARE_DESCRIPTORS;
 }
 
 static struct error *prepare(struct engine *engine)
 {
 	struct tracer *tracer = self(engine);
-	prepare_self();
+	prepare_self(tracer);
+	presence_begin(engine->session, engine->plan);
+	engine->session->presence.mend = tracer_mend;
+	engine->session->presence.context = tracer;
 	engine->session->processes.is_live = true;
 	TRY(files_from_plan(tracer));
 	if (engine->command) {
@@ -59,17 +46,22 @@ static struct error *prepare(struct engine *engine)
 	return NULL;
 }
 
-static struct error *say_notes(struct tracer *tracer)
+static struct error *take_held_error(struct tracer *tracer)
 {
-	while (tracer->notes_said < tracer->notes.count)
-		TRY(session_note(tracer->engine.session, tracer->notes.items[tracer->notes_said++]));
-	return NULL;
+	struct error *error = tracer->held_error;
+	tracer->held_error = NULL;
+	if (error) { /* the others repeat it */
+		error_free(error->next);
+		error->next = NULL;
+	}
+	return error;
 }
 
 static struct error *arm(struct engine *engine)
 {
 	struct tracer *tracer = self(engine);
 	supervisor_withdraw();
+	rescue_install(tracer);
 	engine->session->start_time = monotonic_ns();
 	if (engine->options->pids.count)
 		TRY(tracer_begin(tracer));
@@ -77,7 +69,7 @@ static struct error *arm(struct engine *engine)
 		command_release(engine->command);
 	while (engine->command && !tracer->command_has_executed && task_find(tracer, engine->command->pid))
 		TRY(tracer_advance(tracer));
-	return say_notes(tracer);
+	return NULL;
 }
 
 static bool is_over(const struct tracer *tracer)
@@ -95,19 +87,35 @@ static struct error *poll_tasks(struct engine *engine)
 	while (!tracer->has_left && !is_over(tracer) && monotonic_ns() < until)
 		TRY(tracer_advance(tracer));
 	family_adopt_orphans(tracer);
-	return say_notes(tracer);
+	presence_check_files(engine->session);
+	session_advance(engine->session, monotonic_ns());
+	return take_held_error(tracer);
+}
+
+static void hand_back_command(struct tracer *tracer)
+{
+	struct command *command = tracer->engine.command;
+	if (command)
+		command->is_traced = tracer->tasks != NULL;
 }
 
 static void halt(struct engine *engine)
 {
 	tracer_leave(self(engine));
-	if (engine->command)
-		engine->command->is_traced = false;
+	hand_back_command(self(engine));
 }
 
 static struct error *finish(struct engine *engine)
 {
-	return say_notes(self(engine));
+	presence_check_files(engine->session);
+	return take_held_error(self(engine));
+}
+
+static bool tend(struct engine *engine)
+{
+	bool has_more = tracer_tend(self(engine));
+	hand_back_command(self(engine));
+	return has_more;
 }
 
 static struct error *disarm(struct engine *engine)
@@ -118,6 +126,8 @@ static struct error *disarm(struct engine *engine)
 
 static void destroy(struct engine *engine)
 {
+	rescue_install(NULL);
+	error_free(self(engine)->held_error);
 	arena_free(&self(engine)->arena);
 	free(engine);
 }
@@ -132,6 +142,7 @@ struct engine *ptrace_engine_new(void)
 		                          .halt = halt,
 		                          .finish = finish,
 		                          .disarm = disarm,
+		                          .tend = tend,
 		                          .destroy = destroy };
 	tracer->arch = arch_of_host();
 	tracer->live = live_arch_of_host();

@@ -1,8 +1,14 @@
 /* An address space, and which of the traced files it has. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "image/changes.h"
+#include "image/loaded.h"
+#include "record/ptrace/supervisor.h"
 #include "record/ptrace/tracer.h"
 
 struct space *space_new(void)
@@ -16,28 +22,68 @@ struct space *space_copy(const struct space *space)
 {
 	struct space *copy = space_new();
 	copy->is_probed = space->is_probed;
+	copy->is_stuck = space->is_stuck;
 	copy->system_call = space->system_call;
 	FOR_EACH(placement, &space->placements)
 		PUSH(&copy->arena, &copy->placements, *placement);
 	return copy;
 }
 
-void space_release(struct space *space)
+void space_announce(struct space *space, pid_t pid)
+{
+	if (!space->pid)
+		supervisor_count(space->pid = pid, 1);
+}
+
+void space_release(struct tracer *tracer, struct space *space)
 {
 	if (--space->users)
 		return;
+	if (space->pid)
+		supervisor_count(space->pid, -1);
+	if (tracer->borrower == space)
+		tracer->borrower = NULL;
 	close_descriptor(&space->memory);
 	arena_free(&space->arena);
 	free(space);
 }
 
-bool space_open(struct space *space, pid_t tid)
+/* There may be more processes than descriptors, so those past the budget share one. A rescue calls this too. */
+bool space_open(struct tracer *tracer, struct space *space, pid_t tid)
 {
-	if (space->memory < 0) {
-		AUTO_FREE char *path = xprintf("/proc/%d/mem", tid);
-		space->memory = open(path, O_RDWR | O_CLOEXEC);
+	char path[32];
+	if (space->memory >= 0)
+		return true;
+	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
+	space->memory = open(path, O_RDWR | O_CLOEXEC);
+	if (space->memory >= tracer->descriptor_budget) {
+		if (tracer->borrower)
+			close_descriptor(&tracer->borrower->memory);
+		tracer->borrower = space;
 	}
 	return space->memory >= 0;
+}
+
+static int64_t call_prctl(struct tracer *tracer, struct task *task, uint64_t option, uint64_t argument)
+{
+	return task_call(tracer, task, (struct system_call){ .number = SYS_prctl, .arguments = { option, argument } });
+}
+
+/*
+ * The child of a process that is not dumpable has our breakpoints, and only root may open its memory. So it is made
+ * dumpable for the moment that this takes, in which it runs none of its own code.
+ */
+bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes)
+{
+	bool is_lent = !space_open(tracer, task->space, task->tid) && errno == EACCES &&
+	               call_prctl(tracer, task, PR_GET_DUMPABLE, 0) == 0 &&
+	               call_prctl(tracer, task, PR_SET_DUMPABLE, 1) == 0;
+	bool is_open = space_open(tracer, task->space, task->tid);
+	if (refreshes)
+		space_refresh(tracer, task);
+	if (is_lent)
+		call_prctl(tracer, task, PR_SET_DUMPABLE, 0);
+	return is_open;
 }
 
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
@@ -87,28 +133,17 @@ void detour_abandon(const struct tracer *tracer, const struct detour_point *poin
 	*tracer->live->general(general, tracer->arch->sp) += point->pushed;
 }
 
-/* Inode numbers repeat across file systems, and the devices in the list of mappings cannot be relied on. */
-static bool is_same_file(const struct task *task, const struct maps_line *line, const struct image *image)
+static struct probed_file *probed(const struct tracer *tracer, const struct placement *placement)
 {
-	if (line->deleted || same_text(line->path, image->path))
-		return true;
-	AUTO_FREE char *path = xprintf("/proc/%d/root%s", task->tid, line->path);
-	struct stat status;
-	return stat(path, &status) == 0 && status.st_dev == image->status.st_dev;
+	return presence_file(&tracer->engine.session->presence, placement->file->image);
 }
 
-/* The loader may be half way through it. */
-static bool is_wholly_mapped(const maps_lines *lines, const struct image *image, uint64_t bias)
+static void note_problem(struct tracer *tracer, const struct placement *placement, const char *problem)
 {
-	FOR_EACH(segment, &image->segments) {
-		uint64_t last = segment->file_size - 1, address = bias + segment->address + last;
-		const struct maps_line *line = line_at(lines, address);
-		if (segment->file_size &&
-		    (!line || (line->inode && address - line->mapping.start + line->mapping.file_offset !=
-		                                      segment->file_offset + last)))
-			return false;
-	}
-	return true;
+	if (probed(tracer, placement))
+		probed(tracer, placement)->has_problem = true;
+	session_note(tracer->engine.session, "hits in %s will be missing%s: %s", placement->file->image->path,
+	             placement->file->loader_state ? ", and in the libraries that it loads" : "", problem);
 }
 
 static void place(struct tracer *tracer, struct task *task, const maps_lines *lines, struct placement placement)
@@ -117,24 +152,31 @@ static void place(struct tracer *tracer, struct task *task, const maps_lines *li
 	FOR_EACH(known, &space->placements)
 		if (known->file == placement.file && known->bias == placement.bias)
 			return;
-	if (!is_wholly_mapped(lines, placement.file->image, placement.bias))
-		return;
-	const char *problem = placement_set(tracer, task, lines, &placement);
-	if (problem)
-		tracer_note(tracer, "hits in %s will be missing%s: %s", placement.file->image->path,
-		            placement.file->loader_state ? ", and in the libraries that it loads" : "", problem);
+	/* It is known before it is set, so that a rescue finds it. */
 	PUSH(&space->arena, &space->placements, placement);
+	const char *problem = placement_set(tracer, task, lines, &space->placements.items[space->placements.count - 1]);
+	if (problem && proc_is_alive(task->pid))
+		note_problem(tracer, &placement, problem);
+	else if (!problem && probed(tracer, &placement))
+		probed(tracer, &placement)->seen_in = task->pid;
 	space->changes++;
 }
 
-/* Code that a program has moved onto huge pages is no longer its file's, but has the breakpoints all the same. */
+static bool is_still_loaded(const struct task *task, const maps_lines *lines, const struct placement *placement)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list biases = image_load_biases(&arena, task->tid, lines, placement->file->image);
+	return address_list_has(&biases, placement->bias);
+}
+
+/* Code that a program is moving onto huge pages is no longer its file's, but has the breakpoints all the same. */
 static void forget_unmapped(struct tracer *tracer, struct task *task, const maps_lines *lines)
 {
 	struct space *space = task->space;
 	size_t kept = 0;
 	FOR_EACH(placement, &space->placements) {
-		if (placement->detours ? placement_is_set(tracer, space, placement)
-		                       : is_wholly_mapped(lines, placement->file->image, placement->bias)) {
+		if ((placement->detours && placement_is_set(tracer, space, placement)) ||
+		    is_still_loaded(task, lines, placement)) {
 			space->placements.items[kept++] = *placement;
 		} else {
 			placement_free_memory(tracer, task, placement);
@@ -142,6 +184,27 @@ static void forget_unmapped(struct tracer *tracer, struct task *task, const maps
 		}
 	}
 	space->placements.count = kept;
+}
+
+void space_mend(struct tracer *tracer, struct task *task)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct space *space = task->space;
+	maps_lines lines = { 0 };
+	error_free(maps_read(&arena, task->pid, &lines));
+	FOR_EACH(placement, &space->placements) {
+		struct image *image = placement->file->image;
+		if (!placement->detours || image_is_overwritten(image) || !is_still_loaded(task, &lines, placement) ||
+		    !placement_mend(tracer, space, placement))
+			continue;
+		if (probed(tracer, placement))
+			probed(tracer, placement)->has_problem = true;
+		session_note(
+			tracer->engine.session,
+			"breakpoints in %s had gone, and are put back; hits in between are missing. The program may "
+			"have discarded or reloaded pages of code (madvise), or another tracer removed them",
+			image->path);
+	}
 }
 
 static void tell_session(const struct tracer *tracer, const struct task *task, const maps_lines *lines)
@@ -154,37 +217,85 @@ static void tell_session(const struct tracer *tracer, const struct task *task, c
 		processes_map(processes, process, line);
 }
 
+static void note_closed(struct tracer *tracer, const struct task *task, int code)
+{
+	if (code == ESRCH || code == ENOENT || tracer->has_noted_closed_memory)
+		return;
+	tracer->has_noted_closed_memory = true;
+	session_note(tracer->engine.session,
+	             "process %d is not probed, as its memory cannot be opened (%s); record as root", task->pid,
+	             strerror(code));
+}
+
+static bool lacks_a_probed_file(const struct tracer *tracer, const struct space *space)
+{
+	size_t placed = 0;
+	FOR_EACH(placement, &space->placements)
+		placed += probed(tracer, placement) != NULL;
+	return placed < tracer->engine.session->presence.files.count;
+}
+
+static void note_hidden_maps(struct tracer *tracer, const struct task *task)
+{
+	if (tracer->has_noted_hidden_maps || !lacks_a_probed_file(tracer, task->space))
+		return;
+	tracer->has_noted_hidden_maps = true;
+	session_note(tracer->engine.session,
+	             "process %d is not dumpable, so the libraries that it loads from now on are "
+	             "not seen, and not probed; record as root",
+	             task->pid);
+}
+
 void space_refresh(struct tracer *tracer, struct task *task)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct space *space = task->space;
 	maps_lines lines = { 0 };
-	if (!space_open(space, task->tid) && errno != ESRCH && errno != ENOENT)
-		tracer_note(tracer, "process %d is not probed, as its memory cannot be opened (%s); record as root",
-		            task->pid, strerror(errno));
-	error_free(maps_read(&arena, task->pid, &lines));
-	if (space->memory < 0 || !lines.count)
+	if (!space_open(tracer, space, task->tid)) {
+		note_closed(tracer, task, errno);
 		return;
+	}
+	struct error *error = maps_read(&arena, task->pid, &lines);
+	if (error && error->code == EACCES)
+		note_hidden_maps(tracer, task);
+	error_free(error);
+	if (!lines.count)
+		return;
+	space_announce(space, task->pid);
+	space_find_system_call(tracer, space, &lines);
 	if (!tracer->is_leaving)
 		tell_session(tracer, task, &lines);
 	if (!space->is_probed)
 		files_add_loader(tracer, task->tid, &lines);
 	space->is_probed = true;
 	forget_unmapped(tracer, task, &lines);
-	FOR_EACH(line, &lines) {
-		FOR_EACH(file, &tracer->files) {
-			struct placement placement = { .file = *file };
-			if ((*file)->breakpoints.count && line_maps_code(line, (*file)->image, &placement.bias) &&
-			    is_same_file(task, line, (*file)->image))
-				place(tracer, task, &lines, placement);
-		}
+	FOR_EACH(file, &tracer->files) {
+		if (!(*file)->breakpoints.count || image_is_overwritten((*file)->image))
+			continue;
+		address_list biases = image_load_biases(&arena, task->tid, &lines, (*file)->image);
+		FOR_EACH(bias, &biases)
+			place(tracer, task, &lines, (struct placement){ .file = *file, .bias = *bias });
 	}
 	space->may_have_breakpoints = false;
+}
+
+static bool has_breakpoints(const struct space *space)
+{
+	FOR_EACH(placement, &space->placements)
+		if (placement->detours)
+			return true;
+	return false;
 }
 
 void space_restore(struct tracer *tracer, struct task *task)
 {
 	struct space *space = task->space;
+	if (!has_breakpoints(space) || space->is_stuck)
+		return;
+	if (!space_open_held(tracer, task, false)) {
+		space->is_stuck = proc_is_alive(task->pid) && !proc_stat(task->tid).is_exiting;
+		return;
+	}
 	FOR_EACH(placement, &space->placements) {
 		if (placement->detours && placement_is_set(tracer, space, placement))
 			placement_lift(tracer, space, placement);

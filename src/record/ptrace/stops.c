@@ -16,7 +16,8 @@ static void on_loader_hook(struct tracer *tracer, struct task *task, uint64_t st
 static struct error *on_breakpoint(struct tracer *tracer, struct task *task, struct placement *placement,
                                    const struct breakpoint *breakpoint, struct register_set *general)
 {
-	/* First of all, so that the thread can be let go at any moment from here on. */
+	placement_check_detour(tracer, task->space, placement, breakpoint);
+	/* Before the hit, so that the thread can be let go at any moment from here on. */
 	*pc_of(tracer, general) = placement_detour(placement, breakpoint);
 	if (!task_set_registers(tracer, task, general))
 		return NULL;
@@ -49,6 +50,8 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &placement);
 		if (breakpoint && info.si_code == tracer->live->trap_code)
 			return on_breakpoint(tracer, task, placement, breakpoint, &general);
+		if (info.si_code == tracer->live->trap_code && copied_breakpoint_remove(tracer, task, &general))
+			return NULL;
 		/* A SIGTRAP that was already on its way has swallowed the breakpoint's, which must be hit again. */
 		if (breakpoint && info.si_code <= 0 && breakpoint->length > tracer->live->trap_advance) {
 			*pc_of(tracer, &general) = address;
@@ -76,7 +79,7 @@ static void on_system_call(struct tracer *tracer, struct task *task)
 }
 
 /* An interrupt is reported ahead of the SIGTRAP of a breakpoint that was hit just before it. */
-static bool has_trap_pending(const struct task *task)
+bool task_has_trap_pending(const struct task *task)
 {
 	siginfo_t info;
 	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
@@ -95,7 +98,7 @@ static void on_pause(struct tracer *tracer, struct task *task, int signal)
 		task->is_held = true;
 	} else if (!tracer->is_holding || task->is_postponing || task->enters_handler) {
 		task_resume(tracer, task, 0);
-	} else if (has_trap_pending(task)) {
+	} else if (task_has_trap_pending(task)) {
 		task_request(task, PTRACE_CONT, 0, 0);
 	} else {
 		restart_interrupted_wait(tracer, task);
@@ -129,7 +132,12 @@ static struct error *handle(struct tracer *tracer, struct report report)
 	struct task *task = task_find(tracer, report.tid);
 	task = task ? task : task_add(tracer, 0, report.tid, NULL);
 	task->is_group_stopped = task->is_held = false;
+	if (task->space && task->space->is_probed && !task->is_newborn)
+		space_open(tracer, task->space, task->tid);
 	if (event == PTRACE_EVENT_EXIT) {
+		/* A process that does not live long enough to be checked can still be looked at here. */
+		if (task->space && task->space->users == 1 && !tracer->is_leaving)
+			space_mend(tracer, task);
 		/* Once it is past this stop, a main thread could be neither stopped nor let go. */
 		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
 			family_on_end(tracer, task);

@@ -1,13 +1,87 @@
 #include "record/ptrace/supervisor.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/notebook.h"
+#include "image/changes.h"
+#include "image/loaded.h"
+#include "record/ptrace/tracer.h"
 #include "record/signals.h"
+
+enum { MOST_PIDS = 1 << 22 };
+
+struct shared {
+	bool is_rescued;
+	pid_t lowest, highest; /* so that only the pages in use are read */
+	uint8_t spaces[MOST_PIDS];
+};
+
+static struct shared *shared;
+
+void supervisor_count(pid_t pid, int change)
+{
+	if (!shared || pid >= MOST_PIDS)
+		return;
+	shared->lowest = shared->lowest ? MIN(shared->lowest, pid) : pid;
+	shared->highest = MAX(shared->highest, pid);
+	shared->spaces[pid] += change;
+}
+
+void supervisor_report_rescue(void)
+{
+	shared->is_rescued = true;
+}
+
+/* Returns whether nothing is left in the process. */
+static bool clean_process(struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct space space = { .memory = -1 };
+	maps_lines lines = { 0 };
+	address_list tids = proc_threads(&arena, pid);
+	pid_t tid = proc_stat(pid).is_exiting && tids.count ? (pid_t)tids.items[tids.count - 1] : pid;
+	error_free(maps_read(&arena, pid, &lines));
+	if (!lines.count || !space_open(tracer, &space, tid))
+		return !proc_is_alive(pid);
+	files_add_loader(tracer, tid, &lines);
+	FOR_EACH(file, &tracer->files) {
+		address_list biases = image_load_biases(&arena, pid, &lines, (*file)->image);
+		FOR_EACH(bias, &biases)
+			if (!image_is_overwritten((*file)->image))
+				placement_lift_breakpoints(tracer, &space,
+				                           &(struct placement){ .file = *file, .bias = *bias });
+	}
+	close_descriptor(&space.memory);
+	return true;
+}
+
+static struct error *clean_up_after(struct tracer *tracer, int signal)
+{
+	struct error *error = error_new("the tracing process was ended by signal %d (%s)", signal, strsignal(signal));
+	if (shared->is_rescued)
+		return error_hint(error,
+		                  "it took the probes out first, so the program runs on; the recording is cut short");
+	AUTO_ARENA struct arena arena = { 0 };
+	string_list left = { 0 };
+	for (pid_t pid = shared->lowest; pid <= shared->highest; pid++)
+		if (shared->spaces[pid] && !clean_process(tracer, pid))
+			PUSH(&arena, &left, arena_printf(&arena, "%d", pid));
+	if (left.count)
+		return error_hint(error,
+		                  "its breakpoints are still in process %s, which dies at its next hit; restart it",
+		                  names_joined(&arena, &left, left.count));
+	return error_hint(
+		error,
+		"its breakpoints have been taken out since, but a thread that reached one in that moment has died of "
+		"SIGTRAP or gone wrong; if the program was busy there, restart it");
+}
 
 static sigset_t awaited_signals(void)
 {
@@ -34,8 +108,29 @@ static int stand_in(pid_t child, const sigset_t *awaited)
 	return status;
 }
 
-struct error *supervisor_split(void)
+/* Makes ready beforehand, since each microsecond with breakpoints and no tracer can kill the program. */
+static struct error *supervise(struct plan *plan, pid_t child, const sigset_t *awaited)
 {
+	struct tracer tracer = {
+		.engine.plan = plan, .arch = arch_of_host(), .live = live_arch_of_host(), .descriptor_budget = INT_MAX
+	};
+	error_free(files_from_plan(&tracer));
+	int status = stand_in(child, awaited);
+	if (WIFEXITED(status))
+		_exit(WEXITSTATUS(status));
+	struct error *error = clean_up_after(&tracer, WTERMSIG(status));
+	arena_free(&tracer.arena);
+	return error;
+}
+
+struct error *supervisor_split(struct plan *plan)
+{
+	void *memory =
+		mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (memory == MAP_FAILED)
+		return error_errno(errno, "cannot start the tracing process");
+	shared = memory;
+	notes_say_waiting(plan->images->notes); /* or both would */
 	sigset_t awaited = awaited_signals(), mask;
 	struct sigaction usual = { .sa_handler = SIG_DFL }, inherited;
 	pid_t parent = getpid();
@@ -43,16 +138,13 @@ struct error *supervisor_split(void)
 	sigprocmask(SIG_BLOCK, &awaited, &mask);
 	sigaction(SIGCHLD, &usual, &inherited);
 	pid_t child = fork();
-	int code = errno, status = child > 0 ? stand_in(child, &awaited) : 0;
-	if (child > 0 && WIFEXITED(status))
-		_exit(WEXITSTATUS(status));
+	struct error *error = NULL;
+	if (child)
+		error = child > 0 ? supervise(plan, child, &awaited)
+		                  : error_errno(errno, "cannot start the tracing process");
 	sigaction(SIGCHLD, &inherited, NULL);
 	sigprocmask(SIG_SETMASK, &mask, NULL);
-	if (child < 0)
-		return error_errno(code, "cannot start the tracing process");
-	if (child > 0)
-		return error_hint(error_new("the tracing process was ended by signal %d", WTERMSIG(status)),
-		                  "any breakpoints are still in the program, which dies at its next hit; restart it");
+	TRY(error);
 	/* The stand-in's death ends the recording just as --duration would. */
 	prctl(PR_SET_PDEATHSIG, SIGALRM);
 	return getppid() == parent ? NULL : error_errno(EINTR, "stopped before the recording began");

@@ -5,7 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "record/ptrace/tracer.h"
 
 struct task *task_find(const struct tracer *tracer, pid_t tid)
@@ -27,24 +26,24 @@ struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space 
 {
 	struct task *task = xalloc(sizeof(*task));
 	*task = (struct task){ .tid = tid, .pid = pid, .comm_file = -1, .appeared_at = monotonic_ns() };
-	task_set_space(task, space);
+	task_set_space(tracer, task, space);
 	HASH_ADD_INT(tracer->tasks, tid, task);
 	return task;
 }
 
-void task_set_space(struct task *task, struct space *space)
+void task_set_space(struct tracer *tracer, struct task *task, struct space *space)
 {
 	if (space)
 		space->users++;
 	if (task->space)
-		space_release(task->space);
+		space_release(tracer, task->space);
 	task->space = space;
 }
 
 void task_remove(struct tracer *tracer, struct task *task)
 {
 	HASH_DEL(tracer->tasks, task);
-	task_set_space(task, NULL);
+	task_set_space(tracer, task, NULL);
 	close_descriptor(&task->comm_file);
 	free(task);
 }
@@ -96,27 +95,6 @@ void task_resume(struct tracer *tracer, struct task *task, int signal)
 	task->is_held = false;
 	task->changes_seen = task->space->changes;
 	task_request(task, way_to_resume(tracer, task), 0, (uint64_t)signal);
-}
-
-uint64_t task_status_field(pid_t tid, const char *name, int base)
-{
-	AUTO_FREE char *path = xprintf("/proc/%d/status", tid);
-	AUTO_FREE char *label = xprintf("\n%s:", name);
-	AUTO_BUF struct buf status = { 0 };
-	error_free(file_read(path, 1 << 20, &status));
-	const char *field = strstr(buf_string(&status), label);
-	return field ? strtoull(field + strlen(label), NULL, base) : 0;
-}
-
-void tracer_note(struct tracer *tracer, const char *format, ...)
-{
-	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
-	if (!string_list_has(&tracer->notes, buf_string(&text)))
-		PUSH(&tracer->arena, &tracer->notes, arena_strdup(&tracer->arena, text.data));
 }
 
 /* The kernel reports threads in a fixed order, so taking one at a time would starve the later ones. */

@@ -9,6 +9,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/live.h"
+#include "base/proc.h"
 #include "record/engine.h"
 
 enum { PAGE_BYTES = 4096 };
@@ -46,10 +47,12 @@ struct placement {
 /* The memory that threads, and a vfork child, share. */
 struct space {
 	unsigned users;
-	int memory; /* /proc/PID/mem */
+	pid_t pid;  /* that the supervisor knows it by, or 0 */
+	int memory; /* /proc/PID/mem; space_open may have to open it again */
 	VEC(struct placement) placements;
 	unsigned changes;
 	bool is_probed;
+	bool is_stuck;             /* its breakpoints cannot be taken out, so it cannot be let go */
 	bool may_have_breakpoints; /* a copy of one that was changing, or whose owner has gone */
 	uint64_t system_call;      /* where it has that instruction, or 0 */
 	struct arena arena;
@@ -95,8 +98,11 @@ struct tracer {
 	struct task *tasks;
 	VEC(struct report) reports; /* taken from the kernel; those from next_report on are not handled yet */
 	size_t next_report;
-	string_list notes; /* each is said once, and outside the handling of a stop */
-	size_t notes_said;
+	struct error *held_error;    /* from a hit that came while all threads were being stopped */
+	int descriptor_budget;       /* descriptors from this number on are not kept */
+	struct space *borrower;      /* has the one such that is open */
+	address_list removed_copies; /* of breakpoints */
+	bool has_noted_closed_memory, has_noted_hidden_maps;
 	const struct image *libc;
 	const struct thread_db *libc_layout;
 
@@ -112,7 +118,7 @@ struct task *task_find(const struct tracer *tracer, pid_t tid);
 /* NULL if no thread of the process is traced. */
 struct space *tracer_space_of(const struct tracer *tracer, pid_t pid);
 struct task *task_add(struct tracer *tracer, pid_t pid, pid_t tid, struct space *space);
-void task_set_space(struct task *task, struct space *space);
+void task_set_space(struct tracer *tracer, struct task *task, struct space *space);
 void task_remove(struct tracer *tracer, struct task *task);
 long task_request(const struct task *task, int request, uint64_t address, uint64_t data);
 /* These fail if the thread has been killed, or runs a program of another architecture. */
@@ -121,9 +127,6 @@ bool task_set_registers(const struct tracer *tracer, const struct task *task, co
 uint64_t task_signal_mask(const struct task *task);
 void task_set_signal_mask(const struct task *task, uint64_t mask);
 void task_resume(struct tracer *tracer, struct task *task, int signal);
-/* A field of /proc/TID/status; 0 if there is none. */
-uint64_t task_status_field(pid_t tid, const char *name, int base);
-void tracer_note(struct tracer *tracer, const char *format, ...) PRINTF(2, 3);
 /* Adds whatever has happened to the reports, after waiting POLL_INTERVAL_MS at most for the first. */
 void tracer_collect(struct tracer *tracer);
 
@@ -140,6 +143,7 @@ static inline uint64_t *pc_of(const struct tracer *tracer, struct register_set *
 /* stops.c */
 /* Handles the reports that are waiting; if there are none, it collects some first. */
 struct error *tracer_advance(struct tracer *tracer);
+bool task_has_trap_pending(const struct task *task);
 
 /* family.c */
 void family_on_birth(struct tracer *tracer, struct task *parent, bool is_vfork);
@@ -156,6 +160,20 @@ struct error *tracer_seize_process(struct tracer *tracer, pid_t pid);
 struct error *tracer_begin(struct tracer *tracer);
 /* Restores every process, and lets it go. */
 void tracer_leave(struct tracer *tracer);
+/* Afterwards, serves those that are stuck; returns whether any is left. */
+bool tracer_tend(struct tracer *tracer);
+/* For struct presence. */
+bool tracer_mend(void *tracer, int32_t pid);
+
+/* rescue.c */
+/* From now on, a crash takes the breakpoints out first. NULL ends that. */
+void rescue_install(struct tracer *tracer);
+/* Holds such signals back, as far as they are sent, and returns the mask from before. */
+sigset_t rescue_postpone(void);
+
+/* copies.c */
+/* If the trap is from a breakpoint that the program copied with its code: takes it out, and has the thread go on. */
+bool copied_breakpoint_remove(struct tracer *tracer, struct task *task, struct register_set *general);
 
 /* delivery.c */
 /* Gives the thread a signal of its own, or ends the step that it took in order to get one. */
@@ -167,6 +185,8 @@ void trap_action_restore(struct tracer *tracer, struct task *task);
 /* inject.c */
 /* Has a stopped thread make a system call. A failure is a negated errno. */
 int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call);
+/* Finds the instruction for that, while the mappings can still be read. */
+void space_find_system_call(const struct tracer *tracer, struct space *space, const maps_lines *lines);
 
 /* files.c */
 struct error *files_from_plan(struct tracer *tracer);
@@ -174,19 +194,23 @@ void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 /* From the file's own tables, with no search for debug files; 0 if it has none of that name. */
 uint64_t file_symbol(const struct image *image, const char *name);
 uint64_t process_auxiliary_value(pid_t pid, uint64_t type);
-/* Whether the line maps code of this image, and with what bias. */
-bool line_maps_code(const struct maps_line *line, const struct image *image, uint64_t *bias);
-const struct maps_line *line_at(const maps_lines *lines, uint64_t address);
 
 /* space.c */
 struct space *space_new(void);
 struct space *space_copy(const struct space *space);
-void space_release(struct space *space);
+void space_release(struct tracer *tracer, struct space *space);
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
-bool space_open(struct space *space, pid_t tid);
+/* It may close the memory of another space. */
+bool space_open(struct tracer *tracer, struct space *space, pid_t tid);
+/* The same for a thread that is held, even in a process that is not dumpable. With `refreshes`, space_refresh too. */
+bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes);
+/* Has the supervisor know that the process may have breakpoints. */
+void space_announce(struct space *space, pid_t pid);
 /* Brings the breakpoints and the session's mappings up to date with what the process has mapped. */
 void space_refresh(struct tracer *tracer, struct task *task);
+/* Puts back the breakpoints that have gone from code which is still there, and says so. */
+void space_mend(struct tracer *tracer, struct task *task);
 void space_restore(struct tracer *tracer, struct task *task);
 const struct breakpoint *space_breakpoint_at(const struct space *space, uint64_t address, struct placement **placement);
 /* If `pc` is within a detour: fills in the detour, and returns the point. */
@@ -200,6 +224,14 @@ void detour_abandon(const struct tracer *tracer, const struct detour_point *poin
 const char *placement_set(struct tracer *tracer, struct task *task, const maps_lines *lines,
                           struct placement *placement);
 bool placement_is_set(const struct tracer *tracer, const struct space *space, const struct placement *placement);
+/* Returns how many it has put back. */
+size_t placement_mend(const struct tracer *tracer, const struct space *space, const struct placement *placement);
+/* Writes the detour again if the program has discarded its page. */
+void placement_check_detour(const struct tracer *tracer, const struct space *space, const struct placement *placement,
+                            const struct breakpoint *breakpoint);
+/* It leaves the detours, and so is safe while threads run. */
+void placement_lift_breakpoints(const struct tracer *tracer, const struct space *space,
+                                const struct placement *placement);
 void placement_lift(const struct tracer *tracer, const struct space *space, const struct placement *placement);
 void placement_free_memory(struct tracer *tracer, struct task *task, const struct placement *placement);
 

@@ -1,0 +1,56 @@
+#include "base/notebook.h"
+
+#include "base/buf.h"
+
+enum { MOST_SUBJECTS_NAMED = 12 };
+
+const char *names_joined(struct arena *arena, const string_list *names, size_t most)
+{
+	AUTO_BUF struct buf text = { 0 };
+	for (size_t i = 0; i < MIN(names->count, most); i++)
+		buf_printf(&text, "%s%s", i ? ", " : "", names->items[i]);
+	if (names->count > most)
+		buf_printf(&text, " and %zu more", names->count - most);
+	return arena_strdup(arena, buf_string(&text));
+}
+
+static struct merged_note *note_with_text(struct notebook *book, const char *text, enum note_reach reach)
+{
+	FOR_EACH(waiting, &book->waiting)
+		if (same_text(waiting->text, text))
+			return waiting;
+	PUSH(&book->arena, &book->waiting, { .text = arena_strdup(&book->arena, text), .reach = reach });
+	return &book->waiting.items[book->waiting.count - 1];
+}
+
+void note_about(const struct notes *notes, enum note_reach reach, const char *subject, const char *format, ...)
+{
+	AUTO_BUF struct buf text = { 0 };
+	va_list args;
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	if (!notes || !notes->book) {
+		note(notes, "%s%s", subject, buf_string(&text));
+		return;
+	}
+	struct merged_note *merged = note_with_text(notes->book, buf_string(&text), reach);
+	if (!string_list_has(&merged->subjects, subject))
+		PUSH(&notes->book->arena, &merged->subjects, arena_strdup(&notes->book->arena, subject));
+}
+
+void notes_say_waiting(const struct notes *notes)
+{
+	struct notebook *book = notes ? notes->book : NULL;
+	if (!book)
+		return;
+	struct arena *arena = &book->arena;
+	FOR_EACH(merged, &book->waiting) {
+		note(notes, "%s%s", names_joined(arena, &merged->subjects, MOST_SUBJECTS_NAMED), merged->text);
+		if (merged->reach == NOTE_FOR_RECORDING)
+			PUSH(arena, &book->for_recording,
+			     arena_printf(arena, "%s%s", names_joined(arena, &merged->subjects, SIZE_MAX),
+			                  merged->text));
+	}
+	book->waiting.count = 0;
+}

@@ -1,0 +1,147 @@
+#include "base/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static const char *find_field(struct buf *status, const char *path, const char *name)
+{
+	AUTO_FREE char *label = xprintf("\n%s:", name);
+	error_free(file_read(path, 1 << 20, status));
+	const char *field = strstr(buf_string(status), label);
+	return field ? field + strlen(label) : NULL;
+}
+
+/* NSpid has one id for each namespace from that of /proc down to ours. */
+static bool has_one_id(void)
+{
+	AUTO_BUF struct buf status = { 0 };
+	char *rest = (char *)find_field(&status, "/proc/self/status", "NSpid");
+	if (!rest)
+		return status.length > 0;
+	return strtol(rest, &rest, 10) > 0 && *rest == '\n';
+}
+
+bool proc_is_ours(void)
+{
+	static bool is_known, is_ours;
+	if (!is_known)
+		is_ours = has_one_id();
+	is_known = true;
+	return is_ours;
+}
+
+struct error *proc_check(void)
+{
+	if (proc_is_ours())
+		return NULL;
+	return error_hint(error_new("/proc is missing or belongs to another PID namespace, so it does not show "
+	                            "the processes that probectl means"),
+	                  "mount this namespace's own, as 'unshare --mount-proc probectl ...' does");
+}
+
+const char *proc_path(struct arena *arena, pid_t pid, const char *entry)
+{
+	return arena_printf(arena, "/proc/%s%d/%s", proc_is_ours() ? "" : "foreign-", pid, entry);
+}
+
+uint64_t proc_status_field(pid_t tid, const char *name, int base)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf status = { 0 };
+	const char *field = find_field(&status, proc_path(&arena, tid, "status"), name);
+	return field ? strtoull(field, NULL, base) : 0;
+}
+
+struct proc_stat proc_stat(pid_t tid)
+{
+	enum { FIELDS_FROM_PARENT_TO_FLAGS = 5, PF_EXITING = 4 };
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf text = { 0 };
+	/* The process's own file would add up all its threads first. */
+	error_free(file_read(proc_path(&arena, tid, arena_printf(&arena, "task/%d/stat", tid)), 1 << 16, &text));
+	char *at = strrchr(buf_string(&text), ')');
+	if (!at || strlen(at) < strlen(") R 0"))
+		return (struct proc_stat){ 0 };
+	struct proc_stat stat = { .state = at[2] };
+	stat.parent = (pid_t)strtol(at + 3, &at, 10);
+	long flags = 0;
+	for (int i = 0; i < FIELDS_FROM_PARENT_TO_FLAGS; i++)
+		flags = strtol(at, &at, 10);
+	stat.is_exiting = flags & PF_EXITING;
+	return stat;
+}
+
+bool proc_exists(pid_t tid)
+{
+	return kill(tid, 0) == 0 || errno == EPERM;
+}
+
+static bool is_running(pid_t tid)
+{
+	struct proc_stat stat = proc_stat(tid);
+	return stat.state && !stat.is_exiting;
+}
+
+bool proc_is_alive(pid_t pid)
+{
+	if (pid <= 0 || !proc_exists(pid))
+		return false;
+	struct proc_stat leader = proc_stat(pid);
+	/* One that is there and cannot be read, as when descriptors run out, has not died of that. */
+	if (!leader.state || !leader.is_exiting)
+		return proc_exists(pid);
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list tids = proc_threads(&arena, pid);
+	FOR_EACH(tid, &tids)
+		if (is_running((pid_t)*tid) || !proc_exists((pid_t)*tid)) /* one that has gone may hide a successor */
+			return proc_exists(pid);
+	return proc_status_field(pid, "Threads", 10) > tids.count;
+}
+
+static address_list ids_in(struct arena *arena, const char *folder)
+{
+	address_list ids = { 0 };
+	DIR *listing = opendir(folder);
+	for (struct dirent *entry; listing && (entry = readdir(listing));)
+		if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
+			PUSH(arena, &ids, strtoull(entry->d_name, NULL, 10));
+	if (listing)
+		closedir(listing);
+	return ids;
+}
+
+address_list proc_processes(struct arena *arena)
+{
+	return proc_is_ours() ? ids_in(arena, "/proc") : (address_list){ 0 };
+}
+
+address_list proc_threads(struct arena *arena, pid_t pid)
+{
+	return ids_in(arena, proc_path(arena, pid, "task"));
+}
+
+/* Not every kernel has the lists of children, so each process is asked for its parent. */
+address_list proc_descendants(struct arena *arena, const address_list *roots)
+{
+	struct kinship {
+		uint64_t parent, child;
+	};
+	VEC(struct kinship) kinships = { 0 };
+	address_list pids = proc_processes(arena), found = { 0 };
+	FOR_EACH(pid, &pids)
+		if (!address_list_has(roots, *pid) && (pid_t)*pid != getpid())
+			PUSH(arena, &kinships, { (uint64_t)proc_stat((pid_t)*pid).parent, *pid });
+	SORT(&kinships, compare_leading_u64);
+	for (size_t i = 0; i < roots->count + found.count; i++) {
+		uint64_t parent = i < roots->count ? roots->items[i] : found.items[i - roots->count];
+		for (size_t at = COUNT_UP_TO(&kinships, parent - 1);
+		     at < kinships.count && kinships.items[at].parent == parent; at++)
+			if (proc_is_alive((pid_t)kinships.items[at].child))
+				PUSH(arena, &found, kinships.items[at].child);
+	}
+	return found;
+}

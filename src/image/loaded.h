@@ -1,0 +1,16 @@
+/* Finding an image among the mappings of a process. */
+#pragma once
+
+#include "image/address_map.h"
+
+/* Whether the line maps this very file. */
+bool maps_line_is_of(int pid, const struct maps_line *line, struct image *image);
+/* Whether that is the inode which mappings of the file show. In an overlay, stat may give another. */
+bool image_has_inode(struct image *image, uint64_t inode);
+bool path_leads_to(const char *path, const struct image *image);
+/* Whether its path still leads to it. */
+bool image_is_at_its_path(const struct image *image);
+/* The bias of each whole copy that is loaded to run, even where the program has moved its code to other memory. */
+address_list image_load_biases(struct arena *arena, int pid, const maps_lines *lines, struct image *image);
+/* Whether the notes in memory, which hold the build id, are the file's. `memory` is /proc/PID/mem. */
+bool image_is_same_build_in(const struct image *image, int memory, uint64_t bias);

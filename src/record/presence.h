@@ -1,0 +1,55 @@
+/*
+ * Whether the probes are in place. A breakpoint can be absent for many reasons, and no engine is told of them all:
+ * the process runs another copy of the file, or has moved its code, made it writable or discarded a page. So the
+ * result is looked at. In each process that has a probed file, the probed addresses are read: when the recording
+ * starts, when code is mapped, twice a second, and at the end. The mapping at the address then tells the cause.
+ */
+#pragma once
+
+#include "arch/live.h"
+#include "probe/plan.h"
+#include "record/processes.h"
+
+struct session;
+
+struct probed_address {
+	uint64_t address; /* as linked; first, for searching */
+	uint8_t original[MAX_BREAKPOINT_SIZE];
+};
+
+struct probed_file {
+	struct image *image;
+	VEC(struct probed_address) addresses; /* sorted */
+	bool is_in_overlay, was_mapped;
+	bool has_problem;     /* that the user has been told of */
+	unsigned causes_said; /* a bit for each */
+	int32_t seen_in;      /* a process in which all its probes were in place, or 0 */
+};
+
+struct presence {
+	VEC(struct probed_file) files;
+	/*
+	 * An engine that sets breakpoints itself has this. It sets what it can, says so, and returns whether what is
+	 * still absent then is a fault. Without it, breakpoints are the kernel's, and work only in the file's mappings.
+	 */
+	bool (*mend)(void *context, int32_t pid);
+	void *context;
+
+	unsigned round;
+	uint64_t round_began_at, rests_until;
+	uint64_t files_checked_at;             /* when the probed files were last found unchanged */
+	const struct probed_file *overwritten; /* then the recording must end */
+	uint64_t discarded_hits;               /* that may have come from its new contents */
+};
+
+/* Once the plan's sites are final. */
+void presence_begin(struct session *session, const struct plan *plan);
+struct probed_file *presence_file(const struct presence *presence, const struct image *image);
+void presence_on_map(struct session *session, struct process *process, const struct maps_line *line);
+/* Sets `overwritten`, if a probed file is. Hits from before the last such check are from the planned contents. */
+void presence_check_files(struct session *session);
+/* Checks the processes that are due, in a small share of the time. */
+void presence_poll(struct session *session);
+void presence_check_all(struct session *session);
+/* The kernel would take a debugger's breakpoint for its own, and each would remove it from under the other. */
+struct error *presence_check_untraced(const struct session *session, int32_t pid);

@@ -1,0 +1,143 @@
+/*
+ * What a crash of the tracing process does before it ends. The heap and the engine's state may be damaged, or half
+ * way through a change, so this allocates nothing, and asks the kernel what state each thread is in. The breakpoints
+ * come out first; then each thread is stopped, and one that had hit a breakpoint is set back to run the instruction.
+ * The detours stay, as threads may be in them.
+ */
+#include <unistd.h>
+
+#include "record/ptrace/supervisor.h"
+#include "record/ptrace/tracer.h"
+#include "record/signals.h"
+
+enum { PATIENCE_S = 5, STOP_POLL_US = 100, STOP_POLLS = 2000, STACK_SIZE = 256 << 10 };
+
+static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGILL,    SIGFPE,  SIGABRT, SIGSYS, SIGTRAP,  SIGXCPU,
+	                             SIGUSR1, SIGUSR2, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR, SIGSTKFLT };
+
+static struct tracer *guarded;
+
+static void lift_all(struct tracer *tracer, const struct space *owner, struct space *space, pid_t tid)
+{
+	if (owner->placements.count && space_open(tracer, space, tid))
+		FOR_EACH(placement, &owner->placements)
+			if (placement->detours)
+				placement_lift_breakpoints(tracer, space, placement);
+}
+
+static bool await_stop(const struct task *task, siginfo_t *info)
+{
+	for (int i = 0; i < STOP_POLLS && proc_exists(task->tid); i++, usleep(STOP_POLL_US))
+		if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)info) == 0)
+			return true;
+	return false;
+}
+
+/* A child that was being forked has copies of the breakpoints. */
+static void lift_in_child(struct tracer *tracer, const struct task *parent)
+{
+	unsigned long tid = 0;
+	struct space child = { .memory = -1 };
+	if (task_request(parent, PTRACE_GETEVENTMSG, 0, (uintptr_t)&tid) == 0)
+		lift_all(tracer, parent->space, &child, (pid_t)tid);
+	if (tracer->borrower == &child)
+		tracer->borrower = NULL;
+	close_descriptor(&child.memory);
+}
+
+/* The signal that the thread is to go on with. */
+static int settle_trap(struct tracer *tracer, const struct task *task, const siginfo_t *info)
+{
+	struct register_set general;
+	struct placement *placement;
+	struct detour detour;
+	if (info->si_code == (SIGTRAP | 0x80) || task->is_postponing || task->enters_handler)
+		return 0;
+	if (info->si_code != tracer->live->trap_code || !task_get_registers(tracer, task, &general))
+		return SIGTRAP;
+	uint64_t *pc = pc_of(tracer, &general);
+	if (!space_breakpoint_at(task->space, *pc - tracer->live->trap_advance, &placement))
+		return space_detour_at(tracer, task->space, *pc, &detour) ? 0 : SIGTRAP;
+	*pc -= tracer->live->trap_advance;
+	task_set_registers(tracer, task, &general);
+	return 0;
+}
+
+static void let_go(struct tracer *tracer, const struct task *task)
+{
+	siginfo_t info;
+	int event;
+	do {
+		if (!await_stop(task, &info))
+			return;
+		event = info.si_code > 0 ? info.si_code >> 8 : 0;
+	} while (event == PTRACE_EVENT_STOP && task_has_trap_pending(task) &&
+	         task_request(task, PTRACE_CONT, 0, 0) == 0);
+	int signal = event ? 0 : info.si_signo == SIGTRAP ? settle_trap(tracer, task, &info) : info.si_signo;
+	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_CLONE)
+		lift_in_child(tracer, task);
+	if (event == PTRACE_EVENT_STOP)
+		restart_interrupted_wait(tracer, task);
+	if (task->is_postponing) {
+		task_set_signal_mask(task, task->mask_before);
+		task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)&task->postponed);
+		signal = task->postponed.si_signo;
+	}
+	task_request(task, PTRACE_DETACH, 0, (uint64_t)signal);
+}
+
+static void rescue(struct tracer *tracer)
+{
+	const struct space *previous = NULL;
+	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
+		if (task->space && task->space != previous)
+			lift_all(tracer, task->space, task->space, task->tid);
+		previous = task->space && task->space->memory >= 0 ? task->space : NULL;
+		task_request(task, PTRACE_INTERRUPT, 0, 0);
+	}
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->space)
+			let_go(tracer, task);
+}
+
+/* If this crashes or hangs too, the supervisor does what it can. */
+static void on_fatal_signal(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (signals_absorb_cut_file(info))
+		return;
+	sigset_t deadline;
+	sigemptyset(&deadline);
+	sigaddset(&deadline, SIGALRM);
+	signal(SIGALRM, SIG_DFL);
+	alarm(PATIENCE_S);
+	sigprocmask(SIG_UNBLOCK, &deadline, NULL);
+	if (guarded)
+		rescue(guarded);
+	supervisor_report_rescue();
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+void rescue_install(struct tracer *tracer)
+{
+	static char stack[STACK_SIZE];
+	guarded = tracer;
+	struct sigaction action = { .sa_sigaction = on_fatal_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK };
+	stack_t present;
+	sigfillset(&action.sa_mask);
+	if (sigaltstack(NULL, &present) == 0 && (present.ss_flags & SS_DISABLE))
+		sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+		sigaction(fatal_signals[i], &action, NULL);
+}
+
+sigset_t rescue_postpone(void)
+{
+	sigset_t fatal, before;
+	sigemptyset(&fatal);
+	for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
+		sigaddset(&fatal, fatal_signals[i]);
+	sigprocmask(SIG_BLOCK, &fatal, &before);
+	return before;
+}

@@ -1,0 +1,166 @@
+#include "record/run_notes.h"
+
+#include <signal.h>
+
+#include "base/file.h"
+#include "base/notebook.h"
+#include "base/proc.h"
+#include "base/text.h"
+#include "image/kernel.h"
+
+enum { MOST_NAMED = 8, MOST_PIDS_NAMED = 64 };
+
+static image_list probed_images(struct arena *arena, const struct plan *plan)
+{
+	image_list images = { 0 };
+	FOR_EACH(probe, &plan->probes) {
+		bool is_known = false;
+		FOR_EACH(image, &images)
+			is_known |= *image == (*probe)->image;
+		if (!is_known)
+			PUSH(arena, &images, (*probe)->image);
+	}
+	return images;
+}
+
+static const char *name_of(struct arena *arena, const struct image *image)
+{
+	if (image->kind == IMAGE_PROGRAM)
+		return image->path;
+	return image->kind == IMAGE_KERNEL ? "the kernel" : arena_printf(arena, "module %s", image->name);
+}
+
+/* With `session`, only those that never fired. */
+static string_list probes_in(struct arena *arena, const struct plan *plan, const struct image *image,
+                             const struct session *session)
+{
+	string_list names = { 0 };
+	FOR_EACH(probe, &plan->probes)
+		if ((*probe)->image == image && !(session && session->probe_has_fired[(*probe)->index]))
+			PUSH(arena, &names, (*probe)->name);
+	return names;
+}
+
+static const char *pids_joined(struct arena *arena, const address_list *pids, size_t most)
+{
+	string_list names = { 0 };
+	FOR_EACH(pid, pids)
+		PUSH(arena, &names, arena_printf(arena, "%" PRIu64, *pid));
+	return names_joined(arena, &names, most);
+}
+
+const char *run_describe_probes(struct arena *arena, const struct run *run)
+{
+	const struct run_options *options = run->options;
+	image_list images = probed_images(arena, run->plan);
+	string_list parts = { 0 };
+	FOR_EACH(image, &images) {
+		string_list names = probes_in(arena, run->plan, *image, NULL);
+		PUSH(arena, &parts,
+		     arena_printf(arena, "%s in %s", names_joined(arena, &names, MOST_NAMED), name_of(arena, *image)));
+	}
+	FOR_EACH(event, &options->events)
+		PUSH(arena, &parts, *event);
+	if (options->sample_hz)
+		PUSH(arena, &parts, "samples");
+	const char *what = names_joined(arena, &parts, MOST_NAMED);
+	if (options->is_system_wide)
+		return arena_printf(arena, "%s, in every process", what);
+	return arena_printf(arena, "%s, in process%s %s", what, options->pids.count > 1 ? "es" : "",
+	                    pids_joined(arena, &options->pids, MOST_NAMED));
+}
+
+void run_note_left_out(const struct run *run, struct session *session)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list living = { 0 };
+	FOR_EACH(pid, &run->engine->left_out)
+		if (proc_is_alive((pid_t)*pid))
+			PUSH(&arena, &living, *pid);
+	if (living.count)
+		session_note(session,
+		             "children that exist already, such as workers, are not recorded: %s; add them to -p",
+		             pids_joined(&arena, &living, MOST_PIDS_NAMED));
+}
+
+static const char *state_in_kernel(const struct image *image)
+{
+	if (image->kind == IMAGE_MODULE && !kernel_module_is_loaded(image->name))
+		return "the module is not loaded, so the probes were waiting for it";
+	if (file_read_number("/sys/kernel/debug/kprobes/enabled", 1) == 0 ||
+	    file_read_number("/proc/sys/kernel/ftrace_enabled", 1) == 0)
+		return "the probes were not in place, as kprobes or ftrace are switched off; 'probectl doctor' has the "
+		       "cure";
+	return "the probes were in place, so no recorded process ran that code";
+}
+
+static const char *state_in_file(struct arena *arena, const struct probed_file *file)
+{
+	if (file->has_problem)
+		return "the probes were not in place, as another note says";
+	if (!file->was_mapped)
+		return "the probes were not in place, as no recorded process had that file mapped; "
+		       "another copy of it may be in use: name that with -x";
+	if (file->seen_in)
+		return arena_printf(arena, "the probes were in place in process %d, so that code did not run",
+		                    file->seen_in);
+	return "that file was mapped and the probes were accepted, but no process could be checked to have them in "
+	       "place, as none ran for long enough";
+}
+
+/* While others fire, a probe that does not is worth a note only if it could not have. */
+void run_note_silence(const struct run *run, struct session *session)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const struct run_totals *totals = &session->totals;
+	bool is_silent = !totals->hits && !totals->lost && !session->windows.count;
+	FOR_EACH(probe, &run->plan->probes)
+		is_silent &= !session->probe_has_fired[(*probe)->index];
+	image_list images = probed_images(&arena, run->plan);
+	FOR_EACH(image, &images) {
+		const struct probed_file *file = presence_file(&session->presence, *image);
+		string_list names = probes_in(&arena, run->plan, *image, session);
+		if (names.count && (is_silent || (file && !file->was_mapped && !file->has_problem)))
+			session_note(session, "no hits of %s in %s: %s", names_joined(&arena, &names, MOST_NAMED),
+			             name_of(&arena, *image),
+			             file ? state_in_file(&arena, file) : state_in_kernel(*image));
+	}
+	if (is_silent && run->options->events.count)
+		session_note(session, "no hits of %s, which the kernel had enabled",
+		             names_joined(&arena, &run->options->events, MOST_NAMED));
+}
+
+void run_note_changed_files(const struct run *run, struct session *session)
+{
+	if (!run->options->takes_stacks && !run->options->sample_hz)
+		return;
+	FOR_EACH(image, &run->plan->images->images)
+		if ((*image)->changed_file)
+			session_note(session,
+			             "%s was changed during the run, so from then on addresses in %s got no names, and "
+			             "stacks ended there; record again",
+			             (*image)->changed_file, (*image)->name);
+}
+
+void run_note_survivors(const struct run *run, struct session *session)
+{
+	size_t count = 0;
+	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
+		count += process->pid != run->command.pid && proc_is_alive(process->pid);
+	if (count)
+		session_note(session,
+		             "the recording ended with %s, while %zu of its children ran on; attach to them with -p",
+		             run->info.command ? run->info.command : "the attached process", count);
+}
+
+/* A shell passes the signal that killed its child on in its status. */
+void run_note_fatal_trap(const struct run *run, struct session *session)
+{
+	bool is_explained = session->presence.overwritten != NULL;
+	if (run->totals.has_exit && run->totals.exit == 128 + SIGTRAP && session->presence.files.count && !is_explained)
+		session_note(session,
+		             "%s ended by SIGTRAP. If it copies its own code, as to huge pages or for a hook, a copied "
+		             "breakpoint killed it; %s",
+		             run->info.command,
+		             run->engine_kind == ENGINE_KERNEL ? "use --engine ptrace" : "record it to its end");
+}
