@@ -61,16 +61,14 @@ static void cancel_on(struct plan *plan, struct site *site, const way_list *ways
 		site_add_bypass(&builder, site, &way->bypass, way->target);
 }
 
-bool padding_leave(struct plan *plan, struct site *const *sites, size_t count, const struct instruction *nop,
-                   uint64_t limit)
+bool padding_leave(struct plan *plan, struct site *const *sites, size_t count, const struct instruction *nop)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	way_list other_ways = { 0 }, ways_in = { 0 };
 	const struct instruction *end = find_end(&arena, sites[0]->routine, nop, &other_ways);
-	bool can_go_on = end && end->address <= limit;
 	bool can_go_back = find_ways_in(&arena, sites[0]->routine, nop, &ways_in);
 	for (size_t i = 0; i < count; i++)
-		if (sites[i]->role == SITE_BYPASS ? !can_go_back : !can_go_on)
+		if (sites[i]->role == SITE_BYPASS ? !can_go_back : !end)
 			return false;
 	for (size_t i = 0; i < count; i++) {
 		struct site *site = sites[i];

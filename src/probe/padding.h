@@ -10,6 +10,5 @@
 
 #include "probe/plan.h"
 
-/* Moves the sites, which are all on `nop`, no further than `limit`. It may add to the plan's sites, and drop some. */
-bool padding_leave(struct plan *plan, struct site *const *sites, size_t count, const struct instruction *nop,
-                   uint64_t limit);
+/* Moves the sites, which are all on `nop`. It may add to the plan's sites, and drop some. */
+bool padding_leave(struct plan *plan, struct site *const *sites, size_t count, const struct instruction *nop);

@@ -151,8 +151,7 @@ static const char *place_cluster(struct plan *plan, struct cluster *cluster)
 	if (start->refusal)
 		chosen = cluster->is_fixed ? NULL : accepted(cluster, start);
 	bool reads_pc = cluster->needs.registers >> site_image(first)->arch->pc & 1;
-	if (!chosen && start->does_nothing && !reads_pc &&
-	    padding_leave(plan, cluster->sites, cluster->count, start, cluster->next))
+	if (!chosen && start->does_nothing && !reads_pc && padding_leave(plan, cluster->sites, cluster->count, start))
 		return NULL;
 	if (!chosen && !cluster->is_fixed)
 		chosen = past_at_a_price(plan, cluster, start);

@@ -33,6 +33,17 @@ def servant(built_servant, tmp_path):
     return Path(shutil.copy(built_servant, tmp_path / live.unique("s")))
 
 
+@pytest.fixture(scope="session")
+def built_tamperer(tmp_path_factory):
+    return live.build(tmp_path_factory.mktemp("tamperer"), "tamperer.c")
+
+
+@pytest.fixture
+def tamperer(built_tamperer, tmp_path):
+    """A copy of programs/tamperer.c, built, for this test alone."""
+    return Path(shutil.copy(built_tamperer, tmp_path))
+
+
 @pytest.fixture
 def group(servant):
     """The group of the servant's lasting probes, which are removed afterwards."""

@@ -75,6 +75,11 @@ class Recording(Result):
         """The hit and call records, of one probe or of all."""
         return [r for r in self.records if r["type"] in ("hit", "call") and probe in (None, r["probe"])]
 
+    @property
+    def notes(self):
+        """Those that the recording holds."""
+        return "\n".join(record["text"] for record in self.records if record["type"] == "note")
+
     def values(self, name, probe=None):
         return [hit["args"][name] for hit in self.hits(probe)]
 
@@ -103,12 +108,13 @@ def read_records(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
 
-def record(folder, *words, engine="kernel", **options):
-    """Runs `probectl record WORDS` in a folder, and parses what it recorded."""
+def record(folder, *words, engine="kernel", prefix=(), **options):
+    """Runs `probectl record WORDS` in a folder, under the command `prefix`, and parses what it recorded."""
     need_engine(engine)
     output = Path(folder, "recording.jsonl")
     output.unlink(missing_ok=True)
-    result = probectl("record", "--engine", engine, "-o", output.name, *words, cwd=folder, **options)
+    result = run(*prefix, probectl_path(), "record", "--engine", engine, "-o", output.name, *words, cwd=folder,
+                 **options)
     return Recording(**vars(result), records=read_records(output) if output.exists() else [])
 
 

@@ -121,6 +121,10 @@ class Recorder(Process):
             assert not has_ended, self.log.read_text()
         wait_for(is_there, f"{count} records")
 
+    def wait_for_note(self, text):
+        wait_for(lambda: text in self.log.read_text() or self.poll() is not None, f"a note with '{text}'")
+        assert text in self.log.read_text()
+
     def finish(self, stop=None, status=0):
         """Waits for the end, after the signal `stop` if one is given, and checks that no probe is left."""
         if stop:

@@ -16,6 +16,7 @@ import live
 
 PROGRAMS = live.PROGRAMS / "ptrace"
 NOBODY = 65534
+UNPRIVILEGED = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def build(folder, name, *flags):
@@ -320,18 +321,77 @@ def test_a_command_survives_kill_9_of_probectl(tmp_path, start):
     assert last_words(job) == "0 wrong\n"
 
 
-def test_the_death_of_the_tracing_process_is_reported(tmp_path, start):
-    job = start(*recorder("-o", "out.jsonl", "-e", "mark", build(tmp_path, "signals")))
-    os.kill(int(status_of(pid_when_ready(job), "TracerPid")), signal.SIGKILL)
-    assert job.wait(harness.TIMEOUT) == 125
+def test_the_breakpoints_of_a_killed_tracing_process_are_taken_out(tmp_path, tamperer):
+    with live.Recorder(tmp_path, "-e", "work", tamperer, engine="ptrace") as probectl:
+        assert probectl.ask("call 1") == "4"
+        tracer, = map(int, harness.run("pgrep", "-P", probectl.pid).stdout.split())
+        os.kill(tracer, signal.SIGKILL)
+        assert probectl.wait(harness.TIMEOUT) == 125 and "signal 9" in probectl.log.read_text()
+        assert probectl.ask("call 2") == "7"
+
+
+@BUILDERS
+@pytest.mark.parametrize("crash", [signal.SIGSEGV, signal.SIGABRT], ids=["segv", "abort"])
+def test_a_busy_program_survives_a_crash_of_the_tracing_process(tmp_path, start, may_attach, builder, crash):
+    job = start("nice", builder(tmp_path, "busy"))
+    pid = pid_when_ready(job)
+    for _ in range(10):
+        with live.attached(tmp_path, pid, "-e", "step() n", engine="ptrace", prefix=("prlimit", "--core=0")) as probectl:
+            probectl.wait_for_records(100)
+            os.kill(int(status_of(pid, "TracerPid")), crash)
+            assert probectl.wait(harness.TIMEOUT) == 1 and "took the probes out" in probectl.log.read_text()
+    assert last_words(job) == "0 wrong\n"
+
+
+def unprivileged_family(*words, limit=()):
+    """Records secretive.c until each child has had a hit, and then lets them go on."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        command = (*limit, shutil.copy(harness.probectl_path(), folder), "record", "--max-hits", words[0], "-o",
+                   "out.jsonl", "-e", "mark n=*number", build(folder, "secretive"), *words)
+        with live.Process(*command, cwd=folder, stderr=subprocess.PIPE, **UNPRIVILEGED) as job:
+            output = Path(folder, "out.jsonl")
+            wait_until(lambda: output.exists() and output.read_text().count('"type":"hit"') == words[0])
+            answer, notes = job.communicate("\n", harness.TIMEOUT)
+            assert (answer, job.returncode) == ("0 harmed\n", 0), notes
+            return [hit["args"]["n"] for hit in harness.read_records(output) if hit["type"] == "hit"], notes
+
+
+@pytest.mark.parametrize("secrecy", [[], ["hidden"]], ids=["dumpable", "not dumpable"])
+def test_more_children_than_descriptors_are_all_let_go(secrecy):
+    values, _ = unprivileged_family(100, *secrecy, limit=("prlimit", "--nofile=80:80"))
+    assert sorted(values) == list(range(1, 101))
+
+
+def test_a_child_whose_breakpoints_cannot_be_removed_is_served_to_its_end():
+    values, notes = unprivileged_family(2, "hidden", "sandboxed")
+    assert values == [None, None] and "probectl stays until it ends" in notes
+
+
+def test_a_process_that_shares_its_memory_with_another_is_refused(tmp_path, start, may_attach):
+    source = """
+        #define _GNU_SOURCE
+        #include <sched.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        static char stack[65536];
+        int idle(void *unused) { return pause(); }
+        int main(void) { clone(idle, stack + sizeof stack, CLONE_VM, 0); dprintf(1, "ready %d\\n", getpid()); pause(); }
+    """
+    pid = pid_when_ready(start(harness.compile_source(tmp_path, source)))
+    assert "shares its memory" in record(tmp_path, "-e", "idle", "-p", pid, status=1).stderr
+
+
+def test_an_ignored_signal_does_not_interrupt_connect(tmp_path):
+    assert record(tmp_path, "-e", "mark", build(tmp_path, "connector")).stdout == "connected\n"
 
 
 def test_without_privilege_a_command_falls_back_to_ptrace():
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         probectl = shutil.copy(harness.probectl_path(), folder)
-        result = harness.run(probectl, "record", "-e", "pick a[i]", build(folder, "values"), cwd=folder, **user)
+        result = harness.run(probectl, "record", "-e", "pick a[i]", build(folder, "values"), cwd=folder,
+                             **UNPRIVILEGED)
     assert "ptrace engine" in result.stderr
     assert re.findall(r"=(\d+)", result.stdout) == ["9", "4"]
 

@@ -37,7 +37,7 @@ static void on_overflow(void *context, struct ring *ring, uint64_t from)
 	uint64_t until = session_clock(session), lost = count_losses(engine, ring);
 	if (ring->kind == RING_HITS)
 		session_distrust(session, (struct loss_window){ from, until, lost });
-	else if (ring->kind == RING_NEWS && !engine->news_lost_at)
+	else if (ring->kind == RING_NEWS && (!engine->news_lost_at || from < engine->news_lost_at))
 		engine->news_lost_at = MAX(from, 1);
 }
 

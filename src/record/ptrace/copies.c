@@ -5,20 +5,33 @@
 
 enum { BYTES_BEFORE = 8, BYTES_AFTER = 16, FEWEST_BYTES = 4 };
 
-/* The code around the two must be the same, as far as it is the function's. A hook copies only a few instructions. */
-static bool is_copy(const struct space *space, uint64_t bias, const struct breakpoint *breakpoint, uint64_t address)
+/* Of its neighbours' breakpoints, the copy may have some and not others. */
+static bool has_same_code(const struct space *space, const struct placement *placement, uint64_t linked,
+                          uint64_t address, size_t size)
+{
+	uint8_t in_file[BYTES_BEFORE + BYTES_AFTER], in_memory[sizeof(in_file)], copy[sizeof(in_file)];
+	if (!space_read(space, address, copy, size) || !space_read(space, placement->bias + linked, in_memory, size) ||
+	    !image_read(placement->file->image, linked, in_file, size))
+		return false;
+	for (size_t i = 0; i < size; i++)
+		if (copy[i] != in_file[i] && copy[i] != in_memory[i])
+			return false;
+	return true;
+}
+
+/* The code around the two must be the same, as far as it is the function's. */
+static bool is_copy(const struct space *space, const struct placement *placement, const struct breakpoint *breakpoint,
+                    uint64_t address)
 {
 	if (!breakpoint->site_count)
 		return false;
 	FOR_EACH(range, &breakpoint->sites[0]->routine->self.ranges) {
 		if (breakpoint->address < range->start || breakpoint->address >= range->end)
 			continue;
-		uint8_t original[BYTES_BEFORE + BYTES_AFTER], copy[sizeof(original)];
 		size_t before = MIN(breakpoint->address - range->start, BYTES_BEFORE);
 		size_t size = before + MIN(range->end - breakpoint->address, BYTES_AFTER);
-		return size >= FEWEST_BYTES && space_read(space, address - before, copy, size) &&
-		       space_read(space, bias + breakpoint->address - before, original, size) &&
-		       memcmp(original, copy, size) == 0;
+		return size >= FEWEST_BYTES &&
+		       has_same_code(space, placement, breakpoint->address - before, address - before, size);
 	}
 	return false;
 }
@@ -29,7 +42,7 @@ static const struct breakpoint *find_original(const struct tracer *tracer, const
 	const struct breakpoint *found = NULL;
 	FOR_EACH(placement, &space->placements) {
 		FOR_EACH(breakpoint, &placement->file->breakpoints) {
-			if (!placement->detours || !is_copy(space, placement->bias, breakpoint, address))
+			if (!placement->detours || !is_copy(space, placement, breakpoint, address))
 				continue;
 			if (found && memcmp(found->bytes, breakpoint->bytes, tracer->live->breakpoint_size) != 0)
 				return NULL;

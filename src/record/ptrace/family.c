@@ -44,15 +44,8 @@ void family_welcome(struct tracer *tracer, struct task *child)
 {
 	child->is_newborn = false;
 	struct space *space = child->space;
-	bool needs_memory = (space->is_probed || space->may_have_breakpoints) && space->users == 1;
-	if (needs_memory && !space_open_held(tracer, child, space->may_have_breakpoints) && proc_is_alive(child->pid) &&
-	    !tracer->has_noted_closed_memory) {
-		tracer->has_noted_closed_memory = true;
-		session_note(tracer->engine.session,
-		             "the memory of process %d cannot be opened, as it is not dumpable, so its values in "
-		             "memory read as faults; record as root",
-		             child->pid);
-	}
+	if (space->is_probed || space->may_have_breakpoints)
+		space_open_for_hits(tracer, child, space->may_have_breakpoints);
 	trap_action_watch(tracer, child);
 }
 

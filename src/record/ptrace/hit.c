@@ -137,7 +137,10 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct place
 		                   .thread_local_block = thread_local_block,
 		                   .bias = placement->bias,
 		                   .context = &stopped };
-	struct stack_source stack = { .user = &machine,
+	struct machine for_stack = machine;
+	if (task->space->memory < 0) /* or its values would pass for faults */
+		machine.read_memory = NULL;
+	struct stack_source stack = { .user = &for_stack,
 		                      .if_unreadable = NOTE_TRUNCATED ": the next frame cannot be read" };
 	struct firing firing = { .time = monotonic_ns(),
 		                 .thread = processes_thread(&session->processes, task->pid, task->tid),

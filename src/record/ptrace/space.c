@@ -73,7 +73,7 @@ static int64_t call_prctl(struct tracer *tracer, struct task *task, uint64_t opt
  * The child of a process that is not dumpable has our breakpoints, and only root may open its memory. So it is made
  * dumpable for the moment that this takes, in which it runs none of its own code.
  */
-bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes)
+static bool open_held(struct tracer *tracer, struct task *task, bool refreshes)
 {
 	bool is_lent = !space_open(tracer, task->space, task->tid) && errno == EACCES &&
 	               call_prctl(tracer, task, PR_GET_DUMPABLE, 0) == 0 &&
@@ -84,6 +84,21 @@ bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes)
 	if (is_lent)
 		call_prctl(tracer, task, PR_SET_DUMPABLE, 0);
 	return is_open;
+}
+
+void space_open_for_hits(struct tracer *tracer, struct task *task, bool refreshes)
+{
+	/* Other threads would run on while it is dumpable. */
+	bool is_alone = task->space->users == 1;
+	if (is_alone ? open_held(tracer, task, refreshes) : space_open(tracer, task->space, task->tid))
+		return;
+	if (!tracer->has_noted_closed_memory && proc_is_alive(task->pid) && !proc_stat(task->tid).is_exiting) {
+		tracer->has_noted_closed_memory = true;
+		session_note(tracer->engine.session,
+		             "the memory of process %d cannot be opened, as it is not dumpable, so its values in "
+		             "memory are unreachable; record as root",
+		             task->pid);
+	}
 }
 
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
@@ -292,7 +307,7 @@ void space_restore(struct tracer *tracer, struct task *task)
 	struct space *space = task->space;
 	if (!has_breakpoints(space) || space->is_stuck)
 		return;
-	if (!space_open_held(tracer, task, false)) {
+	if (!open_held(tracer, task, false)) {
 		space->is_stuck = proc_is_alive(task->pid) && !proc_stat(task->tid).is_exiting;
 		return;
 	}

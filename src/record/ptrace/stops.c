@@ -16,13 +16,15 @@ static void on_loader_hook(struct tracer *tracer, struct task *task, uint64_t st
 static struct error *on_breakpoint(struct tracer *tracer, struct task *task, struct placement *placement,
                                    const struct breakpoint *breakpoint, struct register_set *general)
 {
-	placement_check_detour(tracer, task->space, placement, breakpoint);
-	/* Before the hit, so that the thread can be let go at any moment from here on. */
+	/* First of all, so that the thread can be let go at any moment from here on. */
 	*pc_of(tracer, general) = placement_detour(placement, breakpoint);
 	if (!task_set_registers(tracer, task, general))
 		return NULL;
 	*pc_of(tracer, general) = placement->bias + breakpoint->address;
 	task->enters_handler = false;
+	if (task->space->memory < 0 && !tracer->is_leaving)
+		space_open_for_hits(tracer, task, false);
+	placement_check_detour(tracer, task->space, placement, breakpoint);
 	if (task->guards_trap_action)
 		trap_action_restore(tracer, task);
 	struct error *error = NULL;

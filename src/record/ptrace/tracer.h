@@ -203,8 +203,8 @@ bool space_read(const struct space *space, uint64_t address, void *bytes, size_t
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
 /* It may close the memory of another space. */
 bool space_open(struct tracer *tracer, struct space *space, pid_t tid);
-/* The same for a thread that is held, even in a process that is not dumpable. With `refreshes`, space_refresh too. */
-bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes);
+/* The same for a thread that may make a call, even if it is not dumpable. With `refreshes`, space_refresh too. */
+void space_open_for_hits(struct tracer *tracer, struct task *task, bool refreshes);
 /* Has the supervisor know that the process may have breakpoints. */
 void space_announce(struct space *space, pid_t pid);
 /* Brings the breakpoints and the session's mappings up to date with what the process has mapped. */

@@ -1,0 +1,126 @@
+/* Does to its own code and memory what each line of its input or each argument says, and answers with a line. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fixture.h"
+
+enum { PAGE = 4096, GUARD_INSTALL = 102 };
+
+extern char _init[], _fini[], __start_hot[];
+
+enum shade { LIGHT, DARK };
+
+/* It has a page to itself. */
+__attribute__((section("hot"), aligned(PAGE))) OPAQUE long work(long number, enum shade shade)
+{
+	KEEP(shade);
+	return number * 3 + 1;
+}
+
+__asm__(".pushsection hot, \"ax\"\n.subsection 1\n.balign 4096\n.popsection");
+
+OPAQUE void look(const long *at)
+{
+	KEEP(at);
+}
+
+static char *page_of(const void *address)
+{
+	return (char *)((long)address & -(long)PAGE);
+}
+
+static char *new_memory(void *address, size_t size, int protection)
+{
+	return mmap(address, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+}
+
+static char *copy_of(const char *code, size_t size)
+{
+	char *copy = memcpy(new_memory(NULL, size, PROT_READ | PROT_WRITE), code, size);
+	mprotect(copy, size, PROT_READ | PROT_EXEC);
+	return copy;
+}
+
+static long move_all_code(void)
+{
+	char *start = page_of(_init);
+	size_t size = (size_t)(page_of(_fini + 16) + PAGE - start);
+	return mremap(copy_of(start, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start;
+}
+
+static long replace_hot_page(void)
+{
+	char *copy = copy_of(__start_hot, PAGE);
+	memcpy(new_memory(__start_hot, PAGE, PROT_READ | PROT_WRITE), copy, PAGE);
+	return mprotect(__start_hot, PAGE, PROT_READ | PROT_EXEC);
+}
+
+static long look_at_many_new_pages(long count)
+{
+	for (long i = 1; i <= count; i++) {
+		long *page = (long *)new_memory(NULL, PAGE, i % 2 ? PROT_READ : PROT_READ | PROT_WRITE);
+		if (i % 1000 == 0)
+			look(page);
+	}
+	return 0;
+}
+
+static long look_at_guard_page(void)
+{
+	long *page = (long *)new_memory(NULL, PAGE, PROT_READ | PROT_WRITE);
+	long result = madvise(page, PAGE, GUARD_INSTALL);
+	look(page);
+	return result;
+}
+
+static long obey(const char *order, const char *operand)
+{
+	long number = atol(operand);
+	if (!strcmp(order, "call"))
+		return work(number, DARK);
+	if (!strcmp(order, "burst"))
+		for (long i = 1; i <= number; i++)
+			work(i, LIGHT);
+	if (!strcmp(order, "call-copy"))
+		return ((long (*)(long, enum shade))copy_of(__start_hot, PAGE))(number, DARK);
+	if (!strcmp(order, "move"))
+		return move_all_code();
+	if (!strcmp(order, "replace"))
+		return replace_hot_page();
+	if (!strcmp(order, "discard"))
+		return madvise(__start_hot, PAGE, MADV_DONTNEED);
+	if (!strcmp(order, "discard-end"))
+		return madvise(page_of(_fini), PAGE, MADV_DONTNEED);
+	if (!strcmp(order, "unprotect"))
+		return mprotect(__start_hot, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC);
+	if (!strcmp(order, "pages"))
+		return look_at_many_new_pages(number);
+	if (!strcmp(order, "guard"))
+		return look_at_guard_page();
+	if (!strcmp(order, "truncate"))
+		return truncate(operand, 0);
+	return 0;
+}
+
+static void answer(const char *line)
+{
+	char order[32] = "", operand[256] = "";
+	sscanf(line, "%31s %255s", order, operand);
+	printf("%ld\n", obey(order, operand));
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	char line[512];
+	for (int i = 1; i < argc; i++)
+		answer(argv[i]);
+	while (argc == 1 && fgets(line, sizeof(line), stdin))
+		answer(line);
+	return 0;
+}

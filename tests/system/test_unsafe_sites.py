@@ -1,0 +1,87 @@
+"""No probe goes where a kernel or a loader would make it harmful."""
+import re
+
+import pytest
+
+import harness
+import live
+from harness import record
+
+REWRITTEN_NOPS = bytes.fromhex("0f1f440000"), bytes.fromhex("66660f1f840000000000")
+SEMAPHORE = """
+#define _SDT_HAS_SEMAPHORES 1
+#include <sys/sdt.h>
+volatile unsigned short shop_sale_semaphore __attribute__((section(".probes")));
+int main(void) { for (int i = 1; i <= 3; i++) if (shop_sale_semaphore) STAP_PROBE1(shop, sale, i); }
+"""
+
+
+@pytest.fixture(scope="module")
+def padded(tmp_path_factory):
+    return live.build(tmp_path_factory.mktemp("padded"), "padded.c")
+
+
+@pytest.mark.parametrize("command", [["record", "-n", "-e"], ["add", "-n"]], ids=["record", "add"])
+@pytest.mark.parametrize("place", ["weigh:3", "spin", "spin+0", "spin+5"])
+def test_no_definition_lies_on_a_nop_that_kernels_rewrite(padded, command, place):
+    result = harness.probectl(command[0], "-x", padded, *command[1:], place)
+    offsets = [int(offset, 16) for offset in re.findall(r":(0x[0-9a-f]+)", result.stdout)]
+    assert offsets or "no event" in result.stderr
+    code = padded.read_bytes()
+    assert code.count(REWRITTEN_NOPS[0]) > 1
+    assert not [offset for offset in offsets if code[offset:].startswith(REWRITTEN_NOPS)]
+
+
+def test_a_site_that_leaves_the_padding_before_a_loop_keeps_its_count(tmp_path, padded, engine):
+    recording = record(tmp_path, "-e", "weigh:3 total", "-e", "spin() n=$arg1", "-e", "spin+5 n=%di", padded,
+                       engine=engine)
+    assert recording.stdout == harness.run(padded).stdout
+    assert recording.values("total", "weigh:3") == [1, 2, 3]
+    assert recording.values("n", "spin()") == recording.values("n", "spin+5") == [5, 10, 15]
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,-Bsymbolic,-z,pack-relative-relocs"]], ids=["symbolic", "relative"])
+def test_an_instruction_that_the_loader_relocates_is_passed(tmp_path, engine, flags):
+    library = harness.compile_source(tmp_path, "long prices[] = { 5, 6, 7 }; long price(long i) { return prices[i]; }",
+                                     "-O2", "-fno-pic", "-mcmodel=large", "-shared", "-Wl,-z,notext", *flags,
+                                     name="libprices.so")
+    program = harness.compile_source(tmp_path, "long price(long); int main(void) { return price(2); }", library)
+    assert record(tmp_path, "-e", "price i", program, engine=engine, status=7).values("i") == [2]
+    assert "text relocation" in record(tmp_path, "-e", "price+0", program, engine=engine, status=125).stderr
+
+
+def test_a_semaphore_in_a_page_that_is_mapped_twice_is_left_to_ptrace(tmp_path):
+    program = harness.compile_source(tmp_path, SEMAPHORE, "-O2", "-fuse-ld=lld")
+    assert "semaphore" in record(tmp_path, "-e", "sdt_shop:sale arg1", program, status=125).stderr
+    assert "semaphore" in harness.probectl("add", "-n", "-x", program, "sdt_shop:sale", status=1).stderr
+    recording = record(tmp_path, "-e", "sdt_shop:sale arg1", program, engine="auto")
+    assert recording.values("arg1") == [1, 2, 3] and recording.records[0]["engine"] == "ptrace"
+
+
+def test_the_cure_for_that_semaphore_works(tmp_path):
+    program = harness.compile_source(tmp_path, SEMAPHORE, "-O2", "-fuse-ld=lld", "-Wl,-z,separate-loadable-segments")
+    assert record(tmp_path, "-e", "sdt_shop:sale arg1", program).values("arg1") == [1, 2, 3]
+
+
+def test_code_in_a_writable_segment_is_left_to_ptrace(tmp_path):
+    source = 'void f(int n) {} void _start(void) { f(4); __asm__("syscall" : : "a"(60), "D"(0)); }'
+    program = harness.compile_source(tmp_path, source, "-static", "-nostdlib", "-Wl,-N")
+    assert "writable" in record(tmp_path, "-e", "f n", program, status=125).stderr
+    assert record(tmp_path, "-e", "f n", program, engine="auto").values("n") == [4]
+
+
+def test_a_setting_that_moves_code_to_huge_pages_is_left_to_ptrace(tmp_path, tamperer):
+    words = "-e", "work number", tamperer, "move", "call 2", "--use-largepages=on"
+    assert "huge pages" in record(tmp_path, *words, status=125).stderr
+    assert record(tmp_path, *words, engine="auto").values("number") == [2]
+
+
+def test_the_kernel_is_kept_off_another_tracers_breakpoint(tmp_path, tamperer):
+    harness.need_engine("kernel")
+    with live.Process(tamperer) as program:
+        program.ask("")
+        with live.attached(tmp_path, program.pid, "-e", "work+0 number", engine="ptrace") as first:
+            assert "another tracer" in record(tmp_path, "-p", program.pid, "-e", "work+0", status=1).stderr
+            assert program.ask("call 2") == "7"
+            program.stdin.close()
+            assert first.finish().values("number") == [2]
