@@ -266,6 +266,8 @@ static struct bytes string_bytes(const struct reading *string, const struct mach
 		char *copy = arena_alloc(scratch, wanted);
 		bytes.data = copy;
 		bytes.size = machine->read_memory(machine, bytes.address, copy, wanted);
+	} else {
+		bytes.note = not_here;
 	}
 	return bytes;
 }

@@ -11,7 +11,7 @@ import guest as guests  # noqa: E402
 import harness  # noqa: E402
 
 KERNELS = Path(os.environ.get("PROBECTL_KERNELS", Path.home() / ".cache/probectl/kernels"))
-SERIES = ("6.1", "6.12")
+SERIES = (os.environ.get("PROBECTL_SERIES") or "6.1,6.12").split(",")
 # What a slow emulator causes, not a probe.
 HARMLESS = ("hrtimer: interrupt took", "perf: interrupt took too long", "clocksource", "sched: RT throttling",
             "sched: DL replenish", "Invalid ELF header magic")  # the last: busybox tries a packed module as it is

@@ -25,13 +25,13 @@ def turns_by_chain(records):
     return turns
 
 
-def attach_once(folder, pid, engine):
+def attach_once(folder, pid, **options):
     """A chain that is missed stays so, since each thread inherits from the one before."""
     def each_chain_has_run():
         turns = turns_by_chain(recorder.records())
         return len(turns) == CHAINS and min(map(len, turns.values())) >= 5
 
-    with live.attached(folder, pid, "-e", "work chain turn", engine=engine) as recorder:
+    with live.attached(folder, pid, "-e", "work chain turn", **options) as recorder:
         live.wait_for(each_chain_has_run, "every chain to be recorded")
         recording = recorder.finish(signal.SIGINT)
     recorder.path.unlink()
@@ -39,13 +39,22 @@ def attach_once(folder, pid, engine):
     return recording
 
 
-@pytest.mark.parametrize("pace", [[200], [0], [200, "fork"]], ids=["pausing", "flat out", "forking"])
-def test_no_thread_of_a_relay_is_missed_or_killed(tmp_path, relay, engine, pace):
+def check_attaches(folder, relay, pace, **options):
     with live.Process("nice", relay, CHAINS, *pace) as program:
         assert program.stdout.readline() == "ready\n"
         for _ in range(ATTACHES):
-            recording = attach_once(tmp_path, program.pid, engine)
+            recording = attach_once(folder, program.pid, **options)
             for turns in turns_by_chain(recording.records).values():
                 assert turns == list(range(turns[0], turns[0] + len(turns))), str(recording)
             assert "not in place" not in recording.stderr
         assert program.communicate(timeout=harness.TIMEOUT)[0] == "0 wrong\n"
+
+
+@pytest.mark.parametrize("pace", [[200], [0], [200, "fork"]], ids=["pausing", "flat out", "forking"])
+def test_no_thread_of_a_relay_is_missed_or_killed(tmp_path, relay, engine, pace):
+    check_attaches(tmp_path, relay, pace, engine=engine)
+
+
+def test_nor_where_the_events_have_to_be_opened_for_all_processes(tmp_path, relay):
+    check_attaches(tmp_path, relay, [200, "fork"], prefix=("prlimit", f"--nofile={48 + 4 * os.cpu_count()}"))
+    assert any("in every process" in log.read_text() for log in tmp_path.glob("*.log"))

@@ -1,4 +1,5 @@
 """A probe that is not in place is mended, or its absence is said, with the cause."""
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -138,12 +139,19 @@ def test_a_run_without_hits_says_what_was_in_place(tmp_path, tamperer, servant, 
 
 
 def test_more_threads_than_descriptors(tmp_path, servant, engine):
-    with Process(servant) as program:
+    limit = "prlimit", f"--nofile={56 + 4 * os.cpu_count()}"
+    with Process(servant) as program, Process(servant) as bystander:
         program.ask("busy 60")
-        recording = record(tmp_path, "-p", program.pid, "--max-hits", 2000, "-e", "work n", engine=engine,
-                           prefix=("prlimit", "--nofile=64:64"), status=0 if engine == "ptrace" else 1)
-        assert len(recording.hits()) == 2000 if engine == "ptrace" else "ulimit" in recording.stderr
-        assert program.ask("rest").endswith(" 0 wrong")
+        bystander.ask("busy 1")
+        with attached(tmp_path, program.pid, "-e", "work n if n < 0 || $tid != $pid && n % 64 == 0", engine=engine,
+                      prefix=limit) as recorder:
+            live.wait_for(lambda: len({each.get("tid") for each in recorder.records()}) > 60, "every thread")
+            program.ask("call -1")
+            bystander.ask("call -2")
+            recording = recorder.finish(signal.SIGINT)
+        assert program.ask("rest").endswith(" 0 wrong") and bystander.ask("rest").endswith(" 0 wrong")
+    assert {hit["pid"] for hit in recording.hits()} == {program.pid} and -1 in recording.values("n")
+    assert ("ulimit" in recording.notes) == (engine == "kernel")
 
 
 def test_zeros_are_not_taken_for_faults_when_mappings_are_lost(tmp_path, tamperer):

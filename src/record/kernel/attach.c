@@ -11,7 +11,7 @@
  *       thread 12   made after that: its first marker record shows that it is covered
  *
  * Attaching is done when every listed thread is covered, and none that we opened can still be in a clone from before.
- * If threads end faster than they can be opened, the events are opened for all processes instead.
+ * If threads end too fast for that, or descriptors run out, the events are opened for all processes instead.
  */
 #include <errno.h>
 #include <time.h>
@@ -255,18 +255,19 @@ static struct error *catch_up(struct attacher *attacher, bool *is_done)
 	return NULL;
 }
 
-static struct error *open_for_all(struct kernel_engine *engine)
+static struct error *open_for_all(struct kernel_engine *engine, const char *cause)
 {
 	kernel_close_descriptors(engine);
 	FOR_EACH(source, &engine->sources)
 		source->attributes.inherit = 0;
 	engine->may_be_doubled = false;
 	engine->keeps_to_family = true;
+	TRY(kernel_open_thread(engine, -1));
 	session_note(engine->engine.session,
-	             "threads start and end faster than they can be attached one by one; to miss none, "
-	             "the probes are set in every process that has the probed code, and slow it, though only yours are "
-	             "recorded");
-	return kernel_open_thread(engine, -1);
+	             "%s; so the probes are set in every process that has the probed code, and slow it, though only "
+	             "yours are recorded",
+	             cause);
+	return NULL;
 }
 
 static struct error *attach(struct attacher *attacher, bool *is_done)
@@ -281,12 +282,7 @@ static struct error *attach(struct attacher *attacher, bool *is_done)
 	}
 	/* One process may be another's new child. */
 	engine->may_be_doubled |= engine->attached.count > 1;
-	struct error *error = catch_up(attacher, is_done);
-	if (error && error->code == EMFILE) {
-		error_free(error);
-		return NULL;
-	}
-	return error;
+	return catch_up(attacher, is_done);
 }
 
 struct error *kernel_attach(struct kernel_engine *engine)
@@ -303,5 +299,12 @@ struct error *kernel_attach(struct kernel_engine *engine)
 	rings_free(&attacher.rings);
 	HASH_CLEAR(hh, attacher.threads);
 	arena_free(&attacher.arena);
-	return error || is_done ? error : open_for_all(engine);
+	if (error && error->code == EMFILE) {
+		error_free(error);
+		return open_for_all(engine,
+		                    "there are too few descriptors to attach to each thread (raise 'ulimit -Hn')");
+	}
+	return error || is_done
+	               ? error
+	               : open_for_all(engine, "threads start and end faster than they can be attached one by one");
 }
