@@ -110,12 +110,16 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 {
 	enum { FEW = 16 };
 	size_t without_code = 0, optimised = 0;
+	const struct routine *host = NULL; /* of a copy that is either */
 	const struct notes *notes = copies->items[0].instance->routine->image->set->notes;
 	FOR_EACH(copy, copies) {
 		point_list points = { 0 };
 		points_at_entry(arena, copy->instance, &points);
 		without_code += !points.count;
-		optimised += copy->instance->parent && routine_is_optimised(copy->instance->routine);
+		bool is_optimised = copy->instance->parent && routine_is_optimised(copy->instance->routine);
+		optimised += is_optimised;
+		if (is_optimised || !points.count)
+			host = copy->instance->routine;
 		FOR_EACH(point, &points) {
 			if (copy->by_ifunc)
 				bypass_siblings(arena, copy, copies, point);
@@ -134,13 +138,13 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 				"tell them apart by their callers, with -g%s",
 				advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_MERGING));
 	}
-	if (optimised || without_code)
+	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,
 		           describe_inlining(arena, place, MAX(optimised, without_code), without_code),
 		           ": inlined and optimised, so calls that the optimiser removed or merged are not counted "
 		           "exactly; "
 		           "probe a caller%s",
-		           advice_to_rebuild(arena, copies->items[0].instance->routine, REBUILD_NO_INLINING));
+		           advice_to_rebuild(arena, host, REBUILD_NO_INLINING));
 }
 
 static struct error *find_in_function(struct arena *arena, const struct place *place, const image_list *images,

@@ -83,6 +83,7 @@ bool plan_has_sites(const struct plan *plan, const struct probe *probe)
 
 struct gap {
 	const char *name, *note;
+	const struct routine *routine; /* of one of the sites */
 	bool wholly;
 	size_t sites;
 };
@@ -99,15 +100,13 @@ enum { GAPS_NAMED = 6 };
 struct gaps {
 	struct gap named[GAPS_NAMED];
 	size_t count, others, sites;
-	const struct routine *routine; /* of one of the sites */
 };
 
 static void count_gaps(const struct site *site, struct gaps *gaps)
 {
 	gaps->sites++;
-	gaps->routine = site->routine;
 	FOR_EACH(slot, &site->slots) {
-		struct gap gap = { .name = slot->reading.shape->name, .sites = 1 };
+		struct gap gap = { .name = slot->reading.shape->name, .routine = site->routine, .sites = 1 };
 		if (!(gap.note = reading_first_gap(reading_of_slot(site, slot), &gap.wholly)))
 			continue;
 		size_t i = 0;
@@ -131,7 +130,7 @@ static void say_gaps(const struct plan *plan, const struct probe *probe, const s
 		const char *cure = "";
 		if (same_text(gap->note, NOTE_OPTIMIZED_OUT))
 			cure = arena_printf(&arena, "; try another line%s",
-			                    advice_to_rebuild(&arena, gaps->routine, REBUILD_LESS_OPTIMISED));
+			                    advice_to_rebuild(&arena, gap->routine, REBUILD_LESS_OPTIMISED));
 		note_about(plan->images->notes, NOTE_FOR_USER,
 		           arena_printf(&arena, "%s'%s' at %s%s", gap->wholly ? "" : "part of ", gap->name, probe->name,
 		                        where),

@@ -13,26 +13,29 @@ struct attempt {
 static struct error *check_returns(struct plan *plan, const struct probe *probe, const spot_list *spots)
 {
 	struct arena *arena = &plan->arena;
-	const struct routine *first = spots->items[0].point.instance->routine;
+	const struct routine *host = NULL; /* of an inlined copy */
 	size_t inlined = 0;
 	FOR_EACH(spot, spots) {
 		struct routine *routine = spot->point.instance->routine;
 		inlined += spot->point.instance->parent != NULL;
+		if (spot->point.instance->parent)
+			host = routine;
 		if (!spot->point.instance->parent && routine->image->kind == IMAGE_PROGRAM &&
 		    !routine_code(routine)->is_complete)
 			note_about(plan->images->notes, NOTE_FOR_RECORDING, spot->func,
 			           ": part of the code cannot be decoded, so a return there counts as unpaired");
 	}
+	if (!host)
+		return NULL;
 	if (inlined == spots->count)
 		return error_hint(
 			error_new("%s is always inlined, so its returns cannot be seen", spots->items[0].func),
 			"probe its entry or one of its lines%s",
-			advice_to_rebuild(arena, first, REBUILD_NOT_THIS_INLINED));
-	if (inlined)
-		note_about(plan->images->notes, NOTE_FOR_RECORDING, probe->name,
-		           ": the returns of inlined copies cannot be seen, so those calls count as unpaired; time a "
-		           "caller%s",
-		           advice_to_rebuild(arena, first, REBUILD_NO_INLINING));
+			advice_to_rebuild(arena, host, REBUILD_NOT_THIS_INLINED));
+	note_about(plan->images->notes, NOTE_FOR_RECORDING, probe->name,
+	           ": the returns of inlined copies cannot be seen, so those calls count as unpaired; time a "
+	           "caller%s",
+	           advice_to_rebuild(arena, host, REBUILD_NO_INLINING));
 	return NULL;
 }
 
@@ -87,7 +90,7 @@ static void settle_failures(struct plan *plan, const struct probe *probe, const 
 		note_skipped(plan, probe, &skipped, why);
 }
 
-static void note_doubts(const struct site_builder *builder, const struct routine *routine)
+static void note_doubts(const struct site_builder *builder)
 {
 	struct arena *arena = &builder->plan->arena;
 	const struct notes *notes = builder->plan->images->notes;
@@ -97,7 +100,7 @@ static void note_doubts(const struct site_builder *builder, const struct routine
 		                        plural(builder->unsure)),
 		           ": the count may be off, as the optimiser may have joined, copied or skipped paths; "
 		           "for a sure count probe a line with a call or a store in it%s",
-		           advice_to_rebuild(arena, routine, REBUILD_LESS_OPTIMISED));
+		           advice_to_rebuild(arena, builder->unsure_in, REBUILD_LESS_OPTIMISED));
 	if (builder->uncancellable)
 		note_about(notes, NOTE_FOR_RECORDING, builder->probe->name,
 		           ": a jump that cannot be probed leads back to it, and counts as a hit; probe another line");
@@ -129,7 +132,7 @@ static struct error *add_sites(struct plan *plan, struct probe *probe, const spo
 		if (!attempts[i].error)
 			(spec_fires_at_return(spec) ? sites_add_returns : sites_add_hit)(&builder, &spots->items[i],
 			                                                                 &attempts[i].report);
-	note_doubts(&builder, spots->items[0].point.instance->routine);
+	note_doubts(&builder);
 	return NULL;
 }
 

@@ -79,6 +79,8 @@ struct site *site_add_at(struct site_builder *builder, enum site_role role, cons
 	struct site *site = site_add(builder, role, point->instance->routine, point->address, func);
 	site->point = arena_copy(&builder->plan->arena, point, sizeof(*point));
 	builder->unsure += point->count_unsure;
+	if (point->count_unsure)
+		builder->unsure_in = site->routine;
 	FOR_EACH(bypass, &point->bypasses)
 		site_add_bypass(builder, site, bypass, point->address);
 	return site;

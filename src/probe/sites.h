@@ -8,6 +8,7 @@ struct site_builder {
 	const struct probe *probe;
 	VEC(struct keeper *) capturers; /* one for each routine whose entry values are needed */
 	size_t unsure, uncancellable;
+	const struct routine *unsure_in; /* one of those */
 };
 
 struct site *site_add(struct site_builder *builder, enum site_role role, struct routine *routine, uint64_t address,

@@ -36,13 +36,13 @@ void wait_turn(int own) { swapcontext(&contexts[own], &contexts[!own]); leaf(); 
 void run(int own) { wait_turn(own); }
 int main(void)
 {
-	for (int i = 0; i < 2; i++) {
-		getcontext(&contexts[i]);
-		contexts[i].uc_stack = (stack_t){ .ss_sp = stacks[i], .ss_size = sizeof stacks[i] };
-		contexts[i].uc_link = &contexts[i + 1];
-		makecontext(&contexts[i], (void (*)(void))run, 1, i);
-	}
-	swapcontext(&contexts[2], &contexts[0]);
+    for (int i = 0; i < 2; i++) {
+        getcontext(&contexts[i]);
+        contexts[i].uc_stack = (stack_t){ .ss_sp = stacks[i], .ss_size = sizeof stacks[i] };
+        contexts[i].uc_link = &contexts[i + 1];
+        makecontext(&contexts[i], (void (*)(void))run, 1, i);
+    }
+    swapcontext(&contexts[2], &contexts[0]);
 }
 """
 OLD_KERNEL = "setarch", "--uname-2.6"
@@ -159,7 +159,9 @@ def test_a_command_that_cannot_start_leaves_the_output_alone(tmp_path, servant, 
         output.write_text("precious")
         output.chmod(0o644)
     harness.probectl("record", "--engine", engine, "-x", servant, "-e", "work", "-o", output, script, status=127)
-    assert (output.read_text(), output.stat().st_mode & 0o777) == ("precious", 0o644) if is_there else not output.exists()
+    assert output.exists() == is_there
+    if is_there:
+        assert (output.read_text(), output.stat().st_mode & 0o777) == ("precious", 0o644)
 
 
 def test_script_with_swapped_files_leaves_the_recording_alone(tmp_path):
@@ -199,8 +201,8 @@ def test_auto_and_doctor_agree_on_a_kernel_that_is_too_old(tmp_path, servant):
 def test_auto_and_doctor_agree_on_a_kernel_without_uprobes(tmp_path, servant):
     harness.need_engine("kernel")
     tracing = harness.uprobe_events().parent
-    bare = ("unshare", "--mount", "sh", "-c",
-            f'mount -t tmpfs none {tracing} && mkdir {tracing}/events && touch {tracing}/dynamic_events && exec "$@"', "-")
+    script = f"mount -t tmpfs none {tracing} && mkdir {tracing}/events && touch {tracing}/dynamic_events"
+    bare = "unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "-"
     recording = record(tmp_path, "-e", "work n", servant, "call 1", engine="auto", prefix=bare)
     assert "no uprobes" in recording.stderr and recording.values("n") == [1]
     assert "it will use the ptrace engine" in harness.run(*bare, harness.probectl_path(), "doctor").stdout

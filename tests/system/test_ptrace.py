@@ -335,8 +335,9 @@ def test_the_breakpoints_of_a_killed_tracing_process_are_taken_out(tmp_path, tam
 def test_a_busy_program_survives_a_crash_of_the_tracing_process(tmp_path, start, may_attach, builder, crash):
     job = start("nice", builder(tmp_path, "busy"))
     pid = pid_when_ready(job)
+    no_core = "prlimit", "--core=0"
     for _ in range(10):
-        with live.attached(tmp_path, pid, "-e", "step() n", engine="ptrace", prefix=("prlimit", "--core=0")) as probectl:
+        with live.attached(tmp_path, pid, "-e", "step() n", engine="ptrace", prefix=no_core) as probectl:
             probectl.wait_for_records(100)
             os.kill(int(status_of(pid, "TracerPid")), crash)
             assert probectl.wait(harness.TIMEOUT) == 1 and "took the probes out" in probectl.log.read_text()
