@@ -271,6 +271,8 @@ libprobectl_a_SOURCES = \
 	src/record/engine.h \
 	src/record/engine_choice.c \
 	src/record/engine_choice.h \
+	src/record/huge_pages.c \
+	src/record/huge_pages.h \
 	src/record/kernel/attach.c \
 	src/record/kernel/clock.c \
 	src/record/kernel/definitions.c \

@@ -102,6 +102,16 @@ bool proc_is_alive(pid_t pid)
 	return proc_status_field(pid, "Threads", 10) > tids.count;
 }
 
+pid_t proc_living_thread(pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list tids = is_running(pid) ? (address_list){ 0 } : proc_threads(&arena, pid);
+	FOR_EACH(tid, &tids)
+		if (is_running((pid_t)*tid))
+			return (pid_t)*tid;
+	return pid;
+}
+
 static address_list ids_in(struct arena *arena, const char *folder)
 {
 	address_list ids = { 0 };

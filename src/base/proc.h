@@ -27,6 +27,8 @@ struct proc_stat proc_stat(pid_t tid);
 bool proc_exists(pid_t tid);
 /* Whether any thread of the process has yet to begin its exit. */
 bool proc_is_alive(pid_t pid);
+/* One through which its memory and its program can be reached: a main thread that has ended has neither. */
+pid_t proc_living_thread(pid_t pid);
 
 address_list proc_processes(struct arena *arena);
 /* Oldest first. A thread that ends meanwhile can hide those after it. */

@@ -37,6 +37,7 @@ int compare_leading_u64(const void *left, const void *right);
 
 uint64_t hash_bytes(const void *bytes, size_t size);
 uint64_t monotonic_ns(void);
+uint64_t realtime_ns(void);
 
 static inline int compare_u64(uint64_t left, uint64_t right)
 {

@@ -14,6 +14,7 @@ struct mapped_file {
 struct mapping {
 	uint64_t start, end, file_offset;
 	struct mapped_file *file; /* NULL for anonymous memory */
+	uint64_t mapped_at;       /* by realtime_ns, at the latest */
 	bool readable, executable;
 };
 

@@ -5,12 +5,30 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* The headers and the build id. */
-static uint64_t hash_of_head(int fd)
+enum { HEAD_SIZE = 4096 /* the headers and the build id */, CODE_SIZE = 64 };
+
+static uint64_t hash_at(int fd, uint64_t offset, size_t size)
 {
-	uint8_t head[4096];
-	ssize_t size = pread(fd, head, sizeof(head), 0);
-	return hash_bytes(head, (size_t)MAX(size, 0));
+	uint8_t bytes[HEAD_SIZE];
+	ssize_t got = pread(fd, bytes, size, (off_t)offset);
+	return hash_bytes(bytes, (size_t)MAX(got, 0));
+}
+
+static struct watched_file *own_file(const struct image *image)
+{
+	FOR_EACH(file, &image->files)
+		if (file->fd == image->fd)
+			return file;
+	return NULL;
+}
+
+void image_watch_code(struct image *image, uint64_t address)
+{
+	uint64_t offset = 0;
+	struct watched_file *file = own_file(image);
+	error_free(image_file_offset(image, address, &offset));
+	if (file)
+		PUSH(&image->arena, &file->code, { offset, hash_at(file->fd, offset, CODE_SIZE) });
 }
 
 void image_watch_file(struct image *image, int fd, const char *path)
@@ -18,7 +36,7 @@ void image_watch_file(struct image *image, int fd, const char *path)
 	struct watched_file file = { .fd = fd, .path = arena_strdup(&image->arena, path) };
 	if (fstat(fd, &file.status) != 0)
 		return;
-	file.head_hash = hash_of_head(fd);
+	file.head_hash = hash_at(fd, 0, HEAD_SIZE);
 	PUSH(&image->arena, &image->files, file);
 }
 
@@ -27,33 +45,60 @@ static bool is_same_time(struct timespec left, struct timespec right)
 	return left.tv_sec == right.tv_sec && left.tv_nsec == right.tv_nsec;
 }
 
-/* A copy may bring the old modification time with it, as those of reproducible builds do. */
-static bool has_changed(struct watched_file *file)
+static bool looks_the_same(const struct watched_file *file)
+{
+	FOR_EACH(code, &file->code)
+		if (hash_at(file->fd, code->offset, CODE_SIZE) != code->hash)
+			return false;
+	return hash_at(file->fd, 0, HEAD_SIZE) == file->head_hash;
+}
+
+/*
+ * The time alone does not tell: touch gives a new one, and a copy may bring the old one with it, as those of
+ * reproducible builds do. Only a build id can vouch for the parts that are not compared.
+ */
+static bool has_changed(const struct image *image, struct watched_file *file)
 {
 	struct stat now;
 	if (file->has_changed || fstat(file->fd, &now) != 0)
 		return file->has_changed;
-	file->has_changed =
-		now.st_size != file->status.st_size || !is_same_time(now.st_mtim, file->status.st_mtim) ||
-		(!is_same_time(now.st_ctim, file->status.st_ctim) && hash_of_head(file->fd) != file->head_hash);
-	file->status.st_ctim = now.st_ctim;
+	bool is_touched = !is_same_time(now.st_mtim, file->status.st_mtim);
+	bool needs_a_look = is_touched || !is_same_time(now.st_ctim, file->status.st_ctim);
+	file->has_changed = now.st_size != file->status.st_size || (is_touched && !image->build_id) ||
+	                    (needs_a_look && !looks_the_same(file));
+	file->touches += is_touched;
+	file->status = now;
 	return file->has_changed;
 }
 
 const char *image_changed_file(struct image *image)
 {
 	FOR_EACH(file, &image->files)
-		if (!image->changed_file && has_changed(file))
+		if (!image->changed_file && has_changed(image, file))
 			image->changed_file = file->path;
 	return image->changed_file;
 }
 
+static bool is_after(struct timespec stamp, uint64_t time)
+{
+	return stamp.tv_sec > 0 && (uint64_t)stamp.tv_sec * 1000000000 + (uint64_t)stamp.tv_nsec > time;
+}
+
+/* A rename sets the one time, and anybody may set the other. */
+void image_check_written_since(struct image *image, uint64_t time)
+{
+	if (is_after(image->status.st_ctim, time) && is_after(image->status.st_mtim, time))
+		image->changed_file = image->path;
+}
+
 bool image_is_overwritten(struct image *image)
 {
-	FOR_EACH(file, &image->files)
-		if (file->fd == image->fd)
-			return has_changed(file);
-	return false;
+	return own_file(image) && has_changed(image, own_file(image));
+}
+
+unsigned image_touches(const struct image *image)
+{
+	return own_file(image) ? own_file(image)->touches : 0;
 }
 
 bool image_metadata_has_changed(const struct image *image)

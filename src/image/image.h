@@ -16,12 +16,18 @@ struct segment {
 	bool executable, writable;
 };
 
+struct watched_code {
+	uint64_t offset, hash;
+};
+
 /* One of an image's files, as it was when it was opened. */
 struct watched_file {
 	int fd;
 	const char *path;
 	struct stat status;
 	uint64_t head_hash;
+	VEC(struct watched_code) code;
+	unsigned touches; /* how often it had a new time and the same contents */
 	bool has_changed;
 };
 

@@ -54,9 +54,13 @@ static const char *cure_of(const struct names *names, const struct comparison *c
 		                                { "long", "unsigned long" } };
 	const struct type *type = comparison->type;
 	const char *operand = text_of(names, comparison->operand);
+	enum term_kind kind = comparison->operand->kind;
+	if (kind == TERM_BINARY || kind == TERM_CHOICE)
+		operand = arena_printf(names->arena, "(%s)", operand);
 	if (type == &raw_word)
 		return arena_printf(names->arena,
-		                    "%s has no type, and is taken as 64 bits without a sign; write (int)%s or (long)%s",
+		                    "%s has no type, and is taken as 64 bits without a sign; write (int)%s, or "
+		                    "(long)%s if it is a long",
 		                    operand, operand, operand);
 	const char *cause = arena_printf(
 		names->arena, "%s is %s%s", operand, type->name,
@@ -84,7 +88,7 @@ void comparison_note_if_settled(const struct names *names, const struct comparis
 	if (is_settled(comparison, values, constant, &outcome))
 		verdict = outcome ? "always holds" : "can never hold";
 	else if (type == &raw_word && (int64_t)comparison->constant < 0 && (int64_t)comparison->constant >= INT32_MIN)
-		verdict = "does not see a negative int";
+		verdict = "is right for a long, but not for a negative int";
 	if (verdict)
 		note_about(names->image->set->notes, NOTE_FOR_RECORDING,
 		           names->spec->name ? names->spec->name : names->spec->place.text, ": '%s' %s: %s",

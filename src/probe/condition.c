@@ -195,6 +195,10 @@ static void check_comparison(struct operand_source *source, const struct term *t
 		                         .operand = is_swapped ? term->right : term->left,
 		                         .type = operand.source,
 		                         .bits = operand.bits };
+	if (!operand.source && operand.is_unsigned) { /* a result of arithmetic */
+		comparison.bits = operand.is_long ? 64 : 32;
+		comparison.type = type_integer(arena_of(source), comparison.bits / 8, false);
+	}
 	balance(arena_of(source), &operand, &constant);
 	if (!comparison.type || constant.expr->kind != EXPR_CONSTANT || operand.expr->kind == EXPR_CONSTANT)
 		return;

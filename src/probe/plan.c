@@ -121,20 +121,40 @@ static void count_gaps(const struct site *site, struct gaps *gaps)
 	}
 }
 
+static const char *describe_gap(struct arena *arena, const struct gap *gap, size_t sites)
+{
+	return arena_printf(arena, "%s'%s'%s", gap->wholly ? "" : "part of ", gap->name,
+	                    sites > 1 ? arena_printf(arena, " (%zu of %zu sites)", gap->sites, sites) : "");
+}
+
+/* Empty unless `first` is the first with its reason. */
+static string_list gaps_like(struct arena *arena, const struct gaps *gaps, const struct gap *first)
+{
+	string_list names = { 0 };
+	for (const struct gap *gap = gaps->named; gap < gaps->named + gaps->count; gap++) {
+		if (!same_text(gap->note, first->note))
+			continue;
+		if (gap < first)
+			break;
+		PUSH(arena, &names, describe_gap(arena, gap, gaps->sites));
+	}
+	return names;
+}
+
 static void say_gaps(const struct plan *plan, const struct probe *probe, const struct gaps *gaps)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	for (const struct gap *gap = gaps->named; gap < gaps->named + gaps->count; gap++) {
-		const char *where =
-			gaps->sites > 1 ? arena_printf(&arena, " (%zu of %zu sites)", gap->sites, gaps->sites) : "";
+		string_list names = gaps_like(&arena, gaps, gap);
 		const char *cure = "";
 		if (same_text(gap->note, NOTE_OPTIMIZED_OUT))
 			cure = arena_printf(&arena, "; try another line%s",
 			                    advice_to_rebuild(&arena, gap->routine, REBUILD_LESS_OPTIMISED));
-		note_about(plan->images->notes, NOTE_FOR_USER,
-		           arena_printf(&arena, "%s'%s' at %s%s", gap->wholly ? "" : "part of ", gap->name, probe->name,
-		                        where),
-		           " cannot be read (%s)%s", gap->note, cure);
+		if (names.count)
+			note_about(
+				plan->images->notes, NOTE_FOR_USER,
+				arena_printf(&arena, "%s at %s", names_joined(&arena, &names, GAPS_NAMED), probe->name),
+				" cannot be read (%s)%s", gap->note, cure);
 	}
 	if (gaps->others)
 		note_about(

@@ -52,8 +52,9 @@ struct site {
 	bool after_return;  /* a kretprobe on the function at `address` */
 	bool is_foreign;    /* a return of another function, which matters only after a tail call */
 	bool may_be_bypassed;
-	bool is_dropped;           /* from the plan, perhaps after an engine has taken it */
-	const struct point *point; /* of an entry or a hit */
+	bool is_bypassed_by_thread; /* it or one of its bypasses has no frame */
+	bool is_dropped;            /* from the plan, perhaps after an engine has taken it */
+	const struct point *point;  /* of an entry or a hit */
 
 	/* Each may be NULL. */
 	const struct expr *guard;         /* the site acts only if this is not 0 */

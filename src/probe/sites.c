@@ -72,6 +72,7 @@ void site_add_bypass(struct site_builder *builder, struct site *site, const stru
 	site->may_be_bypassed = true;
 	use_own_frame(builder, hidden);
 	use_own_frame(builder, site);
+	site->is_bypassed_by_thread |= (hidden->frame->kind == EXPR_MISSING) != (site->frame->kind == EXPR_MISSING);
 }
 
 struct site *site_add_at(struct site_builder *builder, enum site_role role, const struct point *point, const char *func)

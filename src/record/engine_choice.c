@@ -7,6 +7,7 @@
 #include "base/proc.h"
 #include "image/kernel.h"
 #include "probe/fetch.h"
+#include "record/huge_pages.h"
 #include "tracefs/perf_event.h"
 #include "tracefs/tracefs.h"
 
@@ -69,42 +70,17 @@ static const char *kernels_part(const struct run_options *options, const struct 
 	return probes_programs(plan, false) ? "probe the kernel or its modules" : NULL;
 }
 
-/* Settings that make a program copy its code to huge pages, with the kernel's breakpoints in it. */
-static const char *find_code_mover(char *const *words)
-{
-	static const char *const settings[] = { "--use-largepages=on", "--use-largepages=silent", "HUGETLB_ELFMAP=R",
-		                                "liblppreload.so", "opcache.huge_code_pages=1" };
-	for (; *words; words++)
-		for (size_t i = 0; i < COUNT_OF(settings); i++)
-			if (strstr(*words, settings[i]))
-				return settings[i];
-	return NULL;
-}
-
-/* They move the program's own code, and leave its libraries alone. */
-static bool probes_more_than_libraries(const struct plan *plan)
-{
-	FOR_EACH(probe, &plan->probes)
-		if ((*probe)->image->kind == IMAGE_PROGRAM && !strstr(base_name((*probe)->image->path), ".so"))
-			return true;
-	return false;
-}
-
 /* Why the kernel's probes would miss their hits or do harm, as far as that can be foreseen. */
 static struct error *foresee_harm(const struct run_options *options, const struct plan *plan)
 {
 	FOR_EACH(site, &plan->sites)
 		if (site_image(*site)->kind == IMAGE_PROGRAM)
 			TRY(definition_check(site_image(*site), (*site)->address, (*site)->semaphore));
-	if (!options->command.argv || !probes_more_than_libraries(plan))
-		return NULL;
-	const char *setting = find_code_mover(options->command.argv);
-	if (!setting && !(setting = find_code_mover(environ)))
-		return NULL;
-	return error_hint(error_new("with %s the program copies its code to huge pages, and a copy of the kernel's "
-	                            "breakpoint would kill it",
-	                            setting),
-	                  "record with --engine ptrace, or without that setting");
+	FOR_EACH(probe, &plan->probes)
+		if (options->command.argv && (*probe)->image->kind == IMAGE_PROGRAM &&
+		    (probe == plan->probes.items || probe[-1]->image != (*probe)->image))
+			TRY(huge_pages_foresee(&options->command, (*probe)->image));
+	return NULL;
 }
 
 static struct error *check_kernel(const struct run_options *options, const struct plan *plan)

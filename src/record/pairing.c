@@ -162,6 +162,14 @@ static struct error *act(const struct step *step)
 	}
 }
 
+/* The others are helpers, which fire whether that place is reached or not. */
+static bool is_the_users_place(const struct site *site)
+{
+	if (site->role == SITE_ENTRY)
+		return site->keeper->awaits_return;
+	return site->role == SITE_UNSEEN_CALL || (site->info && !site->is_foreign && site->role != SITE_LANDING);
+}
+
 static struct error *fire_site(struct step *step)
 {
 	const struct site *site = step->site;
@@ -174,7 +182,9 @@ static struct error *fire_site(struct step *step)
 	                  !(site->stack && expr_evaluate(site->stack, machine, &step->key.stack));
 	if (site->may_be_bypassed || site->role == SITE_BYPASS) {
 		struct step jump = *step;
-		if (!jump.has_frame) /* without a frame, the thread tells jumps apart well enough */
+		if (!jump.has_frame ||
+		    (site->cancels ? site->cancels : site)
+		            ->is_bypassed_by_thread) /* without a frame, the thread tells jumps apart well enough */
 			jump.key =
 				(struct call_key){ .pid = step->key.pid, .frame = (uint64_t)step->firing->thread->tid };
 		jump.has_frame = true;
@@ -183,6 +193,7 @@ static struct error *fire_site(struct step *step)
 		if (is_cancelled(&jump))
 			return NULL;
 	}
+	step->session->probe_has_fired[site->probe->index] |= is_the_users_place(site);
 	const struct kept_call *entry = site->captured_from ? find(step, site->captured_from->id) : NULL;
 	machine->captured = entry ? entry->captured : NULL;
 	return act(step);
@@ -201,7 +212,6 @@ struct error *session_fire(struct session *session, struct site *const *sites, s
 	firing->machine->comm = firing->thread->comm;
 	for (size_t i = 0; i < count && !error; i++) {
 		step.site = sites[i];
-		session->probe_has_fired[sites[i]->probe->index] = true;
 		error = fire_site(&step);
 	}
 	arena_reset(&session->scratch);

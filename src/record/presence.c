@@ -11,28 +11,42 @@
 
 enum {
 	MS = 1000 * 1000,
-	ROUND_NS = 500 * MS,
+	ROUND_NS = 40 * MS,
+	LONGEST_REST_NS = 2000 * MS,
 	MOST_PER_POLL_NS = 2 * MS,
 	MOST_AT_ONCE_NS = 200 * MS,
 	REST_PER_WORK = 50,
 	SECOND_LOOK_AFTER_US = 2000,
 };
 
-enum cause { CAUSE_NONE, CAUSE_OTHER_FILE, CAUSE_MOVED, CAUSE_WRITABLE, CAUSE_SHARED, CAUSE_COPIED_UP, CAUSE_GONE };
+enum cause {
+	CAUSE_NONE,
+	CAUSE_OTHER_FILE,
+	CAUSE_MOVED,
+	CAUSE_WRITABLE,
+	CAUSE_SHARED,
+	CAUSE_COPIED_UP,
+	CAUSE_GONE,
+	CAUSE_MAPPED_AGAIN,
+	CAUSE_PATCHED
+};
 
 static const char *const explanations[] = {
 	[CAUSE_OTHER_FILE] = "it runs another file under that name, as after a rebuild; "
 			     "record again, or name the file that it runs with -x /proc/PID/exe",
-	[CAUSE_MOVED] =
-		"it has moved the code to other memory, as for huge pages, where the kernel's probes do not work, "
-		"and a breakpoint that was copied with it kills it with SIGTRAP; use --engine ptrace",
-	[CAUSE_WRITABLE] =
-		"it has made the code writable, and the kernel sets no probe in such code; use --engine ptrace",
+	[CAUSE_MOVED] = "it has moved the code to other memory, as for huge pages, where the kernel's probes "
+			"do not work, and a breakpoint that was copied with it kills it with SIGTRAP; "
+			"use --engine ptrace",
+	[CAUSE_WRITABLE] = "it has made the code writable, and the kernel sets no probe in such code; "
+			   "use --engine ptrace",
 	[CAUSE_SHARED] = "it has mapped the code shared, where a breakpoint would change the file; map it privately",
 	[CAUSE_COPIED_UP] = "it may run the overlay's lower copy of the file, which has been copied up since; "
 			    "restart it, or use --engine ptrace",
 	[CAUSE_GONE] = "the breakpoint is gone, as when a program discards a page of code (madvise) or patches it, or "
 		       "another tracer removes it; record again, or use --engine ptrace, which puts it back",
+	[CAUSE_MAPPED_AGAIN] = "it has mapped that part of the code a second time, as V8 does, and ptrace "
+			       "probes only what the loader maps; use --engine kernel",
+	[CAUSE_PATCHED] = "other code has been written over the breakpoint, as by a hook; probe a later line",
 };
 
 struct finding {
@@ -58,13 +72,7 @@ static struct inspected inspect(int32_t pid, int access)
 {
 	struct inspected process = { .pid = pid };
 	error_free(maps_read(&process.arena, pid, &process.lines));
-	pid_t thread = pid;
-	/* A main thread that has ended has no memory. */
-	if (proc_stat(pid).is_exiting) {
-		address_list tids = proc_threads(&process.arena, pid);
-		thread = tids.count ? (pid_t)tids.items[tids.count - 1] : pid;
-	}
-	process.memory = open(proc_path(&process.arena, thread, "mem"), access | O_CLOEXEC);
+	process.memory = open(proc_path(&process.arena, proc_living_thread(pid), "mem"), access | O_CLOEXEC);
 	return process;
 }
 
@@ -82,8 +90,11 @@ void presence_begin(struct session *session, const struct plan *plan)
 		struct probed_address probed = { .address = (*site)->address };
 		bool is_new = !file->addresses.count ||
 		              file->addresses.items[file->addresses.count - 1].address != probed.address;
-		if (is_new && image_read(image, probed.address, probed.original, live_arch_of_host()->breakpoint_size))
+		if (is_new &&
+		    image_read(image, probed.address, probed.original, live_arch_of_host()->breakpoint_size)) {
 			PUSH(&session->arena, &file->addresses, probed);
+			image_watch_code(image, probed.address);
+		}
 	}
 	presence->round = 1;
 }
@@ -153,8 +164,9 @@ void presence_on_map(struct session *session, struct process *process, const str
 {
 	struct presence *presence = &session->presence;
 	FOR_EACH(file, &presence->files) {
+		/* The kernel may report a file of an overlay with the inode that it has in its layer. */
 		bool has_inode = image_has_inode(file->image, line->inode);
-		if (is_namesake(presence, file, line) && !image_is_at_its_path(file->image)) {
+		if (is_namesake(presence, file, line) && !(file->is_in_overlay && image_is_at_its_path(file->image))) {
 			say(session, file, process->pid, (struct finding){ .cause = CAUSE_OTHER_FILE });
 		} else if (has_inode || same_text(line->path, file->image->path)) {
 			process->has_probed_file = true;
@@ -166,36 +178,59 @@ void presence_on_map(struct session *session, struct process *process, const str
 	process->needs_check |= line->mapping.executable && process->has_probed_file;
 }
 
+/* Hits that are still on their way may be in an earlier such time. */
+static void doubt_until(struct session *session, struct probed_file *file, uint64_t time)
+{
+	if (file->doubted_until <= session->now)
+		file->doubted_from = session->presence.files_checked_at;
+	file->doubted_until = time;
+}
+
+static void note_overwritten(struct session *session, struct probed_file *file)
+{
+	session->presence.overwritten = file;
+	file->has_problem = true;
+	doubt_until(session, file, UINT64_MAX);
+	const char *harm = ". The latest hits count as lost, and a process that ran the new contents meanwhile "
+			   "may have gone wrong, as the kernel put the old probes into them";
+	session_note(session,
+	             "%s was overwritten in place, so the recording ends here%s; "
+	             "record again, and next time remove the file or rename a new one over it",
+	             file->image->path, session->presence.mend ? "" : harm);
+}
+
+/* The kernel sets its probes by inode and offset, whatever is there. */
+static void check_for_kernel(struct session *session, struct probed_file *file)
+{
+	if (file->touches != image_touches(file->image)) {
+		file->touches = image_touches(file->image);
+		doubt_until(session, file, session_clock(session));
+		session_note(session,
+		             "%s was touched, or written again as it was; any hits of that moment count as lost, "
+		             "as it may have had other contents in between",
+		             file->image->path);
+	}
+	if (file->is_in_overlay && image_metadata_has_changed(file->image)) {
+		file->has_problem = true;
+		session_note(
+			session,
+			"the mode, owner, times or links of %s were changed; if the overlay copied it up for that, "
+			"processes that start from now on are not probed: record again",
+			file->image->path);
+	}
+}
+
 void presence_check_files(struct session *session)
 {
 	struct presence *presence = &session->presence;
 	uint64_t now = session_clock(session);
 	FOR_EACH(file, &presence->files) {
-		if (presence->overwritten)
-			return;
-		if (image_is_overwritten(file->image)) {
-			presence->overwritten = file;
-			file->has_problem = true;
-			session_note(
-				session,
-				"%s was overwritten in place, so the recording ends here%s; "
-				"record again, and next time remove the file or rename a new one over it",
-				file->image->path,
-				presence->mend
-					? ""
-					: ". The latest hits count as lost, and a process that ran the new contents "
-					  "meanwhile may have gone wrong, as the kernel put the old probes into them");
-		} else if (!presence->mend && file->is_in_overlay && image_metadata_has_changed(file->image)) {
-			file->has_problem = true;
-			session_note(
-				session,
-				"the mode, owner or links of %s were changed; if the overlay copied it up for that, "
-				"processes that start from now on are not probed: record again",
-				file->image->path);
-		}
+		if (image_is_overwritten(file->image))
+			note_overwritten(session, file);
+		else if (!presence->mend)
+			check_for_kernel(session, file);
 	}
-	if (!presence->overwritten)
-		presence->files_checked_at = now;
+	presence->files_checked_at = now;
 }
 
 /* Neighbouring addresses share one read. */
@@ -238,7 +273,7 @@ static enum cause cause_at(const struct presence *presence, const struct probed_
 	if (line->shared && image_has_inode(file->image, line->inode))
 		return CAUSE_SHARED;
 	if (presence->mend)
-		return CAUSE_GONE;
+		return CAUSE_PATCHED; /* or the engine will put it back */
 	if (!image_has_inode(file->image, line->inode))
 		return CAUSE_MOVED;
 	if (line->writable)
@@ -246,27 +281,51 @@ static enum cause cause_at(const struct presence *presence, const struct probed_
 	return file->is_in_overlay && !file->seen_in ? CAUSE_COPIED_UP : CAUSE_GONE;
 }
 
+/* A loaded copy of a file, or with `only`, one mapping of a part of it. */
+struct copy {
+	uint64_t bias;
+	const struct maps_line *only;
+};
+
+/* Memory that the program is still filling with a copy of its code. */
+static bool is_being_moved(const struct probed_file *file, const struct maps_line *line)
+{
+	return line->writable && !image_has_inode(file->image, line->inode);
+}
+
 static void look_at_copy(const struct presence *presence, const struct probed_file *file,
-                         const struct inspected *process, uint64_t bias, struct finding *finding)
+                         const struct inspected *process, struct copy copy, struct finding *finding)
 {
 	struct code_page page = { .start = UINT64_MAX };
 	FOR_EACH(probed, &file->addresses) {
-		const struct maps_line *line = maps_line_at(&process->lines, bias + probed->address);
-		const uint8_t *code = line && line->mapping.executable
-		                              ? code_at_address(process, &page, bias + probed->address)
-		                              : NULL;
-		if (!code)
+		uint64_t address = copy.bias + probed->address;
+		const struct maps_line *line = maps_line_at(&process->lines, address);
+		bool is_code = line && line->mapping.executable && (!copy.only || line == copy.only);
+		const uint8_t *code = is_code ? code_at_address(process, &page, address) : NULL;
+		if (!code || (presence->mend && !is_breakpoint(code) && is_being_moved(file, line) && !*code))
 			continue;
-		enum cause cause = cause_at(presence, file, line);
+		enum cause cause = presence->mend && copy.only ? CAUSE_MAPPED_AGAIN : cause_at(presence, file, line);
 		if (is_breakpoint(code) && cause != CAUSE_MOVED) {
 			finding->present++;
 			continue;
 		}
-		if (is_breakpoint(code))
-			remove_copied_breakpoint(process, probed, bias);
+		if (is_breakpoint(code) && image_has_code_in(file->image, process->memory, probed->address, address))
+			remove_copied_breakpoint(process, probed, copy.bias);
 		finding->absent++;
 		finding->cause = cause;
 	}
+}
+
+/* The bias that the code in this mapping has, if it has any. */
+static bool bias_of_line(const struct probed_file *file, const struct maps_line *line, uint64_t *bias)
+{
+	const struct mapping *mapping = &line->mapping;
+	FOR_EACH(segment, &file->image->segments) {
+		*bias = mapping_bias(mapping, segment);
+		if (mapping->executable && segment->executable && mapping_holds_part_of(mapping, segment))
+			return true;
+	}
+	return false;
 }
 
 static struct finding look_at_file(const struct presence *presence, struct probed_file *file, struct inspected *process)
@@ -274,13 +333,21 @@ static struct finding look_at_file(const struct presence *presence, struct probe
 	struct finding finding = { 0 };
 	address_list biases = image_load_biases(&process->arena, process->pid, &process->lines, file->image);
 	file->was_mapped |= biases.count > 0;
+	FOR_EACH(line, &process->lines) {
+		uint64_t bias;
+		if (is_namesake(presence, file, line))
+			finding.cause = CAUSE_OTHER_FILE;
+		else if (maps_line_is_of(process->pid, line, file->image) && bias_of_line(file, line, &bias) &&
+		         !address_list_has(&biases, bias))
+			look_at_copy(presence, file, process, (struct copy){ bias, line }, &finding);
+	}
 	FOR_EACH(bias, &biases)
-		look_at_copy(presence, file, process, *bias, &finding);
-	FOR_EACH(line, &process->lines)
-		if (!finding.cause && is_namesake(presence, file, line))
-			finding = (struct finding){ .cause = CAUSE_OTHER_FILE };
+		look_at_copy(presence, file, process, (struct copy){ *bias, NULL }, &finding);
 	if (finding.present && !finding.cause)
 		file->seen_in = process->pid;
+	/* What has been said needs no second look, unless it can be mended. */
+	if (finding.cause != CAUSE_PATCHED && (file->causes_said >> finding.cause & 1))
+		finding.cause = CAUSE_NONE;
 	return finding;
 }
 
@@ -323,15 +390,28 @@ static void check(struct session *session, int32_t pid)
 		struct probed_file *file = &presence->files.items[i];
 		if (!second[i].cause || second[i].cause != first[i].cause)
 			continue;
-		is_confirmed = true;
+		is_confirmed |= second[i].cause == CAUSE_PATCHED;
 		if (!(presence->mend && file->has_problem &&
-		      second[i].cause == CAUSE_GONE)) /* the engine has said why */
+		      second[i].cause == CAUSE_PATCHED)) /* the engine has said why */
 			say(session, file, pid, second[i]);
 	}
 	/* Mending stops the process, so it is not tried for ever. */
 	struct process *process = processes_find(&session->processes, pid);
-	if (process && is_confirmed && presence->mend)
+	if (process && is_confirmed)
 		process->is_given_up = true;
+}
+
+void presence_check_exiting(struct session *session, int32_t pid)
+{
+	struct presence *presence = &session->presence;
+	const struct process *process = processes_find(&session->processes, pid);
+	AUTO_FREE struct finding *findings = xalloc(presence->files.count * sizeof(*findings));
+	if (!process || !process->has_probed_file || !look(presence, pid, findings))
+		return;
+	for (size_t i = 0; i < presence->files.count; i++)
+		if (findings[i].cause && !presence->files.items[i].has_problem &&
+		    !image_is_overwritten(presence->files.items[i].image))
+			say(session, &presence->files.items[i], pid, findings[i]);
 }
 
 /* Returns whether all that were due have been checked. Mending lets processes come and go, so their ids are kept. */
@@ -368,7 +448,7 @@ void presence_poll(struct session *session)
 		presence->round_began_at = start;
 	}
 	uint64_t end = monotonic_ns();
-	presence->rests_until = end + MIN((end - start) * REST_PER_WORK, 4 * (uint64_t)ROUND_NS);
+	presence->rests_until = end + MIN((end - start) * REST_PER_WORK, LONGEST_REST_NS);
 }
 
 void presence_check_all(struct session *session)

@@ -2,7 +2,7 @@
  * Whether the probes are in place. A breakpoint can be absent for many reasons, and no engine is told of them all:
  * the process runs another copy of the file, or has moved its code, made it writable or discarded a page. So the
  * result is looked at. In each process that has a probed file, the probed addresses are read: when the recording
- * starts, when code is mapped, twice a second, and at the end. The mapping at the address then tells the cause.
+ * starts, when code is mapped, every 40 ms or so, and at the end. The mapping at the address then tells the cause.
  */
 #pragma once
 
@@ -23,7 +23,9 @@ struct probed_file {
 	bool is_in_overlay, was_mapped;
 	bool has_problem;     /* that the user has been told of */
 	unsigned causes_said; /* a bit for each */
-	int32_t seen_in;      /* a process in which all its probes were in place, or 0 */
+	unsigned touches;
+	uint64_t doubted_from, doubted_until; /* in this time it may have had other contents */
+	int32_t seen_in;                      /* a process in which all its probes were in place, or 0 */
 };
 
 struct presence {
@@ -39,7 +41,7 @@ struct presence {
 	uint64_t round_began_at, rests_until;
 	uint64_t files_checked_at;             /* when the probed files were last found unchanged */
 	const struct probed_file *overwritten; /* then the recording must end */
-	uint64_t discarded_hits;               /* that may have come from its new contents */
+	uint64_t discarded_hits;               /* that may have come from other contents */
 };
 
 /* Once the plan's sites are final. */
@@ -51,5 +53,7 @@ void presence_check_files(struct session *session);
 /* Checks the processes that are due, in a small share of the time. */
 void presence_poll(struct session *session);
 void presence_check_all(struct session *session);
+/* For an engine that can hold a process as it ends, however short its life was. */
+void presence_check_exiting(struct session *session, int32_t pid);
 /* The kernel would take a debugger's breakpoint for its own, and each would remove it from under the other. */
 struct error *presence_check_untraced(const struct session *session, int32_t pid);

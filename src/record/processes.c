@@ -88,6 +88,7 @@ static struct mapped_file *file_of(struct processes *processes, const struct map
 void processes_map(struct processes *processes, struct process *process, const struct maps_line *line)
 {
 	struct mapping mapping = line->mapping;
+	mapping.mapped_at = mapping.mapped_at ? mapping.mapped_at : realtime_ns();
 	mapping.file = mapping.executable ? file_of(processes, line) : NULL;
 	if (mapping.file && mapping.file->image)
 		image_changed_file(mapping.file->image); /* it may be a new build, under the old inode */
@@ -226,5 +227,7 @@ const struct mapping *process_code_mapping(struct processes *processes, struct p
 	                              : open_vdso(processes->images, &file->image);
 	if (error)
 		note_error(processes->images->notes, error_hint(error, "addresses in it get no symbol"));
+	else if (file->path[0] == '/')
+		image_check_written_since(file->image, mapping->mapped_at);
 	return mapping;
 }

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
-#include <time.h>
 
 #include "base/notebook.h"
 #include "base/proc.h"
@@ -69,17 +68,14 @@ static void describe_run(struct run *run, const struct session *session)
 {
 	struct arena *arena = &run->plan->arena;
 	struct utsname names = { 0 };
-	struct timespec now;
 	uname(&names);
-	clock_gettime(CLOCK_REALTIME, &now);
 	char *const *argv = run->options->command.argv;
 	run->info = (struct run_info){
 		.host = arena_strdup(arena, names.nodename),
 		.kernel = arena_strdup(arena, names.release),
 		.engine = run->engine->name,
 		.command = argv ? base_name(argv[0]) : NULL,
-		.realtime_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec -
-		               (session_clock(session) - session->start_time),
+		.realtime_ns = realtime_ns() - (session_clock(session) - session->start_time),
 		.sites = run->plan->infos.items,
 		.site_count = run->plan->infos.count,
 	};
@@ -95,8 +91,6 @@ static struct error *begin(struct run *run, struct session *session)
 	error = run->command.pid ? command_await_exec(&run->command) : NULL;
 	run->exec_error = run->command.exec_error;
 	TRY(error);
-	if (run->options->duration_ns)
-		signals_set_deadline(run->options->duration_ns);
 	describe_run(run, session);
 	TRY(session->sink->start(session->sink, &run->info));
 	if (run->options->pids.count || run->options->is_system_wide) {
@@ -106,6 +100,8 @@ static struct error *begin(struct run *run, struct session *session)
 		AUTO_ARENA struct arena arena = { 0 };
 		run->on_ready(run_describe_probes(&arena, run));
 	}
+	if (run->options->duration_ns)
+		signals_set_deadline(run->options->duration_ns);
 	return NULL;
 }
 
@@ -118,6 +114,9 @@ static struct error *stream(struct run *run, struct session *session)
 		presence_poll(session);
 		TRY(engine->poll(engine));
 	}
+	/* The kernel's breakpoints outlast a halt, so the last check need not prolong the recording. */
+	if (run->engine_kind == ENGINE_KERNEL)
+		engine->halt(engine);
 	presence_check_all(session);
 	engine->halt(engine);
 	/* Writing the rest may block, and a program that runs on must not pay for probes meanwhile. */
@@ -152,7 +151,6 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 {
 	note_step(session->notes, NULL);
 	remove_probes(run);
-	bool ran_on = !run->command.has_exited;
 	if (error && !run->command.has_exited && run->command.is_released && !run->exec_error)
 		note(session->notes, "%s; the probes are removed, and %s runs on", error->message,
 		     run->options->command.argv[0]);
@@ -164,9 +162,7 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 		run->totals.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		run->totals.exit = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
-	/* While ptrace has the program, it catches any copy of a breakpoint. */
-	if (run->engine_kind == ENGINE_KERNEL || ran_on)
-		run_note_fatal_trap(run, session);
+	run_note_fatal_trap(run, session);
 	if (!error)
 		error = session_flush(session);
 	if (!error)

@@ -29,7 +29,7 @@ struct program {
 
 static struct program program_of(struct arena *arena, int pid)
 {
-	const char *link = proc_path(arena, pid, "exe");
+	const char *link = proc_path(arena, proc_living_thread(pid), "exe");
 	struct program program = { .path = file_real_path(arena, link) };
 	stat(link, &program.status);
 	return program;
@@ -118,13 +118,9 @@ static void note_unprobed(const struct run_options *options, const struct plan *
 
 static bool is_the_program(struct arena *arena, const struct run_options *options, const struct image *image)
 {
-	FOR_EACH(pid, &options->pids) {
-		/* A main thread that has ended no longer shows its program. */
-		address_list tids = proc_threads(arena, (pid_t)*pid);
-		for (size_t i = 0; i < MIN(tids.count, 2); i++)
-			if (path_leads_to(proc_path(arena, (pid_t)tids.items[i], "exe"), image))
-				return true;
-	}
+	FOR_EACH(pid, &options->pids)
+		if (path_leads_to(proc_path(arena, proc_living_thread((pid_t)*pid), "exe"), image))
+			return true;
 	return options->command.argv && path_leads_to(options->command.path, image);
 }
 

@@ -102,10 +102,11 @@ static const char *state_in_file(struct arena *arena, const struct probed_file *
 		return "the probes were not in place, as no recorded process had that file mapped; "
 		       "another copy of it may be in use: name that with -x";
 	if (file->seen_in)
-		return arena_printf(arena, "the probes were in place in process %d, so that code did not run",
+		return arena_printf(arena,
+		                    "the probes were in place in process %d, and no recorded process ran that code",
 		                    file->seen_in);
-	return "that file was mapped and the probes were accepted, but no process could be checked to have them in "
-	       "place, as none ran for long enough";
+	return "it was mapped and the probes were accepted, so most likely that code did not run; "
+	       "no process lived long enough to check that they were in place";
 }
 
 /* While others fire, a probe that does not is worth a note only if it could not have. */
@@ -125,6 +126,8 @@ void run_note_silence(const struct run *run, struct session *session)
 			             name_of(&arena, *image),
 			             file ? state_in_file(&arena, file) : state_in_kernel(*image));
 	}
+	if (is_silent && images.count && run->engine->left_out.count)
+		session_note(session, "the work may be done by the children that were not recorded; add them to -p");
 	if (is_silent && run->options->events.count)
 		session_note(session, "no hits of %s, which the kernel had enabled",
 		             names_joined(&arena, &run->options->events, MOST_NAMED));
@@ -144,13 +147,17 @@ void run_note_changed_files(const struct run *run, struct session *session)
 
 void run_note_survivors(const struct run *run, struct session *session)
 {
-	size_t count = 0;
+	AUTO_ARENA struct arena arena = { 0 };
+	address_list pids = { 0 };
 	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
-		count += process->pid != run->command.pid && proc_is_alive(process->pid);
-	if (count)
-		session_note(session,
-		             "the recording ended with %s, while %zu of its children ran on; attach to them with -p",
-		             run->info.command ? run->info.command : "the attached process", count);
+		if (process->pid != run->command.pid && proc_is_alive(process->pid))
+			PUSH(&arena, &pids, (uint64_t)process->pid);
+	if (pids.count)
+		session_note(
+			session,
+			"the recording ended with %s, while %zu of its children ran on: %s; attach to them with -p",
+			run->info.command ? run->info.command : "the attached process", pids.count,
+			pids_joined(&arena, &pids, MOST_PIDS_NAMED));
 }
 
 /* A shell passes the signal that killed its child on in its status. */
@@ -162,5 +169,7 @@ void run_note_fatal_trap(const struct run *run, struct session *session)
 		             "%s ended by SIGTRAP. If it copies its own code, as to huge pages or for a hook, a copied "
 		             "breakpoint killed it; %s",
 		             run->info.command,
-		             run->engine_kind == ENGINE_KERNEL ? "use --engine ptrace" : "record it to its end");
+		             run->engine_kind == ENGINE_KERNEL
+		                     ? "use --engine ptrace"
+		                     : "probe a later line of that function, and record to the end");
 }

@@ -42,9 +42,9 @@ static void count_lost_at(struct session *session, uint64_t time, uint64_t count
 	if (!count || session_is_full(session))
 		return;
 	session->totals.lost += count;
-	struct loss *latest = session->losses.count ? &session->losses.items[session->losses.count - 1] : NULL;
-	if (latest && time < latest->time + AS_ONE_NS)
-		latest->count += count;
+	size_t known = session->losses.count;
+	if (known && time < session->losses.items[known - 1].time + AS_ONE_NS)
+		session->losses.items[known - 1].count += count;
 	else
 		PUSH(&session->arena, &session->losses, { time, count });
 }

@@ -1,4 +1,7 @@
 """Files that change during a run give no wrong value, and no crash."""
+import os
+import signal
+
 import pytest
 
 import harness
@@ -32,6 +35,41 @@ def test_a_program_that_is_rebuilt(tmp_path, engine):
     harness.compile_source(tmp_path, NEW, name="new")
     recording = record(tmp_path, "-x", old, "-e", "work n", "sh", "-c", "./app && mv new app && ./app", engine=engine)
     assert recording.values("n") == [1] and "another file under that name" in recording.notes
+
+
+def test_a_program_that_is_touched_is_still_recorded(tmp_path, tamperer, engine):
+    with live.Recorder(tmp_path, "-e", "work number", tamperer, engine=engine) as recorder:
+        recorder.ask("")
+        os.utime(tamperer)
+        if engine == "kernel":
+            recorder.wait_for_note("touched")
+        recorder.ask("call 2")
+        recorder.stdin.close()
+        assert recorder.finish().values("number") == [2]
+
+
+def test_another_file_that_is_mounted_in_its_place(tmp_path, engine):
+    harness.need_engine("kernel")
+    old = harness.compile_source(tmp_path, OLD, name="app")
+    harness.compile_source(tmp_path, NEW, name="new")
+    recording = record(tmp_path, "-x", old, "-e", "work n", "unshare", "--mount", "sh", "-c",
+                       "mount --bind new app && ./app", engine=engine)
+    assert not recording.hits() and "another file under that name" in recording.notes
+
+
+def test_a_stack_is_not_named_from_a_file_that_was_overwritten_after_the_hit(tmp_path):
+    """The reader is stopped, so it opens the caller's file only afterwards."""
+    library = harness.compile_source(tmp_path, "long work(long n) { return n * 2; }", "-shared", "-fPIC", name="lib.so")
+    harness.compile_source(tmp_path, "long work(long); int main(void) { work(1); }", library, name="app")
+    harness.compile_source(tmp_path, NEW, name="new")
+    with live.Recorder(tmp_path, "-g", "-x", library, "-e", "work n", "sh") as recorder:
+        recorder.wait_for_records()
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.ask("./app; sleep 0.1; cat new >app; echo")
+        recorder.send_signal(signal.SIGCONT)
+        recorder.stdin.close()
+        hit, = recorder.finish().hits()
+    assert [frame["symbol"] for frame in hit["stack"]] == ["work", None] and "changed" in hit["notes"]["stack"]
 
 
 def test_a_change_of_mode_is_no_change(tmp_path, tamperer, engine):

@@ -70,7 +70,7 @@ def test_workers_that_exist_already_are_named(tmp_path, servant, engine):
         workers = master.stdout.readline().strip(), master.stdout.readline().strip()
         master.ask("")
         notes = record(tmp_path, "-p", master.pid, "--duration", "1ms", "-e", "work", engine=engine).notes
-        note, = [line for line in notes.splitlines() if "children" in line]
+        note, = [line for line in notes.splitlines() if "exist already" in line]
         assert all(pid in note for pid in workers)
 
 
@@ -95,7 +95,8 @@ def test_the_file_that_a_name_was_found_in_is_named_unless_it_is_obvious(tmp_pat
     ("byte > 1000", "check the constant"),
     ("yes == 2", "can never hold"),
     ("flags->level == 8", "can never hold"),
-    ("%di < 0", "write (int)%di or (long)%di"),
+    ("%di < 0", "write (int)%di, or (long)%di"),
+    ("size - 1 < 0", "write (int)(size - 1)"),
     ("size == -1", None), ("n < 0", None), ("(int)size < 0", None), ("byte == 255", None), ("size <= 0", None),
     ("n == 0xffffffff", None), ("size < n", None), ("flags == 0", None), ("byte - 1 < 0", None)])
 def test_a_comparison_that_its_types_settle_gets_a_note(tmp_path, condition, said):

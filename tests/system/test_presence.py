@@ -57,6 +57,32 @@ def test_under_ptrace_a_function_can_be_run_from_a_copy(tmp_path, tamperer):
     assert "hits in the copy are missing" in recording.notes
 
 
+@pytest.mark.parametrize("order", ["call-moved", "call-hooked"])
+def test_under_ptrace_a_function_can_be_run_from_elsewhere(tmp_path, tamperer, order):
+    recording = record(tmp_path, "-e", "work number", tamperer, f"{order} 1", engine="ptrace")
+    assert recording.stdout == "4\n" and "hits in the copy are missing" in recording.notes
+
+
+def test_code_that_is_mapped_a_second_time(tmp_path, tamperer, engine):
+    recording = record(tmp_path, "-e", "work number", tamperer, "call-mapped 1", engine=engine)
+    assert recording.stdout == "4\n"
+    assert recording.values("number") == [1] if engine == "kernel" else "a second time" in recording.notes
+
+
+def test_memory_that_only_looks_like_moved_code_is_left_alone(tmp_path, tamperer, engine):
+    with Process(tamperer) as program:
+        program.ask("decoy")
+        with attached(tmp_path, program.pid, "-e", "work number", engine=engine) as recorder:
+            program.ask("call 1")
+            assert "note" not in recorder.finish(signal.SIGINT).stderr
+        assert program.ask("decoy") == "0"
+
+
+def test_a_hidden_probe_does_not_pass_for_a_hit(tmp_path, engine):
+    program = live.build(tmp_path, "padded.c")
+    assert "no hits of skip+4" in record(tmp_path, "-e", "skip+4", program, engine=engine).notes
+
+
 def test_a_discarded_page_is_noticed(tmp_path, tamperer, engine):
     with Recorder(tmp_path, "-e", "work number", tamperer, engine=engine) as recorder:
         assert (recorder.ask("call 1"), recorder.ask("discard")) == ("4", "0")

@@ -369,6 +369,24 @@ def test_a_child_whose_breakpoints_cannot_be_removed_is_served_to_its_end():
     assert values == [None, None] and "probectl stays until it ends" in notes
 
 
+def test_a_library_that_a_hidden_process_loads_again_is_not_missed_in_silence():
+    source = """
+        #include <dlfcn.h>
+        #include <sys/prctl.h>
+        int main(void) {
+            void *plugin = dlopen("./plugin.so", RTLD_NOW);
+            prctl(PR_SET_DUMPABLE, 0);
+            dlclose(plugin);
+            return !dlopen("./plugin.so", RTLD_NOW);
+        }
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        result = harness.run(shutil.copy(harness.probectl_path(), folder), "record", "-x", build_plugin(folder), "-e",
+                             "report", harness.compile_source(folder, source), cwd=folder, **UNPRIVILEGED)
+    assert "not dumpable" in result.stderr
+
+
 def test_a_process_that_shares_its_memory_with_another_is_refused(tmp_path, start, may_attach):
     source = """
         #define _GNU_SOURCE

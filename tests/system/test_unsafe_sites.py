@@ -1,5 +1,6 @@
 """No probe goes where a kernel or a loader would make it harmful."""
 import re
+import shutil
 
 import pytest
 
@@ -33,11 +34,12 @@ def test_no_definition_lies_on_a_nop_that_kernels_rewrite(padded, command, place
 
 
 def test_a_site_that_leaves_the_padding_before_a_loop_keeps_its_count(tmp_path, padded, engine):
-    recording = record(tmp_path, "-e", "weigh:3 total", "-e", "spin() n=$arg1", "-e", "spin+5 n=%di", padded,
-                       engine=engine)
+    recording = record(tmp_path, "-e", "weigh:3 total", "-e", "spin() n=$arg1", "-e", "spin+5 n=%di",
+                       "-e", "bare() n=$arg1", padded, engine=engine)
     assert recording.stdout == harness.run(padded).stdout
     assert recording.values("total", "weigh:3") == [1, 2, 3]
     assert recording.values("n", "spin()") == recording.values("n", "spin+5") == [5, 10, 15]
+    assert recording.values("n", "bare()") == [5, 10, 15] and recording.end["unpaired"] == 0
 
 
 @pytest.mark.parametrize("flags", [[], ["-Wl,-Bsymbolic,-z,pack-relative-relocs"]], ids=["symbolic", "relative"])
@@ -70,10 +72,17 @@ def test_code_in_a_writable_segment_is_left_to_ptrace(tmp_path):
     assert record(tmp_path, "-e", "f n", program, engine="auto").values("n") == [4]
 
 
-def test_a_setting_that_moves_code_to_huge_pages_is_left_to_ptrace(tmp_path, tamperer):
-    words = "-e", "work number", tamperer, "move", "call 2", "--use-largepages=on"
-    assert "huge pages" in record(tmp_path, *words, status=125).stderr
-    assert record(tmp_path, *words, engine="auto").values("number") == [2]
+@pytest.mark.parametrize("setting", ["--use-largepages=on", "--use_largepages silent"])
+def test_a_setting_that_moves_code_to_huge_pages_is_left_to_ptrace(tmp_path, tamperer, setting):
+    node, wrapper = shutil.copy(tamperer, tmp_path / "node"), tmp_path / "wrapper"
+    wrapper.write_text(f"#!/bin/sh\nexec {node} move 'call 2' {setting}\n")
+    wrapper.chmod(0o755)
+    for command in [node, "move", "call 2", *setting.split()], [wrapper]:
+        words = "-x", node, "-e", "work number", *command
+        assert "huge pages" in record(tmp_path, *words, status=125).stderr
+        assert record(tmp_path, *words, engine="auto").values("number") == [2]
+    assert record(tmp_path, "-e", "work number", tamperer, "call 2",
+                  env={"NODE_OPTIONS": setting}).values("number") == [2]
 
 
 def test_the_kernel_is_kept_off_another_tracers_breakpoint(tmp_path, tamperer):

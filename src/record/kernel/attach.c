@@ -24,7 +24,7 @@
 
 enum {
 	MS = 1000 * 1000,
-	PATIENCE_NS = 500 * MS,
+	PATIENCE_NS = 1000 * MS,
 	LONGEST_CLONE_NS = 300 * MS,
 	SAMPLE_PERIOD_NS = MS / 4,
 	MARKER_RING_SIZE = 256 << 10,
@@ -34,7 +34,7 @@ enum {
 
 struct covered_thread {
 	int32_t tid;
-	bool has_inherited, is_marked;
+	bool is_marked;
 	uint64_t opened_at;
 	uint64_t settled_at; /* since when it is known to be in no clone from before; or 0 */
 	UT_hash_handle hh;
@@ -61,16 +61,17 @@ static struct covered_thread *find(const struct attacher *attacher, int32_t tid)
 	return thread;
 }
 
-static struct covered_thread *add(struct attacher *attacher, int32_t tid, bool has_inherited)
+static struct covered_thread *add(struct attacher *attacher, struct covered_thread covered)
 {
-	struct covered_thread *thread = ARENA_NEW(&attacher->arena, struct covered_thread);
-	*thread = (struct covered_thread){ .tid = tid,
-		                           .has_inherited = has_inherited,
-		                           .is_marked = has_inherited,
-		                           .opened_at = now(attacher),
-		                           .settled_at = has_inherited };
+	struct covered_thread *thread = arena_copy(&attacher->arena, &covered, sizeof(covered));
 	HASH_ADD_INT(attacher->threads, tid, thread);
 	return thread;
+}
+
+static struct covered_thread *add_heir(struct attacher *attacher, int32_t tid)
+{
+	enum { FROM_BIRTH = 1 };
+	return add(attacher, (struct covered_thread){ .tid = tid, .is_marked = true, .settled_at = FROM_BIRTH });
 }
 
 /* A sample in user mode, or the end of a clone, also shows that the thread has settled. */
@@ -85,9 +86,9 @@ static struct error *on_marker(void *context, const struct ring *ring, const str
 	int32_t tid = is_sample || is_fork ? ids[3] : ids[1];
 	uint64_t time = record_time(record);
 	struct covered_thread *thread = find(attacher, tid);
-	thread = thread ? thread : add(attacher, tid, true);
+	thread = thread ? thread : add_heir(attacher, tid);
 	if (is_fork && thread->settled_at && thread->settled_at < time && !find(attacher, ids[2]))
-		add(attacher, ids[2], true);
+		add_heir(attacher, ids[2]);
 	if ((is_sample || is_fork) && !thread->settled_at && time > thread->opened_at)
 		thread->settled_at = time;
 	return NULL;
@@ -152,7 +153,8 @@ static struct error *open_thread(struct attacher *attacher, int32_t tid, bool is
 {
 	TRY(signals_check_stop());
 	TRY(kernel_open_thread(attacher->engine, tid));
-	struct covered_thread *thread = add(attacher, tid, false);
+	struct covered_thread *thread =
+		add(attacher, (struct covered_thread){ .tid = tid, .opened_at = now(attacher) });
 	attacher->late_threads += is_late;
 	attacher->engine->may_be_doubled |= is_late;
 	return is_late ? mark(attacher, thread) : NULL;
@@ -206,36 +208,43 @@ static struct error *open_processes(struct attacher *attacher, bool is_late, str
 	return NULL;
 }
 
-static bool descends_from_left_out(const struct kernel_engine *engine, uint64_t pid)
+address_list kernel_new_descendants(struct kernel_engine *engine)
 {
-	const address_list *left_out = &engine->engine.left_out;
-	return address_list_has(left_out, pid) || address_list_has(left_out, (uint64_t)proc_stat((pid_t)pid).parent);
+	address_list descendants = proc_descendants(&engine->arena, &engine->attached), new = { 0 };
+	address_list *left_out = &engine->engine.left_out;
+	FOR_EACH(pid, &descendants) {
+		if (address_list_has(left_out, *pid))
+			continue;
+		bool is_left_out = address_list_has(left_out, (uint64_t)proc_stat((pid_t)*pid).parent);
+		PUSH(&engine->arena, is_left_out ? left_out : &new, *pid);
+	}
+	return new;
 }
 
 /* Returns whether any of them may lack the events. */
 static bool add_new_children(struct attacher *attacher)
 {
-	AUTO_ARENA struct arena arena = { 0 };
 	struct kernel_engine *engine = attacher->engine;
-	address_list descendants = proc_descendants(&arena, &engine->attached);
+	address_list children = kernel_new_descendants(engine);
 	size_t before = engine->attached.count;
 	read_markers(attacher);
-	FOR_EACH(pid, &descendants) {
-		if (!descends_from_left_out(engine, *pid)) {
-			if (!find(attacher, (int32_t)*pid))
-				PUSH(&engine->arena, &engine->attached, *pid);
-		} else if (!address_list_has(&engine->engine.left_out, *pid)) {
-			PUSH(&engine->arena, &engine->engine.left_out, *pid);
-		}
-	}
+	FOR_EACH(pid, &children)
+		if (!find(attacher, (int32_t)*pid))
+			PUSH(&engine->arena, &engine->attached, *pid);
 	return engine->attached.count > before;
+}
+
+/* Without new threads, only a loaded machine can make it slow. */
+static bool is_hopeless(const struct attacher *attacher, uint64_t start)
+{
+	uint64_t patience = attacher->late_threads ? PATIENCE_NS : 10 * (uint64_t)PATIENCE_NS;
+	return attacher->late_threads >= MOST_LATE_THREADS || now(attacher) - start > patience;
 }
 
 static struct error *catch_up(struct attacher *attacher, bool *is_done)
 {
-	uint64_t deadline = now(attacher) + PATIENCE_NS;
-	for (unsigned clean_passes = 0;
-	     !*is_done && now(attacher) < deadline && attacher->late_threads < MOST_LATE_THREADS;) {
+	uint64_t start = now(attacher);
+	for (unsigned clean_passes = 0; !*is_done && !is_hopeless(attacher, start);) {
 		bool are_settled;
 		struct pass pass;
 		TRY(signals_check_stop());

@@ -69,14 +69,9 @@ static address_list running_targets(struct kernel_engine *engine)
 {
 	if (engine->engine.options->is_system_wide)
 		return proc_processes(&engine->arena);
-	address_list pids = proc_descendants(&engine->arena, &engine->attached);
-	FOR_EACH(pid, &pids) {
-		address_list *left_out = &engine->engine.left_out;
-		if (address_list_has(left_out, *pid))
-			continue;
-		bool is_left_out = address_list_has(left_out, (uint64_t)proc_stat((pid_t)*pid).parent);
-		PUSH(&engine->arena, is_left_out ? left_out : &engine->attached, *pid);
-	}
+	address_list pids = kernel_new_descendants(engine);
+	FOR_EACH(pid, &pids)
+		PUSH(&engine->arena, &engine->attached, *pid);
 	return engine->attached;
 }
 
@@ -175,6 +170,11 @@ static struct error *finish(struct engine *base)
 	if (engine->lost[RING_NEWS])
 		session_note(session, "some records of mappings and threads were lost, so names and zeros may be "
 		                      "marked unknown; raise --buffer-size");
+	if (engine->keeps_to_family && (engine->lost[RING_NEWS] || engine->lost[RING_HITS]))
+		session_note(
+			session,
+			"with probes in every process, losses may be other processes' too, and a child whose start "
+			"was lost is not recorded; raise --buffer-size");
 	kernel_note_doubtful_zeros(engine);
 	return NULL;
 }

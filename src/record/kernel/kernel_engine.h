@@ -80,6 +80,8 @@ struct error *kernel_connect(struct kernel_engine *engine, bool news);
 void kernel_close_descriptors(struct kernel_engine *engine);
 /* attach.c */
 struct error *kernel_attach(struct kernel_engine *engine);
+/* Those of engine->attached, but for the ones that are left out, to which it may add. */
+address_list kernel_new_descendants(struct kernel_engine *engine);
 /* family.c: for keeps_to_family. */
 void kernel_family_add(struct kernel_engine *engine, int32_t pid);
 /* Whether the record is of the family, which it may add to. */

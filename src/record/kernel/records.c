@@ -1,7 +1,6 @@
 /* From the kernel's records to the session. */
 #include <sys/mman.h>
 
-#include "image/changes.h"
 #include "image/kernel.h"
 #include "record/kernel/kernel_engine.h"
 #include "record/kernel/tracepoint.h"
@@ -93,11 +92,11 @@ static const char *judge_zeros(const struct machine *machine, uint64_t address)
 	return kernel_judge_zeros(hit->engine, hit->firing->thread->process, hit->firing->time, address);
 }
 
-/* The probe may have fired in the file's new contents, where its address means something else. */
-static bool is_from_overwritten_file(const struct presence *presence, const struct trap *trap, uint64_t time)
+/* The probe may have fired in other contents of the file, where its address means something else. */
+static bool is_from_doubted_file(const struct presence *presence, const struct trap *trap, uint64_t time)
 {
-	return presence->overwritten && time > presence->files_checked_at &&
-	       image_is_overwritten(site_image(trap->sites[0]));
+	const struct probed_file *file = presence_file(presence, site_image(trap->sites[0]));
+	return file && file->doubted_from < time && time <= file->doubted_until;
 }
 
 static struct error *handle_private(struct kernel_engine *engine, const struct source *source,
@@ -111,7 +110,7 @@ static struct error *handle_private(struct kernel_engine *engine, const struct s
 	if (number >= engine->lowered.traps.count)
 		return NULL;
 	const struct trap *trap = &engine->lowered.traps.items[number];
-	if (is_from_overwritten_file(&session->presence, trap, firing.time)) {
+	if (is_from_doubted_file(&session->presence, trap, firing.time)) {
 		session->presence.discarded_hits += !session_is_full(session);
 		session_distrust(session, (struct loss_window){ firing.time - 1, firing.time, 1 });
 		session_advance(session, firing.time);
@@ -182,8 +181,9 @@ static struct error *handle_sample(struct kernel_engine *engine, const struct ri
 	                       NULL, &firing);
 }
 
-static void handle_mapping(struct processes *processes, const struct perf_event_header *header)
+static void handle_mapping(struct session *session, const struct perf_event_header *header)
 {
+	struct processes *processes = &session->processes;
 	const struct {
 		int32_t pid, tid;
 		uint64_t start, size, file_offset;
@@ -200,6 +200,7 @@ static void handle_mapping(struct processes *processes, const struct perf_event_
 	line.mapping = (struct mapping){ .start = record->start,
 		                         .end = record->start + record->size,
 		                         .file_offset = record->file_offset,
+		                         .mapped_at = realtime_ns() - (session_clock(session) - record_time(header)),
 		                         .readable = record->protection & (PROT_READ | PROT_WRITE),
 		                         .executable = record->protection & PROT_EXEC };
 	processes_map(processes, processes_thread(processes, record->pid, record->tid)->process, &line);
@@ -266,7 +267,7 @@ struct error *kernel_handle_record(void *context, const struct ring *ring, const
 	case PERF_RECORD_SAMPLE:
 		return handle_sample(engine, ring, (const struct sample_start *)record);
 	case PERF_RECORD_MMAP2:
-		handle_mapping(&session->processes, record);
+		handle_mapping(session, record);
 		return NULL;
 	case PERF_RECORD_COMM:
 		handle_name(&session->processes, record);

@@ -157,12 +157,13 @@ static struct error *open_sources(struct kernel_engine *engine)
 struct error *kernel_open_targets(struct kernel_engine *engine)
 {
 	enum { SPARE_DESCRIPTORS = 24 }; /* for the output, /proc and tracefs */
-	struct rlimit files;
+	struct rlimit files = { 0 };
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	int spares[SPARE_DESCRIPTORS];
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
-		spares[i] = open("/", O_PATH | O_CLOEXEC);
+		spares[i] = i < files.rlim_max / 8 && engine->engine.options->pids.count ? open("/", O_PATH | O_CLOEXEC)
+		                                                                         : -1;
 	size_t trials = engine->helpers.count;
 	struct error *error = open_sources(engine);
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)

@@ -169,31 +169,55 @@ static struct error *hold_every_thread(struct tracer *tracer)
 	return NULL;
 }
 
+static int compare_memories(const void *left, const void *right)
+{
+	enum { SAME, BEFORE };
+	long order =
+		syscall(SYS_kcmp, (pid_t) * (const uint64_t *)left, (pid_t) * (const uint64_t *)right, KCMP_VM, 0, 0);
+	return order == SAME ? 0 : order == BEFORE ? -1 : 1;
+}
+
 /* A process that shares the memory without being a thread would have the breakpoints, and no tracer. */
-static struct error *refuse_shared_memory(struct tracer *tracer, pid_t pid)
+static struct error *find_shared_memory(const struct tracer *tracer)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	address_list others = proc_processes(&arena);
-	FOR_EACH(each, &others) {
-		pid_t other = (pid_t)*each;
-		bool is_known = other == pid || tracer_space_of(tracer, other) == tracer_space_of(tracer, pid);
-		if (!is_known && syscall(SYS_kcmp, pid, other, KCMP_VM, 0, 0) == 0 &&
-		    proc_status_field(other, "VmSize", 10))
-			return error_hint(
-				error_new("process %d shares its memory with process %d, which a breakpoint would kill",
-			                  pid, other),
-				"use --engine kernel, or let probectl start the program");
+	address_list all = proc_processes(&arena), pids = { 0 };
+	FOR_EACH(pid, &all)
+		if (compare_memories(pid, pid) == 0)
+			PUSH(&arena, &pids, *pid);
+	SORT(&pids, compare_memories);
+	for (size_t i = 1; i < pids.count; i++) {
+		const struct task *one = task_find(tracer, (pid_t)pids.items[i - 1]),
+				  *other = task_find(tracer, (pid_t)pids.items[i]);
+		bool is_one_space = (one ? one->space : NULL) == (other ? other->space : NULL);
+		if (!is_one_space && compare_memories(&pids.items[i - 1], &pids.items[i]) == 0 &&
+		    proc_status_field((pid_t)pids.items[i], "VmSize", 10))
+			return error_hint(error_new("process %" PRIu64 " shares its memory with process %" PRIu64
+			                            ", so a breakpoint would kill one",
+			                            pids.items[i - 1], pids.items[i]),
+			                  "use --engine kernel, or let probectl start the program");
 	}
 	return NULL;
+}
+
+/* A child of vfork shares it for a moment longer than its parent waits. */
+static struct error *refuse_shared_memory(const struct tracer *tracer)
+{
+	enum { TRIES = 25 };
+	struct error *error = find_shared_memory(tracer);
+	for (int i = 1; error && i < TRIES; i++) {
+		error_free(error);
+		usleep(POLL_INTERVAL_MS * 1000);
+		error = find_shared_memory(tracer);
+	}
+	return error;
 }
 
 struct error *tracer_begin(struct tracer *tracer)
 {
 	const address_list *pids = &tracer->engine.options->pids;
 	TRY(hold_every_thread(tracer));
-	FOR_EACH(pid, pids)
-		if (tracer_space_of(tracer, (pid_t)*pid))
-			TRY(refuse_shared_memory(tracer, (pid_t)*pid));
+	TRY(refuse_shared_memory(tracer));
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
 		processes_thread(&tracer->engine.session->processes, task->pid, task->tid);
 		if (task->is_held && !task->space->is_probed)
@@ -227,19 +251,12 @@ static struct task *held_thread_of(const struct tracer *tracer, pid_t pid)
 
 static void mend_held(struct tracer *tracer, struct task *task)
 {
-	struct space *space = task->space;
-	size_t known = space->placements.count;
-	if (!space_open(tracer, space, task->tid))
+	if (!space_open(tracer, task->space, task->tid))
 		return;
-	space_mend(tracer, task);
+	tracer->is_mending = true;
+	space_mend(tracer, task->space);
 	space_refresh(tracer, task);
-	for (size_t i = known; i < space->placements.count; i++)
-		if (space->placements.items[i].detours)
-			session_note(tracer->engine.session,
-			             "%s was mapped without the loader's announcing it, and is probed only now, so its "
-			             "first hits may "
-			             "be missing; use --engine kernel",
-			             space->placements.items[i].file->image->path);
+	tracer->is_mending = false;
 }
 
 bool tracer_mend(void *context, int32_t pid)
@@ -344,9 +361,9 @@ void tracer_leave(struct tracer *tracer)
 	tracer->has_left = true;
 	if (tracer->tasks)
 		session_note(tracer->engine.session,
-		             "the breakpoints cannot be taken out of process %d, which is not dumpable and may make no "
-		             "call for "
-		             "us; so that it lives, probectl stays until it ends. Record as root next time",
+		             "the breakpoints cannot be taken out of process %d, which is not dumpable and has a "
+		             "seccomp filter; "
+		             "so that it lives, probectl stays until it ends. Record as root next time",
 		             tracer->tasks->pid);
 }
 

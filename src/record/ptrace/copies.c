@@ -3,18 +3,24 @@
 #include "dwarf/routine.h"
 #include "record/ptrace/tracer.h"
 
-enum { BYTES_BEFORE = 8, BYTES_AFTER = 16, FEWEST_BYTES = 4 };
+enum { BYTES_BEFORE = 8, BYTES_AFTER = 16, FEWEST_BYTES = 4, HOOK_BYTES = 5 };
 
 /* Of its neighbours' breakpoints, the copy may have some and not others. */
 static bool has_same_code(const struct space *space, const struct placement *placement, uint64_t linked,
                           uint64_t address, size_t size)
 {
-	uint8_t in_file[BYTES_BEFORE + BYTES_AFTER], in_memory[sizeof(in_file)], copy[sizeof(in_file)];
-	if (!space_read(space, address, copy, size) || !space_read(space, placement->bias + linked, in_memory, size) ||
-	    !image_read(placement->file->image, linked, in_file, size))
+	const struct live_arch *live = live_arch_of_host();
+	uint8_t in_file[BYTES_AFTER + MAX_INSTRUCTION_SIZE], with_breakpoints[sizeof(in_file) + MAX_BREAKPOINT_SIZE],
+		copy[sizeof(in_file)];
+	if (!space_read(space, address, copy, size) || !image_read(placement->file->image, linked, in_file, size))
 		return false;
+	memcpy(with_breakpoints, in_file, size);
+	const struct breakpoint *all = placement->file->breakpoints.items;
+	for (size_t i = COUNT_UP_TO(&placement->file->breakpoints, linked + size - 1);
+	     i > 0 && all[i - 1].address >= linked; i--)
+		memcpy(with_breakpoints + (all[i - 1].address - linked), live->breakpoint, live->breakpoint_size);
 	for (size_t i = 0; i < size; i++)
-		if (copy[i] != in_file[i] && copy[i] != in_memory[i])
+		if (copy[i] != in_file[i] && copy[i] != with_breakpoints[i])
 			return false;
 	return true;
 }
@@ -36,13 +42,30 @@ static bool is_copy(const struct space *space, const struct placement *placement
 	return false;
 }
 
-/* Two functions may differ in nothing but the byte that the breakpoints hide. Then it is not known, and NULL. */
-static const struct breakpoint *find_original(const struct tracer *tracer, const struct space *space, uint64_t address)
+/* A hook saves only the first instructions of a function, which its jump replaces, in memory of its own. */
+static bool is_hooks_copy(const struct space *space, const struct placement *placement,
+                          const struct breakpoint *breakpoint, uint64_t address)
 {
+	uint64_t entry = breakpoint->site_count ? breakpoint->sites[0]->routine->entry : 0,
+		 into = breakpoint->address - entry;
+	return entry && into < BYTES_AFTER &&
+	       has_same_code(space, placement, entry, address - into, MAX(into + breakpoint->length, HOOK_BYTES));
+}
+
+/* Two functions may differ in nothing but the byte that the breakpoints hide. Then it is not known, and NULL. */
+static const struct breakpoint *find_original(const struct tracer *tracer, const struct task *task, uint64_t address)
+{
+	struct processes *processes = &tracer->engine.session->processes;
+	struct process *process = processes_find(processes, task->pid);
+	const struct mapping *mapping = process ? process_mapping(processes, process, address) : NULL;
+	const struct space *space = task->space;
 	const struct breakpoint *found = NULL;
+	bool is_generated = mapping && !mapping->file;
 	FOR_EACH(placement, &space->placements) {
 		FOR_EACH(breakpoint, &placement->file->breakpoints) {
-			if (!placement->detours || !is_copy(space, placement, breakpoint, address))
+			bool matches = is_copy(space, placement, breakpoint, address) ||
+			               (is_generated && is_hooks_copy(space, placement, breakpoint, address));
+			if (!placement->detours || !matches)
 				continue;
 			if (found && memcmp(found->bytes, breakpoint->bytes, tracer->live->breakpoint_size) != 0)
 				return NULL;
@@ -62,7 +85,7 @@ bool copied_breakpoint_remove(struct tracer *tracer, struct task *task, struct r
 	                  space_read(task->space, address, bytes, size) &&
 	                  memcmp(bytes, tracer->live->breakpoint, size) != 0;
 	if (!is_removed) {
-		const struct breakpoint *original = find_original(tracer, task->space, address);
+		const struct breakpoint *original = find_original(tracer, task, address);
 		if (!original || !space_write(task->space, address, original->bytes, size))
 			return false;
 		if (!address_list_has(&tracer->removed_copies, address))

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "image/changes.h"
 #include "image/loaded.h"
 #include "record/ptrace/tracer.h"
 
@@ -101,11 +102,19 @@ static bool has_breakpoint(const struct tracer *tracer, const struct space *spac
 	       memcmp(bytes, tracer->live->breakpoint, tracer->live->breakpoint_size) == 0;
 }
 
-bool placement_is_set(const struct tracer *tracer, const struct space *space, const struct placement *placement)
+/* Once a library is unloaded, its addresses may hold anything, such as what looks like a breakpoint. */
+bool placement_is_there(const struct tracer *tracer, const struct space *space, const struct placement *placement)
 {
-	FOR_EACH(breakpoint, &placement->file->breakpoints)
-		if (has_breakpoint(tracer, space, placement->bias + breakpoint->address))
+	struct image *image = placement->file->image;
+	if (image_has_header_in(image, space->memory, placement->bias))
+		return true;
+	FOR_EACH(breakpoint, &placement->file->breakpoints) {
+		uint64_t address = placement->bias + breakpoint->address;
+		if (has_breakpoint(tracer, space, address) &&
+		    (image_has_code_in(image, space->memory, breakpoint->address, address) ||
+		     image_is_overwritten(image)))
 			return true;
+	}
 	return false;
 }
 

@@ -17,12 +17,15 @@ static const int fatal_signals[] = { SIGSEGV, SIGBUS,  SIGILL,    SIGFPE,  SIGAB
 
 static struct tracer *guarded;
 
-static void lift_all(struct tracer *tracer, const struct space *owner, struct space *space, pid_t tid)
+/* Takes the breakpoints of `owner` out of `space`, which is that or a copy of it. */
+static bool lift_all(struct tracer *tracer, const struct space *owner, struct space *space, pid_t tid)
 {
-	if (owner->placements.count && space_open(tracer, space, tid))
-		FOR_EACH(placement, &owner->placements)
-			if (placement->detours)
-				placement_lift_breakpoints(tracer, space, placement);
+	if (owner->placements.count && !space_open(tracer, space, tid))
+		return false;
+	FOR_EACH(placement, &owner->placements)
+		if (placement->detours && placement_is_there(tracer, space, placement))
+			placement_lift_breakpoints(tracer, space, placement);
+	return !owner->may_have_breakpoints;
 }
 
 static bool await_stop(const struct task *task, siginfo_t *info)
@@ -63,7 +66,7 @@ static int settle_trap(struct tracer *tracer, const struct task *task, const sig
 	return 0;
 }
 
-static void let_go(struct tracer *tracer, const struct task *task)
+static void release_thread(struct tracer *tracer, const struct task *task)
 {
 	siginfo_t info;
 	int event;
@@ -88,16 +91,14 @@ static void let_go(struct tracer *tracer, const struct task *task)
 
 static void rescue(struct tracer *tracer)
 {
-	const struct space *previous = NULL;
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
-		if (task->space && task->space != previous)
-			lift_all(tracer, task->space, task->space, task->tid);
-		previous = task->space && task->space->memory >= 0 ? task->space : NULL;
+		if (task->space && task->space->pid && lift_all(tracer, task->space, task->space, task->tid))
+			space_withdraw(task->space);
 		task_request(task, PTRACE_INTERRUPT, 0, 0);
 	}
 	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (task->space)
-			let_go(tracer, task);
+			release_thread(tracer, task);
 }
 
 /* If this crashes or hangs too, the supervisor does what it can. */

@@ -35,12 +35,18 @@ void space_announce(struct space *space, pid_t pid)
 		supervisor_count(space->pid = pid, 1);
 }
 
+void space_withdraw(struct space *space)
+{
+	if (space->pid)
+		supervisor_count(space->pid, -1);
+	space->pid = 0;
+}
+
 void space_release(struct tracer *tracer, struct space *space)
 {
 	if (--space->users)
 		return;
-	if (space->pid)
-		supervisor_count(space->pid, -1);
+	space_withdraw(space);
 	if (tracer->borrower == space)
 		tracer->borrower = NULL;
 	close_descriptor(&space->memory);
@@ -174,6 +180,11 @@ static void place(struct tracer *tracer, struct task *task, const maps_lines *li
 		note_problem(tracer, &placement, problem);
 	else if (!problem && probed(tracer, &placement))
 		probed(tracer, &placement)->seen_in = task->pid;
+	if (!problem && tracer->is_mending)
+		session_note(tracer->engine.session,
+		             "%s was mapped without the loader's announcing it, and is probed only now, "
+		             "so its first hits may be missing; use --engine kernel",
+		             placement.file->image->path);
 	space->changes++;
 }
 
@@ -190,7 +201,7 @@ static void forget_unmapped(struct tracer *tracer, struct task *task, const maps
 	struct space *space = task->space;
 	size_t kept = 0;
 	FOR_EACH(placement, &space->placements) {
-		if ((placement->detours && placement_is_set(tracer, space, placement)) ||
+		if ((placement->detours && placement_is_there(tracer, space, placement)) ||
 		    is_still_loaded(task, lines, placement)) {
 			space->placements.items[kept++] = *placement;
 		} else {
@@ -201,16 +212,12 @@ static void forget_unmapped(struct tracer *tracer, struct task *task, const maps
 	space->placements.count = kept;
 }
 
-void space_mend(struct tracer *tracer, struct task *task)
+void space_mend(struct tracer *tracer, const struct space *space)
 {
-	AUTO_ARENA struct arena arena = { 0 };
-	struct space *space = task->space;
-	maps_lines lines = { 0 };
-	error_free(maps_read(&arena, task->pid, &lines));
 	FOR_EACH(placement, &space->placements) {
 		struct image *image = placement->file->image;
-		if (!placement->detours || image_is_overwritten(image) || !is_still_loaded(task, &lines, placement) ||
-		    !placement_mend(tracer, space, placement))
+		if (!placement->detours || image_is_overwritten(image) ||
+		    !placement_is_there(tracer, space, placement) || !placement_mend(tracer, space, placement))
 			continue;
 		if (probed(tracer, placement))
 			probed(tracer, placement)->has_problem = true;
@@ -237,9 +244,8 @@ static void note_closed(struct tracer *tracer, const struct task *task, int code
 	if (code == ESRCH || code == ENOENT || tracer->has_noted_closed_memory)
 		return;
 	tracer->has_noted_closed_memory = true;
-	session_note(tracer->engine.session,
-	             "process %d is not probed, as its memory cannot be opened (%s); record as root", task->pid,
-	             strerror(code));
+	session_note(tracer->engine.session, "process %d is not probed, as its memory cannot be opened (%s); %s",
+	             task->pid, strerror(code), code == EMFILE ? "raise 'ulimit -Hn'" : "record as root");
 }
 
 static bool lacks_a_probed_file(const struct tracer *tracer, const struct space *space)
@@ -271,8 +277,10 @@ void space_refresh(struct tracer *tracer, struct task *task)
 		return;
 	}
 	struct error *error = maps_read(&arena, task->pid, &lines);
-	if (error && error->code == EACCES)
+	if (error && error->code == EACCES) {
+		forget_unmapped(tracer, task, &lines);
 		note_hidden_maps(tracer, task);
+	}
 	error_free(error);
 	if (!lines.count)
 		return;
@@ -312,7 +320,7 @@ void space_restore(struct tracer *tracer, struct task *task)
 		return;
 	}
 	FOR_EACH(placement, &space->placements) {
-		if (placement->detours && placement_is_set(tracer, space, placement))
+		if (placement->detours && placement_is_there(tracer, space, placement))
 			placement_lift(tracer, space, placement);
 		placement_free_memory(tracer, task, placement);
 	}

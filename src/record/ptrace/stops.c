@@ -46,7 +46,8 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 	struct register_set general;
 	if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
 		return NULL;
-	if (info.si_signo == SIGTRAP && !task->is_postponing && task_get_registers(tracer, task, &general)) {
+	if (info.si_signo == SIGTRAP && task->space && !task->is_postponing &&
+	    task_get_registers(tracer, task, &general)) {
 		struct placement *placement;
 		uint64_t address = *pc_of(tracer, &general) - tracer->live->trap_advance;
 		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &placement);
@@ -120,6 +121,23 @@ static void on_death(struct tracer *tracer, struct report report)
 		family_on_end(tracer, task);
 }
 
+/* A process that does not live until the next check can still be looked at as it ends. */
+static void check_last_thread(struct tracer *tracer, const struct task *task)
+{
+	bool is_last = task->space && task->space->users == 1;
+	if (!is_last || tracer->is_leaving || task->is_loading)
+		return;
+	space_mend(tracer, task->space);
+	presence_check_exiting(tracer->engine.session, task->pid);
+}
+
+/* Another process may have needed the descriptor since. */
+static void reopen_memory(struct tracer *tracer, const struct task *task)
+{
+	if (task->space && task->space->is_probed && !task->is_newborn)
+		space_open(tracer, task->space, task->tid);
+}
+
 static struct error *handle(struct tracer *tracer, struct report report)
 {
 	int event = report.status >> 16, signal = WSTOPSIG(report.status);
@@ -134,12 +152,9 @@ static struct error *handle(struct tracer *tracer, struct report report)
 	struct task *task = task_find(tracer, report.tid);
 	task = task ? task : task_add(tracer, 0, report.tid, NULL);
 	task->is_group_stopped = task->is_held = false;
-	if (task->space && task->space->is_probed && !task->is_newborn)
-		space_open(tracer, task->space, task->tid);
+	reopen_memory(tracer, task);
 	if (event == PTRACE_EVENT_EXIT) {
-		/* A process that does not live long enough to be checked can still be looked at here. */
-		if (task->space && task->space->users == 1 && !tracer->is_leaving)
-			space_mend(tracer, task);
+		check_last_thread(tracer, task);
 		/* Once it is past this stop, a main thread could be neither stopped nor let go. */
 		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
 			family_on_end(tracer, task);

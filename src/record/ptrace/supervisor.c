@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/notebook.h"
-#include "image/changes.h"
 #include "image/loaded.h"
 #include "record/ptrace/tracer.h"
 #include "record/signals.h"
@@ -45,8 +44,7 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct space space = { .memory = -1 };
 	maps_lines lines = { 0 };
-	address_list tids = proc_threads(&arena, pid);
-	pid_t tid = proc_stat(pid).is_exiting && tids.count ? (pid_t)tids.items[tids.count - 1] : pid;
+	pid_t tid = proc_living_thread(pid);
 	error_free(maps_read(&arena, pid, &lines));
 	if (!lines.count || !space_open(tracer, &space, tid))
 		return !proc_is_alive(pid);
@@ -54,9 +52,7 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 	FOR_EACH(file, &tracer->files) {
 		address_list biases = image_load_biases(&arena, pid, &lines, (*file)->image);
 		FOR_EACH(bias, &biases)
-			if (!image_is_overwritten((*file)->image))
-				placement_lift_breakpoints(tracer, &space,
-				                           &(struct placement){ .file = *file, .bias = *bias });
+			placement_lift_breakpoints(tracer, &space, &(struct placement){ .file = *file, .bias = *bias });
 	}
 	close_descriptor(&space.memory);
 	return true;
@@ -65,9 +61,6 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 static struct error *clean_up_after(struct tracer *tracer, int signal)
 {
 	struct error *error = error_new("the tracing process was ended by signal %d (%s)", signal, strsignal(signal));
-	if (shared->is_rescued)
-		return error_hint(error,
-		                  "it took the probes out first, so the program runs on; the recording is cut short");
 	AUTO_ARENA struct arena arena = { 0 };
 	string_list left = { 0 };
 	for (pid_t pid = shared->lowest; pid <= shared->highest; pid++)
@@ -77,6 +70,9 @@ static struct error *clean_up_after(struct tracer *tracer, int signal)
 		return error_hint(error,
 		                  "its breakpoints are still in process %s, which dies at its next hit; restart it",
 		                  names_joined(&arena, &left, left.count));
+	if (shared->is_rescued)
+		return error_hint(error,
+		                  "it took the probes out first, so the program runs on; the recording is cut short");
 	return error_hint(
 		error,
 		"its breakpoints have been taken out since, but a thread that reached one in that moment has died of "

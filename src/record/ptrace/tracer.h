@@ -107,7 +107,7 @@ struct tracer {
 	const struct thread_db *libc_layout;
 
 	bool is_holding; /* every thread is to stop */
-	bool is_leaving, has_left;
+	bool is_mending, is_leaving, has_left;
 	bool command_has_executed;
 	struct task *firing; /* while the session has its hit */
 	const struct breakpoint *firing_at;
@@ -205,12 +205,13 @@ bool space_write(const struct space *space, uint64_t address, const void *bytes,
 bool space_open(struct tracer *tracer, struct space *space, pid_t tid);
 /* The same for a thread that may make a call, even if it is not dumpable. With `refreshes`, space_refresh too. */
 void space_open_for_hits(struct tracer *tracer, struct task *task, bool refreshes);
-/* Has the supervisor know that the process may have breakpoints. */
+/* Has the supervisor know that the process may have breakpoints, and that it no longer has. */
 void space_announce(struct space *space, pid_t pid);
+void space_withdraw(struct space *space);
 /* Brings the breakpoints and the session's mappings up to date with what the process has mapped. */
 void space_refresh(struct tracer *tracer, struct task *task);
 /* Puts back the breakpoints that have gone from code which is still there, and says so. */
-void space_mend(struct tracer *tracer, struct task *task);
+void space_mend(struct tracer *tracer, const struct space *space);
 void space_restore(struct tracer *tracer, struct task *task);
 const struct breakpoint *space_breakpoint_at(const struct space *space, uint64_t address, struct placement **placement);
 /* If `pc` is within a detour: fills in the detour, and returns the point. */
@@ -223,7 +224,7 @@ void detour_abandon(const struct tracer *tracer, const struct detour_point *poin
 /* Returns why the breakpoints cannot be set, or NULL. */
 const char *placement_set(struct tracer *tracer, struct task *task, const maps_lines *lines,
                           struct placement *placement);
-bool placement_is_set(const struct tracer *tracer, const struct space *space, const struct placement *placement);
+bool placement_is_there(const struct tracer *tracer, const struct space *space, const struct placement *placement);
 /* Returns how many it has put back. */
 size_t placement_mend(const struct tracer *tracer, const struct space *space, const struct placement *placement);
 /* Writes the detour again if the program has discarded its page. */

@@ -60,9 +60,9 @@ static void *run_leg(void *number)
 int main(int argc, char **argv)
 {
 	pthread_t first;
-	pause_us = atol(argv[2]);
+	pause_us = strtol(argv[2], NULL, 10);
 	forks = argc > 3;
-	for (long chain = 0; chain < atol(argv[1]); chain++)
+	for (long chain = 0; chain < strtol(argv[1], NULL, 10); chain++)
 		pthread_create(&first, NULL, run_leg, (void *)chain);
 	puts("ready");
 	fflush(stdout);

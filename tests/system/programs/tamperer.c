@@ -11,7 +11,7 @@
 
 enum { PAGE = 4096, GUARD_INSTALL = 102 };
 
-extern char _init[], _fini[], __start_hot[];
+extern char _init[], _fini[], __start_hot[], __ehdr_start[];
 
 enum shade { LIGHT, DARK };
 
@@ -60,6 +60,45 @@ static long replace_hot_page(void)
 	return mprotect(__start_hot, PAGE, PROT_READ | PROT_EXEC);
 }
 
+typedef long work_function(long, enum shade);
+
+static long call_moved_away(long number)
+{
+	char *elsewhere = new_memory(NULL, PAGE, PROT_NONE);
+	return ((work_function *)mremap(__start_hot, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere))(number,
+	                                                                                                    DARK);
+}
+
+/* As a hook does: the first instruction, which is five bytes long, and a jump back. */
+static long call_through_trampoline(long number)
+{
+	static const char jump_to_next_word[] = { (char)0xff, 0x25, 0, 0, 0, 0 };
+	char *trampoline = new_memory(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC), *rest = __start_hot + 5;
+	memcpy(mempcpy(mempcpy(trampoline, __start_hot, 5), jump_to_next_word, 6), &rest, sizeof(rest));
+	return ((work_function *)trampoline)(number, DARK);
+}
+
+static char *map_own_file(void *address, long offset, int protection)
+{
+	int file = open("/proc/self/exe", O_RDONLY);
+	return mmap(address, PAGE, protection, MAP_PRIVATE | (address ? MAP_FIXED : 0), file, offset);
+}
+
+/* The file's first page, below what could pass for its code. Returns how many bytes there have changed since. */
+static long check_decoy(void)
+{
+	enum { SIZE = 16 * PAGE, TRAP = 0xcc };
+	static unsigned char *decoy;
+	long changed = 0;
+	if (!decoy) {
+		decoy = memset(new_memory(NULL, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC), TRAP, SIZE);
+		map_own_file(decoy, 0, PROT_READ);
+	}
+	for (long i = PAGE; i < SIZE; i++)
+		changed += decoy[i] != TRAP;
+	return changed;
+}
+
 static long look_at_many_new_pages(long count)
 {
 	for (long i = 1; i <= count; i++) {
@@ -80,14 +119,23 @@ static long look_at_guard_page(void)
 
 static long obey(const char *order, const char *operand)
 {
-	long number = atol(operand);
+	long number = strtol(operand, NULL, 10);
 	if (!strcmp(order, "call"))
 		return work(number, DARK);
 	if (!strcmp(order, "burst"))
 		for (long i = 1; i <= number; i++)
 			work(i, LIGHT);
 	if (!strcmp(order, "call-copy"))
-		return ((long (*)(long, enum shade))copy_of(__start_hot, PAGE))(number, DARK);
+		return ((work_function *)copy_of(__start_hot, PAGE))(number, DARK);
+	if (!strcmp(order, "call-moved"))
+		return call_moved_away(number);
+	if (!strcmp(order, "call-hooked"))
+		return call_through_trampoline(number);
+	if (!strcmp(order, "call-mapped"))
+		return ((work_function *)map_own_file(NULL, __start_hot - __ehdr_start, PROT_READ | PROT_EXEC))(number,
+		                                                                                                DARK);
+	if (!strcmp(order, "decoy"))
+		return check_decoy();
 	if (!strcmp(order, "move"))
 		return move_all_code();
 	if (!strcmp(order, "replace"))

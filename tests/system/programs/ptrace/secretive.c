@@ -35,7 +35,7 @@ int main(int argc, char **argv)
 		prctl(PR_SET_DUMPABLE, 0);
 	if (argc > 3)
 		enter_sandbox();
-	for (long number = 1; number <= atol(argv[1]); number++) {
+	for (long number = 1; number <= strtol(argv[1], NULL, 10); number++) {
 		if (fork() != 0)
 			continue;
 		close(again[1]);
