@@ -291,8 +291,11 @@ libprobectl_a_SOURCES = \
 	src/record/naming.c \
 	src/record/naming.h \
 	src/record/pairing.c \
-	src/record/presence.c \
-	src/record/presence.h \
+	src/record/presence/files.c \
+	src/record/presence/look.c \
+	src/record/presence/look.h \
+	src/record/presence/presence.c \
+	src/record/presence/presence.h \
 	src/record/processes.c \
 	src/record/processes.h \
 	src/record/ptrace/attach.c \
@@ -301,7 +304,11 @@ libprobectl_a_SOURCES = \
 	src/record/ptrace/family.c \
 	src/record/ptrace/files.c \
 	src/record/ptrace/hit.c \
+	src/record/ptrace/hold.c \
 	src/record/ptrace/inject.c \
+	src/record/ptrace/leave.c \
+	src/record/ptrace/memory.c \
+	src/record/ptrace/mend.c \
 	src/record/ptrace/placement.c \
 	src/record/ptrace/ptrace_engine.c \
 	src/record/ptrace/rescue.c \

@@ -122,8 +122,7 @@ const char *debug_file_advice(struct image *image)
 {
 	if (image->kind != IMAGE_PROGRAM)
 		return "install the kernel's debug package (Debian: linux-image-$(uname -r)-dbg; Fedora: "
-		       "kernel-debuginfo), "
-		       "name its vmlinux with -k, or set DEBUGINFOD_URLS";
+		       "kernel-debuginfo), name its vmlinux with -k, or set DEBUGINFOD_URLS";
 	if (elf_section_named(image->elf, ".go.buildinfo"))
 		return "build it with 'go build', without -s or -w in -ldflags";
 	return "build it with -g, install its debug package (Debian: -dbg or -dbgsym; Fedora: dnf debuginfo-install), "

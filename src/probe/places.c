@@ -134,16 +134,14 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 				arena_printf(arena, "%s (with %s)", place->text,
 			                     same_text(twin, copy->name) ? instance_name(arena, copy->instance) : twin),
 				": the compiler merged it with a function whose code is the same, so calls of both are "
-				"hits; "
-				"tell them apart by their callers, with -g%s",
+				"hits; tell them apart by their callers, with -g%s",
 				advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_MERGING));
 	}
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,
 		           describe_inlining(arena, place, MAX(optimised, without_code), without_code),
 		           ": inlined and optimised, so calls that the optimiser removed or merged are not counted "
-		           "exactly; "
-		           "probe a caller%s",
+		           "exactly; probe a caller%s",
 		           advice_to_rebuild(arena, host, REBUILD_NO_INLINING));
 }
 

@@ -14,7 +14,7 @@ struct process {
 	bool map_is_stale;          /* news of it were lost: read it again before use */
 	uint64_t map_doubted_until; /* by monotonic_ns: it was read then, and may have differed before */
 	bool has_just_executed;
-	/* For presence.c. */
+	/* For presence/. */
 	bool has_probed_file, needs_check, is_given_up;
 	unsigned checked_in_round;
 	struct kept_call *calls;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "probe/plan.h"
-#include "record/presence.h"
+#include "record/presence/presence.h"
 #include "record/unwind.h"
 
 /* Times are those of session_clock. */

@@ -1,8 +1,7 @@
-/* Taking hold of processes, and letting them go as they were. */
+/* Taking hold of processes. */
 #include <errno.h>
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -82,58 +81,6 @@ struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
 	return tracer_space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
 }
 
-static bool all_are_held(const struct tracer *tracer)
-{
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (!task->space || !(task->is_held || task->awaits_vfork))
-			return false;
-	return tracer->next_report == tracer->reports.count;
-}
-
-/* A main thread that was already exiting when it was seized reports nothing until the others have gone too. */
-static void forget_silent_leaders(struct tracer *tracer)
-{
-	struct task *task, *next;
-	HASH_ITER(hh, tracer->tasks, task, next)
-		if (task->tid == task->pid && !task->is_held && !proc_status_field(task->tid, "VmSize", 10))
-			family_on_end(tracer, task);
-}
-
-static bool has_probed_space(const struct tracer *tracer)
-{
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (!task->space || task->space->is_probed || task->space->may_have_breakpoints)
-			return true;
-	return false;
-}
-
-/* A thread can be unable to stop for long, as on a hung mount. Where nothing needs undoing, a signal ends the wait. */
-static bool hold_all(struct tracer *tracer)
-{
-	tracer->is_holding = true;
-	for (struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (!task->is_held && !task->awaits_vfork)
-			task_request(task, PTRACE_INTERRUPT, 0, 0);
-	while (!all_are_held(tracer)) {
-		tracer->held_error = error_join(tracer->held_error, tracer_advance(tracer));
-		family_adopt_orphans(tracer);
-		if (tracer->reports.count)
-			continue;
-		forget_silent_leaders(tracer);
-		if (signals_received().count && !has_probed_space(tracer))
-			return false;
-	}
-	return true;
-}
-
-static void resume_all(struct tracer *tracer)
-{
-	tracer->is_holding = false;
-	for (struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->is_held)
-			task_resume(tracer, task, 0);
-}
-
 /*
  * A listing of threads skips some while others end, so only their number can show that none is missing. Those that
  * are exiting count too, if they are there both before and after it is read.
@@ -157,7 +104,7 @@ static bool has_every_thread(const struct tracer *tracer, pid_t pid)
 static struct error *hold_every_thread(struct tracer *tracer)
 {
 	for (bool is_whole = false; !is_whole;) {
-		is_whole = hold_all(tracer);
+		is_whole = tracer_hold_all(tracer);
 		TRY(signals_check_stop());
 		FOR_EACH(pid, &tracer->engine.options->pids) {
 			if (has_every_thread(tracer, (pid_t)*pid))
@@ -225,155 +172,10 @@ struct error *tracer_begin(struct tracer *tracer)
 		if (task->is_held && space_open(tracer, task->space, task->tid))
 			trap_action_watch(tracer, task);
 	}
-	resume_all(tracer);
+	tracer_resume_all(tracer);
 	address_list descendants = proc_descendants(&tracer->arena, pids);
 	FOR_EACH(pid, &descendants)
 		if ((pid_t)proc_status_field((pid_t)*pid, "TracerPid", 10) != getpid())
 			PUSH(&tracer->arena, &tracer->engine.left_out, *pid);
 	return NULL;
-}
-
-static bool is_loading(const struct tracer *tracer, pid_t pid)
-{
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->pid == pid && task->is_loading)
-			return true;
-	return false;
-}
-
-static struct task *held_thread_of(const struct tracer *tracer, pid_t pid)
-{
-	for (struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (task->pid == pid && task->is_held)
-			return task;
-	return NULL;
-}
-
-static void mend_held(struct tracer *tracer, struct task *task)
-{
-	if (!space_open(tracer, task->space, task->tid))
-		return;
-	tracer->is_mending = true;
-	space_mend(tracer, task->space);
-	space_refresh(tracer, task);
-	tracer->is_mending = false;
-}
-
-bool tracer_mend(void *context, int32_t pid)
-{
-	struct tracer *tracer = context;
-	if (tracer->is_leaving || is_loading(tracer, pid))
-		return false;
-	hold_all(tracer);
-	struct task *task = tracer->is_leaving || is_loading(tracer, pid) ? NULL : held_thread_of(tracer, pid);
-	size_t changes = task ? task->space->changes : 0;
-	if (task)
-		mend_held(tracer, task);
-	bool is_final = task && changes == task->space->changes;
-	if (!tracer->is_leaving)
-		resume_all(tracer);
-	return is_final;
-}
-
-static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
-{
-	struct register_set general;
-	struct detour detour;
-	if (!task_get_registers(tracer, task, &general))
-		return;
-	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
-	if (point) {
-		detour_abandon(tracer, point, &general);
-		task_set_registers(tracer, task, &general);
-	}
-}
-
-/* The output was blocked in the middle of a hit. Its other sites would read a thread that has moved on. */
-static void abandon_hit(struct tracer *tracer)
-{
-	for (size_t i = 0; i < tracer->firing_at->site_count; i++)
-		tracer->firing_at->sites[i]->is_dropped = true;
-	task_resume(tracer, tracer->firing, 0);
-}
-
-/* A child whose creator was killed before it could report it is known only once it stops. */
-static bool await_unknown_tasks(struct tracer *tracer)
-{
-	enum { PATIENCE_MS = 2000 };
-	siginfo_t info;
-	for (int waited = 0; !tracer->tasks && waited < PATIENCE_MS; waited += POLL_INTERVAL_MS) {
-		/* With __WCLONE, a child that is no longer traced does not count. */
-		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0)
-			break;
-		error_free(tracer_advance(tracer));
-	}
-	return tracer->tasks != NULL;
-}
-
-static bool are_all_stuck(const struct tracer *tracer)
-{
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
-		if (!task->space || !task->space->is_stuck)
-			return false;
-	return true;
-}
-
-static void detach_held(struct tracer *tracer)
-{
-	struct task *task, *next;
-	HASH_ITER(hh, tracer->tasks, task, next)
-		take_out_of_detour(tracer, task);
-	HASH_ITER(hh, tracer->tasks, task, next)
-		if (task->is_held)
-			space_restore(tracer, task);
-	HASH_ITER(hh, tracer->tasks, task, next) {
-		space_restore(tracer, task);
-		if (task->space->is_stuck)
-			continue;
-		task->is_held = task->awaits_vfork = false;
-		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
-			task_remove(tracer, task);
-	}
-}
-
-/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
-static void let_go(struct tracer *tracer)
-{
-	while (await_unknown_tasks(tracer) && !are_all_stuck(tracer)) {
-		if (!hold_all(tracer)) {
-			while (tracer->tasks) /* they have no breakpoints, and the kernel lets them go when we exit */
-				task_remove(tracer, tracer->tasks);
-			return;
-		}
-		detach_held(tracer);
-	}
-	resume_all(tracer);
-}
-
-void tracer_leave(struct tracer *tracer)
-{
-	if (tracer->is_leaving)
-		return;
-	tracer->is_leaving = tracer->is_holding = true;
-	if (tracer->firing)
-		abandon_hit(tracer);
-	let_go(tracer);
-	tracer->has_left = true;
-	if (tracer->tasks)
-		session_note(tracer->engine.session,
-		             "the breakpoints cannot be taken out of process %d, which is not dumpable and has a "
-		             "seccomp filter; "
-		             "so that it lives, probectl stays until it ends. Record as root next time",
-		             tracer->tasks->pid);
-}
-
-bool tracer_tend(struct tracer *tracer)
-{
-	if (!tracer->tasks)
-		return false;
-	error_free(tracer_advance(tracer));
-	family_adopt_orphans(tracer);
-	if (!are_all_stuck(tracer)) /* one has run another program */
-		let_go(tracer);
-	return tracer->tasks != NULL;
 }

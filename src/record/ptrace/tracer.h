@@ -158,11 +158,19 @@ struct error *tracer_seize_command(struct tracer *tracer, pid_t pid);
 struct error *tracer_seize_process(struct tracer *tracer, pid_t pid);
 /* Sets the breakpoints in the seized processes, while all their threads stand still. */
 struct error *tracer_begin(struct tracer *tracer);
+
+/* hold.c */
+/* False if a signal has ended the wait, which it may only while no process has breakpoints. */
+bool tracer_hold_all(struct tracer *tracer);
+void tracer_resume_all(struct tracer *tracer);
+
+/* leave.c */
 /* Restores every process, and lets it go. */
 void tracer_leave(struct tracer *tracer);
 /* Afterwards, serves those that are stuck; returns whether any is left. */
 bool tracer_tend(struct tracer *tracer);
-/* For struct presence. */
+
+/* mend.c: for struct presence. */
 bool tracer_mend(void *tracer, int32_t pid);
 
 /* rescue.c */
@@ -195,16 +203,20 @@ void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 uint64_t file_symbol(const struct image *image, const char *name);
 uint64_t process_auxiliary_value(pid_t pid, uint64_t type);
 
-/* space.c */
-struct space *space_new(void);
-struct space *space_copy(const struct space *space);
-void space_release(struct tracer *tracer, struct space *space);
+/* memory.c */
 bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size);
 /* It may close the memory of another space. */
 bool space_open(struct tracer *tracer, struct space *space, pid_t tid);
-/* The same for a thread that may make a call, even if it is not dumpable. With `refreshes`, space_refresh too. */
+/* The same for a process that stands still, even if it is not dumpable. With `refreshes`, space_refresh too. */
+bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes);
+/* The same where only this thread is stopped, with a note if it fails. */
 void space_open_for_hits(struct tracer *tracer, struct task *task, bool refreshes);
+
+/* space.c */
+struct space *space_new(void);
+struct space *space_copy(const struct space *space);
+void space_release(struct tracer *tracer, struct space *space);
 /* Has the supervisor know that the process may have breakpoints, and that it no longer has. */
 void space_announce(struct space *space, pid_t pid);
 void space_withdraw(struct space *space);

@@ -1,0 +1,106 @@
+/* Letting the processes go as they were. */
+#include <sys/wait.h>
+
+#include "record/ptrace/tracer.h"
+
+static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
+{
+	struct register_set general;
+	struct detour detour;
+	if (!task_get_registers(tracer, task, &general))
+		return;
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
+	if (point) {
+		detour_abandon(tracer, point, &general);
+		task_set_registers(tracer, task, &general);
+	}
+}
+
+/* The output was blocked in the middle of a hit. Its other sites would read a thread that has moved on. */
+static void abandon_hit(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->firing_at->site_count; i++)
+		tracer->firing_at->sites[i]->is_dropped = true;
+	task_resume(tracer, tracer->firing, 0);
+}
+
+/* A child whose creator was killed before it could report it is known only once it stops. */
+static bool await_unknown_tasks(struct tracer *tracer)
+{
+	enum { PATIENCE_MS = 2000 };
+	siginfo_t info;
+	for (int waited = 0; !tracer->tasks && waited < PATIENCE_MS; waited += POLL_INTERVAL_MS) {
+		/* With __WCLONE, a child that is no longer traced does not count. */
+		if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WCLONE) != 0)
+			break;
+		error_free(tracer_advance(tracer));
+	}
+	return tracer->tasks != NULL;
+}
+
+static bool are_all_stuck(const struct tracer *tracer)
+{
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (!task->space || !task->space->is_stuck)
+			return false;
+	return true;
+}
+
+static void detach_held(struct tracer *tracer)
+{
+	struct task *task, *next;
+	HASH_ITER(hh, tracer->tasks, task, next)
+		take_out_of_detour(tracer, task);
+	HASH_ITER(hh, tracer->tasks, task, next)
+		if (task->is_held)
+			space_restore(tracer, task);
+	HASH_ITER(hh, tracer->tasks, task, next) {
+		space_restore(tracer, task);
+		if (task->space->is_stuck)
+			continue;
+		task->is_held = task->awaits_vfork = false;
+		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
+			task_remove(tracer, task);
+	}
+}
+
+/* A thread that is killed meanwhile cannot be let go, and its parent waits until we have seen it die. */
+static void let_go(struct tracer *tracer)
+{
+	while (await_unknown_tasks(tracer) && !are_all_stuck(tracer)) {
+		if (!tracer_hold_all(tracer)) {
+			while (tracer->tasks) /* they have no breakpoints, and the kernel lets them go when we exit */
+				task_remove(tracer, tracer->tasks);
+			return;
+		}
+		detach_held(tracer);
+	}
+	tracer_resume_all(tracer);
+}
+
+void tracer_leave(struct tracer *tracer)
+{
+	if (tracer->is_leaving)
+		return;
+	tracer->is_leaving = tracer->is_holding = true;
+	if (tracer->firing)
+		abandon_hit(tracer);
+	let_go(tracer);
+	tracer->has_left = true;
+	if (tracer->tasks)
+		session_note(tracer->engine.session,
+		             "the breakpoints cannot be taken out of process %d, which is not dumpable and has a "
+		             "seccomp filter; so that it lives, probectl stays until it ends. Record as root next time",
+		             tracer->tasks->pid);
+}
+
+bool tracer_tend(struct tracer *tracer)
+{
+	if (!tracer->tasks)
+		return false;
+	error_free(tracer_advance(tracer));
+	family_adopt_orphans(tracer);
+	if (!are_all_stuck(tracer)) /* one has run another program */
+		let_go(tracer);
+	return tracer->tasks != NULL;
+}

@@ -1,0 +1,72 @@
+/* Reaching an address space's memory, with few descriptors or few rights. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record/ptrace/tracer.h"
+
+/* There may be more processes than descriptors, so those past the budget share one. A rescue calls this too. */
+bool space_open(struct tracer *tracer, struct space *space, pid_t tid)
+{
+	char path[32];
+	if (space->memory >= 0)
+		return true;
+	snprintf(path, sizeof(path), "/proc/%d/mem", tid);
+	space->memory = open(path, O_RDWR | O_CLOEXEC);
+	if (space->memory >= tracer->descriptor_budget) {
+		if (tracer->borrower)
+			close_descriptor(&tracer->borrower->memory);
+		tracer->borrower = space;
+	}
+	return space->memory >= 0;
+}
+
+static int64_t call_prctl(struct tracer *tracer, struct task *task, uint64_t option, uint64_t argument)
+{
+	return task_call(tracer, task, (struct system_call){ .number = SYS_prctl, .arguments = { option, argument } });
+}
+
+/*
+ * The child of a process that is not dumpable has our breakpoints, and only root may open its memory. So it is made
+ * dumpable for the moment that this takes, in which it runs none of its own code.
+ */
+bool space_open_held(struct tracer *tracer, struct task *task, bool refreshes)
+{
+	bool is_lent = !space_open(tracer, task->space, task->tid) && errno == EACCES &&
+	               call_prctl(tracer, task, PR_GET_DUMPABLE, 0) == 0 &&
+	               call_prctl(tracer, task, PR_SET_DUMPABLE, 1) == 0;
+	bool is_open = space_open(tracer, task->space, task->tid);
+	if (refreshes)
+		space_refresh(tracer, task);
+	if (is_lent)
+		call_prctl(tracer, task, PR_SET_DUMPABLE, 0);
+	return is_open;
+}
+
+void space_open_for_hits(struct tracer *tracer, struct task *task, bool refreshes)
+{
+	/* Other threads would run on while it is dumpable. */
+	bool is_alone = task->space->users == 1;
+	if (is_alone ? space_open_held(tracer, task, refreshes) : space_open(tracer, task->space, task->tid))
+		return;
+	if (!tracer->has_noted_closed_memory && proc_is_alive(task->pid) && !proc_stat(task->tid).is_exiting) {
+		tracer->has_noted_closed_memory = true;
+		session_note(tracer->engine.session,
+		             "the memory of process %d cannot be opened, as it is not dumpable, so its values in "
+		             "memory are unreachable; record as root",
+		             task->pid);
+	}
+}
+
+bool space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+	return pread(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+bool space_write(const struct space *space, uint64_t address, const void *bytes, size_t size)
+{
+	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
