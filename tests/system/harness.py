@@ -59,6 +59,12 @@ class Result:
     stdout: str
     stderr: str
 
+    @property
+    def said(self):
+        """The notes on standard error. Any command may heal what a test that runs at the same time has killed."""
+        lines = [line for line in self.stderr.splitlines() if "that a killed run had left" not in line]
+        return [line.removeprefix("note: ") for line in lines if line.startswith("note: ")]
+
     def __str__(self):
         return f"$ {self.command}\n{self.stdout[-2000:]}{self.stderr[-4000:]}[exit status {self.returncode}]"
 

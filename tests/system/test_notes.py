@@ -48,10 +48,6 @@ int main(void)
 OLD_KERNEL = "setarch", "--uname-2.6"
 
 
-def notes_of(result):
-    return [line.removeprefix("note: ") for line in result.stderr.splitlines() if line.startswith("note: ")]
-
-
 def dry_run(program, *specs):
     return harness.probectl("record", "-n", "-x", program, *(word for spec in specs for word in ("-e", spec)))
 
@@ -78,11 +74,11 @@ def test_the_file_that_a_name_was_found_in_is_named_unless_it_is_obvious(tmp_pat
     script = tmp_path / "script.sh"
     script.write_text("#!/bin/bash\n")
     script.chmod(0o755)
-    note, = notes_of(harness.probectl("record", "-n", "-e", "xmalloc", script))
+    note, = harness.probectl("record", "-n", "-e", "xmalloc", script).said
     assert note.startswith("xmalloc: found in /") and f"bash, the interpreter of {script}" in note
-    note, = notes_of(harness.probectl("record", "-n", "-e", "getppid", "-e", "work", "-e", "umask", servant))
+    note, = harness.probectl("record", "-n", "-e", "getppid", "-e", "work", "-e", "umask", servant).said
     assert note.startswith("getppid, umask: found in /") and "libc.so" in note
-    assert not notes_of(harness.probectl("record", "-n", "-x", "libc", "-e", "getppid", servant))
+    assert not harness.probectl("record", "-n", "-x", "libc", "-e", "getppid", servant).said
 
 
 @pytest.mark.parametrize("condition, said", [
@@ -100,7 +96,7 @@ def test_the_file_that_a_name_was_found_in_is_named_unless_it_is_obvious(tmp_pat
     ("size == -1", None), ("n < 0", None), ("(int)size < 0", None), ("byte == 255", None), ("size <= 0", None),
     ("n == 0xffffffff", None), ("size < n", None), ("flags == 0", None), ("byte - 1 < 0", None)])
 def test_a_comparison_that_its_types_settle_gets_a_note(tmp_path, condition, said):
-    notes = notes_of(dry_run(harness.compile_source(tmp_path, TYPES), f"f if {condition}"))
+    notes = dry_run(harness.compile_source(tmp_path, TYPES), f"f if {condition}").said
     assert len(notes) == 1 and f"'{condition}'" in notes[0] and said in notes[0] if said else not notes
 
 
@@ -115,7 +111,7 @@ def test_the_type_given_to_an_untyped_result_holds_for_the_condition(tmp_path, e
 def test_notes_of_one_kind_are_one_and_reach_the_recording(tmp_path, engine):
     program = harness.compile_source(tmp_path, INLINED, "-O2")
     recording = record(tmp_path, "-e", "one", "-e", "two", "-e", "three", program, engine=engine)
-    note, = [note for note in notes_of(recording) if "inlined" in note]
+    note, = [note for note in recording.said if "inlined" in note]
     assert note.startswith("one (1 copy), two (1 copy), three (1 copy): ") and note.endswith("-fno-inline")
     assert note in recording.notes and note in harness.probectl("report", tmp_path / "recording.jsonl").stderr
     assert note in record(tmp_path, "-q", "-e", "one", "-e", "two", "-e", "three", program, engine=engine).notes
@@ -126,7 +122,7 @@ def test_advice_fits_the_language_and_the_target(tmp_path):
     (tmp_path / "app.go").write_text("package main\nvar sink int\nfunc add(n int) { sink += n * sink }\n"
                                      "func main() { add(3); println(sink) }\n")
     harness.run("go", "build", "app.go", cwd=tmp_path, env={"GOCACHE": str(tmp_path / "cache")})
-    assert notes_of(dry_run(tmp_path / "app", "main.add"))[0].endswith("build with -gcflags=all=-l")
+    assert dry_run(tmp_path / "app", "main.add").said[0].endswith("build with -gcflags=all=-l")
     system = dry_run("libc", "tcache_get").stderr
     assert "inlined" in system and "build with" not in system
 

@@ -24,7 +24,7 @@ def test_code_that_was_tampered_with_before_attaching(tmp_path, tamperer, engine
             recording = recorder.finish(signal.SIGINT)
         assert program.ask("call 3") == "10"
     if engine == "ptrace":
-        assert recording.values("number") == [2] and "note" not in recording.stderr
+        assert recording.values("number") == [2] and not recording.said
     else:
         assert not recording.hits() and cause in recording.notes and "--engine ptrace" in recording.notes
         assert recording.stderr.index(cause) < recording.stderr.index("probectl: recording")
@@ -32,12 +32,13 @@ def test_code_that_was_tampered_with_before_attaching(tmp_path, tamperer, engine
 
 @pytest.mark.parametrize("order", ["move", "replace"])
 def test_code_that_moves_and_runs_at_once(tmp_path, tamperer, engine, order):
-    recording = record(tmp_path, "-e", "work number", tamperer, "call 1", order, "call 2", engine=engine,
-                       status=0 if engine == "ptrace" else TRAPPED)
+    """On a loaded machine, a check can come between the two and save the program."""
+    recording = record(tmp_path, "-e", "work number", tamperer, "call 1", order, "call 2", engine=engine, status=None)
     if engine == "ptrace":
-        assert recording.values("number") == [1, 2]
+        assert (recording.returncode, recording.values("number")) == (0, [1, 2])
     else:
-        assert recording.values("number") == [1] and "copied breakpoint" in recording.notes
+        cause = {TRAPPED: "copied breakpoint", 0: "moved the code"}[recording.returncode]
+        assert recording.values("number") == [1] and cause in recording.notes
 
 
 @pytest.mark.parametrize("order", ["move", "replace"])
@@ -74,7 +75,7 @@ def test_memory_that_only_looks_like_moved_code_is_left_alone(tmp_path, tamperer
         program.ask("decoy")
         with attached(tmp_path, program.pid, "-e", "work number", engine=engine) as recorder:
             program.ask("call 1")
-            assert "note" not in recorder.finish(signal.SIGINT).stderr
+            assert not recorder.finish(signal.SIGINT).said
         assert program.ask("decoy") == "0"
 
 

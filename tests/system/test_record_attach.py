@@ -89,7 +89,7 @@ def test_a_process_that_runs_another_copy_is_mentioned(tmp_path, servant):
         assert f"-x /proc/{two.pid}/exe" in record(tmp_path, *words, "--duration", "1ms").stderr
         two.ask("busy 1")
         recording = record(tmp_path, *words, "-x", f"/proc/{two.pid}/exe", "-e", "work n", "--max-hits", 1)
-        assert recording.hits()[0]["pid"] == two.pid and "note" not in recording.stderr
+        assert recording.hits()[0]["pid"] == two.pid and not recording.said
 
 
 def test_a_library_that_is_loaded_later_is_probed(tmp_path, servant, engine):
@@ -177,4 +177,4 @@ def test_the_whole_system_is_watched(tmp_path, servant, command):
             recorder.stdin.close()
             recording = recorder.finish(None if command else signal.SIGINT)
     assert [(call["comm"], call["retval"]) for call in recording.hits()] == [(servant.name, 4), (servant.name, 7)]
-    assert "note" not in recording.stderr
+    assert not recording.said
