@@ -369,22 +369,42 @@ def test_a_child_whose_breakpoints_cannot_be_removed_is_served_to_its_end():
     assert values == [None, None] and "probectl stays until it ends" in notes
 
 
-def test_a_library_that_a_hidden_process_loads_again_is_not_missed_in_silence():
+def record_hidden_host(then, *options):
+    """A process unloads a probed library when its mappings can no longer be read, and then runs this C code."""
     source = """
+        #define _GNU_SOURCE
         #include <dlfcn.h>
+        #include <string.h>
+        #include <sys/mman.h>
         #include <sys/prctl.h>
+        void mark(void) {}
         int main(void) {
+            Dl_info was;
             void *plugin = dlopen("./plugin.so", RTLD_NOW);
+            dladdr(dlsym(plugin, "bump"), &was);
             prctl(PR_SET_DUMPABLE, 0);
             dlclose(plugin);
-            return !dlopen("./plugin.so", RTLD_NOW);
-        }
-    """
+    """ + then + "}"
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        result = harness.run(shutil.copy(harness.probectl_path(), folder), "record", "-x", build_plugin(folder), "-e",
-                             "report", harness.compile_source(folder, source), cwd=folder, **UNPRIVILEGED)
-    assert "not dumpable" in result.stderr
+        return harness.run(shutil.copy(harness.probectl_path(), folder), "record", *options, "-e", "mark", "-x",
+                           build_plugin(folder), "-e", "report", harness.compile_source(folder, source), cwd=folder,
+                           **UNPRIVILEGED)
+
+
+def test_a_library_that_a_hidden_process_loads_again_is_not_missed_in_silence():
+    assert "not dumpable" in record_hidden_host('return !dlopen("./plugin.so", RTLD_NOW);').stderr
+
+
+def test_what_has_taken_an_unloaded_librarys_place_is_left_alone():
+    result = record_hidden_host("""
+        static char traps[4 * 4096];
+        memset(traps, 0xcc, sizeof traps);
+        char *data = mmap(was.dli_fbase, sizeof traps, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        memcpy(data, traps, sizeof traps);
+        mark();
+        return memcmp(data, traps, sizeof traps) != 0;""", "--max-hits", 1)
+    assert "1 hit" in result.stderr and "exited with 0" in result.stderr
 
 
 def test_a_process_that_shares_its_memory_with_another_is_refused(tmp_path, start, may_attach):
