@@ -81,8 +81,15 @@ static void describe_run(struct run *run, const struct session *session)
 	};
 }
 
+static void start_duration(const struct run *run, uint64_t extra_ns)
+{
+	if (run->options->duration_ns)
+		signals_set_deadline(run->options->duration_ns + extra_ns);
+}
+
 static struct error *begin(struct run *run, struct session *session)
 {
+	enum { LONGEST_START_NS = 1000 * 1000 * 1000 };
 	struct engine *engine = run->engine;
 	presence_check_files(session);
 	struct error *error = engine->arm(engine);
@@ -91,6 +98,8 @@ static struct error *begin(struct run *run, struct session *session)
 	error = run->command.pid ? command_await_exec(&run->command) : NULL;
 	run->exec_error = run->command.exec_error;
 	TRY(error);
+	/* The time counts from the ready line, but must also end a start that the output blocks. */
+	start_duration(run, LONGEST_START_NS);
 	describe_run(run, session);
 	TRY(session->sink->start(session->sink, &run->info));
 	if (run->options->pids.count || run->options->is_system_wide) {
@@ -100,8 +109,7 @@ static struct error *begin(struct run *run, struct session *session)
 		AUTO_ARENA struct arena arena = { 0 };
 		run->on_ready(run_describe_probes(&arena, run));
 	}
-	if (run->options->duration_ns)
-		signals_set_deadline(run->options->duration_ns);
+	start_duration(run, 0);
 	return NULL;
 }
 

@@ -153,8 +153,8 @@ static void check(struct session *session, int32_t pid)
 		if (!second[i].cause || second[i].cause != first[i].cause)
 			continue;
 		is_confirmed |= second[i].cause == CAUSE_PATCHED;
-		if (!(presence->mend && file->has_problem &&
-		      second[i].cause == CAUSE_PATCHED)) /* the engine has said why */
+		bool is_explained_by_engine = second[i].cause == CAUSE_PATCHED && file->has_problem;
+		if (!is_explained_by_engine)
 			say(session, file, pid, second[i]);
 	}
 	/* Mending stops the process, so it is not tried for ever. */
