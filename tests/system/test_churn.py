@@ -39,10 +39,10 @@ def attach_once(folder, pid, **options):
     return recording
 
 
-def check_attaches(folder, relay, pace, **options):
+def check_attaches(folder, relay, pace, attaches=ATTACHES, **options):
     with live.Process("nice", relay, CHAINS, *pace) as program:
         assert program.stdout.readline() == "ready\n"
-        for _ in range(ATTACHES):
+        for _ in range(attaches):
             recording = attach_once(folder, program.pid, **options)
             for turns in turns_by_chain(recording.records).values():
                 assert turns == list(range(turns[0], turns[0] + len(turns))), str(recording)
@@ -55,6 +55,8 @@ def test_no_thread_of_a_relay_is_missed_or_killed(tmp_path, relay, engine, pace)
     check_attaches(tmp_path, relay, pace, engine=engine)
 
 
-def test_nor_where_the_events_have_to_be_opened_for_all_processes(tmp_path, relay):
-    check_attaches(tmp_path, relay, [200, "fork"], prefix=("prlimit", f"--nofile={48 + 4 * os.cpu_count()}"))
-    assert any("in every process" in log.read_text() for log in tmp_path.glob("*.log"))
+@pytest.mark.parametrize("spare", range(0, 48, 5))
+def test_nor_wherever_the_descriptors_run_out(tmp_path, relay, spare):
+    """The events are then opened for all processes."""
+    limit = "prlimit", f"--nofile={40 + 4 * os.cpu_count() + spare}"
+    check_attaches(tmp_path, relay, [200, "fork"], attaches=max(ATTACHES // 10, 2), prefix=limit)

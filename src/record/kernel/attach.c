@@ -14,6 +14,7 @@
  * If threads end too fast for that, or descriptors run out, the events are opened for all processes instead.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -182,10 +183,18 @@ struct pass {
 	bool is_whole; /* the listings had as many threads as the processes */
 };
 
+/* Without one, /proc would seem to list no threads, and so none that lack the events. */
+static struct error *need_free_descriptor(void)
+{
+	AUTO_CLOSE int fd = open("/", O_PATH | O_CLOEXEC);
+	return fd < 0 ? error_errno(errno, "cannot list the threads") : NULL;
+}
+
 /* The newest first, as they have the most time left. */
 static struct error *open_new_threads(struct attacher *attacher, int32_t pid, bool is_late, struct pass *pass)
 {
 	AUTO_ARENA struct arena arena = { 0 };
+	TRY(need_free_descriptor());
 	uint64_t before = proc_status_field(pid, "Threads", 10);
 	address_list tids = proc_threads(&arena, pid);
 	read_markers(attacher);
