@@ -76,30 +76,45 @@ libprobectl_a_SOURCES = \
 	src/base/util.h \
 	src/dwarf/anchor.c \
 	src/dwarf/anchor.h \
+	src/dwarf/base_types.c \
+	src/dwarf/base_types.h \
 	src/dwarf/bindings.c \
 	src/dwarf/bindings.h \
 	src/dwarf/call_value.c \
 	src/dwarf/call_value.h \
+	src/dwarf/calls.c \
+	src/dwarf/calls.h \
 	src/dwarf/cfi.c \
 	src/dwarf/cfi.h \
 	src/dwarf/code.c \
 	src/dwarf/code.h \
+	src/dwarf/cursor.h \
 	src/dwarf/debug_info.c \
 	src/dwarf/debug_info.h \
+	src/dwarf/definitions.c \
+	src/dwarf/definitions.h \
 	src/dwarf/die.c \
 	src/dwarf/die.h \
 	src/dwarf/expression.c \
 	src/dwarf/expression.h \
 	src/dwarf/flow.c \
 	src/dwarf/flow.h \
+	src/dwarf/folding.c \
+	src/dwarf/folding.h \
 	src/dwarf/frame.c \
 	src/dwarf/frame.h \
 	src/dwarf/frame_slots.c \
 	src/dwarf/frame_slots.h \
 	src/dwarf/functions.c \
 	src/dwarf/functions.h \
+	src/dwarf/global_variable.c \
+	src/dwarf/global_variable.h \
 	src/dwarf/globals.c \
 	src/dwarf/globals.h \
+	src/dwarf/indirect_jumps.c \
+	src/dwarf/indirect_jumps.h \
+	src/dwarf/line_program.c \
+	src/dwarf/line_program.h \
 	src/dwarf/locate.c \
 	src/dwarf/locate.h \
 	src/dwarf/marker.c \
@@ -112,24 +127,40 @@ libprobectl_a_SOURCES = \
 	src/dwarf/plausible.h \
 	src/dwarf/point.c \
 	src/dwarf/point.h \
+	src/dwarf/result.c \
+	src/dwarf/result.h \
 	src/dwarf/routine.c \
 	src/dwarf/routine.h \
 	src/dwarf/rows.c \
 	src/dwarf/rows.h \
 	src/dwarf/scope.c \
 	src/dwarf/scope.h \
+	src/dwarf/source_text.c \
+	src/dwarf/source_text.h \
+	src/dwarf/split_file.c \
+	src/dwarf/split_file.h \
+	src/dwarf/stale.c \
+	src/dwarf/stale.h \
+	src/dwarf/static_storage.c \
+	src/dwarf/static_storage.h \
 	src/dwarf/type_body.c \
 	src/dwarf/type_body.h \
 	src/dwarf/typed_value.c \
 	src/dwarf/typed_value.h \
 	src/dwarf/types.c \
 	src/dwarf/types.h \
+	src/dwarf/understood.c \
+	src/dwarf/understood.h \
 	src/dwarf/unit_filter.c \
 	src/dwarf/unit_filter.h \
 	src/dwarf/variable.c \
 	src/dwarf/variable.h \
+	src/dwarf/views.c \
+	src/dwarf/views.h \
 	src/dwarf/width.c \
 	src/dwarf/width.h \
+	src/dwarf/wrappers.c \
+	src/dwarf/wrappers.h \
 	src/image/address_map.c \
 	src/image/address_map.h \
 	src/image/btf.c \
@@ -148,6 +179,8 @@ libprobectl_a_SOURCES = \
 	src/image/kallsyms.h \
 	src/image/kernel.c \
 	src/image/kernel.h \
+	src/image/libraries.c \
+	src/image/libraries.h \
 	src/image/loaded.c \
 	src/image/loaded.h \
 	src/image/loader.c \
@@ -156,6 +189,8 @@ libprobectl_a_SOURCES = \
 	src/image/relocations.c \
 	src/image/sdt.c \
 	src/image/sdt.h \
+	src/image/source.c \
+	src/image/source.h \
 	src/image/symbols.c \
 	src/image/symbols.h \
 	src/image/text_relocations.c \
@@ -239,8 +274,6 @@ libprobectl_a_SOURCES = \
 	src/probe/returns.c \
 	src/probe/sites.c \
 	src/probe/sites.h \
-	src/probe/source.c \
-	src/probe/source.h \
 	src/probe/spec.c \
 	src/probe/spec.h \
 	src/probe/spec_cast.c \
@@ -348,6 +381,7 @@ libprobectl_a_SOURCES = \
 	src/value/expr.c \
 	src/value/expr.h \
 	src/value/hit.h \
+	src/value/language.h \
 	src/value/location.c \
 	src/value/location.h \
 	src/value/object.c \

@@ -41,7 +41,8 @@ struct instruction {
 	bool can_be_displaced; /* the ptrace engine can probe it, whatever the refusal */
 	bool does_nothing;
 	bool reads_memory, writes_memory;
-	bool is_switch; /* an indirect jump that is known to stay in its function */
+	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */
+	bool is_switch;          /* an indirect jump that is known to stay in its function */
 };
 
 struct signature {
@@ -66,19 +67,26 @@ struct go_convention {
 
 struct arch {
 	const char *name;
+	const char *platform; /* as loaders spell it */
 	unsigned elf_machine;
-	unsigned got_relocation; /* the type that fills a GOT slot with a variable's address */
+	unsigned got_relocation;  /* the type that fills a GOT slot with a variable's address */
+	unsigned copy_relocation; /* the type that gives a program its own copy of a library's variable */
 	const struct register_info *registers;
 	unsigned register_count;
 	unsigned sp, pc, frame_pointer;
 	unsigned return_address_size; /* on the stack at entry */
 	struct go_convention go;
 
+	/* The folders under glibc-hwcaps that suit this machine, best first. */
+	string_list (*hardware_levels)(struct arena *arena);
 	/* How many bytes a dynamic relocation of this type writes. */
 	unsigned (*relocation_size)(unsigned type);
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
 	/* Adds whatever looks like a direct call within these bytes; only decoding can tell which are. */
 	void (*scan_calls)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);
+	/* Adds each address within these bytes that they seem to take. */
+	void (*scan_references)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
+	                        address_list *references);
 	/* Whether a branch is about to be taken; NULL if that cannot be computed. */
 	const struct expr *(*branch_taken)(struct arena *arena, const struct instruction *instruction);
 	/* Where an indirect jump is about to go. */

@@ -4,6 +4,20 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* To AddressSanitizer a block is one object. So under it, all that is not handed out is poisoned, and objects lie
+ * apart. */
+#ifndef __has_feature
+#define __has_feature(feature) 0
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP = 32 };
+#else
+#define ASAN_POISON_MEMORY_REGION(bytes, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(bytes, size) ((void)0)
+enum { GAP = 0 };
+#endif
+
 enum { FIRST_BLOCK_SIZE = 4096, LARGEST_BLOCK_SIZE = 1 << 20 };
 
 struct arena_block {
@@ -20,17 +34,20 @@ static void add_block(struct arena *arena, size_t needed)
 	block->older = arena->blocks;
 	block->size = size;
 	*arena = (struct arena){ block, block->bytes, block->bytes + size };
+	ASAN_POISON_MEMORY_REGION(block->bytes, size);
 }
 
 static void *take(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 2)
 		abort();
-	size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-	if (!arena->blocks || size > (size_t)(arena->end - arena->next))
-		add_block(arena, size);
-	arena->next += size;
-	return arena->next - size;
+	size_t room = (size + GAP + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+	if (!arena->blocks || room > (size_t)(arena->end - arena->next))
+		add_block(arena, room);
+	char *bytes = arena->next;
+	arena->next += room;
+	ASAN_UNPOISON_MEMORY_REGION(bytes, size);
+	return bytes;
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -86,6 +103,7 @@ void arena_reset(struct arena *arena)
 	free_blocks(arena->blocks->older);
 	arena->blocks->older = NULL;
 	arena->next = arena->blocks->bytes;
+	ASAN_POISON_MEMORY_REGION(arena->next, arena->blocks->size);
 }
 
 void arena_free(struct arena *arena)

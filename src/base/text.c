@@ -200,3 +200,14 @@ const char *nearest_question(struct arena *arena, const struct nearest *nearest)
 		buf_printf(&names, "%s'%s'", i == 0 ? "" : i + 1 == nearest->count ? " or " : ", ", nearest->names[i]);
 	return arena_printf(arena, "did you mean %s? ", buf_string(&names));
 }
+
+string_list text_split(struct arena *arena, const char *text, const char *separators)
+{
+	string_list parts = { 0 };
+	for (const char *at = text; at && *text; at = *at ? at + 1 : NULL) {
+		size_t length = strcspn(at, separators);
+		PUSH(arena, &parts, arena_strndup(arena, at, length));
+		at += length;
+	}
+	return parts;
+}

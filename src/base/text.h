@@ -18,6 +18,8 @@ void text_json_string(struct buf *out, const char *text);
 /* One word of a shell command, quoted if it must be. */
 const char *text_shell_word(struct arena *arena, const char *text);
 
+/* No parts if `text` is NULL or empty. */
+string_list text_split(struct arena *arena, const char *text, const char *separators);
 bool text_is_glob(const char *text);
 bool text_matches(const char *glob, const char *text);
 

@@ -2,8 +2,9 @@
 
 #include "dwarf/rows.h"
 
-static bool is_effect(const struct arch *arch, const struct instruction *instruction)
+bool instruction_has_effect(struct routine *routine, const struct instruction *instruction)
 {
+	const struct arch *arch = routine->image->arch;
 	bool may_be_spill = instruction->reads >> arch->sp & 1 ||
 	                    (instruction->memory_base == arch->frame_pointer && instruction->memory_offset < 0);
 	return instruction->flow == FLOW_CALL || (instruction->writes_memory && !may_be_spill);
@@ -23,7 +24,7 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 		if (at->address != point->address && code_jumps_to(code, at->address).count)
 			return false;
 		bool is_tail_call = at->flow == FLOW_JUMP && at->target && !code_at(code, at->target);
-		if (is_own && (is_tail_call || is_effect(routine->image->arch, at)))
+		if (is_own && (is_tail_call || instruction_has_effect(routine, at)))
 			return true;
 		if (at->flow != FLOW_NEXT && at->flow != FLOW_CALL)
 			return false;

@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "dwarf/code.h"
 #include "dwarf/point.h"
 
 /* For a point of `line` in `file`. Unoptimised code always is. */
 bool point_is_anchored(const struct point *point, const char *file, unsigned line);
+/* A call, or a store that is no spill. */
+bool instruction_has_effect(struct routine *routine, const struct instruction *instruction);

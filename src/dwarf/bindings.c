@@ -1,6 +1,9 @@
 #include "dwarf/bindings.h"
 
+#include "dwarf/die.h"
+#include "dwarf/flow.h"
 #include "dwarf/locate.h"
+#include "dwarf/rows.h"
 #include "dwarf/scope.h"
 
 static size_t count_bound(struct arena *arena, const struct instance *instance, const variable_list *parameters,
@@ -15,7 +18,27 @@ static size_t count_bound(struct arena *arena, const struct instance *instance, 
 	return count;
 }
 
-void point_move_to_bindings(struct point *entry)
+/* At -O0, clang 19 starts a copy with the stores of its arguments, which are on the caller's line or on none. */
+static void move_past_argument_stores(struct arena *arena, struct point *entry)
+{
+	struct routine *routine = entry->instance->routine;
+	const struct code *code = routine_code(routine);
+	struct source_position call = instance_called_from(entry->instance);
+	for (const struct instruction *at = code_at(code, entry->address);
+	     at && ranges_contain(&entry->instance->ranges, at->address); at = code_next(code, at)) {
+		const struct row *row = routine_row_at(routine, at->address);
+		bool is_body = row && row->position.line &&
+		               (row->position.line != call.line || row->position.file != call.file);
+		if (at->address != entry->address && is_body) {
+			entry->address = at->address;
+			point_bypass_jumps(arena, entry); /* the body starts with a loop */
+		}
+		if (is_body || at->flow == FLOW_BRANCH)
+			return;
+	}
+}
+
+static void move_past_scheduled(struct point *entry)
 {
 	enum { FARTHEST = 8 };
 	AUTO_ARENA struct arena arena = { 0 };
@@ -34,4 +57,12 @@ void point_move_to_bindings(struct point *entry)
 			return;
 		at = code_next(code, at);
 	}
+}
+
+void point_move_to_bindings(struct arena *arena, struct point *entry)
+{
+	if (routine_is_optimised(entry->instance->routine))
+		move_past_scheduled(entry);
+	else if (!entry->bypasses.count)
+		move_past_argument_stores(arena, entry);
 }

@@ -7,4 +7,4 @@
  * LLVM may schedule a copy's first instructions ahead of the place where it says what the parameters are. This
  * moves an entry on to that place, if nothing is done on the way.
  */
-void point_move_to_bindings(struct point *entry);
+void point_move_to_bindings(struct arena *arena, struct point *entry);

@@ -1,5 +1,6 @@
 #include "dwarf/call_value.h"
 
+#include "dwarf/calls.h"
 #include "dwarf/cfi.h"
 #include "dwarf/die.h"
 #include "dwarf/expression.h"

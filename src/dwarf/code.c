@@ -106,11 +106,14 @@ static bool decode_range(struct image *image, struct range range, struct code *c
 	if (!image_read(image, range.start, bytes, readable))
 		return false;
 	struct instruction instruction;
+	bool is_fixed = image_is_fixed(image);
 	for (uint64_t at = 0; at < size; at += instruction.length) {
 		if (at >= readable || !image->arch->decode(bytes + at, readable - at, range.start + at, &instruction))
 			return false;
 		if (image->kind != IMAGE_PROGRAM)
 			instruction.refusal = NULL; /* kprobes have their own rules, and say so when asked */
+		if (instruction.refers_by_constant && !is_fixed)
+			instruction.refers_to = 0;
 		recognise_kernel_return(image, &instruction);
 		recognise_relocation(image, &instruction);
 		PUSH(&image->arena, &code->instructions, instruction);
@@ -198,35 +201,4 @@ const struct code *routine_code(struct routine *routine)
 	}
 	link_jumps(routine, code);
 	return routine->code = code;
-}
-
-static void index_calls(struct debug_info *info)
-{
-	struct image *image = info->image;
-	info->has_calls = true;
-	FOR_EACH(segment, &image->segments) {
-		AUTO_FREE uint8_t *bytes = segment->executable ? xresize(NULL, segment->file_size) : NULL;
-		if (bytes && image_read(image, segment->address, bytes, segment->file_size))
-			image->arch->scan_calls(info->arena, bytes, segment->file_size, segment->address, &info->calls);
-	}
-	SORT(&info->calls, compare_leading_u64);
-}
-
-call_site_list routine_callers(struct arena *arena, struct routine *routine, size_t limit)
-{
-	struct debug_info *info = debug_info_of(routine->image);
-	call_site_list sites = { 0 };
-	if (!info->has_calls)
-		index_calls(info);
-	for (size_t i = COUNT_UP_TO(&info->calls, routine->entry); i > 0 && sites.count < limit; i--) {
-		const struct direct_call *candidate = &info->calls.items[i - 1];
-		if (candidate->target != routine->entry)
-			break;
-		struct routine *caller = routine_containing(routine->image, candidate->address);
-		const struct instruction *call =
-			caller ? code_containing(routine_code(caller), candidate->address) : NULL;
-		if (call && call->flow == FLOW_CALL && call->target == routine->entry)
-			PUSH(arena, &sites, { caller, call });
-	}
-	return sites;
 }

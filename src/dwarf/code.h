@@ -35,13 +35,3 @@ const struct instruction *code_next(const struct code *code, const struct instru
  */
 bool code_walk_back(struct routine *routine, uint64_t address,
                     bool (*visit)(void *context, const struct instruction *instruction), void *context);
-
-struct call_site {
-	struct routine *caller;
-	const struct instruction *call;
-};
-
-typedef VEC(struct call_site) call_site_list;
-
-/* The direct calls from within its own image; at most `limit` of them. */
-call_site_list routine_callers(struct arena *arena, struct routine *routine, size_t limit);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "dwarf/die.h"
-#include "image/changes.h"
+#include "dwarf/split_file.h"
 #include "image/debug_file.h"
 
 struct cached {
@@ -30,7 +30,8 @@ void **cache_slot(struct debug_info *info, struct cached **table, const void *ke
 static void release_tables(void *resource)
 {
 	struct debug_info *info = resource;
-	struct cached **tables[] = { &info->routines, &info->types, &info->paths, &info->spellings, &info->frames };
+	struct cached **tables[] = { &info->routines,  &info->types,  &info->paths,
+		                     &info->spellings, &info->frames, &info->sources };
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		HASH_CLEAR(hh, *tables[i]);
 }
@@ -150,57 +151,15 @@ struct error *debug_info_missing_for(struct image *image, const char *needed_for
 	return error_hint(error, "%s. Without it, $arg1, registers and raw fetches still work", error->hint);
 }
 
-static enum language language_of(Dwarf_Die *die)
+Elf_Data *debug_section(Dwarf *dwarf, const char *name)
 {
-	enum { C_PLUS_PLUS_17 = 0x2a, C_PLUS_PLUS_20, C17 }; /* newer than some dwarf.h */
-	switch (dwarf_srclang(die)) {
-	case DW_LANG_C:
-	case DW_LANG_C89:
-	case DW_LANG_C99:
-	case DW_LANG_C11:
-	case C17:
-		return LANGUAGE_C;
-	case DW_LANG_C_plus_plus:
-	case DW_LANG_C_plus_plus_03:
-	case DW_LANG_C_plus_plus_11:
-	case DW_LANG_C_plus_plus_14:
-	case C_PLUS_PLUS_17:
-	case C_PLUS_PLUS_20:
-		return LANGUAGE_CXX;
-	case DW_LANG_Rust:
-		return LANGUAGE_RUST;
-	case DW_LANG_Go:
-		return LANGUAGE_GO;
-	case DW_LANG_Mips_Assembler:
-		return LANGUAGE_ASSEMBLY;
-	default:
-		return LANGUAGE_OTHER;
+	static const char *const affixes[][2] = { { ".", "" }, { ".z", "" }, { ".", ".dwo" }, { ".z", ".dwo" } };
+	Elf_Data *data = NULL;
+	for (size_t i = 0; i < COUNT_OF(affixes) && !data; i++) {
+		AUTO_FREE char *spelling = xprintf("%s%s%s", affixes[i][0], name + 1, affixes[i][1]);
+		data = elf_section_data(dwarf_getelf(dwarf), spelling);
 	}
-}
-
-static void report_missing_split(struct unit *unit)
-{
-	struct image *image = unit->info->image;
-	const char *name = die_string(&unit->skeleton, DW_AT_dwo_name);
-	name = name ? name : die_string(&unit->skeleton, DW_AT_GNU_dwo_name);
-	AUTO_FREE char *package = xprintf("%s.dwp", image->path);
-	if (file_is_regular(package))
-		unit->info->problem = "it is in a .dwp package, which this libdw cannot read; keep the .dwo files";
-	else
-		unit->info->problem =
-			arena_printf(unit->info->arena, "its split file %s is missing or from another build",
-		                     name ? name : "(.dwo)");
-	note(image->set->notes, "part of the debug info of %s cannot be used: %s", image->name, unit->info->problem);
-}
-
-/* A rebuild writes .dwo files in place, and libdw does not say which it opened. A package serves many units. */
-static void use_split(struct unit *unit, Dwarf_Die split)
-{
-	Elf *file = dwarf_getelf(dwarf_cu_getdwarf(split.cu));
-	if (file != unit->info->latest_split_file)
-		elf_detach_from_file(file);
-	unit->info->latest_split_file = file;
-	unit->die = split;
+	return data;
 }
 
 struct unit *unit_load(struct unit *unit)
@@ -209,19 +168,11 @@ struct unit *unit_load(struct unit *unit)
 		return unit;
 	unit->loaded = true;
 	unit->die = unit->skeleton;
-	uint8_t type;
-	Dwarf_Die split;
-	if (dwarf_cu_info(unit->skeleton.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    type == DW_UT_skeleton) {
-		if (split.addr)
-			use_split(unit, split);
-		else
-			report_missing_split(unit);
-	}
+	unit_open_split(unit);
 	const char *producer = die_string(&unit->die, DW_AT_producer);
 	unit->producer = producer ? producer : "";
 	unit->by_gcc = starts_with(unit->producer, "GNU ");
-	unit->language = language_of(&unit->die);
+	unit->language = die_language(&unit->die);
 	return unit;
 }
 
@@ -248,7 +199,11 @@ struct unit *unit_at_address(struct debug_info *info, uint64_t address)
 	Dwarf_Die die;
 	if (!info->dwarf)
 		return NULL;
-	if (!info->has_unit_ranges && dwarf_addrdie(info->dwarf, address, &die) && dwarf_haspc(&die, address) > 0) {
+	/* Code that the linker dropped is at 0, and may reach as far as the address. */
+	AUTO_ARENA struct arena arena = { 0 };
+	bool is_indexed = !info->has_unit_ranges && dwarf_addrdie(info->dwarf, address, &die);
+	range_list ranges = is_indexed ? die_code_ranges(&arena, info->image, &die) : (range_list){ 0 };
+	if (ranges_contain(&ranges, address)) {
 		struct unit *unit = unit_at_offset(info, dwarf_dieoffset(&die));
 		return unit ? unit_load(unit) : NULL;
 	}

@@ -5,14 +5,13 @@
 #include <elfutils/libdw.h>
 
 #include "image/image.h"
+#include "value/language.h"
 
 struct range {
 	uint64_t start, end;
 };
 
 typedef VEC(struct range) range_list;
-
-enum language { LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_RUST, LANGUAGE_GO, LANGUAGE_ASSEMBLY, LANGUAGE_OTHER };
 
 struct function_range {
 	uint64_t start, end;
@@ -32,7 +31,7 @@ struct unit {
 	/* On first use. */
 	bool has_functions, has_rows;
 	VEC(struct function_range) functions;
-	VEC(struct row) rows;
+	VEC(struct line_sequence) sequences;
 };
 
 typedef VEC(struct unit *) unit_list;
@@ -52,11 +51,13 @@ struct debug_info {
 	VEC(struct unit_range) unit_ranges;
 	bool has_unit_ranges;
 	Elf *latest_split_file;
+	Dwarf *writable_copy; /* split_file.c's */
 	/* Hash tables, whose entries live in the arena. */
-	struct cached *routines, *types, *paths, *spellings, *frames;
+	struct cached *routines, *types, *paths, *spellings, *frames, *sources;
 	Dwarf_CFI *eh_frame, *debug_frame;
-	bool has_cfi, has_calls;
-	call_list calls; /* by target */
+	bool has_cfi, has_calls, has_taken_addresses;
+	address_list taken_addresses; /* of code, sorted */
+	call_list calls;              /* by target */
 };
 
 struct debug_info *debug_info_of(struct image *image);
@@ -65,6 +66,8 @@ struct error *debug_info_missing(struct image *image, const char *needed_for);
 /* The same where the image may have debug info, though none for this function. */
 struct error *debug_info_missing_for(struct image *image, const char *needed_for, const char *function);
 
+/* By its plain name, such as ".debug_line", whether it is compressed or in a .dwo. NULL if it is absent or empty. */
+Elf_Data *debug_section(Dwarf *dwarf, const char *name);
 /* Returns the unit. */
 struct unit *unit_load(struct unit *unit);
 /* By the flags that the compiler recorded. */

@@ -88,15 +88,23 @@ const char *die_file(struct debug_info *info, Dwarf_Die *die, unsigned attribute
 	return source_path(info, die_string(&unit, DW_AT_comp_dir), dwarf_filesrc(files, index, NULL, NULL));
 }
 
+bool range_is_live_code(const struct image *image, struct range range)
+{
+	enum { TOMBSTONES_END = 64 };
+	return range.start >= TOMBSTONES_END && range.start < range.end && image_is_code(image, range.start) &&
+	       image_is_code(image, range.end - 1);
+}
+
 range_list die_code_ranges(struct arena *arena, const struct image *image, Dwarf_Die *die)
 {
-	enum { MAX_RANGES = 1 << 20, TOMBSTONES_END = 64 };
+	enum { MAX_RANGES = 1 << 20 };
 	range_list ranges = { 0 };
-	Dwarf_Addr base, start, end;
-	for (ptrdiff_t at = 0; ranges.count < MAX_RANGES && (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
-		if (start >= TOMBSTONES_END && start < end && image_is_code(image, start) &&
-		    image_is_code(image, end - 1))
-			PUSH(arena, &ranges, { start, end });
+	Dwarf_Addr base;
+	struct range range;
+	for (ptrdiff_t at = 0;
+	     ranges.count < MAX_RANGES && (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+		if (range_is_live_code(image, range))
+			PUSH(arena, &ranges, range);
 	return ranges;
 }
 
@@ -108,12 +116,49 @@ bool ranges_contain(const range_list *ranges, uint64_t address)
 	return false;
 }
 
-bool die_may_be_qualified(Dwarf_Die *die)
+static enum language language_of_code(uint64_t code)
+{
+	/* Newer than some dwarf.h. */
+	enum { CXX_17 = 0x2a, CXX_20, C_17, FORTRAN_18, ASSEMBLY = 0x31, CXX_23 = 0x3a, C_23 = 0x3e, FORTRAN_23 };
+	static const struct {
+		enum language language;
+		unsigned codes[8];
+	} languages[] = {
+		{ LANGUAGE_C, { DW_LANG_C, DW_LANG_C89, DW_LANG_C99, DW_LANG_C11, C_17, C_23 } },
+		{ LANGUAGE_CXX,
+		  { DW_LANG_C_plus_plus, DW_LANG_C_plus_plus_03, DW_LANG_C_plus_plus_11, DW_LANG_C_plus_plus_14, CXX_17,
+		    CXX_20, CXX_23 } },
+		{ LANGUAGE_RUST, { DW_LANG_Rust } },
+		{ LANGUAGE_GO, { DW_LANG_Go } },
+		{ LANGUAGE_FORTRAN,
+		  { DW_LANG_Fortran77, DW_LANG_Fortran90, DW_LANG_Fortran95, DW_LANG_Fortran03, DW_LANG_Fortran08,
+		    FORTRAN_18, FORTRAN_23 } },
+		{ LANGUAGE_ASSEMBLY, { DW_LANG_Mips_Assembler, ASSEMBLY } },
+	};
+	for (size_t i = 0; i < COUNT_OF(languages); i++)
+		for (const unsigned *known = languages[i].codes; *known; known++)
+			if (*known == code)
+				return languages[i].language;
+	return code ? LANGUAGE_OTHER : LANGUAGE_UNSTATED;
+}
+
+enum language die_language(Dwarf_Die *die)
 {
 	Dwarf_Die unit;
-	int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-	return language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11 &&
-	       language != DW_LANG_Go && language != DW_LANG_Mips_Assembler;
+	return language_of_code(dwarf_diecu(die, &unit, NULL, NULL) ? die_number(&unit, DW_AT_language, 0) : 0);
+}
+
+const char *die_producer(Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	const char *producer = dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+	return producer ? producer : "";
+}
+
+bool die_may_be_qualified(Dwarf_Die *die)
+{
+	enum language language = die_language(die);
+	return language != LANGUAGE_C && language != LANGUAGE_GO && language != LANGUAGE_ASSEMBLY;
 }
 
 /* DIEs lie in tree order, so the way down is through the last child that starts at or before the target. */
@@ -129,22 +174,51 @@ static bool step_towards(Dwarf_Die *parent, const Dwarf_Die *target)
 	return way.addr && way.addr != target->addr;
 }
 
-const char *die_qualified_name(struct arena *arena, Dwarf_Die *die)
+static Dwarf_Die declaration_of(Dwarf_Die *die)
 {
-	const char *name = die_name(die);
-	Dwarf_Die declaration = die_origin(die), scope;
+	Dwarf_Die declaration = die_origin(die);
 	for (int links = 0; links < MAX_LINKS && follow(&declaration, DW_AT_specification);)
 		links++;
-	if (!name || !die_may_be_qualified(&declaration) || !dwarf_diecu(&declaration, &scope, NULL, NULL))
+	return declaration;
+}
+
+die_list die_scopes(struct arena *arena, Dwarf_Die *die)
+{
+	die_list scopes = { 0 };
+	Dwarf_Die declaration = declaration_of(die), scope;
+	if (dwarf_diecu(&declaration, &scope, NULL, NULL))
+		while (scopes.count < DIE_MAX_DEPTH && step_towards(&scope, &declaration))
+			PUSH(arena, &scopes, scope);
+	return scopes;
+}
+
+static const char *qualify(struct arena *arena, Dwarf_Die *die, bool with_inline_namespaces)
+{
+	const char *name = die_name(die);
+	Dwarf_Die declaration = declaration_of(die);
+	if (!name || !die_may_be_qualified(&declaration))
 		return name;
+	AUTO_ARENA struct arena scratch = { 0 };
 	AUTO_BUF struct buf path = { 0 };
-	for (int depth = 0; depth < DIE_MAX_DEPTH && step_towards(&scope, &declaration); depth++) {
-		Dwarf_Die named = scope;
-		follow(&named, DW_AT_signature);
-		if (die_name(&named))
-			buf_printf(&path, "%s::", die_name(&named));
-		else if (dwarf_tag(&scope) == DW_TAG_namespace)
+	die_list scopes = die_scopes(&scratch, die);
+	FOR_EACH(scope, &scopes) {
+		follow(scope, DW_AT_signature);
+		if (!with_inline_namespaces && dwarf_hasattr(scope, DW_AT_export_symbols))
+			continue;
+		if (die_name(scope))
+			buf_printf(&path, "%s::", die_name(scope));
+		else if (dwarf_tag(scope) == DW_TAG_namespace)
 			buf_text(&path, "(anonymous namespace)::");
 	}
 	return path.length ? arena_printf(arena, "%s%s", buf_string(&path), name) : name;
+}
+
+const char *die_qualified_name(struct arena *arena, Dwarf_Die *die)
+{
+	return qualify(arena, die, true);
+}
+
+const char *die_name_as_written(struct arena *arena, Dwarf_Die *die)
+{
+	return qualify(arena, die, false);
 }

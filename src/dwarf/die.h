@@ -5,6 +5,8 @@
 
 enum { DIE_MAX_DEPTH = 200 };
 
+typedef VEC(Dwarf_Die) die_list;
+
 #define FOR_EACH_CHILD(child, parent) \
 	for (Dwarf_Die child, *child##_more = dwarf_child(parent, &child) == 0 ? &child : NULL; child##_more; \
 	     child##_more = dwarf_siblingof(&child, &child) == 0 ? &child : NULL)
@@ -28,8 +30,17 @@ Dwarf_Die die_origin(Dwarf_Die *die);
 const char *die_file(struct debug_info *info, Dwarf_Die *die, unsigned attribute);
 /* In the order listed, without empty ranges and code that the linker dropped. */
 range_list die_code_ranges(struct arena *arena, const struct image *image, Dwarf_Die *die);
+/* Linkers move dropped code to 0, or just past it, or to -1. */
+bool range_is_live_code(const struct image *image, struct range range);
 bool ranges_contain(const range_list *ranges, uint64_t address);
 /* With its namespaces and classes. */
 const char *die_qualified_name(struct arena *arena, Dwarf_Die *die);
+/* The same without inline namespaces, which people leave out. */
+const char *die_name_as_written(struct arena *arena, Dwarf_Die *die);
+/* What its declaration stands in, outermost first, the unit aside. */
+die_list die_scopes(struct arena *arena, Dwarf_Die *die);
+/* Of the unit that holds it; the producer is "" if there is none. */
+enum language die_language(Dwarf_Die *die);
+const char *die_producer(Dwarf_Die *die);
 /* The unit that holds it is in a language with namespaces. */
 bool die_may_be_qualified(Dwarf_Die *die);

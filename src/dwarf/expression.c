@@ -78,26 +78,34 @@ static void push_register_plus(struct state *state, uint64_t number, uint64_t of
 	push_generic(state, expr_with(state->arena, OP_ADD, value, offset));
 }
 
+/* LLVM gives the width of a type that it makes for an operation only in the name, as in DW_ATE_unsigned_1. */
+static uint64_t stated_bits(Dwarf_Die *type)
+{
+	const char *name = die_name(type);
+	if (name && starts_with(name, "DW_ATE_"))
+		return strtoul(strrchr(name, '_') + 1, NULL, 10);
+	return die_number(type, DW_AT_bit_size, 0);
+}
+
 static struct stack_type type_operand(struct state *state, const Dwarf_Op *op)
 {
+	struct stack_type type = { .kind = STACK_OTHER };
 	Dwarf_Die die;
 	if (!state->program.attribute || dwarf_getlocation_die(state->program.attribute, op, &die) != 0)
-		return (struct stack_type){ STACK_OTHER, 0 };
-	unsigned size = (unsigned)die_number(&die, DW_AT_byte_size, 0);
-	switch (die_number(&die, DW_AT_encoding, 0)) {
-	case DW_ATE_signed:
-	case DW_ATE_signed_char:
-		return (struct stack_type){ STACK_SIGNED, size };
-	case DW_ATE_unsigned:
-	case DW_ATE_unsigned_char:
-	case DW_ATE_boolean:
-	case DW_ATE_UTF:
-		return (struct stack_type){ STACK_UNSIGNED, size };
-	case DW_ATE_float:
-		return (struct stack_type){ STACK_FLOAT, size };
-	default:
-		return (struct stack_type){ STACK_OTHER, size };
-	}
+		return type;
+	uint64_t bits = stated_bits(&die), encoding = die_number(&die, DW_AT_encoding, 0);
+	type.size = (unsigned)die_number(&die, DW_AT_byte_size, 0);
+	type.spare_bits = bits && bits < type.size * UINT64_C(8) ? type.size * 8 - (unsigned)bits : 0;
+	if (dwarf_hasattr(&die, DW_AT_endianity))
+		return type;
+	if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char)
+		type.kind = STACK_SIGNED;
+	else if (encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char || encoding == DW_ATE_boolean ||
+	         encoding == DW_ATE_UTF)
+		type.kind = STACK_UNSIGNED;
+	else if (encoding == DW_ATE_float)
+		type.kind = STACK_FLOAT;
+	return type;
 }
 
 static bool attribute_operand(struct state *state, const Dwarf_Op *op, Dwarf_Attribute *operand)
@@ -318,7 +326,8 @@ static bool step_typed(struct state *state, const Dwarf_Op *op, uint8_t atom)
 	} else if (atom == DW_OP_deref_type) {
 		dereference(state, type_operand(state, op));
 	} else if (atom == DW_OP_convert || atom == DW_OP_reinterpret) {
-		struct stack_type type = op->number ? type_operand(state, op) : (struct stack_type){ STACK_GENERIC, 8 };
+		struct stack_type type =
+			op->number ? type_operand(state, op) : (struct stack_type){ STACK_GENERIC, 8, 0 };
 		struct typed_value value = pop(state);
 		push(state, atom == DW_OP_convert ? typed_convert(arena, value, type)
 		                                  : typed_read(arena, typed_bits(arena, value), type));
@@ -404,7 +413,8 @@ static void step(struct state *state, const Dwarf_Op *op)
 		break;
 	case DW_OP_deref:
 	case DW_OP_deref_size:
-		dereference(state, (struct stack_type){ STACK_GENERIC, atom == DW_OP_deref ? 8 : (uint8_t)op->number });
+		dereference(state,
+		            (struct stack_type){ STACK_GENERIC, atom == DW_OP_deref ? 8 : (uint8_t)op->number, 0 });
 		break;
 	case DW_OP_form_tls_address:
 		push_thread_local(state);

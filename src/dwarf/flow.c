@@ -190,17 +190,6 @@ static bool look_back(void *context, const struct instruction *instruction)
 	return !is_point;
 }
 
-/* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
-static unsigned line_within(const struct instance *copy, uint64_t address)
-{
-	const struct row *row = routine_row_at(copy->routine, address);
-	unsigned line = row ? row->position.line : 0;
-	for (const struct instance *inner = instance_at(copy->routine, address); inner && inner != copy;
-	     inner = inner->parent)
-		line = instance_called_from(inner).line;
-	return line;
-}
-
 /*
  * The point that is one too many, or NULL. Where an inlined copy is entered before a loop and again inside it,
  * either the loop is its own, or a piece of it was hoisted out of the caller's; a peeled turn is a call, though.
@@ -220,7 +209,8 @@ static const struct instruction *find_excess(const struct point *point, const bo
 		return NULL;
 	/* Either the copy's end was merged with other code that is alike, or a piece was hoisted into one way to it. */
 	if (way.from_start)
-		return line_within(point->instance, point->address) > line_within(point->instance, way.other->address)
+		return instance_line_at(point->instance, point->address) >
+		                       instance_line_at(point->instance, way.other->address)
 		               ? instruction
 		               : way.other;
 	if (!way.from_itself)

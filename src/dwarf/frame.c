@@ -7,6 +7,7 @@
 struct frame_layout {
 	uint64_t body;
 	const struct prologue *prologue;
+	bool has_way_in, is_entered_by_call;
 	bool has_settled;
 	const struct expr *settled_cfa; /* once the frame is set up; or NULL */
 };
@@ -46,9 +47,31 @@ const struct prologue *frame_prologue(struct routine *routine)
 	return layout->prologue;
 }
 
+uint64_t frame_first_statement(struct routine *routine)
+{
+	const struct row *opening = routine_row_at(routine, routine->entry);
+	FOR_EACH(row, &routine_rows(routine)->all)
+		if (opening && row->address > routine->entry && row->position.line > opening->position.line)
+			return row->address;
+	return 0;
+}
+
+bool frame_is_entered_by_call(struct routine *routine)
+{
+	struct frame_layout *layout = layout_of(routine);
+	if (!layout->has_way_in) {
+		AUTO_ARENA struct arena arena = { 0 };
+		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->entry);
+		layout->is_entered_by_call = !cfa || expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
+	}
+	layout->has_way_in = true;
+	return layout->is_entered_by_call;
+}
+
 const struct expr *frame_cfa_at(struct arena *arena, struct routine *routine, uint64_t address)
 {
-	if (address == routine->entry && !routine->self.is_piece && routine->symbol)
+	if (address == routine->entry && !routine->self.is_piece && routine->symbol &&
+	    frame_is_entered_by_call(routine))
 		return arch_entry_cfa(arena, routine->image->arch);
 	return cfi_cfa(arena, routine->image, address);
 }

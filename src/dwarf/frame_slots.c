@@ -125,6 +125,59 @@ const struct location *slot_written_part(struct arena *arena, const struct point
 	return pieces.count == 1 ? pieces.items[0].location : location_pieces(arena, pieces);
 }
 
+static bool overlaps(const struct survey *survey, const struct instruction *at)
+{
+	int64_t offset = at->memory_offset;
+	return at->memory_size && offset_from_cfa(survey, at->address, at->memory_base, &offset) &&
+	       offset <= survey->start && survey->start < offset + at->memory_size;
+}
+
+/* A callee, or a load through a pointer, may read a slot whose address was taken. */
+static bool may_read(const struct survey *survey, const struct instruction *at)
+{
+	bool is_through_pointer = !at->refers_to && at->reads & ~survey->frame_registers &&
+	                          !(at->memory_size && survey->frame_registers >> at->memory_base & 1);
+	return at->flow == FLOW_CALL || (at->reads_memory && (is_through_pointer || overlaps(survey, at)));
+}
+
+static bool is_read_later(const struct survey *survey, uint64_t address)
+{
+	const struct code *code = routine_code(survey->routine);
+	bool *seen = ARENA_ARRAY(survey->arena, bool, code->instructions.count);
+	address_list pending = { 0 };
+	PUSH(survey->arena, &pending, address);
+	while (pending.count) {
+		const struct instruction *at = code_at(code, pending.items[--pending.count]);
+		for (; at && !seen[at - code->instructions.items]; at = code_next(code, at)) {
+			seen[at - code->instructions.items] = true;
+			if (may_read(survey, at) || (instruction_jumps(at) && !at->target))
+				return true;
+			if (at->writes_memory && overlaps(survey, at))
+				break;
+			if (instruction_jumps(at))
+				PUSH(survey->arena, &pending, at->target);
+		}
+	}
+	return false;
+}
+
+bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location, address_list *stores)
+{
+	struct slot slot;
+	struct survey survey = { .arena = arena, .routine = point->instance->routine };
+	if (location->kind != LOCATION_MEMORY || !find_slot(point, location->expr, &slot) ||
+	    !offset_from_cfa(&survey, point->address, slot.base, &slot.offset))
+		return false;
+	survey.start = slot.offset;
+	survey.frame_registers = UINT64_C(1) << slot.base | UINT64_C(1) << survey.routine->image->arch->sp;
+	if (is_read_later(&survey, point->address))
+		return false;
+	FOR_EACH(at, &slot.code->instructions)
+		if (at->writes_memory && overlaps(&survey, at))
+			PUSH(arena, stores, at->address);
+	return true;
+}
+
 bool is_argument_slot(const struct location *location, int64_t *offset)
 {
 	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;

@@ -8,6 +8,12 @@ bool slot_awaits_its_store(const struct point *point, const struct expr *address
 /* The object at `location`, less the bytes that nothing before the point can have written. */
 const struct location *slot_written_part(struct arena *arena, const struct point *point,
                                          const struct location *location, uint64_t size, const char *note);
+/*
+ * Whether `location` is a slot that nothing reads from the point on, unless it has been written again.
+ * `stores` then gets the addresses of the routine's stores to it.
+ */
+bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location,
+                  address_list *stores);
 /* Whether `location` is among the caller's arguments, at `offset` from REGISTER_CFA. */
 bool is_argument_slot(const struct location *location, int64_t *offset);
 /* Whether it is, and no code can get at it there. */

@@ -1,11 +1,13 @@
 /* Symbols know the aliases, versions and IFUNCs; DWARF knows the inlined copies. Both are asked. */
 #include "dwarf/functions.h"
 
+#include "dwarf/calls.h"
 #include "dwarf/code.h"
 #include "dwarf/die.h"
 #include "dwarf/globals.h"
 #include "dwarf/name_pattern.h"
 #include "dwarf/unit_filter.h"
+#include "dwarf/wrappers.h"
 #include "image/symbols.h"
 
 struct finder {
@@ -26,7 +28,8 @@ static void add_copy(struct finder *finder, const struct instance *instance, con
 	const char *file = finder->query->file ? instance_declared(instance).file : NULL;
 	if (finder->query->file && !(file && source_path_matches(finder->query->file, file)))
 		return;
-	PUSH(finder->arena, &finder->copies, { instance, name, by_ifunc });
+	PUSH(finder->arena, &finder->copies,
+	     { .instance = instance, .name = name, .by_ifunc = by_ifunc, .by_symbol = !finder->unit });
 }
 
 static bool starts_function(struct image *image, uint64_t address)
@@ -56,12 +59,6 @@ static void add_implementations(struct finder *finder, struct routine *resolver,
 	}
 }
 
-/* A deleting destructor calls the plain one, and a thunk the method: counting both would count twice. */
-static bool is_wrapper(const char *mangled)
-{
-	return mangled && starts_with(mangled, "_Z") && (starts_with(mangled, "_ZT") || strstr(mangled, "D0Ev"));
-}
-
 /* The name under which the symbol matches, or NULL. */
 static const char *match_symbol(struct finder *finder, const struct symbol *symbol)
 {
@@ -70,14 +67,15 @@ static const char *match_symbol(struct finder *finder, const struct symbol *symb
 	    !name_pattern_may_match_mangled(pattern, symbol->name))
 		return NULL;
 	AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
+	AUTO_FREE char *method = thunk_method_name(symbol->name);
 	if (same_text(symbol->name, pattern->name))
 		return demangled ? arena_strdup(finder->arena, demangled) : symbol->name;
 	size_t length;
-	if (symbol_clone_kind(symbol->name, &length) == CLONE_PIECE || is_wrapper(symbol->name) ||
+	if (symbol_clone_kind(symbol->name, &length) == CLONE_PIECE || (starts_with(symbol->name, "_ZT") && !method) ||
 	    (finder->image->kind != IMAGE_PROGRAM && starts_with(symbol->name, "__pfx_")))
 		return NULL;
 	AUTO_FREE char *plain = xprintf("%.*s", (int)length, symbol->name);
-	const char *name = demangled ? demangled : plain;
+	const char *name = method ? method : demangled ? demangled : plain;
 	bool matches = name_pattern_matches(pattern, name, symbol->name) ||
 	               (starts_with(pattern->name, "_Z") && name_pattern_matches(pattern, plain, NULL));
 	return matches ? arena_strdup(finder->arena, name) : NULL;
@@ -115,12 +113,11 @@ static const char *match_instance(struct finder *finder, const struct instance *
 	const char *mangled = die_linkage_name(&die), *name = instance_name(finder->arena, instance);
 	const struct symbol *symbol = instance->parent ? NULL : instance->routine->symbol;
 	mangled = mangled ? mangled : symbol ? symbol->name : NULL;
-	if (is_wrapper(mangled) || (symbol && is_wrapper(symbol->name)))
-		return NULL;
-	bool is_rust = instance->routine->unit->language == LANGUAGE_RUST;
-	bool matches =
-		name_pattern_matches(&finder->pattern, name, mangled) ||
-		(is_rust && name_pattern_matches(&finder->pattern, die_qualified_name(finder->arena, &die), NULL));
+	enum language language = instance->routine->unit->language;
+	bool matches = name_pattern_matches(&finder->pattern, name, mangled);
+	if (!matches && (language == LANGUAGE_RUST || (language == LANGUAGE_CXX && strstr(finder->pattern.name, "::"))))
+		matches = name_pattern_matches(&finder->pattern, die_name_as_written(finder->arena, &die),
+		                               language == LANGUAGE_CXX ? mangled : NULL);
 	return matches ? name : NULL;
 }
 
@@ -185,37 +182,6 @@ static void search_aliases(const struct finder *finder, copy_list *copies)
 	}
 }
 
-/*
- * The forms of a constructor or destructor differ in one digit of their mangled names: 1 is a complete object's, 2 a
- * base's, and 4 the body that gcc lets both share.
- */
-static bool is_base_form_of(const char *base, const char *outer)
-{
-	size_t same = 0;
-	while (base[same] && base[same] == outer[same])
-		same++;
-	if (!same || !strchr("CD", base[same - 1]) || (outer[same] != '1' && outer[same] != '2'))
-		return false;
-	return (base[same] == '2' || base[same] == '4') && same_text(base + same + 1, outer + same + 1);
-}
-
-static bool calls_its_base_form(const struct function_copy *copy, const struct name_pattern *pattern)
-{
-	struct routine *routine = copy->instance->routine;
-	const char *name = copy->instance->parent || !routine->symbol ? "" : routine->symbol->name;
-	if (!starts_with(name, "_Z") || starts_with(pattern->name, "_Z"))
-		return false;
-	if (!strstr(name, "C1") && !strstr(name, "C2") && !strstr(name, "D1") && !strstr(name, "D2"))
-		return false;
-	FOR_EACH(instruction, &routine_code(routine)->instructions) {
-		const struct symbol *callee =
-			instruction->target ? symbol_containing(routine->image, instruction->target) : NULL;
-		if (callee && callee->address != routine->entry && is_base_form_of(callee->name, name))
-			return true;
-	}
-	return false;
-}
-
 static bool is_own_name(const struct function_copy *copy)
 {
 	const struct symbol *symbol = copy->instance->routine->symbol;
@@ -232,6 +198,20 @@ static int compare_copies(const void *left, const void *right)
 	return order ? order : compare_u64(strlen(a->name), strlen(b->name));
 }
 
+/* Folded functions are routines with one entry. One is probed: the first that the debug info calls by the name. */
+static const struct routine *choose_routine(const struct function_copy *copies, size_t count, const char **twin)
+{
+	const struct function_copy *chosen = copies;
+	*twin = NULL;
+	for (const struct function_copy *copy = copies; copy < copies + count; copy++) {
+		if (!copy->by_symbol && chosen->by_symbol)
+			chosen = copy;
+		else if (!copy->by_symbol && copy->instance->routine != chosen->instance->routine)
+			*twin = copy->name;
+	}
+	return chosen->instance->routine;
+}
+
 copy_list functions_find(struct arena *arena, struct image *image, const struct function_query *query)
 {
 	struct finder finder = { .arena = arena, .image = image, .query = query };
@@ -241,13 +221,25 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 	search_aliases(&finder, &finder.copies);
 	if (!finder.pattern.version)
 		search_dwarf(&finder);
-	copy_list copies = finder.copies;
-	SORT(&copies, compare_copies);
-	copies.count = 0;
-	FOR_EACH(copy, &finder.copies)
-		if ((!copies.count || copies.items[copies.count - 1].instance != copy->instance) &&
-		    !calls_its_base_form(copy, &finder.pattern))
-			copies.items[copies.count++] = *copy;
+	SORT(&finder.copies, compare_copies);
+	copy_list copies = { 0 };
+	bool is_by_mangled_name = starts_with(finder.pattern.name, "_Z");
+	for (size_t first = 0, end = 0; first < finder.copies.count; first = end) {
+		const struct function_copy *group = &finder.copies.items[first];
+		while (end < finder.copies.count &&
+		       finder.copies.items[end].instance->routine->entry == group->instance->routine->entry)
+			end++;
+		const char *twin;
+		const struct routine *routine = choose_routine(group, end - first, &twin);
+		for (const struct function_copy *copy = group; copy < group + (end - first); copy++) {
+			bool is_repeat = copy > group && copy[-1].instance == copy->instance;
+			if (copy->instance->routine != routine || is_repeat ||
+			    (!is_by_mangled_name && instance_is_wrapper(copy->instance)))
+				continue;
+			PUSH(arena, &copies, *copy);
+			copies.items[copies.count - 1].folded_with = twin;
+		}
+	}
 	return copies;
 }
 
@@ -270,33 +262,4 @@ void functions_offer_names(struct arena *arena, struct image *image, struct near
 	struct debug_info *info = debug_info_of(image);
 	for (size_t i = 0; i < info->units.count && info->units.count <= FEW_UNITS; i++)
 		unit_visit_functions(&info->units.items[i], offer_die, nearest);
-}
-
-struct twin_search {
-	struct routine *routine;
-	const struct symbol *symbols;
-	size_t count;
-	const char *twin;
-};
-
-static void look_for_twin(void *context, Dwarf_Die *die, Dwarf_Die *routine)
-{
-	struct twin_search *search = context;
-	Dwarf_Die *own = &search->routine->self.die;
-	if ((routine && die != routine) || dwarf_hasattr(die, DW_AT_declaration) ||
-	    same_text(die_name(die), die_name(own)))
-		return;
-	const char *name = die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
-	for (size_t i = 0; i < search->count; i++)
-		if (same_text(search->symbols[i].name, name))
-			search->twin = die_name(die);
-}
-
-const char *routine_folded_with(struct routine *routine)
-{
-	struct twin_search search = { .routine = routine };
-	search.symbols = symbols_at(routine->image, routine->entry, &search.count);
-	if (search.count > 1 && routine->self.has_die)
-		unit_visit_functions(routine->unit, look_for_twin, &search);
-	return search.twin;
 }

@@ -16,6 +16,8 @@ struct function_copy {
 	const struct instance *instance;
 	const char *name; /* the one that matched, which may be an alias */
 	bool by_ifunc;
+	bool by_symbol;          /* else the debug info itself gives it that name */
+	const char *folded_with; /* another function that the query means too, and that has this one's code; or NULL */
 };
 
 typedef VEC(struct function_copy) copy_list;
@@ -23,5 +25,3 @@ typedef VEC(struct function_copy) copy_list;
 /* By address. */
 copy_list functions_find(struct arena *arena, struct image *image, const struct function_query *query);
 void functions_offer_names(struct arena *arena, struct image *image, struct nearest *nearest);
-/* Another function with which the compiler merged this one, as their code was the same; or NULL. */
-const char *routine_folded_with(struct routine *routine);

@@ -39,9 +39,11 @@ static bool is_wanted(struct search *search, Dwarf_Die *die)
 	const struct global_query *query = search->query;
 	if (!query->accept(die) || !die_name(die))
 		return false;
-	return !query->name ||
-	       (same_text(die_name(die), search->last) &&
-	        (search->last == query->name || path_ends_with(die_qualified_name(search->arena, die), query->name)));
+	if (query->name && !same_text(die_name(die), search->last))
+		return false;
+	return !query->name || search->last == query->name ||
+	       path_ends_with(die_qualified_name(search->arena, die), query->name) ||
+	       path_ends_with(die_name_as_written(search->arena, die), query->name);
 }
 
 static void search_children(struct search *search, Dwarf_Die *parent, bool classes_are_scopes, unsigned depth)
@@ -56,7 +58,8 @@ static void search_children(struct search *search, Dwarf_Die *parent, bool class
 		int tag = dwarf_tag(&child);
 		bool is_class = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 		Dwarf_Die imported;
-		if (tag == DW_TAG_namespace || tag == DW_TAG_enumeration_type || (is_class && classes_are_scopes)) {
+		if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_common_block ||
+		    tag == DW_TAG_enumeration_type || (is_class && classes_are_scopes)) {
 			search_children(search, &child, classes_are_scopes, depth + 1);
 		} else if (tag == DW_TAG_imported_unit && search->follows_imports &&
 		           die_reference(&child, DW_AT_import, &imported) &&

@@ -1,9 +1,7 @@
 /* Finding types, variables and enumerators that are declared outside any function. */
 #pragma once
 
-#include "dwarf/debug_info.h"
-
-typedef VEC(Dwarf_Die) die_list;
+#include "dwarf/die.h"
 
 struct global_query {
 	const char *name; /* perhaps with some of its namespaces; NULL for any */

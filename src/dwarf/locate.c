@@ -4,82 +4,53 @@
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
 #include "dwarf/frame.h"
+#include "dwarf/understood.h"
+#include "dwarf/views.h"
 
 struct position {
+	struct arena *arena;
 	struct image *image;
 	struct routine *routine;
 	uint64_t address;
 	unsigned view;
 };
 
-/* gcc's views of a list's entries, as pairs of ULEB128 numbers. libdw does not read them. */
-struct views {
-	const uint8_t *at, *end;
-};
-
-static struct views views_of(Dwarf_Die *die)
-{
-	static const char *const sections[2][2] = { { ".debug_loc", ".debug_loc.dwo" },
-		                                    { ".debug_loclists", ".debug_loclists.dwo" } };
-	Dwarf_Attribute attribute;
-	Dwarf_Half version;
-	if (!dwarf_attr(die, DW_AT_GNU_locviews, &attribute) ||
-	    dwarf_cu_info(attribute.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) != 0)
-		return (struct views){ 0 };
-	/* dwarf_formudata refuses a section offset under an attribute that it does not know. */
-	uint64_t offset = read_number(attribute.valp, 4);
-	for (size_t i = 0; i < 2; i++) {
-		Elf_Data *data =
-			elf_section_data(dwarf_getelf(dwarf_cu_getdwarf(attribute.cu)), sections[version >= 5][i]);
-		if (data && offset < data->d_size)
-			return (struct views){ (uint8_t *)data->d_buf + offset, (uint8_t *)data->d_buf + data->d_size };
-	}
-	return (struct views){ 0 };
-}
-
-static unsigned next_view(struct views *views)
-{
-	unsigned view = 0;
-	for (unsigned shift = 0; views->at != views->end && shift < 28; shift += 7) {
-		view |= (*views->at & 0x7fU) << shift;
-		if (!(*views->at++ & 0x80))
-			break;
-	}
-	return view;
-}
-
-static bool is_reached(const struct position *position, uint64_t address, unsigned view)
-{
-	return position->address > address || (position->address == address && position->view >= view);
-}
-
 static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_Attribute *attribute, Dwarf_Op **ops,
-                         size_t *count, uint64_t *from)
+                         size_t *count, struct stated_location *stated)
 {
+	struct view here = { position->address, position->view }, start, end;
 	struct views views = views_of(die);
-	Dwarf_Addr base, end;
+	Dwarf_Addr base;
 	ptrdiff_t at = 0;
-	while ((at = dwarf_getlocations(attribute, at, &base, from, &end, ops, count)) > 0) {
-		unsigned start_view = next_view(&views), end_view = next_view(&views);
-		if (is_reached(position, *from, start_view) && !is_reached(position, end, end_view))
+	/* What holds before a function's first statement holds at its entry, though gcc may say so a view late. */
+	bool is_entry = position->routine && here.address == position->routine->entry && here.number == 0;
+	while ((at = dwarf_getlocations(attribute, at, &base, &start.address, &end.address, ops, count)) > 0) {
+		start = views_next(&views, position->routine, start.address);
+		end = views_next(&views, position->routine, end.address);
+		if (views.numbers.has_overrun) {
+			stated->location = location_missing(position->arena,
+			                                    NOTE_UNREACHABLE ": its location views cannot be read");
+			return false;
+		}
+		stated->from = start.address;
+		stated->ends_before_instruction = end.address == here.address;
+		if (!view_is_before(here, start) && view_is_before(here, end))
 			return true;
-		/* What holds before a function's first statement holds at its entry, though gcc may say so a view late.
-		 */
-		if (position->routine && position->address == position->routine->entry && position->view == 0 &&
-		    *from == position->address && start_view == 1)
+		if (is_entry && start.address == here.address && start.number == 1)
 			return true;
 	}
 	/* libdw gives up on a list at an operation that it does not know. It can skip it, but then views are lost. */
 	size_t lengths[2];
-	Dwarf_Op *here[2];
-	if (at == 0 || dwarf_getlocation_addr(attribute, position->address, here, lengths, 1) != 1)
+	Dwarf_Op *found[2];
+	if (at == 0 || dwarf_getlocation_addr(attribute, position->address, found, lengths, 1) != 1)
 		return false;
-	*from = position->address;
-	*ops = here[0];
+	stated->from = position->address;
+	stated->ends_before_instruction = false;
+	*ops = found[0];
 	*count = lengths[0];
 	return position->view == VIEW_LAST ||
-	       (dwarf_getlocation_addr(attribute, position->address - 1, &here[1], &lengths[1], 1) == 1 &&
-	        here[0] == here[1]);
+	       (dwarf_getlocation_addr(attribute, position->address - 1, &found[1], &lengths[1], 1) == 1 &&
+	        found[0] == found[1]);
 }
 
 static const struct location *constant_location(struct arena *arena, Dwarf_Attribute *attribute)
@@ -141,6 +112,10 @@ static struct stated_location locate_die(const struct expression_context *contex
 	Dwarf_Block block;
 	Dwarf_Op *ops;
 	size_t count = 0;
+	Dwarf_Die origin = die_origin(die);
+	const char *note = die_not_understood(context->arena, die);
+	if (note || (origin.addr != die->addr && (note = die_not_understood(context->arena, &origin))))
+		return (struct stated_location){ .location = location_missing(context->arena, note) };
 	if (!dwarf_attr(die, DW_AT_location, &attribute) && dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
 		return (struct stated_location){ .location = constant_location(context->arena, &attribute),
 			                         .exists = true };
@@ -148,7 +123,7 @@ static struct stated_location locate_die(const struct expression_context *contex
 		return stated;
 	stated.is_listed = dwarf_formblock(&attribute, &block) != 0;
 	stated.exists = stated.is_listed || block.length;
-	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated.from)
+	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated)
 	                     : dwarf_getlocation(&attribute, &ops, &count) == 0)
 		stated.location = count ? expression_locate(context, &attribute, ops, count) : stated.location;
 	return stated;
@@ -157,7 +132,7 @@ static struct stated_location locate_die(const struct expression_context *contex
 struct stated_location locate_stated(struct arena *arena, struct image *image, struct routine *routine, Dwarf_Die *die,
                                      uint64_t address, unsigned view)
 {
-	struct position position = { image, routine, address, view };
+	struct position position = { arena, image, routine, address, view };
 	struct expression_context context = {
 		.arena = arena,
 		.arch = image->arch,

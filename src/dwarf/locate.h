@@ -8,6 +8,7 @@ struct stated_location {
 	bool exists;                     /* the variable has a location somewhere */
 	bool is_listed;                  /* it holds for this address in particular, not the function at large */
 	uint64_t from;                   /* where a listed one begins to hold */
+	bool ends_before_instruction;    /* at a later view of this address */
 };
 
 /* `routine` may be NULL for a global. */

@@ -4,11 +4,15 @@
  */
 #include "dwarf/parameter.h"
 
+#include "dwarf/calls.h"
 #include "dwarf/cfi.h"
 #include "dwarf/die.h"
 #include "dwarf/frame.h"
 #include "dwarf/frame_slots.h"
 #include "dwarf/locate.h"
+#include "dwarf/rows.h"
+#include "dwarf/source_text.h"
+#include "dwarf/stale.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
 
@@ -79,27 +83,48 @@ static const struct type *type_of(struct routine *routine, Dwarf_Die die)
 	return die_type(debug_info_of(routine->image), &die);
 }
 
-/* Whether callers that the compiler could not see must be able to call it. */
-static bool keeps_convention(struct routine *routine)
-{
-	size_t length;
-	if (die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
-		return false;
-	if (!routine_is_optimised(routine))
-		return true;
-	if (!routine->symbol || symbol_clone_kind(routine->symbol->name, &length) >= CLONE_CHANGED)
-		return false;
-	return routine->unit->by_gcc || routine->symbol->is_global;
-}
-
 static bool follows_c_convention(const struct routine *routine)
 {
 	return routine->unit->language == LANGUAGE_C || routine->unit->language == LANGUAGE_CXX;
 }
 
+bool routine_keeps_convention(struct routine *routine)
+{
+	size_t length;
+	if (die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
+	    !frame_is_entered_by_call(routine))
+		return false;
+	if (!routine_is_optimised(routine))
+		return true;
+	if (!routine->symbol || symbol_clone_kind(routine->symbol->name, &length) >= CLONE_CHANGED)
+		return false;
+	bool has_unknown_suffix = follows_c_convention(routine) && memchr(routine->symbol->name, '.', length);
+	if (!has_unknown_suffix && (routine->unit->by_gcc || routine->symbol->is_global))
+		return true;
+	return routine_address_is_taken(routine);
+}
+
 static bool start_alike(struct arena *arena, const struct location *left, const struct location *right)
 {
 	return expr_equal(location_read(arena, left, 8), location_read(arena, right, 8));
+}
+
+static const struct location **usual_places(struct arena *arena, struct routine *routine,
+                                            const variable_list *parameters)
+{
+	struct signature signature = { .result = type_of(routine, routine->self.die) };
+	FOR_EACH(parameter, parameters)
+		PUSH(arena, &signature.parameters, type_of(routine, parameter->die));
+	const struct location **places = ARENA_ARRAY(arena, const struct location *, parameters->count);
+	routine->image->arch->place_parameters(arena, &signature, places);
+	return places;
+}
+
+/* Without a prototype, a float arrives as a double. */
+static bool is_promoted(struct routine *routine, const struct variable *parameter)
+{
+	return routine->unit->language == LANGUAGE_C && !die_flag(&routine->self.die, DW_AT_prototyped) &&
+	       type_of(routine, parameter->die)->kind == TYPE_FLOAT;
 }
 
 /* NULL where the debug info shows another convention at work, as gcc's does for ms_abi. */
@@ -108,23 +133,29 @@ static const struct location *by_convention(struct arena *arena, struct routine 
 	if (!follows_c_convention(routine))
 		return NULL;
 	variable_list parameters = instance_parameters(arena, &routine->self);
-	struct signature signature = { .result = type_of(routine, routine->self.die) };
-	bool is_old_style = routine->unit->language == LANGUAGE_C && !die_flag(&routine->self.die, DW_AT_prototyped);
-	FOR_EACH(parameter, &parameters)
-		PUSH(arena, &signature.parameters, type_of(routine, parameter->die));
-	const struct location **places = ARENA_ARRAY(arena, const struct location *, parameters.count), *found = NULL;
-	routine->image->arch->place_parameters(arena, &signature, places);
+	const struct location **places = usual_places(arena, routine, &parameters), *found = NULL;
 	for (size_t i = 0; i < parameters.count; i++) {
 		const struct location *stated = stated_at_entry(arena, routine, &parameters.items[i]);
 		if (routine->unit->by_gcc && stated && stated->kind == LOCATION_REGISTER &&
 		    places[i]->kind == LOCATION_REGISTER && stated->number != places[i]->number)
 			return NULL;
-		/* Without a prototype, a float arrives as a double. */
-		if (parameters.items[i].die.addr == wanted->die.addr &&
-		    !(is_old_style && signature.parameters.items[i]->kind == TYPE_FLOAT))
+		if (parameters.items[i].die.addr == wanted->die.addr && !is_promoted(routine, wanted))
 			found = places[i];
 	}
 	return found;
+}
+
+/* The registers that the code reads before it writes them, up to its first call or jump. */
+static uint64_t registers_taken(struct routine *routine)
+{
+	const struct code *code = routine_code(routine);
+	uint64_t taken = 0, written = 0;
+	for (const struct instruction *at = code_at(code, routine->entry); at && at->flow != FLOW_CALL;
+	     at = code_next(code, at)) {
+		taken |= at->reads & ~written;
+		written |= at->writes;
+	}
+	return taken;
 }
 
 struct tracer {
@@ -166,7 +197,53 @@ static struct entry_location by_prologue(struct arena *arena, struct routine *ro
 	const struct location *origin = trace(&tracer, home, type_size(type_of(routine, parameter->die)));
 	if (!origin && !tracer.stored_at && home->kind != LOCATION_MISSING && home->kind != LOCATION_REGISTER)
 		origin = location_rewrite(&tracer.rewriter, home);
-	return (struct entry_location){ tracer.lost ? NULL : origin, tracer.stored_at };
+	/* A sanitizer's frame is found through a register, and filled after the rest of the prologue. */
+	if (tracer.lost)
+		return (struct entry_location){ .stored_at = routine_is_optimised(routine)
+			                                             ? tracer.stored_at
+			                                             : frame_first_statement(routine),
+			                        .is_lost = true };
+	return (struct entry_location){ .location = origin, .stored_at = tracer.stored_at };
+}
+
+/* For a function without parameters: only a result's address may be passed to it, and as the first argument. */
+static bool takes_unexplained_argument(struct arena *arena, struct routine *routine)
+{
+	const struct arch *arch = routine->image->arch;
+	enum { IN_REGISTERS = 6 };
+	struct signature words = { .result = &type_void };
+	const struct location *places[IN_REGISTERS];
+	while (words.parameters.count < IN_REGISTERS)
+		PUSH(arena, &words.parameters, type_integer(arena, 8, false));
+	arch->place_parameters(arena, &words, places);
+	uint64_t unexplained = 0;
+	for (size_t i = arch->place_result(arena, type_of(routine, routine->self.die))->kind == LOCATION_MEMORY;
+	     i < IN_REGISTERS; i++)
+		unexplained |= location_registers(places[i]);
+	return registers_taken(routine) & unexplained;
+}
+
+/* Under another convention, or with a class that is not returned as it seems to be, they are shifted. */
+bool parameters_fit_convention(struct arena *arena, struct routine *routine)
+{
+	if (!follows_c_convention(routine))
+		return false;
+	if (!routine->unit->by_gcc)
+		return true; /* clang states conventions, for functions and classes alike */
+	size_t length;
+	if (routine->symbol && symbol_clone_kind(routine->symbol->name, &length) >= CLONE_CHANGED)
+		return true; /* it lacks some, but its callers are asked */
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	const struct location **places = usual_places(arena, routine, &parameters);
+	for (size_t i = 0; i < parameters.count; i++) {
+		const struct location *seen = routine_is_optimised(routine)
+		                                      ? stated_at_entry(arena, routine, &parameters.items[i])
+		                                      : by_prologue(arena, routine, &parameters.items[i]).location;
+		if (seen && seen->kind == LOCATION_REGISTER && places[i]->kind == LOCATION_REGISTER &&
+		    seen->number != places[i]->number)
+			return false;
+	}
+	return parameters.count || !takes_unexplained_argument(arena, routine);
 }
 
 static bool is_claimed_twice(struct arena *arena, struct routine *routine, const struct variable *parameter,
@@ -176,10 +253,17 @@ static bool is_claimed_twice(struct arena *arena, struct routine *routine, const
 	FOR_EACH(other, &parameters) {
 		const struct location *claim =
 			other->die.addr == parameter->die.addr ? NULL : stated_at_entry(arena, routine, other);
-		if (claim && claim->kind == LOCATION_REGISTER && start_alike(arena, claim, stated))
+		if (claim && claim->kind == stated->kind && start_alike(arena, claim, stated))
 			return true;
 	}
 	return false;
+}
+
+static bool is_known_unassigned(struct routine *routine, const struct variable *parameter)
+{
+	unsigned heading = instance_declared(&routine->self).line;
+	return source_assignment(&routine->self, parameter->name, heading,
+	                         instance_line_at(&routine->self, frame_body(routine))) == ASSIGNMENT_NONE;
 }
 
 /*
@@ -189,13 +273,17 @@ static bool is_claimed_twice(struct arena *arena, struct routine *routine, const
 static const struct location *without_early_assignment(struct arena *arena, struct routine *routine,
                                                        const struct variable *parameter, const struct location *stated)
 {
-	const struct location *usual = keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
+	const struct location *usual =
+		routine_keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
 	const struct expr *byte = location_read(arena, stated, 8);
 	if (stated->kind == LOCATION_REGISTER)
 		return (usual ? start_alike(arena, usual, stated)
 		              : !is_claimed_twice(arena, routine, parameter, stated))
 		               ? stated
 		               : NULL;
+	if (stated->kind == LOCATION_MEMORY && is_claimed_twice(arena, routine, parameter, stated) &&
+	    !is_known_unassigned(routine, parameter))
+		return NULL;
 	if (stated->kind != LOCATION_VALUE && stated->kind != LOCATION_BYTES)
 		return stated;
 	if (usual)
@@ -209,7 +297,9 @@ static const struct location *without_early_assignment(struct arena *arena, stru
 	          whole->right->number ==
 	                  low_bits(UINT64_MAX, (unsigned)type_size(type_of(routine, parameter->die)) * 8)))))
 		whole = whole->left;
-	return !whole || whole->kind != EXPR_OPERATION ? stated : NULL;
+	struct point entry = point_at_address(routine, routine->entry);
+	Dwarf_Die die = parameter->die;
+	return (!whole || whole->kind != EXPR_OPERATION) && !parameter_is_assigned_early(&entry, &die) ? stated : NULL;
 }
 
 /* LLVM names a slot among the caller's arguments only from the end of the prologue. An assignment would share it. */
@@ -227,36 +317,72 @@ static bool is_own_argument_slot(struct arena *arena, struct routine *routine, c
 	return true;
 }
 
-static struct entry_location find_when_optimised(struct arena *arena, struct routine *routine,
-                                                 const struct variable *parameter)
+/* Callers need not pass what has no location, but they do fill each register that the function is seen to use. */
+static const struct location *completed(struct arena *arena, struct routine *routine, const struct variable *parameter,
+                                        const struct location *stated)
+{
+	const struct location *usual =
+		routine_keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
+	uint64_t size = type_size(type_of(routine, parameter->die));
+	if (!usual || usual->kind == LOCATION_MEMORY || usual->kind == LOCATION_MISSING || size > 16)
+		return stated;
+	uint64_t filled = registers_taken(routine) | (stated ? location_registers(stated) : 0);
+	if (!(location_registers(usual) & ~filled))
+		return usual;
+	piece_list words = { 0 };
+	for (uint64_t bit = 0; stated && bit < size * 8; bit += 64) {
+		const struct location *word = location_part(arena, usual, bit, 64);
+		PUSH(arena, &words,
+		     { 64, location_registers(word) & filled ? word : location_part(arena, stated, bit, 0) });
+	}
+	return stated ? location_pieces(arena, words) : NULL;
+}
+
+static const struct location *find_when_optimised(struct arena *arena, struct routine *routine,
+                                                  const struct variable *parameter, uint64_t *stored_at)
 {
 	const struct location *stated = stated_at_entry(arena, routine, parameter);
 	struct stated_location anywhere = stated_at(arena, routine, parameter, routine->entry, 0);
+	bool keeps_convention = routine_keeps_convention(routine),
+	     by_llvm = !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO;
 	if (parameter_is_misplaced(arena, routine, parameter, anywhere.location))
-		return (struct entry_location){ by_convention(arena, routine, parameter), 0 };
-	if (stated && !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO &&
-	    !(stated = without_early_assignment(arena, routine, parameter, stated)))
-		return (struct entry_location){ 0 };
-	/* Callers need not pass what has no location at all. */
-	if ((stated && (anywhere.is_listed || stated->kind != LOCATION_PIECES)) || !anywhere.exists)
-		return (struct entry_location){ stated, 0 };
+		return by_convention(arena, routine, parameter);
+	if (stated && by_llvm && !(stated = without_early_assignment(arena, routine, parameter, stated)))
+		return completed(arena, routine, parameter, NULL);
+	if (!anywhere.exists || (stated && anywhere.is_listed && by_llvm && stated->kind == LOCATION_PIECES))
+		return completed(arena, routine, parameter, stated);
+	if (stated && (anywhere.is_listed || stated->kind != LOCATION_PIECES))
+		return stated;
 	const struct location *usual = by_convention(arena, routine, parameter);
 	struct entry_location traced = by_prologue(arena, routine, parameter);
 	bool is_confirmed = usual && traced.location && start_alike(arena, usual, traced.location);
-	if (!keeps_convention(routine) && !stated && is_own_argument_slot(arena, routine, parameter, traced.location))
-		return (struct entry_location){ traced.location, 0 };
-	return (struct entry_location){ keeps_convention(routine) || is_confirmed ? usual : stated,
-		                        anywhere.is_listed ? 0 : traced.stored_at };
+	if (!keeps_convention && !stated && is_own_argument_slot(arena, routine, parameter, traced.location))
+		return traced.location;
+	*stored_at = anywhere.is_listed ? 0 : traced.stored_at;
+	return keeps_convention || is_confirmed ? usual : stated;
+}
+
+/* The prologue's tracer and the convention both take a call for granted. */
+static struct entry_location find_without_call(struct arena *arena, struct routine *routine,
+                                               const struct variable *parameter)
+{
+	struct stated_location stated = stated_at(arena, routine, parameter, routine->entry, 0);
+	if (!routine_is_optimised(routine))
+		return (struct entry_location){ .stored_at = frame_first_statement(routine) };
+	const struct expr *cfa = frame_cfa_at(arena, routine, routine->entry);
+	return (struct entry_location){ .location = stated.is_listed ? cfi_bind(arena, stated.location, cfa) : NULL };
 }
 
 struct entry_location parameter_at_entry(struct arena *arena, struct routine *routine, const struct variable *parameter)
 {
-	struct entry_location found;
-	if (routine_is_optimised(routine)) {
-		found = find_when_optimised(arena, routine, parameter);
+	struct entry_location found = { 0 };
+	if (!frame_is_entered_by_call(routine)) {
+		found = find_without_call(arena, routine, parameter);
+	} else if (routine_is_optimised(routine)) {
+		found.location = find_when_optimised(arena, routine, parameter, &found.stored_at);
 	} else {
 		found = by_prologue(arena, routine, parameter);
-		if (!found.location && !found.stored_at && keeps_convention(routine))
+		if (!found.location && (!found.stored_at || found.is_lost) && routine_keeps_convention(routine))
 			found.location = by_convention(arena, routine, parameter);
 		if (!found.location && !found.stored_at)
 			found.location = stated_at_entry(arena, routine, parameter);
@@ -269,7 +395,7 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
 bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const struct variable *parameter,
                             const struct location *stated)
 {
-	if (!routine->unit->by_gcc || stated->kind != LOCATION_PIECES || !keeps_convention(routine))
+	if (!routine->unit->by_gcc || stated->kind != LOCATION_PIECES || !routine_keeps_convention(routine))
 		return false;
 	const struct location *usual = by_convention(arena, routine, parameter);
 	uint64_t skipped = 0;
@@ -282,64 +408,4 @@ bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const 
 		skipped += piece->bits;
 	}
 	return false;
-}
-
-static uint64_t registers_read_after(const struct call_site *site)
-{
-	const struct code *code = routine_code(site->caller);
-	uint64_t read = 0, written = 0;
-	for (const struct instruction *at = code_next(code, site->call); at && at->flow != FLOW_CALL;
-	     at = code_next(code, at)) {
-		read |= at->reads & ~written;
-		written |= at->writes;
-	}
-	return read;
-}
-
-/* An optimiser that sees every caller stops returning what none of them uses. */
-static bool is_result_used(struct arena *arena, struct routine *routine, const struct location *result)
-{
-	enum { CALLERS_ASKED = 16 };
-	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
-	uint64_t unread = location_registers(result);
-	FOR_EACH(caller, &callers)
-		unread &= ~registers_read_after(caller);
-	return unread == 0;
-}
-
-static bool is_scalar(const struct type *type)
-{
-	return !type_is_record(type) && type->kind != TYPE_ARRAY && type_size(type) <= 8;
-}
-
-static struct object go_result(struct arena *arena, struct routine *routine)
-{
-	const struct go_convention *go = &routine->image->arch->go;
-	variable_list results = instance_results(arena, &routine->self);
-	const struct type *type = results.count ? type_of(routine, results.items[0].die) : &type_void;
-	bool is_plain = is_scalar(type) && type->kind != TYPE_FLOAT;
-	piece_list words = { 0 };
-	for (size_t i = 0; i < (is_plain ? 1 : same_text(type->name, "string") ? 2 : 0); i++)
-		PUSH(arena, &words, { 64, location_register(arena, go->integers[i]) });
-	const char *note = NOTE_UNREACHABLE ": of Go's results, only integers, pointers and strings are read";
-	return (struct object){ type, words.count ? location_pieces(arena, words) : location_missing(arena, note), 0 };
-}
-
-struct object routine_result(struct arena *arena, struct routine *routine)
-{
-	if (routine->unit->language == LANGUAGE_GO)
-		return go_result(arena, routine);
-	struct object result = { .type = type_of(routine, routine->self.die) };
-	result.location = routine->image->arch->place_result(arena, result.type);
-	if (result.type->kind == TYPE_VOID)
-		return result;
-	bool is_usual = die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) <= DW_CC_nocall;
-	bool is_pair = result.type->tag && result.type->tag[0] == '&' && type_size(result.type) == 16;
-	if (!is_scalar(result.type) && !is_pair && !(follows_c_convention(routine) && is_usual))
-		result.location =
-			location_missing(arena, NOTE_UNREACHABLE ": the debug info does not say how it is returned");
-	else if (!keeps_convention(routine) && !is_result_used(arena, routine, result.location))
-		result.location = location_missing(arena, NOTE_OPTIMIZED_OUT
-		                                   ": no caller is seen to use it, so it may not be returned");
-	return result;
 }

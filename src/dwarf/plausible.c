@@ -4,6 +4,7 @@
 #include "dwarf/frame.h"
 #include "dwarf/frame_slots.h"
 #include "dwarf/rows.h"
+#include "dwarf/stale.h"
 #include "dwarf/types.h"
 #include "dwarf/width.h"
 
@@ -142,15 +143,18 @@ static bool uses_entry_value(const struct location *part, void *registers)
 }
 
 /*
- * Where a loop starts at the very entry, gcc takes a parameter that the loop changes for its entry value. If it
- * is back in its register when the loop closes, it is there at the top too.
+ * Where a loop starts at the very entry, or after only padding, gcc 12 and 14 take a parameter that the loop changes
+ * for its entry value. If it is back in its register when the loop closes, it is there at the top too.
  */
 static const struct location *mend_entry_loop(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                               const struct location *location)
 {
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
-	jump_span jumps = code_jumps_to(code, routine->entry);
+	const struct instruction *top = code_at(code, routine->entry);
+	while (top && top->does_nothing && !code_jumps_to(code, top->address).count)
+		top = code_next(code, top);
+	jump_span jumps = code_jumps_to(code, top ? top->address : routine->entry);
 	uint64_t end = 0;
 	FOR_EACH(jump, &jumps)
 		end = MAX(end, jump->from->address);
@@ -214,6 +218,9 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	bool is_number = type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM;
 	if (!routine->unit->by_gcc && (is_number || type_is_record(type)))
 		location = without_forgotten_loads(arena, location, frame_registers_at(arena, point), !is_number);
+	const char *doubt = location_staleness(arena, point, variable, stated, location);
+	if (doubt)
+		return location_missing(arena, doubt);
 	location = location_if_width_is_no_matter(arena, point, type, location);
 	/* An object may keep its slot in the debug info, though it lives in registers. */
 	if (!stated->is_listed)

@@ -5,6 +5,7 @@
  */
 #include "dwarf/point.h"
 
+#include "dwarf/anchor.h"
 #include "dwarf/bindings.h"
 #include "dwarf/die.h"
 #include "dwarf/flow.h"
@@ -142,13 +143,29 @@ static point_list turns_of(struct arena *arena, struct routine *routine, const e
 	return starts.count == effects.count ? starts : effects;
 }
 
+/* Stores or calls from one column of the line may be the halves of one struct, or the turns of an unrolled loop. */
+static size_t count_effects_alike(struct routine *routine, const event_list *events)
+{
+	const struct instruction *first = NULL;
+	size_t count = 0;
+	FOR_EACH(event, events) {
+		if (event->kind != EVENT_OURS || !instruction_has_effect(routine, event->instruction))
+			continue;
+		first = first ? first : event->instruction;
+		count += rows_start_alike(routine, first->address, event->instruction->address);
+	}
+	return count;
+}
+
 static void add_unmarked(struct arena *arena, struct routine *routine, const event_list *events, point_list *points)
 {
 	point_list found = flow_entries(arena, routine, events);
 	point_list turns = routine_is_optimised(routine) ? turns_of(arena, routine, events, &found) : (point_list){ 0 };
 	flow_drop_resumptions(arena, routine, &found);
 	const point_list *chosen = turns.count > MAX(found.count, 1) ? &turns : &found;
+	bool has_hidden_turns = routine_is_optimised(routine) && count_effects_alike(routine, events) > chosen->count;
 	FOR_EACH(point, chosen) {
+		point->count_unsure |= has_hidden_turns && point->line;
 		/* A second way in may be a path that skips the start, or code that was merged with another's. */
 		point->count_unsure |=
 			chosen == &found && point != found.items && !point->line && routine_is_optimised(routine);
@@ -210,7 +227,7 @@ void points_at_entry(struct arena *arena, const struct instance *instance, point
 	} else if (!routine_rows(instance->routine)->marks_statements || !add_marked_entries(arena, instance, points)) {
 		add_unmarked_entries(arena, instance, points);
 		for (size_t i = first; i < points->count; i++)
-			point_move_to_bindings(&points->items[i]);
+			point_move_to_bindings(arena, &points->items[i]);
 	}
 	for (size_t i = first; i < points->count; i++)
 		points->items[i].is_entry = true;
@@ -277,6 +294,26 @@ static struct source_position position_within(const struct passage *passage, con
 	return inner ? instance_called_from(inner) : (struct source_position){ 0 };
 }
 
+/* Where gcc 16 inlines a split-off part back into its function, it marks the part's first line outside it too. */
+static bool repeats_marker_before_piece(const struct point *point)
+{
+	const struct routine_rows *rows = routine_rows(point->instance->routine);
+	const struct row *last = routine_row_at(point->instance->routine, point->address),
+			 *own = last - last->view + point->view;
+	bool has_entered = false;
+	for (const struct row *row = own;
+	     point->instance->is_piece && point->instance->parent && row-- > rows->all.items;) {
+		if (!row->is_statement)
+			continue;
+		if (!has_entered && marker_enters(row, point->instance))
+			has_entered = true;
+		else
+			return has_entered && row->position.line == own->position.line &&
+			       row->position.column == own->position.column;
+	}
+	return false;
+}
+
 static void add_line_of_copy(struct arena *arena, const passage_list *passages, bool is_marked,
                              const struct instance *copy, struct source_position wanted, point_list *points)
 {
@@ -298,7 +335,8 @@ static void add_line_of_copy(struct arena *arena, const passage_list *passages, 
 	if (is_marked) {
 		point_list found = flow_entries(arena, copy->routine, &events);
 		FOR_EACH(point, &found)
-			PUSH(arena, points, *point);
+			if (!repeats_marker_before_piece(point))
+				PUSH(arena, points, *point);
 	} else {
 		add_unmarked(arena, copy->routine, &events, points);
 	}

@@ -46,10 +46,27 @@ void unit_visit_functions(struct unit *unit, void (*visit)(void *context, Dwarf_
 		visit_children(&(struct visitor){ visit, context, unit->language != LANGUAGE_C }, &unit->die, NULL, 0);
 }
 
+/* gcc's coroutines run in two more functions of the same name, which take the coroutine's frame. */
+static bool is_coroutine_part(Dwarf_Die *die)
+{
+	Dwarf_Die origin = die_origin(die), first;
+	return die_flag(die, DW_AT_artificial) && dwarf_child(&origin, &first) == 0 &&
+	       same_text(die_name(&first), "frame_ptr");
+}
+
+static const char *linked_name(Dwarf_Die *die)
+{
+	return die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
+}
+
 static struct routine *intern(struct image *image, struct unit *unit, struct instance self)
 {
 	struct debug_info *info = debug_info_of(image);
-	void **slot = cache_slot(info, &info->routines, &self.entry, sizeof(self.entry));
+	/* Each unit that has a copy of an inline function may describe the one that was kept; folded functions differ
+	 * in name. */
+	const char *name = self.has_die ? linked_name(&self.die) : NULL;
+	uint64_t key[] = { self.entry, name ? hash_bytes(name, strlen(name)) : 0 };
+	void **slot = cache_slot(info, &info->routines, key, sizeof(key));
 	if (*slot)
 		return *slot;
 	struct routine *routine = *slot = ARENA_NEW(info->arena, struct routine);
@@ -59,16 +76,32 @@ static struct routine *intern(struct image *image, struct unit *unit, struct ins
 	size_t length;
 	if (symbol && symbol->address == self.entry) {
 		routine->symbol = symbol;
-		routine->self.is_piece = symbol_clone_kind(symbol->name, &length) == CLONE_PIECE;
+		bool has_suffixes = !unit || unit->language != LANGUAGE_GO;
+		routine->self.is_piece = has_suffixes && symbol_clone_kind(symbol->name, &length) == CLONE_PIECE;
 	}
 	return routine;
 }
 
-static struct instance describe(struct image *image, Dwarf_Die *die)
+/* lld and mold leave a function that they folded into another at 0, but its symbol and its lines lead to the code. */
+static range_list function_ranges(struct unit *unit, Dwarf_Die *die)
 {
-	struct instance instance = { .has_die = true,
-		                     .die = *die,
-		                     .ranges = die_code_ranges(&image->arena, image, die) };
+	struct image *image = unit->info->image;
+	range_list ranges = die_code_ranges(&image->arena, image, die);
+	uint64_t size = ranges.count ? 0 : die_number(die, DW_AT_high_pc, 0);
+	for (size_t i = 0, count; size && i < unit_with_rows(unit)->sequences.count && !ranges.count; i++) {
+		const struct line_sequence *sequence = &unit->sequences.items[i];
+		const struct symbol *symbols =
+			sequence->end - sequence->start == size ? symbols_at(image, sequence->start, &count) : NULL;
+		for (size_t j = 0; symbols && count > 1 && j < count && !ranges.count; j++)
+			if (same_text(symbols[j].name, linked_name(die)))
+				PUSH(&image->arena, &ranges, { sequence->start, sequence->end });
+	}
+	return ranges;
+}
+
+static struct instance describe(Dwarf_Die *die, range_list ranges)
+{
+	struct instance instance = { .has_die = true, .die = *die, .ranges = ranges };
 	Dwarf_Attribute attribute;
 	uint64_t offset;
 	instance.entry = instance.ranges.count ? instance.ranges.items[0].start : 0;
@@ -84,7 +117,7 @@ static struct instance describe(struct image *image, Dwarf_Die *die)
 struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die)
 {
 	struct image *image = unit->info->image;
-	struct instance self = describe(image, die);
+	struct instance self = describe(die, function_ranges(unit, die));
 	if (!ranges_contain(&self.ranges, self.entry))
 		return NULL;
 	/* Some linkers leave a dropped function's offset as its address. */
@@ -97,23 +130,41 @@ static void index_function(void *context, Dwarf_Die *die, Dwarf_Die *routine)
 	struct unit *unit = context;
 	if (die != routine)
 		return;
-	range_list ranges = die_code_ranges(unit->info->arena, unit->info->image, die);
+	range_list ranges = function_ranges(unit, die);
 	FOR_EACH(range, &ranges)
 		PUSH(unit->info->arena, &unit->functions, { range->start, range->end, *die });
 }
 
-static struct routine *described_routine(struct unit *unit, uint64_t address)
+static size_t count_functions_up_to(struct unit *unit, uint64_t address)
 {
-	if (!unit)
-		return NULL;
 	if (!unit->has_functions) {
 		unit->has_functions = true;
 		unit_visit_functions(unit, index_function, unit);
 		SORT(&unit->functions, compare_leading_u64);
 	}
-	size_t count = COUNT_UP_TO(&unit->functions, address);
+	return COUNT_UP_TO(&unit->functions, address);
+}
+
+static struct routine *described_routine(struct unit *unit, uint64_t address)
+{
+	size_t count = unit ? count_functions_up_to(unit, address) : 0;
 	struct function_range *range = count ? &unit->functions.items[count - 1] : NULL;
 	return range && address < range->end ? routine_of_die(unit, &range->die) : NULL;
+}
+
+routine_list unit_routines_containing(struct arena *arena, struct unit *unit, uint64_t address)
+{
+	routine_list routines = { 0 };
+	for (size_t i = count_functions_up_to(unit, address); i > 0 && address < unit->functions.items[i - 1].end;
+	     i--) {
+		struct routine *routine = routine_of_die(unit, &unit->functions.items[i - 1].die);
+		if (routine)
+			PUSH(arena, &routines, routine);
+	}
+	struct routine *other = routines.count ? NULL : routine_containing(unit->info->image, address);
+	if (other)
+		PUSH(arena, &routines, other);
+	return routines;
 }
 
 static struct routine *bare_routine(struct image *image, struct unit *unit, uint64_t start, uint64_t size)
@@ -213,10 +264,10 @@ static void collect_instances(struct routine *routine, Dwarf_Die *die, const str
 		if (dwarf_tag(&child) != DW_TAG_inlined_subroutine)
 			continue;
 		struct instance *instance = ARENA_NEW(&routine->image->arena, struct instance);
-		*instance = describe(routine->image, &child);
+		*instance = describe(&child, die_code_ranges(&routine->image->arena, routine->image, &child));
 		instance->routine = routine;
 		instance->parent = parent;
-		instance->is_piece = is_inlined_piece(instance);
+		instance->is_piece = is_inlined_piece(instance) || is_coroutine_part(&child);
 		PUSH(&routine->image->arena, &routine->instances, instance);
 		collect_instances(routine, &child, instance, depth + 1);
 	}
@@ -232,28 +283,61 @@ struct routine *routine_with_instances(struct routine *routine)
 	return routine;
 }
 
-static bool has_location_list(Dwarf_Die *function)
+static bool has_location_list(Dwarf_Die *parent, bool at_any_depth, unsigned depth)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
-	FOR_EACH_CHILD(child, function)
+	FOR_EACH_CHILD(child, parent) {
 		if (dwarf_attr(&child, DW_AT_location, &attribute) && dwarf_formblock(&attribute, &block) != 0)
 			return true;
+		if (at_any_depth && depth < DIE_MAX_DEPTH && has_location_list(&child, true, depth + 1))
+			return true;
+	}
 	return false;
 }
 
-bool routine_is_optimised(struct routine *routine)
+static bool judge_optimised(struct routine *routine)
 {
 	Dwarf_Die *die = &routine->self.die;
 	if (!routine->self.has_die || routine->unit->language == LANGUAGE_GO)
 		return true;
 	if (routine->unit->by_gcc)
-		return unit_optimisation(routine->unit) > OPTIMISATION_NONE || has_location_list(die) ||
+		return unit_optimisation(routine->unit) > OPTIMISATION_NONE || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;
 	if (routine->unit->language == LANGUAGE_RUST)
-		return has_location_list(die);
+		return has_location_list(die, true, 0);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
 	       unit_optimisation(routine->unit) > OPTIMISATION_NONE;
+}
+
+bool routine_is_optimised(struct routine *routine)
+{
+	if (!routine->has_is_optimised)
+		routine->is_optimised = judge_optimised(routine);
+	routine->has_is_optimised = true;
+	return routine->is_optimised;
+}
+
+static bool describes_types(Dwarf_Die *parent, unsigned depth)
+{
+	FOR_EACH_CHILD(child, parent) {
+		int tag = dwarf_tag(&child);
+		if (tag == DW_TAG_base_type || tag == DW_TAG_imported_unit || dwarf_hasattr(&child, DW_AT_type) ||
+		    (tag == DW_TAG_namespace && depth < DIE_MAX_DEPTH && describes_types(&child, depth + 1)))
+			return true;
+	}
+	return false;
+}
+
+bool instance_has_signature(const struct instance *instance)
+{
+	Dwarf_Die die = instance->die, unit;
+	if (!instance->has_die)
+		return false;
+	die = die_origin(&die);
+	return die_flag(&die, DW_AT_prototyped) || instance->routine->unit->language == LANGUAGE_GO ||
+	       dwarf_hasattr_integrate(&die, DW_AT_type) ||
+	       (dwarf_diecu(&die, &unit, NULL, NULL) && describes_types(&unit, 0));
 }
 
 struct instance *instance_at(struct routine *routine, uint64_t address)

@@ -34,6 +34,7 @@ struct routine {
 	const struct symbol *symbol; /* or NULL */
 	struct instance self;
 	/* On first use. */
+	bool has_is_optimised, is_optimised;
 	VEC(struct instance *) instances;
 	const struct code *code;
 	const struct routine_rows *rows;
@@ -42,6 +43,10 @@ struct routine {
 
 /* By debug info, symbol or unwind table; NULL if none of them has the address. */
 struct routine *routine_containing(struct image *image, uint64_t address);
+typedef VEC(struct routine *) routine_list;
+
+/* The same, as one unit sees it: there are several where the linker folded its functions into one. */
+routine_list unit_routines_containing(struct arena *arena, struct unit *unit, uint64_t address);
 /* The one that starts at the symbol, which may lie inside another. */
 struct routine *routine_of_symbol(struct image *image, const struct symbol *symbol);
 /* NULL if the DIE has no code. */
@@ -50,6 +55,8 @@ struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
 struct routine *routine_with_instances(struct routine *routine);
 bool routine_is_optimised(struct routine *routine);
 
+/* Whether the debug info has its parameters and result, as that of -g1 and -gline-tables-only does not. */
+bool instance_has_signature(const struct instance *instance);
 /* The innermost that has the instruction. */
 struct instance *instance_at(struct routine *routine, uint64_t address);
 struct source_position instance_declared(const struct instance *instance);

@@ -2,67 +2,84 @@
 
 #include "dwarf/die.h"
 
-struct unit *unit_with_rows(struct unit *unit)
+enum { LONGEST_HEADING = 100, NO_HEADING = LONGEST_HEADING };
+
+/* How many lines below the function's declaration the row is. */
+static unsigned distance_from_heading(struct routine *routine, const struct row *row)
 {
-	Dwarf_Lines *lines;
-	size_t count;
-	if (unit->has_rows || dwarf_getsrclines(&unit->skeleton, &lines, &count) != 0)
-		return unit;
-	unit->has_rows = true;
-	unit->rows.items = ARENA_ARRAY(unit->info->arena, struct row, count);
-	unit->rows.count = unit->rows.capacity = count;
-	const char *directory = die_string(&unit->skeleton, DW_AT_comp_dir), *last_name = NULL, *last_path = NULL;
-	for (size_t i = 0; i < count; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		struct row *row = &unit->rows.items[i];
-		const char *name = dwarf_linesrc(line, NULL, NULL);
-		if (name != last_name)
-			last_path = source_path(unit->info, directory, last_name = name);
-		int number = 0, column = 0;
-		dwarf_lineaddr(line, &row->address);
-		dwarf_lineno(line, &number);
-		dwarf_linecol(line, &column);
-		dwarf_linebeginstatement(line, &row->is_statement);
-		dwarf_lineprologueend(line, &row->ends_prologue);
-		dwarf_lineendsequence(line, &row->ends_sequence);
-		row->position = (struct source_position){ last_path, (unsigned)number, (unsigned)column };
-	}
-	return unit;
+	struct source_position declared = instance_declared(&routine->self);
+	if (!row->is_statement || row->position.file != declared.file)
+		return NO_HEADING;
+	return MIN(row->position.line - declared.line, NO_HEADING);
 }
 
 /* The function before may leave rows at this one's first address, and views count from after them. */
-static size_t skip_leftovers(struct routine *routine, size_t first)
+static size_t first_row(struct routine *routine, const struct line_sequence *sequence, uint64_t start)
 {
-	enum { LONGEST_HEADING = 100 };
-	const struct unit *unit = routine->unit;
-	struct source_position declared = instance_declared(&routine->self);
-	for (size_t i = first; i < unit->rows.count && unit->rows.items[i].address == routine->entry; i++) {
-		const struct row *row = &unit->rows.items[i];
-		if (row->is_statement && !row->ends_sequence && row->position.file == declared.file &&
-		    row->position.line - declared.line < LONGEST_HEADING)
+	size_t first = COUNT_UP_TO(&sequence->rows, start - 1);
+	for (size_t i = first; i < sequence->rows.count && sequence->rows.items[i].address == routine->entry; i++)
+		if (start == routine->entry && distance_from_heading(routine, &sequence->rows.items[i]) != NO_HEADING)
 			return i;
-	}
 	return first;
+}
+
+/* Of the sequences of functions that were folded into one, that whose lines follow this one's heading most closely. */
+static const struct line_sequence *own_sequence(struct routine *routine, const struct line_sequence *twins,
+                                                size_t count, uint64_t start)
+{
+	const struct line_sequence *best = twins;
+	unsigned nearest = NO_HEADING;
+	for (const struct line_sequence *twin = twins; count > 1 && twin < twins + count; twin++) {
+		size_t first = first_row(routine, twin, start);
+		unsigned distance = first < twin->rows.count ? distance_from_heading(routine, &twin->rows.items[first])
+		                                             : NO_HEADING;
+		best = distance < nearest ? twin : best;
+		nearest = MIN(nearest, distance);
+	}
+	return best;
+}
+
+static void add_rows(struct routine *routine, const struct line_sequence *sequence, struct range range,
+                     struct routine_rows *rows)
+{
+	uint64_t end = MIN(range.end, sequence->end);
+	for (size_t i = first_row(routine, sequence, range.start);
+	     i < sequence->rows.count && sequence->rows.items[i].address < end; i++) {
+		struct row row = sequence->rows.items[i];
+		size_t count = rows->all.count;
+		bool shares_address = count && rows->all.items[count - 1].address == row.address;
+		row.view = shares_address ? rows->all.items[count - 1].view + 1 : 0;
+		PUSH(&routine->image->arena, &rows->all, row);
+	}
 }
 
 static void add_range(struct routine *routine, struct range range, struct routine_rows *rows)
 {
-	const struct unit *unit = routine->unit;
-	size_t first = COUNT_UP_TO(&unit->rows, range.start - 1);
-	/* Unoptimised code has rows that are no statements too, as in ?: within a macro. */
-	bool may_have_markers = unit->by_gcc && unit_optimisation(unit) != OPTIMISATION_NONE;
-	if (range.start == routine->entry)
-		first = skip_leftovers(routine, first);
-	for (size_t i = first; i < unit->rows.count && unit->rows.items[i].address < range.end; i++) {
-		struct row row = unit->rows.items[i];
-		if (row.ends_sequence)
-			continue;
-		size_t count = rows->all.count;
-		bool shares_address = count && rows->all.items[count - 1].address == row.address;
-		row.view = shares_address ? rows->all.items[count - 1].view + 1 : 0;
-		rows->marks_statements |= may_have_markers && !row.is_statement;
-		PUSH(&routine->image->arena, &rows->all, row);
+	const struct line_sequence *sequences = routine->unit->sequences.items;
+	size_t first = COUNT_UP_TO(&routine->unit->sequences, range.start),
+	       end = COUNT_UP_TO(&routine->unit->sequences, range.end - 1);
+	first = first ? COUNT_UP_TO(&routine->unit->sequences, sequences[first - 1].start - 1) : 0;
+	for (size_t next; first < end; first = next) {
+		next = COUNT_UP_TO(&routine->unit->sequences, sequences[first].start);
+		add_rows(routine, own_sequence(routine, &sequences[first], next - first, range.start), range, rows);
 	}
+}
+
+/*
+ * gcc drops the markers of some functions under -flto. Then each change of line is a statement, and takes an
+ * instruction. Unoptimised code never has markers.
+ */
+static bool has_markers(const struct routine *routine, const struct routine_rows *rows)
+{
+	if (!routine->unit->by_gcc || unit_optimisation(routine->unit) == OPTIMISATION_NONE)
+		return false;
+	for (size_t i = 1; i < rows->all.count; i++) {
+		const struct row *row = &rows->all.items[i];
+		if ((!row->is_statement && row->position.line != row[-1].position.line) ||
+		    row->view > (row->address == routine->entry))
+			return true;
+	}
+	return false;
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -82,6 +99,7 @@ const struct routine_rows *routine_rows(struct routine *routine)
 			add_range(routine, *range, rows);
 		if (routine->self.ranges.count > 1)
 			SORT(&rows->all, compare_rows);
+		rows->marks_statements = has_markers(routine, rows);
 	}
 	return routine->rows = rows;
 }
@@ -91,6 +109,16 @@ const struct row *routine_row_at(struct routine *routine, uint64_t address)
 	const struct routine_rows *rows = routine_rows(routine);
 	size_t count = COUNT_UP_TO(&rows->all, address);
 	return count ? &rows->all.items[count - 1] : NULL;
+}
+
+unsigned instance_line_at(const struct instance *copy, uint64_t address)
+{
+	const struct row *row = routine_row_at(copy->routine, address);
+	unsigned line = row ? row->position.line : 0;
+	for (const struct instance *inner = instance_at(copy->routine, address); inner && inner != copy;
+	     inner = inner->parent)
+		line = instance_called_from(inner).line;
+	return line;
 }
 
 bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right)

@@ -1,14 +1,7 @@
-/* The line table. */
+/* The line table, as it bears on one routine. */
 #pragma once
 
-#include "dwarf/routine.h"
-
-struct row {
-	uint64_t address;
-	struct source_position position;
-	unsigned view; /* its place among the rows of one address */
-	bool is_statement, ends_prologue, ends_sequence;
-};
+#include "dwarf/line_program.h"
 
 struct routine_rows {
 	VEC(struct row) all; /* by address and view */
@@ -19,10 +12,10 @@ struct routine_rows {
 const struct routine_rows *routine_rows(struct routine *routine);
 /* The row that the instruction belongs to, or NULL. */
 const struct row *routine_row_at(struct routine *routine, uint64_t address);
+/* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
+unsigned instance_line_at(const struct instance *copy, uint64_t address);
 /* Whether two instructions are from the same line and column. */
 bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right);
-/* Returns the unit, with its rows. */
-struct unit *unit_with_rows(struct unit *unit);
 /* The files in its line table that the user's `wanted` means. */
 string_list unit_files_matching(struct arena *arena, struct unit *unit, const char *wanted);
 /* The unit's own path for a file that another unit calls `path`: the one that ends most like it, else `path`. */

@@ -65,17 +65,23 @@ variable_list instance_results(struct arena *arena, const struct instance *insta
 	return list_parameters(arena, instance, true);
 }
 
+/* What a block's addresses say of the point, and what its lines say. */
+struct block {
+	unsigned depth;
+	bool has_address, has_line;
+};
+
+struct entered_block {
+	Dwarf_Die origin;
+	struct block block;
+};
+
 struct collector {
 	struct arena *arena;
 	const struct point *point;
 	bool is_scattered; /* optimised, so that a block's addresses are no sure guide to its lines */
 	variable_list variables;
-};
-
-/* What a block's addresses say of the point, and what its lines say. */
-struct block {
-	unsigned depth;
-	bool has_address, has_line;
+	VEC(struct entered_block) entered;
 };
 
 static unsigned last_line_of(const struct collector *collector, const range_list *ranges)
@@ -106,7 +112,11 @@ static struct block enter_block(const struct collector *collector, Dwarf_Die *di
 	range_list ranges = die_code_ranges(collector->arena, point->instance->routine->image, die);
 	struct block block = outer;
 	block.depth++;
-	if (ranges.count) {
+	/* gcc wraps an inlined function's locals in a block, whose last marker stands just past its end. */
+	const range_list *whole = &point->instance->ranges;
+	bool is_whole = point->instance->parent && ranges.count && ranges.count == whole->count &&
+	                !memcmp(ranges.items, whole->items, ranges.count * sizeof(*ranges.items));
+	if (ranges.count && !is_whole) {
 		block.has_address = ranges_contain(&ranges, point->address);
 		block.has_line = point->line && collector->is_scattered
 		                         ? point->line <= last_line_of(collector, &ranges)
@@ -118,8 +128,11 @@ static struct block enter_block(const struct collector *collector, Dwarf_Die *di
 static void add_local(struct collector *collector, Dwarf_Die *die, struct block block, bool is_concrete)
 {
 	struct variable variable = describe(die, is_concrete);
-	if (!variable.name || dwarf_hasattr(die, DW_AT_declaration) || find_copy(&collector->variables, die))
+	if (!variable.name || find_copy(&collector->variables, die))
 		return;
+	Dwarf_Die origin = die_origin(die);
+	variable.is_extern = dwarf_hasattr(&origin, DW_AT_declaration);
+	variable.is_artificial |= variable.is_extern; /* so that it is not listed as a local */
 	unsigned line = collector->point->line;
 	bool is_declared = !line || die_number(die, DW_AT_decl_line, 0) <= line;
 	variable.depth = block.depth;
@@ -140,19 +153,42 @@ static void add_locals(struct collector *collector, Dwarf_Die *parent, struct bl
 		else if (dwarf_tag(&child) == DW_TAG_lexical_block)
 			add_locals(collector, &child, (struct block){ .depth = block.depth + 1 }, false);
 	}
+	if (is_concrete && dwarf_tag(parent) == DW_TAG_lexical_block && block.has_address &&
+	    (dwarf_hasattr(parent, DW_AT_low_pc) || dwarf_hasattr(parent, DW_AT_ranges)))
+		PUSH(collector->arena, &collector->entered, { die_origin(parent), block });
+}
+
+/* A block's statics, and its variables that this copy lacks, are only in its abstract origin. */
+static void add_from_origins(struct collector *collector)
+{
+	FOR_EACH(entered, &collector->entered)
+		FOR_EACH_CHILD(child, &entered->origin)
+			if (dwarf_tag(&child) == DW_TAG_variable)
+				add_local(collector, &child, entered->block, false);
+}
+
+/* As clang describes both the shared and the private copy of an OpenMP loop's counter. */
+static bool is_declared_alike(const struct variable *left, const struct variable *right)
+{
+	Dwarf_Die a = left->die, b = right->die;
+	return left->depth == right->depth && !left->is_parameter && !left->is_extern && left->is_concrete &&
+	       right->is_concrete && die_number(&a, DW_AT_decl_line, 0) == die_number(&b, DW_AT_decl_line, 0) &&
+	       dwarf_hasattr(&a, DW_AT_location) && dwarf_hasattr(&b, DW_AT_location);
 }
 
 /* Doubt about a block's extent matters only where it would decide between two variables. */
 static void settle_shadowing(const variable_list *variables)
 {
 	FOR_EACH(variable, variables) {
-		bool has_rival = false;
+		bool has_rival = false, has_double = false;
 		FOR_EACH(other, variables) {
-			if (other == variable || !other->is_visible || !same_text(other->name, variable->name))
+			if (other == variable || !same_text(other->name, variable->name))
 				continue;
-			has_rival = true;
+			variable->has_namesake = true;
+			has_rival |= other->is_visible;
+			has_double |= other->is_visible && variable->is_visible && is_declared_alike(variable, other);
 		}
-		variable->is_ambiguous &= has_rival;
+		variable->is_ambiguous = (variable->is_ambiguous && has_rival) || has_double;
 	}
 }
 
@@ -168,6 +204,7 @@ variable_list scope_variables(struct arena *arena, const struct point *point)
 	Dwarf_Die die = instance->die, origin = die_origin(&die);
 	struct block top = { 1, true, true };
 	add_locals(&collector, &die, top, true);
+	add_from_origins(&collector);
 	if (origin.addr != die.addr)
 		add_locals(&collector, &origin, top, false);
 	settle_shadowing(&collector.variables);
@@ -190,4 +227,33 @@ const struct variable *scope_find(const variable_list *variables, const char *na
 		if (same_text(variable->name, name) && (!best || shadows(variable, best)))
 			best = variable;
 	return best;
+}
+
+bool scope_find_enclosing(const struct instance *instance, const char *name, struct variable *variable,
+                          Dwarf_Die *owner)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	Dwarf_Die die = instance->die;
+	die_list scopes = instance->has_die ? die_scopes(&arena, &die) : (die_list){ 0 };
+	uint64_t heading = die_number(&die, DW_AT_decl_line, UINT64_MAX);
+	bool is_found = false;
+	for (size_t i = scopes.count; i-- > 0;) {
+		int tag = dwarf_tag(&scopes.items[i]);
+		if (tag != DW_TAG_subprogram && tag != DW_TAG_lexical_block)
+			continue;
+		FOR_EACH_CHILD(child, &scopes.items[i]) {
+			bool is_variable =
+				dwarf_tag(&child) == DW_TAG_variable || dwarf_tag(&child) == DW_TAG_formal_parameter;
+			if (!is_found && is_variable && same_text(die_name(&child), name) &&
+			    !dwarf_hasattr(&child, DW_AT_declaration) &&
+			    die_number(&child, DW_AT_decl_line, 0) <= heading) {
+				*variable = describe(&child, true);
+				is_found = true;
+			}
+		}
+		*owner = scopes.items[i];
+		if (is_found && tag == DW_TAG_subprogram)
+			return true;
+	}
+	return false;
 }

@@ -11,6 +11,8 @@ struct variable {
 	bool is_concrete;  /* this copy describes it; otherwise only the function's abstract origin does */
 	bool is_visible;   /* declared, and in scope */
 	bool is_ambiguous; /* another of its name may be the one in scope */
+	bool has_namesake; /* in any block of the function */
+	bool is_extern;    /* a declaration of a global, which hides the outer blocks' variables */
 	unsigned depth;    /* of blocks */
 };
 
@@ -24,3 +26,6 @@ variable_list scope_variables(struct arena *arena, const struct point *point);
 const struct variable *scope_find(const variable_list *variables, const char *name);
 /* Go's results are listed as parameters. */
 variable_list instance_results(struct arena *arena, const struct instance *instance);
+/* For a function that is nested in another: that one's variable of this name, and its DIE. False if it has none. */
+bool scope_find_enclosing(const struct instance *instance, const char *name, struct variable *variable,
+                          Dwarf_Die *owner);

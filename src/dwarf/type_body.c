@@ -1,8 +1,11 @@
 #include "dwarf/type_body.h"
 
+#include "dwarf/definitions.h"
 #include "dwarf/die.h"
 #include "dwarf/globals.h"
 #include "dwarf/types.h"
+#include "dwarf/understood.h"
+#include "value/value.h"
 
 struct lazy_body {
 	struct type_body body;
@@ -10,48 +13,6 @@ struct lazy_body {
 	Dwarf_Die die;
 	const struct type *owner;
 };
-
-bool die_is_record(Dwarf_Die *die)
-{
-	int tag = dwarf_tag(die);
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-static bool is_record_definition(Dwarf_Die *die)
-{
-	return die_is_record(die) && !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_signature);
-}
-
-static uint64_t layout_hash(Dwarf_Die *record)
-{
-	uint64_t hash = die_number(record, DW_AT_byte_size, 0);
-	FOR_EACH_CHILD(child, record) {
-		const char *name = die_name(&child);
-		if (dwarf_tag(&child) == DW_TAG_member && name && !dwarf_hasattr(&child, DW_AT_declaration) &&
-		    !dwarf_hasattr(&child, DW_AT_artificial))
-			hash = hash * 31 + hash_bytes(name, strlen(name));
-	}
-	return hash;
-}
-
-/* C lets two files give one tag to different structs. */
-bool record_definition(struct debug_info *info, const char *name, Dwarf_Die *definition)
-{
-	enum { COMPARED = 64 };
-	AUTO_ARENA struct arena arena = { 0 };
-	struct global_query query = { arena_printf(&arena, "::%s", name), is_record_definition, COMPARED };
-	die_list found = globals_anywhere(&arena, info, &query);
-	FOR_EACH(other, &found) {
-		if (layout_hash(other) == layout_hash(&found.items[0]))
-			continue;
-		note(info->image->set->notes, "%s has several different types called %s, so none is assumed",
-		     info->image->name, name);
-		return false;
-	}
-	if (found.count)
-		*definition = found.items[0];
-	return found.count > 0;
-}
 
 static bool small_constant(const Dwarf_Op *op, uint64_t *value)
 {
@@ -88,28 +49,83 @@ static bool place_member(Dwarf_Die *die, struct member *member)
 	return true;
 }
 
+static const struct type *unreadable(struct lazy_body *lazy, const struct type *type, const char *note)
+{
+	struct type marked = { .kind = TYPE_UNKNOWN, .name = type->name, .why_unknown = note };
+	return arena_copy(lazy->info->arena, &marked, sizeof(marked));
+}
+
 static void add_member(struct lazy_body *lazy, Dwarf_Die *die)
 {
-	static const struct type unplaced = { .kind = TYPE_UNKNOWN, .name = "?" };
 	struct member member = { .name = die_name(die), .type = die_type(lazy->info, die) };
 	if (dwarf_tag(die) == DW_TAG_inheritance) {
 		member.is_base = true;
 		member.name = member.type->tag;
 	}
-	if (!place_member(die, &member))
-		member.type = &unplaced;
+	const char *note = die_not_understood(lazy->info->arena, die);
+	if (!note && !place_member(die, &member))
+		note = NOTE_UNREACHABLE ": its place is computed in a way that is not supported";
+	if (note)
+		member.type = unreadable(lazy, member.type, note);
 	PUSH(lazy->info->arena, &lazy->body.members, member);
 }
 
-static bool takes_own_reference(struct lazy_body *lazy, Dwarf_Die *constructor)
+static void add_static_member(struct lazy_body *lazy, Dwarf_Die *die)
 {
-	FOR_EACH_CHILD(child, constructor) {
-		if (dwarf_tag(&child) != DW_TAG_formal_parameter || dwarf_hasattr(&child, DW_AT_artificial))
-			continue;
-		const struct type *type = die_type(lazy->info, &child);
-		return type->kind == TYPE_REFERENCE && same_text(type->target->tag, lazy->owner->tag);
+	struct arena *arena = lazy->info->arena;
+	const char *name = die_name(die);
+	if (name && lazy->owner->tag)
+		PUSH(arena, &lazy->body.statics,
+		     { .name = name, .static_name = arena_printf(arena, "%s::%s", lazy->owner->tag, name) });
+}
+
+/* Under scalar_storage_order, gcc does not say that a bitfield is reversed, nor before gcc 14 that an enum is. */
+static void doubt_byte_orders(struct lazy_body *lazy)
+{
+	bool is_reversed = false;
+	FOR_EACH(member, &lazy->body.members)
+		is_reversed |= member->type->is_big_endian;
+	FOR_EACH(member, &lazy->body.members) {
+		const struct type *type = member->type;
+		if (is_reversed &&
+		    (member->bit_size || (type->kind == TYPE_ENUM && type->size > 1 && !type->is_big_endian)))
+			member->type = unreadable(lazy, type,
+			                          NOTE_UNREACHABLE ": the debug info does not give its byte order");
 	}
-	return false;
+}
+
+static bool is_own_reference(struct lazy_body *lazy, Dwarf_Die *parameter)
+{
+	const struct type *type = die_type(lazy->info, parameter);
+	if (type->kind != TYPE_REFERENCE || !same_text(type->target->tag, lazy->owner->tag))
+		return false;
+	if (type->target->body == &lazy->body)
+		return true;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct lazy_body *other = (struct lazy_body *)type->target->body;
+	return other && !same_text(type->target->tag, "complex") &&
+	       same_text(die_qualified_name(&arena, &other->die), die_qualified_name(&arena, &lazy->die));
+}
+
+/* One with further parameters is a copy constructor too if they have defaults, but gcc does not say so. */
+static bool takes_only_own_reference(struct lazy_body *lazy, Dwarf_Die *constructor)
+{
+	unsigned count = 0;
+	bool is_own = false;
+	FOR_EACH_CHILD(child, constructor)
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter && !dwarf_hasattr(&child, DW_AT_artificial) &&
+		    !count++)
+			is_own = is_own_reference(lazy, &child);
+	return is_own && count == 1;
+}
+
+/* Strict DWARF 4 has no word for "= default", and clang never uses it. */
+static bool tells_defaulted(Dwarf_Die *die)
+{
+	Dwarf_Half version = 0;
+	const char *producer = die_producer(die);
+	dwarf_cu_info(die->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+	return !strstr(producer, "clang") && (version >= 5 || !strstr(producer, " -gstrict-dwarf"));
 }
 
 /* gcc does not say how a class is passed, so its copy constructors, destructor and virtual functions must. */
@@ -120,9 +136,9 @@ static void judge_method(struct lazy_body *lazy, Dwarf_Die *method)
 	    die_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
 		return;
 	bool is_constructor = strlen(name) == strcspn(tag, "<") && starts_with(tag, name);
-	if (name[0] != '~' && !(is_constructor && takes_own_reference(lazy, method)))
+	if (name[0] != '~' && !(is_constructor && takes_only_own_reference(lazy, method)))
 		return;
-	if (!dwarf_hasattr(method, DW_AT_deleted))
+	if (!dwarf_hasattr(method, DW_AT_deleted) && tells_defaulted(method))
 		lazy->body.passing = PASSED_BY_ADDRESS;
 	else if (lazy->body.passing == PASSED_BY_VALUE)
 		lazy->body.passing = PASSED_UNKNOWN;
@@ -166,28 +182,38 @@ static void add_enumerator(struct lazy_body *lazy, Dwarf_Die *die)
 	body->enumerators.items[at] = (struct enumerator){ value, arena_strdup(lazy->info->arena, die_name(die)) };
 }
 
-/* clang leaves std::string to libstdc++'s own debug info, which is rarely installed. Its layout is part of the ABI. */
-static void define_library_string(struct arena *arena, struct type_body *body)
+static void define_string_holder(struct arena *arena, struct type_body *body)
+{
+	*body = (struct type_body){ .is_defined = true, .size = 8 };
+	PUSH(arena, &body->members, { .name = "_M_p", .type = type_pointer(arena, type_character(arena)) });
+}
+
+static void define_string(struct arena *arena, struct type_body *body)
 {
 	struct type *holder = ARENA_NEW(arena, struct type);
 	*holder = (struct type){ .kind = TYPE_STRUCT,
 		                 .name = "_Alloc_hider",
 		                 .body = ARENA_NEW(arena, struct type_body) };
-	*holder->body = (struct type_body){ .is_defined = true, .size = 8 };
-	PUSH(arena, &holder->body->members, { .name = "_M_p", .type = type_pointer(arena, type_character(arena)) });
+	define_string_holder(arena, holder->body);
 	*body = (struct type_body){ .is_defined = true, .size = 32, .passing = PASSED_BY_ADDRESS };
 	PUSH(arena, &body->members, { .name = "_M_dataplus", .type = holder });
 	PUSH(arena, &body->members,
 	     { .name = "_M_string_length", .type = type_integer(arena, 8, false), .bit_offset = 64 });
 }
 
+/* clang leaves std::string to libstdc++'s own debug info, which is rarely installed. Its layout is part of the ABI. */
 static bool find_definition(struct lazy_body *lazy, Dwarf_Die *die)
 {
-	const char *name = die_is_record(die) ? die_qualified_name(lazy->info->arena, die) : NULL;
-	if (name && record_definition(lazy->info, name, die))
+#define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+	if (!die_is_record(die))
+		return false;
+	if (record_definition(lazy->info, die, die))
 		return true;
-	if (name && starts_with(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char>"))
-		define_library_string(lazy->info->arena, &lazy->body);
+	const char *name = die_qualified_name(lazy->info->arena, die);
+	if (same_text(name, STRING))
+		define_string(lazy->info->arena, &lazy->body);
+	else if (same_text(name, STRING "::_Alloc_hider"))
+		define_string_holder(lazy->info->arena, &lazy->body);
 	return false;
 }
 
@@ -204,12 +230,15 @@ static void load_body(struct type_body *body)
 		int tag = dwarf_tag(&child);
 		if (tag == DW_TAG_inheritance || (tag == DW_TAG_member && !dwarf_hasattr(&child, DW_AT_declaration)))
 			add_member(lazy, &child);
+		else if (tag == DW_TAG_member || tag == DW_TAG_variable)
+			add_static_member(lazy, &child);
 		else if (tag == DW_TAG_enumerator)
 			add_enumerator(lazy, &child);
 		body->has_variants |= tag == DW_TAG_variant_part;
 		if (tag == DW_TAG_member)
 			body->alignment = MAX(body->alignment, die_number(&child, DW_AT_alignment, 0));
 	}
+	doubt_byte_orders(lazy);
 	judge_passing(lazy, &die);
 }
 

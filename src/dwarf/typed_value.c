@@ -28,15 +28,15 @@ static struct typed_value fit(struct arena *arena, const struct expr *expr, stru
 	if (!is_computable(type))
 		return beyond_reach(arena, type);
 	if (type.kind != STACK_FLOAT)
-		expr = expr_extend(arena, expr, type.size * 8, type.kind == STACK_SIGNED);
-	else if (type.size == 4)
-		expr = unary(arena, OP_REAL_FROM_SINGLE, unary(arena, OP_REAL_TO_SINGLE, expr));
+		expr = expr_extend(arena, expr, type.size * 8 - type.spare_bits, type.kind == STACK_SIGNED);
+	else
+		expr = expr_rounded(arena, expr, type.size);
 	return (struct typed_value){ expr, type, NULL };
 }
 
 struct typed_value typed_generic(const struct expr *expr)
 {
-	return (struct typed_value){ expr, { STACK_GENERIC, 8 }, NULL };
+	return (struct typed_value){ expr, { .kind = STACK_GENERIC, .size = 8 }, NULL };
 }
 
 struct typed_value typed_read(struct arena *arena, const struct location *location, struct stack_type type)
@@ -81,8 +81,7 @@ struct typed_value typed_convert(struct arena *arena, struct typed_value value, 
 	if (from_float && !to_float)
 		expr = unary(arena, type.kind == STACK_UNSIGNED ? OP_REAL_TO_UNSIGNED : OP_REAL_TO_SIGNED, expr);
 	else if (to_float && !from_float)
-		expr = unary(arena, value.type.kind == STACK_SIGNED ? OP_REAL_FROM_SIGNED : OP_REAL_FROM_UNSIGNED,
-		             expr);
+		expr = expr_real_from_integer(arena, expr, value.type.kind == STACK_SIGNED, type.size);
 	return fit(arena, expr, type);
 }
 

@@ -6,6 +6,7 @@
 struct stack_type {
 	enum { STACK_GENERIC, STACK_SIGNED, STACK_UNSIGNED, STACK_FLOAT, STACK_OTHER } kind;
 	unsigned size;
+	unsigned spare_bits; /* of its bytes, that an integer does not use */
 };
 
 /* An integer is extended to 64 bits by its signedness; a float is held as a double. */

@@ -1,9 +1,13 @@
 #include "dwarf/types.h"
 
 #include "base/buf.h"
+#include "dwarf/base_types.h"
+#include "dwarf/definitions.h"
 #include "dwarf/die.h"
 #include "dwarf/globals.h"
 #include "dwarf/type_body.h"
+#include "dwarf/understood.h"
+#include "value/value.h"
 
 static const struct type unknown_type = { .kind = TYPE_UNKNOWN, .name = "?" };
 
@@ -25,45 +29,17 @@ static struct type *new_type(struct debug_info *info, enum type_kind kind, Dwarf
 	return type;
 }
 
-static void make_float(struct type *type)
+static const struct type *not_understood(struct debug_info *info, Dwarf_Die *die, const char *note)
 {
-	type->kind = TYPE_FLOAT;
-	if (type->size > 8 && !strstr(type->name, "128"))
-		type->float_format = FLOAT_X87;
-	if (strstr(type->name, "bf16") || (type->size != 2 && type->size != 4 && type->size != 8 && type->size != 16))
-		type->kind = TYPE_UNKNOWN;
-}
-
-static void make_complex(struct arena *arena, struct type *type)
-{
-	struct type *part = type_renamed(arena, type, type->name);
-	part->size /= 2;
-	make_float(part);
-	type->kind = TYPE_STRUCT;
-	type->tag = "complex";
-	type->body = ARENA_NEW(arena, struct type_body);
-	*type->body = (struct type_body){ .is_defined = true, .size = type->size };
-	PUSH(arena, &type->body->members, { .name = "real", .type = part });
-	PUSH(arena, &type->body->members, { .name = "imag", .type = part, .bit_offset = part->size * 8 });
+	struct type *type = new_type(info, TYPE_UNKNOWN, die);
+	type->why_unknown = note;
+	return type;
 }
 
 static const struct type *convert_base(struct debug_info *info, Dwarf_Die *die)
 {
 	struct type *type = new_type(info, TYPE_INTEGER, die);
-	uint64_t encoding = die_number(die, DW_AT_encoding, 0);
-	type->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
-	type->is_character = type->size == 1 && (same_text(type->name, "char") || same_text(type->name, "char8_t"));
-	if (type->size == 0)
-		type->kind = TYPE_VOID; /* Rust's () */
-	else if (encoding == DW_ATE_boolean)
-		type->kind = TYPE_BOOL;
-	else if (encoding == DW_ATE_float)
-		make_float(type);
-	else if (encoding == DW_ATE_complex_float)
-		make_complex(info->arena, type);
-	else if (!type->is_signed && encoding != DW_ATE_unsigned && encoding != DW_ATE_unsigned_char &&
-	         encoding != DW_ATE_UTF && encoding != DW_ATE_address)
-		type->kind = TYPE_UNKNOWN;
+	base_type_describe(info->arena, die, type);
 	return type;
 }
 
@@ -79,23 +55,37 @@ static const struct type *convert_tagged(struct debug_info *info, Dwarf_Die *die
 {
 	struct type *type = new_type(info, kind, die);
 	const char *keyword = kind == TYPE_ENUM ? "enum" : kind == TYPE_UNION ? "union" : "struct";
-	Dwarf_Die unit;
-	bool is_go = dwarf_diecu(die, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Go;
-	if (!type->tag || !(die_may_be_qualified(die) || is_go))
+	type->language = die_language(die);
+	if (!type->tag || type->language == LANGUAGE_C)
 		type->name = arena_printf(info->arena, "%s %s", keyword, type->tag ? type->tag : "{...}");
 	if (kind == TYPE_ENUM) {
 		const struct type *base = target_of(info, die, depth);
 		type->is_signed = base->kind == TYPE_VOID ? has_negative_enumerator(die) : base->is_signed;
 		type->size = type->size ? type->size : base->size;
+		base_type_set_byte_order(die, type);
 	}
 	type->body = type_body_from_die(info, die, type);
 	return type;
 }
 
+/* clang passes the kernel's __user on as an annotation. */
+static bool is_tagged_user(Dwarf_Die *pointer)
+{
+	enum { TAG_LLVM_ANNOTATION = 0x6000 };
+	FOR_EACH_CHILD(child, pointer)
+		if (dwarf_tag(&child) == TAG_LLVM_ANNOTATION &&
+		    same_text(die_string(&child, DW_AT_const_value), "user"))
+			return true;
+	return false;
+}
+
 static const struct type *convert_pointer(struct debug_info *info, Dwarf_Die *die, unsigned depth)
 {
+	if (die_number(die, DW_AT_byte_size, 8) != 8 || die_number(die, DW_AT_address_class, 0))
+		return not_understood(info, die, NOTE_UNREACHABLE ": it points into another address space");
 	const struct type *target = target_of(info, die, depth);
 	struct type *type = type_pointer(info->arena, target);
+	type->points_to_user = is_tagged_user(die);
 	int tag = dwarf_tag(die);
 	if (tag != DW_TAG_pointer_type) {
 		type->kind = TYPE_REFERENCE;
@@ -106,33 +96,81 @@ static const struct type *convert_pointer(struct debug_info *info, Dwarf_Die *di
 	return type;
 }
 
-static bool subrange_count(Dwarf_Die *subrange, uint64_t *count)
+static bool lower_bound_of(Dwarf_Die *subrange, uint64_t *bound)
 {
 	Dwarf_Attribute attribute;
-	if (attribute_constant(dwarf_attr(subrange, DW_AT_count, &attribute), count))
-		return *count <= UINT32_MAX;
-	if (!attribute_constant(dwarf_attr(subrange, DW_AT_upper_bound, &attribute), count))
-		return false;
-	*count += 1 - die_number(subrange, DW_AT_lower_bound, 0);
-	return *count <= UINT32_MAX;
+	Dwarf_Die unit;
+	if (dwarf_attr(subrange, DW_AT_lower_bound, &attribute))
+		return attribute_constant(&attribute, bound);
+	enum language language = die_language(subrange);
+	*bound = language == LANGUAGE_FORTRAN;
+	return language != LANGUAGE_OTHER ||
+	       dwarf_default_lower_bound(dwarf_srclang(dwarf_diecu(subrange, &unit, NULL, NULL)),
+	                                 (Dwarf_Sword *)bound) == 0;
 }
 
+/* 0 if it is not a constant. */
+static uint64_t count_of(Dwarf_Die *subrange, uint64_t lower_bound)
+{
+	Dwarf_Attribute attribute;
+	uint64_t count = 0, upper_bound;
+	if (!attribute_constant(dwarf_attr(subrange, DW_AT_count, &attribute), &count) &&
+	    attribute_constant(dwarf_attr(subrange, DW_AT_upper_bound, &attribute), &upper_bound))
+		count = upper_bound + 1 - lower_bound;
+	return count <= UINT32_MAX ? count : 0;
+}
+
+/* A column-major array is shown as memory has it: an array of its columns. */
 static const struct type *convert_array(struct debug_info *info, Dwarf_Die *die, unsigned depth)
 {
+	static const char odd_bounds[] = NOTE_UNREACHABLE ": its bounds are of a kind that is not supported";
 	Dwarf_Die dimensions[16];
 	size_t rank = 0;
-	FOR_EACH_CHILD(child, die)
-		if (rank < COUNT_OF(dimensions) && dwarf_tag(&child) == DW_TAG_subrange_type)
-			dimensions[rank++] = child;
+	FOR_EACH_CHILD(child, die) {
+		if (rank == COUNT_OF(dimensions) || dwarf_tag(&child) != DW_TAG_subrange_type)
+			return not_understood(info, die, odd_bounds);
+		dimensions[rank++] = child;
+	}
+	uint64_t usual_order = die_language(die) == LANGUAGE_FORTRAN ? DW_ORD_col_major : DW_ORD_row_major;
+	bool is_by_column = die_number(die, DW_AT_ordering, usual_order) == DW_ORD_col_major;
 	const struct type *element = target_of(info, die, depth);
 	struct type *array = rank ? NULL : type_array(info->arena, element, false, 0);
-	while (rank-- > 0) {
-		uint64_t count = 0;
-		bool has_count = subrange_count(&dimensions[rank], &count);
-		element = array = type_array(info->arena, element, has_count && count, count);
+	for (size_t i = 0; i < rank; i++) {
+		Dwarf_Die *subrange = &dimensions[is_by_column ? i : rank - 1 - i];
+		uint64_t first;
+		if (die_not_understood(info->arena, subrange) || !lower_bound_of(subrange, &first))
+			return not_understood(info, die, odd_bounds);
+		uint64_t count = count_of(subrange, first);
+		element = array = type_array(info->arena, element, count != 0, count);
+		array->first_index = (int64_t)first;
 	}
-	array->is_vector = dwarf_hasattr(die, DW_AT_GNU_vector);
+	array->is_vector = array->is_padded = dwarf_hasattr(die, DW_AT_GNU_vector);
+	if (dwarf_hasattr(die, DW_AT_byte_size) && array->has_count &&
+	    die_number(die, DW_AT_byte_size, 0) != type_size(array))
+		return not_understood(info, die, NOTE_UNREACHABLE ": its size is not that of its elements");
 	return array;
+}
+
+/* Fortran's, of a fixed length. */
+static const struct type *convert_string(struct debug_info *info, Dwarf_Die *die)
+{
+	uint64_t size = die_number(die, DW_AT_byte_size, 0);
+	if (!size || size > UINT32_MAX || dwarf_hasattr(die, DW_AT_type))
+		return &unknown_type;
+	struct type *text = type_array(info->arena, type_character(info->arena), true, size);
+	text->first_index = 1;
+	return text;
+}
+
+/* clang rounds the size of a small atomic struct up; gcc does not. */
+static const struct type *convert_atomic(struct debug_info *info, Dwarf_Die *die, unsigned depth)
+{
+	const struct type *plain = target_of(info, die, depth);
+	if (!type_is_record(plain) || !strstr(die_producer(die), "clang") || type_size(plain) > 16)
+		return plain;
+	struct type *padded = type_renamed(info->arena, plain, plain->name);
+	padded->is_padded = true;
+	return padded;
 }
 
 static const struct type *convert_function(struct debug_info *info, Dwarf_Die *die, unsigned depth)
@@ -151,6 +189,9 @@ static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, u
 	Dwarf_Die in_type_unit;
 	if (dwarf_hasattr(die, DW_AT_signature) && die_reference(die, DW_AT_signature, &in_type_unit))
 		return convert(info, &in_type_unit, depth + 1);
+	const char *note = die_not_understood(info->arena, die);
+	if (note)
+		return not_understood(info, die, note);
 	switch (dwarf_tag(die)) {
 	case DW_TAG_base_type:
 		return convert_base(info, die);
@@ -176,8 +217,12 @@ static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, u
 	case DW_TAG_volatile_type:
 		return type_qualified(info->arena, target_of(info, die, depth), "volatile");
 	case DW_TAG_restrict_type:
-	case DW_TAG_atomic_type:
+	case DW_TAG_immutable_type:
 		return target_of(info, die, depth);
+	case DW_TAG_atomic_type:
+		return convert_atomic(info, die, depth);
+	case DW_TAG_string_type:
+		return convert_string(info, die);
 	case DW_TAG_unspecified_type:
 		if (same_text(die_name(die), "decltype(nullptr)"))
 			return type_renamed(info->arena, type_pointer(info->arena, &type_void), "nullptr_t");
@@ -226,9 +271,7 @@ static const struct type *find_type(struct debug_info *info, struct unit *unit, 
 		return NULL;
 	if (unit || !die_is_record(&found.items[0]))
 		return type_from_die(info, &found.items[0]);
-	return record_definition(info, die_qualified_name(&arena, &found.items[0]), &definition)
-	               ? type_from_die(info, &definition)
-	               : NULL;
+	return record_definition(info, &found.items[0], &definition) ? type_from_die(info, &definition) : NULL;
 }
 
 const struct type *type_named(struct debug_info *info, struct unit *unit, const char *name)

@@ -6,7 +6,7 @@
 
 static struct haystack section_of(Dwarf *dwarf, const char *name)
 {
-	Elf_Data *data = elf_section_data(dwarf_getelf(dwarf), name);
+	Elf_Data *data = debug_section(dwarf, name);
 	static const uint8_t nothing[1];
 	return data ? (struct haystack){ data->d_buf, data->d_size } : (struct haystack){ nothing, 0 };
 }
@@ -116,6 +116,16 @@ static unit_list marked_units(struct arena *arena, struct debug_info *info, cons
 	return units;
 }
 
+/* As Go's units have, and gcc's under -fno-merge-debug-strings. The producer is such a name. */
+static bool has_long_names_in_dies(struct debug_info *info)
+{
+	Dwarf_Attribute producer;
+	FOR_EACH(unit, &info->units)
+		if (dwarf_whatform(dwarf_attr(&unit->skeleton, DW_AT_producer, &producer)) == DW_FORM_string)
+			return true;
+	return false;
+}
+
 unit_list units_naming(struct arena *arena, struct debug_info *info, const char *name, bool for_function)
 {
 	enum { LONGEST_USUALLY_INLINE = 3, MANY_MENTIONS = 8 };
@@ -133,7 +143,8 @@ unit_list units_naming(struct arena *arena, struct debug_info *info, const char 
 			PUSH(arena, &telling, *offset);
 	mark_holders(info, &telling, marks);
 	mark_owners(arena, info, DW_AT_str_offsets_base, &indexed, marks);
-	if (strlen(name) <= LONGEST_USUALLY_INLINE || (!direct.count && !indexed.count)) {
+	if (strlen(name) <= LONGEST_USUALLY_INLINE || (!direct.count && !indexed.count) ||
+	    has_long_names_in_dies(info)) {
 		address_list in_place = find_name(arena, dies, name);
 		mark_holders(info, &in_place, marks);
 	}

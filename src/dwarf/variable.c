@@ -2,11 +2,15 @@
 
 #include "dwarf/cfi.h"
 #include "dwarf/die.h"
+#include "dwarf/expression.h"
 #include "dwarf/frame.h"
+#include "dwarf/global_variable.h"
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
 #include "dwarf/parameter.h"
 #include "dwarf/plausible.h"
+#include "dwarf/stale.h"
+#include "dwarf/static_storage.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
 
@@ -20,22 +24,6 @@ static bool is_static(const struct location *location)
 	return location->kind == LOCATION_BYTES || (location->expr && !expr_contains(location->expr, EXPR_REGISTER));
 }
 
-/* The linker leaves the address of a variable that it dropped as 0. */
-static const struct location *check_static(struct arena *arena, struct image *image, const struct location *location)
-{
-	if (location->kind != LOCATION_MEMORY || location->expr->kind != EXPR_ADDRESS)
-		return location;
-	uint64_t address = location->expr->number;
-	const struct segment *segment = image_segment_at(image, address);
-	if (image->kind != IMAGE_PROGRAM && image_is_per_cpu(image, address))
-		return location_missing(arena, NOTE_UNREACHABLE ": each CPU has its own");
-	if (!address || !segment)
-		return location_missing(arena, NOTE_OPTIMIZED_OUT);
-	uint64_t slot = segment->writable ? image_variable_slot(image, address, NULL) : 0;
-	return slot ? location_memory(arena, expr_load(arena, expr_address(arena, slot), 8, SPACE_OWN), SPACE_OWN)
-	            : location;
-}
-
 /* A location for the function at large says nothing of when the variable gets its value. */
 static bool is_unset(const struct point *point, const struct variable *variable, const struct stated_location *stated)
 {
@@ -43,8 +31,9 @@ static bool is_unset(const struct point *point, const struct variable *variable,
 	struct routine *routine = point->instance->routine;
 	if (variable->is_parameter || !stated->exists || is_static(stated->location))
 		return false;
+	/* A line may start at the entry, after others that took no code. */
 	if (point->is_entry)
-		return true;
+		return !stated->is_listed || die_number(&die, DW_AT_decl_line, UINT64_MAX) >= point->line;
 	if (stated->is_listed)
 		return false;
 	bool in_prologue = point->address >= routine->entry && point->address < frame_body(routine);
@@ -78,13 +67,19 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		locate_stated(arena, routine->image, routine, &die, point->address, point->view);
 	if (variable->is_ambiguous)
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": two variables of this name could be meant here");
-	if (!variable->is_visible)
+	bool is_the_only_static = !variable->has_namesake && stated.location->kind == LOCATION_MEMORY &&
+	                          !stated.is_listed && is_static(stated.location);
+	if (!variable->is_visible && !is_the_only_static)
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not in scope here");
 	if (point->instance_unsure && (stated.is_listed || !is_static(stated.location) || variable->is_concrete))
 		return location_missing(arena,
 		                        NOTE_OPTIMIZED_OUT ": the debug info does not say which inlined copy this is");
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not set yet");
+	if (variable->is_parameter && point->is_entry && point->instance->parent && stated.exists &&
+	    parameter_is_assigned_early(point, &die))
+		return location_missing(arena, NOTE_OPTIMIZED_OUT
+		                        ": the debug info has only the value that it is given later");
 	if (variable->is_parameter && argument_may_be_unfilled(arena, point, &die, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is never read, so callers need not fill it");
 	if (variable->is_parameter && !point->instance->parent && !point->is_entry &&
@@ -95,7 +90,8 @@ static const struct location *locate(struct arena *arena, const struct point *po
 	if (early)
 		return early;
 	const struct location *bound = cfi_bind(arena, stated.location, frame_cfa_at(arena, routine, point->address));
-	return check_static(arena, routine->image, location_if_plausible(arena, point, &die, &stated, bound));
+	return static_storage_of(arena, routine->image, &die,
+	                         location_if_plausible(arena, point, &die, &stated, bound));
 }
 
 struct object variable_object(struct arena *arena, const struct point *point, const struct variable *variable,
@@ -104,159 +100,57 @@ struct object variable_object(struct arena *arena, const struct point *point, co
 	struct routine *routine = point->instance->routine;
 	Dwarf_Die die = variable->die;
 	*stored_at = 0;
+	struct object global = { 0 };
+	bool is_global = false;
+	if (variable->is_extern)
+		error_free(global_object(arena, point, variable->name, NULL, &global, &is_global));
+	if (is_global && global.type)
+		return global;
 	const struct location *location = locate(arena, point, variable, stored_at);
 	if (point->is_entry && point->address == routine->entry && !point->instance->parent)
 		location = location_rewrite(&(struct rewriter){ arena, strip_entry }, location);
 	return (struct object){ die_type(debug_info_of(routine->image), &die), location, 0 };
 }
 
-static bool is_variable_or_constant(Dwarf_Die *die)
+/* DW_AT_static_link gives the frame base of the enclosing call, which for gcc is its CFA. */
+static const struct expr *enclosing_cfa(struct arena *arena, const struct point *point, Dwarf_Die *owner)
 {
-	int tag = dwarf_tag(die);
-	return tag == DW_TAG_variable || tag == DW_TAG_enumerator;
+	struct routine *routine = point->instance->routine;
+	AUTO_ARENA struct arena scratch = { 0 };
+	die_list scopes = die_scopes(&scratch, &routine->self.die);
+	while (scopes.count && dwarf_tag(&scopes.items[scopes.count - 1]) == DW_TAG_lexical_block)
+		scopes.count--;
+	Dwarf_Attribute link;
+	Dwarf_Op *ops;
+	size_t count;
+	if (!scopes.count || scopes.items[scopes.count - 1].addr != owner->addr || !routine->unit->by_gcc ||
+	    routine_is_optimised(routine) || point->address < frame_body(routine) ||
+	    dwarf_getlocation(dwarf_attr(&routine->self.die, DW_AT_static_link, &link), &ops, &count) != 0)
+		return NULL;
+	struct expression_context context = { .arena = arena,
+		                              .arch = routine->image->arch,
+		                              .frame_base = frame_base_at(arena, routine, point->address) };
+	const struct location *base = expression_locate(&context, &link, ops, count);
+	return location_address(arena, cfi_bind(arena, base, frame_cfa_at(arena, routine, point->address)));
 }
 
-static bool is_definition(Dwarf_Die *die)
+bool enclosing_variable_object(struct arena *arena, const struct point *point, const char *name, struct object *object)
 {
-	return is_variable_or_constant(die) &&
-	       (dwarf_hasattr(die, DW_AT_location) || dwarf_hasattr_integrate(die, DW_AT_const_value));
-}
-
-static bool is_defined_variable(Dwarf_Die *die)
-{
-	return dwarf_tag(die) == DW_TAG_variable && dwarf_hasattr(die, DW_AT_location);
-}
-
-static struct object object_of_definition(struct arena *arena, struct image *image, Dwarf_Die *die)
-{
+	struct routine *routine = point->instance->routine;
+	struct variable variable;
+	Dwarf_Die owner;
+	if (!scope_find_enclosing(point->instance, name, &variable, &owner))
+		return false;
+	struct routine *outer = routine_of_die(routine->unit, &owner);
+	struct stated_location stated =
+		locate_stated(arena, routine->image, outer, &variable.die, outer ? frame_body(outer) : 0, VIEW_LAST);
+	const struct expr *cfa = enclosing_cfa(arena, point, &owner);
 	const struct location *location =
-		check_static(arena, image, locate_stated(arena, image, NULL, die, 0, 0).location);
-	if (dwarf_tag(die) != DW_TAG_enumerator)
-		return (struct object){ die_type(debug_info_of(image), die), location, 0 };
-	const struct expr *value = location_read(arena, location, 64);
-	bool fits_int = value->kind == EXPR_CONSTANT && sign_extend(value->number, 32) == (int64_t)value->number;
-	return (struct object){ type_integer(arena, fits_int ? 4 : 8, true), location, 0 };
-}
-
-/* Defined in a file without debug info, or in another image. */
-static struct object object_of_declaration(struct arena *arena, struct image *image, Dwarf_Die *die)
-{
-	const char *name = die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
-	const struct location *location = location_missing(arena, NOTE_OPTIMIZED_OUT);
-	if (die_flag(die, DW_AT_external)) {
-		const struct symbol *symbol = symbol_named(image, name, NULL);
-		uint64_t slot = image_variable_slot(image, 0, name);
-		if (slot)
-			location = location_memory(arena, expr_load(arena, expr_address(arena, slot), 8, SPACE_OWN),
-			                           SPACE_OWN);
-		else if (symbol && symbol->is_global)
-			location = check_static(
-				arena, image, location_memory(arena, expr_address(arena, symbol->address), SPACE_OWN));
-		else if (dwarf_hasattr(die, DW_AT_declaration))
-			location = location_missing(arena, NOTE_UNREACHABLE ": it is defined in another file");
-	}
-	return (struct object){ die_type(debug_info_of(image), die), location, 0 };
-}
-
-static size_t shared_scope_length(const char *left, const char *right)
-{
-	size_t scope = (size_t)(path_last(left) - left);
-	return strncmp(left, right, scope) == 0 ? scope + 1 : 0;
-}
-
-struct choice {
-	Dwarf_Die *die;
-	size_t rank;
-	bool is_tied;
-};
-
-static bool is_same_object(struct arena *arena, struct image *image, Dwarf_Die *left, Dwarf_Die *right)
-{
-	return expr_equal(location_read(arena, locate_stated(arena, image, NULL, left, 0, 0).location, 8),
-	                  location_read(arena, locate_stated(arena, image, NULL, right, 0, 0).location, 8));
-}
-
-/* The point's own namespaces come first, then its own file, then what every file can see. */
-static struct choice choose(struct arena *arena, const struct point *point, const die_list *candidates,
-                            const char *file)
-{
-	struct image *image = point->instance->routine->image;
-	const char *function = instance_name(arena, point->instance);
-	Dwarf_Die own = point->instance->die;
-	const char *own_file = point->instance->has_die ? die_file(debug_info_of(image), &own, DW_AT_decl_file) : NULL;
-	struct choice choice = { 0 };
-	FOR_EACH(die, candidates) {
-		const char *home = die_file(debug_info_of(image), die, DW_AT_decl_file);
-		if (file && !(home && source_path_matches(file, home)))
-			continue;
-		size_t rank = shared_scope_length(die_qualified_name(arena, die), function) * 4 +
-		              (home && home == own_file) * 2 + die_flag(die, DW_AT_external);
-		if (!choice.die || rank > choice.rank)
-			choice = (struct choice){ die, rank, false };
-		else if (rank == choice.rank)
-			choice.is_tied |= !is_same_object(arena, image, die, choice.die);
-	}
-	return choice;
-}
-
-/* After link-time optimisation, a function's code is in one unit and its source file's names in another. */
-static struct unit *home_unit(const struct point *point)
-{
-	const struct routine *routine = point->instance->routine;
-	Dwarf_Die die = point->instance->die, origin = die_origin(&die);
-	if (!point->instance->has_die || origin.cu == die.cu ||
-	    dwarf_cu_getdwarf(origin.cu) != routine->unit->info->dwarf)
-		return routine->unit;
-	struct unit *unit = unit_at_offset(routine->unit->info, dwarf_dieoffset(&origin));
-	return unit && dwarf_tag(&unit->skeleton) == DW_TAG_compile_unit ? unit : routine->unit;
-}
-
-/* The definitions elsewhere that a declaration in the point's own unit can stand for. */
-static die_list definitions_of(struct arena *arena, const die_list *all, Dwarf_Die *declaration)
-{
-	die_list definitions = { 0 };
-	const char *name = die_qualified_name(arena, declaration);
-	FOR_EACH(die, all)
-		if (die_origin(die).addr == declaration->addr ||
-		    (die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external) &&
-		     same_text(name, die_qualified_name(arena, die))))
-			PUSH(arena, &definitions, *die);
-	return definitions;
-}
-
-struct error *global_object(struct arena *arena, const struct point *point, const char *name, const char *file,
-                            struct object *object, bool *found)
-{
-	enum { MAX_CANDIDATES = 64 };
-	struct image *image = point->instance->routine->image;
-	struct global_query defined = { name, is_definition, MAX_CANDIDATES };
-	struct global_query declared = { name, is_variable_or_constant, MAX_CANDIDATES };
-	struct unit *unit = file ? NULL : home_unit(point);
-	die_list candidates = unit ? globals_in_unit(arena, unit, &defined) : (die_list){ 0 };
-	die_list declarations = unit && !candidates.count ? globals_in_unit(arena, unit, &declared) : (die_list){ 0 };
-	Dwarf_Die *declaration = choose(arena, point, &declarations, NULL).die;
-	if (!candidates.count)
-		candidates = globals_anywhere(arena, debug_info_of(image), &defined);
-	if (declaration)
-		candidates = definitions_of(arena, &candidates, declaration);
-	struct choice choice = choose(arena, point, &candidates, file);
-	*found = choice.die || declaration;
-	if (choice.is_tied)
-		return error_hint(error_new("%s has several variables called '%s'", image->name, name),
-		                  "add its namespace, or its file: %s@FILE.c", name);
-	if (*found)
-		*object = choice.die ? object_of_definition(arena, image, choice.die)
-		                     : object_of_declaration(arena, image, declaration);
-	return NULL;
-}
-
-string_list global_names(struct arena *arena, const struct point *point)
-{
-	string_list names = { 0 };
-	struct unit *unit = home_unit(point);
-	struct global_query query = { NULL, is_defined_variable, SIZE_MAX };
-	die_list found = unit ? globals_in_unit(arena, unit, &query) : (die_list){ 0 };
-	FOR_EACH(die, &found)
-		PUSH(arena, &names, die_qualified_name(arena, die));
-	return names;
+		location_missing(arena, NOTE_UNREACHABLE ": it is in the frame of the enclosing function");
+	if (!stated.is_listed && is_static(stated.location))
+		location = static_storage_of(arena, routine->image, &variable.die, stated.location);
+	else if (cfa && !stated.is_listed && !location_registers(stated.location))
+		location = cfi_bind(arena, stated.location, cfa);
+	*object = (struct object){ die_type(debug_info_of(routine->image), &variable.die), location, 0 };
+	return true;
 }

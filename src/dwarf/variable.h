@@ -11,8 +11,5 @@
 struct object variable_object(struct arena *arena, const struct point *point, const struct variable *variable,
                               uint64_t *stored_at);
 
-/* A global or an enumerator as `point` sees it, from `file` if that is given. *found says whether there is one. */
-struct error *global_object(struct arena *arena, const struct point *point, const char *name, const char *file,
-                            struct object *object, bool *found);
-/* The names of the globals that the point's own unit defines. */
-string_list global_names(struct arena *arena, const struct point *point);
+/* A variable of the function that the point's own is nested in. False if there is none of that name. */
+bool enclosing_variable_object(struct arena *arena, const struct point *point, const char *name, struct object *object);

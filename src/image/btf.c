@@ -160,6 +160,13 @@ static const struct type *convert_number(struct btf_types *types, const struct b
 	return type;
 }
 
+/* A kernel that clang built says which pointers are __user. */
+static bool is_tagged_user(struct btf_types *types, uint32_t id)
+{
+	const struct btf_type *raw = btf__type_by_id(types->btf, id);
+	return raw && btf_is_type_tag(raw) && same_text(name_at(types, raw->name_off), "user");
+}
+
 static const struct type *convert_new(struct btf_types *types, const struct btf_type *raw, unsigned depth)
 {
 	struct arena *arena = types->arena;
@@ -173,8 +180,11 @@ static const struct type *convert_new(struct btf_types *types, const struct btf_
 		                  btf_array(raw)->nelems);
 	const struct type *target = convert(types, raw->type, depth);
 	switch (btf_kind(raw)) {
-	case BTF_KIND_PTR:
-		return type_pointer(arena, target);
+	case BTF_KIND_PTR: {
+		struct type *pointer = type_pointer(arena, target);
+		pointer->points_to_user = is_tagged_user(types, raw->type);
+		return pointer;
+	}
 	case BTF_KIND_TYPEDEF:
 		return name ? type_renamed(arena, target, name) : target;
 	case BTF_KIND_CONST:

@@ -217,6 +217,12 @@ const struct segment *image_segment_at(const struct image *image, uint64_t addre
 	return NULL;
 }
 
+bool image_is_fixed(const struct image *image)
+{
+	GElf_Ehdr header;
+	return image->kind != IMAGE_PROGRAM || (gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC);
+}
+
 bool image_is_code(const struct image *image, uint64_t address)
 {
 	const struct segment *segment = image_segment_at(image, address);

@@ -65,6 +65,7 @@ struct image {
 	const struct maps_line *own_mapping;
 	struct debug_file *debug_file;
 	struct symbol_table *symbols;
+	const struct relocation_table *relocations;
 	struct btf_types *btf;
 	const struct symbol *text_start; /* of a kernel */
 	struct Dwfl_Module *relocated;   /* of a module */
@@ -96,6 +97,8 @@ Elf *image_open_companion(struct image *image, const char *path);
 void image_ignore_companion(struct image *image, const char *path);
 
 const struct segment *image_segment_at(const struct image *image, uint64_t address);
+/* It is not position-independent, so a constant in its code may be an address. */
+bool image_is_fixed(const struct image *image);
 bool image_is_code(const struct image *image, uint64_t address);
 /* Of a kernel or module: whether the address is an offset into each CPU's own data. */
 bool image_is_per_cpu(const struct image *image, uint64_t address);

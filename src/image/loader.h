@@ -1,4 +1,4 @@
-/* Finding programs and libraries as the shell and the dynamic loader would, without running either. */
+/* Finding the program or library that a name means, as the shell would. */
 #pragma once
 
 #include "image/image.h"
@@ -9,8 +9,6 @@ typedef VEC(struct image *) image_list;
 const char *loader_find_command(struct arena *arena, const char *command);
 /* The program that runs when `path` is executed: itself, or a script's interpreter. */
 const char *loader_interpreter(struct arena *arena, const char *path);
-/* The program, then the libraries that it needs, in the loader's order. */
-image_list loader_images(struct image *program);
 /* A path, or a bare name such as libc or python3. `loaded` is tried first, and may be NULL. */
 struct error *loader_open(struct image_set *set, const char *name, const image_list *loaded, struct image **image);
 /* Whether a file called `file` is meant by a bare `name`: libc means libc.so.6. */

@@ -47,6 +47,9 @@ static struct versions read_versions(struct arena *arena, Elf *elf)
 static void add_symbol(struct image *image, struct symbol_table *table, const GElf_Sym *raw, struct symbol symbol)
 {
 	unsigned type = GELF_ST_TYPE(raw->st_info);
+	if (type == STT_TLS && symbol.name && raw->st_shndx != SHN_UNDEF && raw->st_size)
+		PUSH(&image->arena, &table->thread_locals,
+		     { .address = raw->st_value, .size = raw->st_size, .name = symbol.name });
 	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
@@ -230,18 +233,23 @@ enum clone_kind symbol_clone_kind(const char *name, size_t *length)
 	static const struct {
 		const char *word;
 		enum clone_kind kind;
-	} suffixes[] = { { "part", CLONE_PIECE },       { "cold", CLONE_PIECE },
-		         { "isra", CLONE_CHANGED },     { "constprop", CLONE_CHANGED },
-		         { "clone", CLONE_CHANGED },    { "specialized", CLONE_CHANGED },
-		         { "argprom", CLONE_CHANGED },  { "argelim", CLONE_CHANGED },
-		         { "lto_priv", CLONE_RENAMED }, { "localalias", CLONE_RENAMED },
-		         { "llvm", CLONE_RENAMED },     { "__uniq", CLONE_RENAMED } };
+		bool is_cxx; /* the parts of a coroutine; in Go these would be names */
+	} suffixes[] = { { "resume", CLONE_PIECE, true },         { "destroy", CLONE_PIECE, true },
+		         { "cleanup", CLONE_PIECE, true },        { "actor", CLONE_PIECE, true },
+		         { "__part", CLONE_PIECE, false },        { "part", CLONE_PIECE, false },
+		         { "cold", CLONE_PIECE, false },          { "isra", CLONE_CHANGED, false },
+		         { "constprop", CLONE_CHANGED, false },   { "clone", CLONE_CHANGED, false },
+		         { "specialized", CLONE_CHANGED, false }, { "argprom", CLONE_CHANGED, false },
+		         { "argelim", CLONE_CHANGED, false },     { "lto_priv", CLONE_RENAMED, false },
+		         { "localalias", CLONE_RENAMED, false },  { "llvm", CLONE_RENAMED, false },
+		         { "__uniq", CLONE_RENAMED, false } };
 	enum clone_kind kind = CLONE_NONE;
 	*length = strlen(name);
 	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
 		size_t word = strcspn(dot + 1, ".");
 		for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-			if (strlen(suffixes[i].word) != word || !starts_with(dot + 1, suffixes[i].word))
+			if (strlen(suffixes[i].word) != word || !starts_with(dot + 1, suffixes[i].word) ||
+			    (suffixes[i].is_cxx && !starts_with(name, "_Z")))
 				continue;
 			*length = MIN(*length, (size_t)(dot - name));
 			kind = MAX(kind, suffixes[i].kind);

@@ -9,7 +9,8 @@
 struct typed {
 	const struct expr *expr;
 	enum { IS_INTEGER, IS_REAL, IS_TEXT } kind;
-	bool is_unsigned, is_long;
+	bool is_unsigned;
+	bool is_long;              /* 64 bits: a long, or a double */
 	const struct type *source; /* an operand's own type, or NULL */
 	unsigned bits;             /* of the source */
 };
@@ -28,8 +29,8 @@ static struct typed truth(const struct expr *expr)
 
 static struct typed wrapped(struct arena *arena, const struct expr *expr, struct typed like)
 {
-	like.expr =
-		like.kind == IS_INTEGER ? expr_extend(arena, expr, like.is_long ? 64 : 32, !like.is_unsigned) : expr;
+	like.expr = like.kind == IS_INTEGER ? expr_extend(arena, expr, like.is_long ? 64 : 32, !like.is_unsigned)
+	                                    : expr_rounded(arena, expr, like.is_long ? 8 : 4);
 	like.source = NULL;
 	return like;
 }
@@ -84,20 +85,22 @@ static struct error *compile_truth(struct operand_source *source, const struct t
 	return NULL;
 }
 
-static struct typed to_real(struct arena *arena, struct typed value)
+static struct typed to_real(struct arena *arena, struct typed value, uint64_t size)
 {
-	if (value.kind == IS_INTEGER)
-		value.expr = expr_with(arena, value.is_unsigned ? OP_REAL_FROM_UNSIGNED : OP_REAL_FROM_SIGNED,
-		                       value.expr, 0);
-	return (struct typed){ .expr = value.expr, .kind = IS_REAL };
+	const struct expr *real = value.kind == IS_INTEGER
+	                                  ? expr_real_from_integer(arena, value.expr, !value.is_unsigned, size)
+	                                  : expr_rounded(arena, value.expr, value.is_long ? size : 8);
+	return (struct typed){ .expr = real, .kind = IS_REAL, .is_long = size > 4 };
 }
 
 /* The usual arithmetic conversions. */
 static void balance(struct arena *arena, struct typed *left, struct typed *right)
 {
 	if (left->kind == IS_REAL || right->kind == IS_REAL) {
-		*left = to_real(arena, *left);
-		*right = to_real(arena, *right);
+		bool has_double =
+			(left->kind == IS_REAL && left->is_long) || (right->kind == IS_REAL && right->is_long);
+		*left = to_real(arena, *left, has_double ? 8 : 4);
+		*right = to_real(arena, *right, has_double ? 8 : 4);
 		return;
 	}
 	struct typed common = left->is_long ? *left : *right;
@@ -325,10 +328,7 @@ static struct error *compile_cast(struct operand_source *source, const struct te
 		return compile_truth(source, term->left, &result->expr);
 	TRY(compile_number(source, term->left, &value));
 	if (type->kind == TYPE_FLOAT) {
-		result->expr = to_real(arena, value).expr;
-		if (type->size == 4)
-			result->expr = expr_with(arena, OP_REAL_FROM_SINGLE,
-			                         expr_with(arena, OP_REAL_TO_SINGLE, result->expr, 0), 0);
+		result->expr = to_real(arena, value, type->size).expr;
 		return NULL;
 	}
 	if (value.kind == IS_REAL)
@@ -355,7 +355,9 @@ static struct error *compile(struct operand_source *source, const struct term *t
 			                  .is_long = term->is_long };
 		return NULL;
 	case TERM_REAL:
-		*result = (struct typed){ .expr = expr_real(arena, term->real), .kind = IS_REAL };
+		*result = (struct typed){ .expr = expr_real(arena, term->real),
+			                  .kind = IS_REAL,
+			                  .is_long = !term->is_single };
 		return NULL;
 	case TERM_STRING:
 		*result = (struct typed){ .kind = IS_TEXT };

@@ -41,19 +41,37 @@ static const struct type *element_type(struct arena *arena, const struct format 
 	}
 }
 
+/* The bits of the result, where one of the types is a float or both are. */
+static const struct expr *convert_real(struct arena *arena, struct object object, const struct type *to)
+{
+	const struct expr *value = object_integer(arena, object);
+	if (object.type->kind != TYPE_FLOAT)
+		value = expr_real_from_integer(arena, value, object.type->is_signed, to->size);
+	else if (object.type->size == 4)
+		value = expr_with(arena, OP_REAL_FROM_SINGLE, value, 0);
+	if (to->kind != TYPE_FLOAT)
+		return expr_with(arena, to->is_signed ? OP_REAL_TO_SIGNED : OP_REAL_TO_UNSIGNED, value, 0);
+	return to->size == 4 ? expr_with(arena, OP_REAL_TO_SINGLE, value, 0) : value;
+}
+
 static struct error *convert_number(struct arena *arena, const struct format *format, struct object *object)
 {
 	const struct type *from = object->type, *to = element_type(arena, format, from);
-	bool is_narrower = to->size <= type_size(from) && !object->bit_size;
-	if (format->kind == FORMAT_HEX && !format->bits && (from->kind != TYPE_FLOAT || !is_narrower))
+	bool is_float = from->kind == TYPE_FLOAT, is_hex = format->kind == FORMAT_HEX;
+	bool fits = to->size <= type_size(from) && !object->bit_size && !from->value_bits && !from->is_big_endian;
+	if (is_hex && !format->bits && (!is_float || !fits))
 		return NULL; /* only the text changes */
-	if (from == &raw_word || (is_narrower && from->kind != TYPE_FLOAT) || (is_narrower && to->size == from->size)) {
+	/* Hex shows the bits of a float. */
+	bool keeps_bits = is_float ? is_hex && to->size == from->size : to->kind != TYPE_FLOAT || !is_number(from);
+	if (from == &raw_word || (fits && keeps_bits)) {
 		object->type = to;
 		return NULL;
 	}
-	if (!is_number(from) || from->kind == TYPE_FLOAT || to->kind == TYPE_FLOAT)
+	bool has_float = is_float || to->kind == TYPE_FLOAT;
+	if (!is_number(from) || from->size > 8 || (is_float && (is_hex || from->size < 4)))
 		return error_hint(error_new("%s cannot be shown as %s", from->name, to->name), "leave the type out");
-	*object = (struct object){ to, location_value(arena, object_integer(arena, *object)), 0 };
+	const struct expr *value = has_float ? convert_real(arena, *object, to) : object_integer(arena, *object);
+	*object = (struct object){ to, location_value(arena, value), 0 };
 	return NULL;
 }
 
@@ -109,7 +127,10 @@ static struct error *read_formatted(struct names *names, const struct argument *
 		object = object_target(arena, object);
 	bool is_text = (object.type->target && object.type->target->is_character) ||
 	               (sequence_of(arena, object, &sequence) && sequence.is_text);
-	if (format->kind == FORMAT_STRING && !format->count && !is_text) {
+	/* One character could hold no string but "": it is the old way to write a flexible array. */
+	bool is_flexible =
+		object.type->kind == TYPE_ARRAY && object.type->count == 1 && object.location->kind == LOCATION_MEMORY;
+	if (format->kind == FORMAT_STRING && !format->count && (!is_text || is_flexible)) {
 		TRY(contents_of(arena, object, &object.location));
 		*reading = reading_of_string(arena, name, object.location, &options);
 		return NULL;

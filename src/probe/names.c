@@ -3,7 +3,9 @@
 #include <errno.h>
 
 #include "dwarf/die.h"
+#include "dwarf/global_variable.h"
 #include "dwarf/parameter.h"
+#include "dwarf/result.h"
 #include "dwarf/types.h"
 #include "dwarf/variable.h"
 #include "image/btf.h"
@@ -53,7 +55,7 @@ struct names names_at(struct arena *arena, const struct spec *spec, const struct
 	for (size_t i = 0; i < names.variables.count; i++)
 		if (!names.variables.items[i].name)
 			names.variables.items[i].name = arena_printf(arena, "arg%zu", i + 1);
-	names.has_signature = point->instance->has_die;
+	names.has_signature = instance_has_signature(point->instance);
 	const struct btf_function *function = described_by_btf(&names);
 	if (spot->sdt)
 		give_sdt_arguments(&names);
@@ -62,13 +64,14 @@ struct names names_at(struct arena *arena, const struct spec *spec, const struct
 	return names;
 }
 
-static bool is_beyond_tracefs(const struct arch *arch, const struct location *location)
+static bool is_out_of_reach(const struct names *names, const struct location *location)
 {
 	FOR_EACH(piece, &location->pieces)
-		if (is_beyond_tracefs(arch, piece->location))
+		if (is_out_of_reach(names, piece->location))
 			return true;
-	return location->kind == LOCATION_MISSING ||
-	       (location->kind == LOCATION_REGISTER && !arch->registers[location->number].fetchable);
+	if (location->kind == LOCATION_REGISTER)
+		return !names->reads_all_registers && !names->image->arch->registers[location->number].fetchable;
+	return location->kind == LOCATION_MISSING;
 }
 
 static struct object as_seen(struct names *names, struct object parameter)
@@ -82,7 +85,7 @@ static struct object object_of(struct names *names, const struct variable *varia
 {
 	uint64_t stored_at;
 	struct object object = variable_object(names->arena, &names->point, variable, &stored_at);
-	if (names->stores_all || is_beyond_tracefs(names->image->arch, object.location))
+	if (names->stores_all || is_out_of_reach(names, object.location))
 		names->stored_at = MAX(names->stored_at, stored_at);
 	if (variable->is_parameter)
 		return as_seen(names, object);
@@ -92,14 +95,31 @@ static struct object object_of(struct names *names, const struct variable *varia
 	return object;
 }
 
-static bool find_in_this(struct names *names, const char *name, struct object *object)
+/* What `this` points to, in a method. */
+static bool find_own_object(struct names *names, struct object *object)
 {
 	const struct variable *self = scope_find(&names->variables, "this");
 	if (!self || !self->is_artificial)
 		return false;
 	struct object pointer = object_of(names, self);
-	return pointer.type->kind == TYPE_POINTER &&
-	       object_find_member(names->arena, object_target(names->arena, pointer), name, object);
+	if (pointer.type->kind == TYPE_POINTER)
+		*object = object_target(names->arena, pointer);
+	return pointer.type->kind == TYPE_POINTER;
+}
+
+static bool find_in_this(struct names *names, const char *name, struct object *object)
+{
+	struct object own;
+	return find_own_object(names, &own) && object_find_member(names->arena, own, name, object);
+}
+
+/* Within a method, the plain name of a static member is that of a global. */
+static const char *global_name_of(const struct names *names, const char *name)
+{
+	struct names scratch = *names;
+	struct object own;
+	const char *member = find_own_object(&scratch, &own) ? type_static_member(own.type, name) : NULL;
+	return member ? member : name;
 }
 
 static struct error *not_found(struct names *names, const char *name)
@@ -139,7 +159,8 @@ static bool find_local(struct names *names, const char *name, struct object *obj
 	}
 	const struct variable *variable = scope_find(&names->variables, name);
 	if (!variable || !variable->is_visible)
-		return find_in_this(names, name, object);
+		return find_in_this(names, name, object) ||
+		       enclosing_variable_object(names->arena, &names->point, name, object);
 	*object = object_of(names, variable);
 	return true;
 }
@@ -150,7 +171,7 @@ struct error *names_find(struct names *names, const char *name, const char *file
 		return NULL;
 	bool found;
 	const struct variable *out_of_scope = file ? NULL : scope_find(&names->variables, name);
-	TRY(global_object(names->arena, &names->point, name, file, object, &found));
+	TRY(global_object(names->arena, &names->point, global_name_of(names, name), file, object, &found));
 	if (!found && out_of_scope)
 		*object = object_of(names, out_of_scope);
 	return found || out_of_scope || btf_enumerator(names->image, name, object) ? NULL : not_found(names, name);
@@ -180,7 +201,7 @@ struct error *names_argument(struct names *names, uint64_t index, struct object 
 struct object names_result(struct names *names)
 {
 	struct routine *routine = names->point.instance->routine;
-	if (routine->self.has_die)
+	if (instance_has_signature(&routine->self))
 		return routine_result(names->arena, routine);
 	const struct btf_function *function = described_by_btf(names);
 	const struct type *type = function ? function->signature.result : &raw_word;

@@ -2,9 +2,12 @@
 
 #include "base/notebook.h"
 #include "dwarf/anchor.h"
+#include "dwarf/folding.h"
 #include "dwarf/rows.h"
+#include "dwarf/source_text.h"
 #include "dwarf/unit_filter.h"
-#include "probe/source.h"
+#include "image/source.h"
+#include "probe/advice.h"
 
 static struct line_set *set_for(struct arena *arena, line_sets *sets, const char *file, unsigned heading)
 {
@@ -25,15 +28,18 @@ static void add_routine(struct arena *arena, struct line_set *set, struct routin
 
 static void add_unit(struct arena *arena, struct unit *unit, struct line_set *set)
 {
-	struct image *image = unit->info->image;
-	struct routine *routine = NULL;
-	FOR_EACH(row, &unit_with_rows(unit)->rows) {
-		if (row->position.file != set->file || row->ends_sequence || !image_is_code(image, row->address) ||
-		    (routine && row->address - routine->entry < routine->self.ranges.items[0].end - routine->entry))
-			continue;
-		routine = routine_containing(image, row->address);
-		if (routine)
-			add_routine(arena, set, routine);
+	FOR_EACH(sequence, &unit_with_rows(unit)->sequences) {
+		uint64_t done = 0;
+		FOR_EACH(row, &sequence->rows) {
+			if (row->position.file != set->file || row->address < done || row->address >= sequence->end)
+				continue;
+			routine_list routines = unit_routines_containing(arena, unit_load(unit), row->address);
+			FOR_EACH(routine, &routines) {
+				add_routine(arena, set, *routine);
+				FOR_EACH(range, &(*routine)->self.ranges)
+					done = range->start <= row->address ? MAX(done, range->end) : done;
+			}
+		}
 	}
 }
 
@@ -95,6 +101,23 @@ static bool mentions_line(struct routine *routine, const char *file, unsigned li
 	return false;
 }
 
+/* Where no copy has code for the brace, only the source shows that the line is one. */
+static uint64_t heading_above_bare_brace(const struct line_set *set, uint64_t line)
+{
+	if (!set->routines.count || line > UINT32_MAX ||
+	    !same_text(source_line(set->routines.items[0]->image, set->file, (unsigned)line), "{"))
+		return line;
+	FOR_EACH(routine, &set->routines) {
+		FOR_EACH(copy, &routine_with_instances(*routine)->instances) {
+			struct source_position declared = instance_declared(*copy);
+			if (declared.file == set->file && declared.line + UINT64_C(1) == line &&
+			    ((*copy)->parent || routine_is_optimised(*routine)))
+				return declared.line;
+		}
+	}
+	return line;
+}
+
 /* The line of a function's opening brace has code only where the function is not inlined, so it means the entry. */
 static uint64_t heading_if_brace(const struct line_set *set, uint64_t line)
 {
@@ -106,19 +129,68 @@ static uint64_t heading_if_brace(const struct line_set *set, uint64_t line)
 		    (*routine)->self.is_piece || !routine_is_optimised(*routine))
 			continue;
 		struct source_position declared = instance_declared(&(*routine)->self);
-		if (declared.file == set->file && declared.line < line && row->position.column <= 1)
+		bool is_brace = row->position.column <= 1 || rows->marks_statements;
+		if (declared.file == set->file && declared.line < line && is_brace)
 			return declared.line;
 	}
-	return line;
+	return heading_above_bare_brace(set, line);
 }
 
-static void add_line(struct arena *arena, const struct line_set *set, uint64_t line, spot_list *spots)
+void note_folded(struct arena *arena, const struct place *place, struct routine *routine, const char *twin)
 {
+	note_about(
+		routine->image->set->notes, NOTE_FOR_RECORDING, arena_printf(arena, "%s (with %s)", place->text, twin),
+		": the compiler or the linker merged it with a function whose code is the same, so calls of both are "
+		"hits; tell them apart by their callers, with -g%s",
+		advice_to_rebuild(arena, routine, REBUILD_NO_MERGING));
+}
+
+static bool has_spot_in(const spot_list *spots, size_t first, const struct instance *copy)
+{
+	for (size_t i = first; i < spots->count; i++)
+		if (spots->items[i].point.instance == copy)
+			return true;
+	return false;
+}
+
+/* Without markers, a line that has no code in one copy of its function may have run there all the same. */
+static bool is_lost_in_a_copy(const struct line_set *set, const spot_list *spots, size_t first)
+{
+	const struct instance *function = spots->items[first].point.instance;
+	FOR_EACH(routine, &set->routines) {
+		if (!routine_is_optimised(*routine) || routine_rows(*routine)->marks_statements)
+			continue;
+		FOR_EACH(copy, &routine_with_instances(*routine)->instances)
+			if (instances_share_source(*copy, function) && !(*copy)->is_piece &&
+			    !has_spot_in(spots, first, *copy))
+				return true;
+	}
+	return false;
+}
+
+/* As with two instances of a template that were folded into one. */
+static bool has_spot_in_twin(const spot_list *spots, size_t first, const struct routine *routine)
+{
+	for (size_t i = first; i < spots->count; i++)
+		if (spots->items[i].point.instance->routine->entry == routine->entry)
+			return true;
+	return false;
+}
+
+static void add_line(struct arena *arena, const struct line_set *set, const struct place *place, uint64_t line,
+                     spot_list *spots)
+{
+	enum { FEW = 16 };
+	size_t first = spots->count;
 	line = heading_if_brace(set, line);
 	FOR_EACH(routine, &set->routines) {
 		point_list points = { 0 };
-		if (line <= UINT32_MAX && mentions_line(*routine, set->file, (unsigned)line))
+		if (line <= UINT32_MAX && mentions_line(*routine, set->file, (unsigned)line) &&
+		    !has_spot_in_twin(spots, first, *routine))
 			points_at_line(arena, *routine, set->file, (unsigned)line, &points);
+		const char *twin = points.count && spots->count - first < FEW ? routine_folded_with(*routine) : NULL;
+		if (twin)
+			note_folded(arena, place, *routine, twin);
 		FOR_EACH(point, &points) {
 			point->count_unsure |= !point_is_anchored(point, set->file, (unsigned)line);
 			if (is_copy_in(set, point->instance))
@@ -126,6 +198,8 @@ static void add_line(struct arena *arena, const struct line_set *set, uint64_t l
 				     { *point, set->name ? set->name : instance_name(arena, point->instance), NULL });
 		}
 	}
+	if (spots->count > first)
+		spots->items[first].point.count_unsure |= is_lost_in_a_copy(set, spots, first);
 }
 
 static struct error *no_code_at(struct arena *arena, const struct line_set *set, const struct place *place)
@@ -145,9 +219,10 @@ static struct error *no_code_at(struct arena *arena, const struct line_set *set,
 	return error_hint(error, "the nearest lines that can be probed are %s", buf_string(&nearest));
 }
 
-static struct error *add_pattern(struct arena *arena, const struct line_set *set, const char *pattern, spot_list *spots,
-                                 size_t *matched)
+static struct error *add_pattern(struct arena *arena, const struct line_set *set, const struct place *place,
+                                 spot_list *spots, size_t *matched)
 {
+	const char *pattern = place->pattern;
 	address_list usable = line_set_usable(arena, set);
 	string_list source;
 	if (!usable.count)
@@ -158,7 +233,7 @@ static struct error *add_pattern(struct arena *arena, const struct line_set *set
 	address_list lines = source_lines_matching(arena, &source, pattern, set->heading, last);
 	FOR_EACH(line, &lines) {
 		size_t before = spots->count;
-		add_line(arena, set, *line, spots);
+		add_line(arena, set, place, *line, spots);
 		if (spots->count == before)
 			note_about(image->set->notes, NOTE_FOR_RECORDING,
 			           arena_printf(arena, "%s:%" PRIu64, base_name(set->file), *line),
@@ -173,9 +248,9 @@ struct error *line_sets_find(struct arena *arena, const line_sets *sets, const s
 	size_t matched = 0;
 	FOR_EACH(set, sets) {
 		if (place->kind == PLACE_PATTERN)
-			TRY(add_pattern(arena, set, place->pattern, spots, &matched));
+			TRY(add_pattern(arena, set, place, spots, &matched));
 		else
-			add_line(arena, set, set->heading + place->number, spots);
+			add_line(arena, set, place, set->heading + place->number, spots);
 	}
 	if (spots->count)
 		return NULL;

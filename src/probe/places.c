@@ -2,6 +2,7 @@
 
 #include "base/notebook.h"
 #include "dwarf/die.h"
+#include "dwarf/folding.h"
 #include "image/debug_file.h"
 #include "image/symbols.h"
 #include "probe/advice.h"
@@ -125,17 +126,13 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 				bypass_siblings(arena, copy, copies, point);
 			PUSH(arena, spots, { *point, copy->name, NULL });
 		}
-		const char *twin = copies->count <= FEW && !copy->instance->parent
-		                           ? routine_folded_with(copy->instance->routine)
-		                           : NULL;
+		const char *twin = copy->folded_with;
+		if (!twin && copies->count <= FEW)
+			twin = routine_folded_with(copy->instance->routine);
+		if (twin && same_text(twin, copy->name) && !same_text(twin, instance_name(arena, copy->instance)))
+			twin = instance_name(arena, copy->instance);
 		if (twin)
-			note_about(
-				notes, NOTE_FOR_RECORDING,
-				arena_printf(arena, "%s (with %s)", place->text,
-			                     same_text(twin, copy->name) ? instance_name(arena, copy->instance) : twin),
-				": the compiler merged it with a function whose code is the same, so calls of both are "
-				"hits; tell them apart by their callers, with -g%s",
-				advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_MERGING));
+			note_folded(arena, place, copy->instance->routine, twin);
 	}
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,

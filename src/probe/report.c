@@ -210,17 +210,25 @@ static struct point first_entry(struct arena *arena, const struct spot *spot)
 	return entries.count ? entries.items[0] : spot->point;
 }
 
+static struct names names_for(struct plan *plan, const struct spec *spec, const struct spot *spot,
+                              const struct point *point, bool at_return)
+{
+	struct names names = names_at(&plan->arena, spec, spot, point, at_return);
+	names.reads_all_registers = plan->options.is_for_ptrace;
+	return names;
+}
+
 static struct error *build_at(struct builder *builder, const struct spec *spec, const struct spot *spot)
 {
 	struct arena *arena = &builder->plan->arena;
 	bool at_return = spec_fires_at_return(spec);
 	struct report *report = builder->report;
 	*report = (struct report){ .point = report->point };
-	builder->names = builder->entry_names = names_at(arena, spec, spot, &report->point, at_return);
+	builder->names = builder->entry_names = names_for(builder->plan, spec, spot, &report->point, at_return);
 	builder->entry_names.at_return = false;
 	if (!report->point.is_entry && strstr(spec->text, "@entry")) {
 		struct point entry = first_entry(arena, spot);
-		builder->entry_names = names_at(arena, spec, spot, &entry, false);
+		builder->entry_names = names_for(builder->plan, spec, spot, &entry, false);
 	}
 	TRY(add_arguments(builder));
 	TRY(add_result(builder));
@@ -248,7 +256,7 @@ struct reading *report_read_entry(struct plan *plan, const struct spec *spec, co
 	struct reading *readings = ARENA_ARRAY(&plan->arena, struct reading, report->entry_reads.count);
 	struct names names;
 	do {
-		names = names_at(&plan->arena, spec, spot, entry, false);
+		names = names_for(plan, spec, spot, entry, false);
 		for (size_t i = 0; i < report->entry_reads.count; i++) {
 			const struct entry_read *wanted = &report->entry_reads.items[i];
 			struct error *error = argument_reading(&names, &wanted->argument, wanted->name,

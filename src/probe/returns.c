@@ -5,8 +5,10 @@
  */
 #include "probe/sites.h"
 
+#include "dwarf/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/frame.h"
+#include "dwarf/indirect_jumps.h"
 
 enum { MAX_FOLLOWED = 16, MAX_LANDINGS = 64 };
 
@@ -52,8 +54,9 @@ static struct routine *follow(struct walk *walk, struct image *image, uint64_t t
 /* Tells a tail call from a switch when it happens. */
 static const struct expr *leaves_routine(struct arena *arena, struct routine *routine, const struct instruction *jump)
 {
-	const struct expr *target = routine->image->arch->jump_target(arena, jump), *inside = expr_constant(arena, 0);
-	if (target->kind == EXPR_LOAD)
+	const struct expr *target = retpoline_target(arena, routine, jump), *inside = expr_constant(arena, 0);
+	target = target ? target : routine->image->arch->jump_target(arena, jump);
+	if (target->kind == EXPR_LOAD && !routine_has_computed_gotos(routine))
 		return NULL; /* a switch's table in memory was recognised already */
 	FOR_EACH(range, &routine->self.ranges) {
 		uint64_t first = range->start + (range->start == routine->entry); /* to the entry is a new call */
@@ -68,14 +71,15 @@ static void add_jump(struct walk *walk, struct routine *routine, const struct in
 {
 	struct routine *function = walk->routines.items[0];
 	struct way_out way = { SITE_DEPARTURE, routine, jump, NULL };
-	bool is_own = ranges_contain(&routine->self.ranges, jump->target);
-	if (jump->is_switch || (is_own && (jump->target != routine->entry || routine == function)))
+	uint64_t target = jump->flow == FLOW_CALL ? 0 : jump->target; /* a call here is a retpoline */
+	bool is_own = ranges_contain(&routine->self.ranges, target);
+	if (jump->is_switch || (is_own && (target != routine->entry || routine == function)))
 		return;
-	struct routine *next = jump->target ? follow(walk, routine->image, jump->target) : NULL;
+	struct routine *next = target ? follow(walk, routine->image, target) : NULL;
 	bool has_frame = frame_cfa_at(walk->arena, routine, jump->address) && !frame_is_bare(routine, jump->address);
-	if (!next && has_frame)
+	if ((!next && has_frame) || (jump->flow == FLOW_JUMP && jump_is_through_label_table(routine, jump)))
 		return;
-	if (jump->target)
+	if (target)
 		way.guard = routine->image->arch->branch_taken(walk->arena, jump);
 	else
 		way.guard = leaves_routine(walk->arena, routine, jump);
@@ -89,9 +93,9 @@ static void find_exits(struct walk *walk)
 	for (size_t i = 0; i < walk->routines.count; i++) {
 		struct routine *routine = walk->routines.items[i];
 		FOR_EACH(instruction, &routine_code(routine)->instructions) {
-			if (instruction->flow == FLOW_RETURN)
+			if (instruction->flow == FLOW_RETURN && !return_is_retpoline(routine, instruction))
 				PUSH(walk->arena, &walk->exits, { SITE_RETURN, routine, instruction, NULL });
-			else if (instruction_jumps(instruction))
+			else if (instruction_jumps(instruction) || retpoline_target(walk->arena, routine, instruction))
 				add_jump(walk, routine, instruction);
 		}
 	}

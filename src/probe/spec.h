@@ -101,6 +101,7 @@ struct term {
 	bool arrow, user;
 	/* An integer's type by C's rules for literals; a time is a signed long. A minus sign is part of the integer. */
 	bool is_unsigned, is_long;
+	bool is_single;  /* a real that ends in f */
 	unsigned height; /* of the tree below: 0 for a leaf, and at most SPEC_MAX_NESTING */
 };
 

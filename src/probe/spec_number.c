@@ -121,6 +121,7 @@ static struct error *scan_real(struct parser *parser, struct term *term)
 	parser->at = end;
 	if (is_one_of(*end, "fF")) {
 		term->real = strtof(start, NULL);
+		term->is_single = true;
 		parser->at++;
 	}
 	if (skip_word(parser->at) != parser->at)

@@ -114,13 +114,14 @@ static void print_integer(const struct term *term, struct buf *out)
 	buf_printf(out, "%s%s", term->is_unsigned ? "U" : "", term->is_long ? "L" : "");
 }
 
-static void print_real(double real, struct buf *out)
+static void print_real(const struct term *term, struct buf *out)
 {
+	double real = term->real;
 	char text[32];
 	snprintf(text, sizeof(text), "%.15g", real);
 	if (strtod(text, NULL) != real)
 		snprintf(text, sizeof(text), "%.17g", real);
-	buf_printf(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+	buf_printf(out, "%s%s%s", text, strpbrk(text, ".e") ? "" : ".0", term->is_single ? "f" : "");
 }
 
 static void print_symbol(const struct term *term, struct buf *out)
@@ -157,7 +158,7 @@ static void print_leaf(const struct term *term, struct buf *out)
 	if (term->kind == TERM_INTEGER)
 		print_integer(term, out);
 	else if (term->kind == TERM_REAL)
-		print_real(term->real, out);
+		print_real(term, out);
 	else if (term->kind == TERM_STRING)
 		print_quoted(term->name, term->number, out);
 	else if (term->kind == TERM_SYMBOL)

@@ -1,7 +1,7 @@
 #include "probe/survey_lines.h"
 
+#include "image/source.h"
 #include "probe/place_lines.h"
-#include "probe/source.h"
 
 static struct error *find_sets(struct arena *arena, struct image *image, const struct line_range *range,
                                line_sets *sets)

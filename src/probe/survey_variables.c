@@ -1,5 +1,6 @@
 #include "probe/survey_variables.h"
 
+#include "dwarf/global_variable.h"
 #include "dwarf/variable.h"
 #include "probe/fields.h"
 #include "probe/sites.h"

@@ -152,11 +152,15 @@ static struct error *member_object(struct names *names, const struct term *term,
 	TRY(operand_object(names, term->left, &record));
 	if (record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow))
 		record = object_target(names->arena, record);
+	const char *global = type_static_member(record.type, term->name);
+	if (global)
+		return names_find(names, global, NULL, object);
 	return object_find_member(names->arena, record, term->name, object) ? NULL
 	                                                                    : no_member(names, record.type, term->name);
 }
 
-static struct error *target_object(struct names *names, const struct term *term, struct object *object)
+static struct error *target_object(struct names *names, const struct term *term, struct object *object,
+                                   uint64_t *first_index)
 {
 	struct object from;
 	struct sequence sequence;
@@ -165,6 +169,8 @@ static struct error *target_object(struct names *names, const struct term *term,
 		*object = sequence.first;
 		return NULL;
 	}
+	if (from.type->why_unknown)
+		return error_new("this cannot be read, as it is %s", from.type->why_unknown);
 	if (from.type->kind != TYPE_POINTER && from.type->kind != TYPE_ARRAY)
 		return error_new("%s is not a pointer or an array", from.type->name);
 	*object = object_target(names->arena, from);
@@ -172,7 +178,9 @@ static struct error *target_object(struct names *names, const struct term *term,
 		return error_hint(error_new("%s points to nothing in particular", from.type->name),
 		                  "cast it, as in *(int *)data");
 	const struct term *index = term->kind == TERM_INDEX ? term->right : NULL;
-	if (index && index->kind == TERM_INTEGER && from.type->count > 1 && index->number >= from.type->count)
+	*first_index = (uint64_t)from.type->first_index;
+	if (index && index->kind == TERM_INTEGER && from.type->count > 1 &&
+	    index->number - *first_index >= from.type->count)
 		return error_new("%s has no element %" PRId64, from.type->name, (int64_t)index->number);
 	if (index && type_size(object->type) == 0)
 		return error_new("the size of %s is not known, so it cannot be indexed", object->type->name);
@@ -232,6 +240,7 @@ static struct error *resolve(struct names *names, const struct term *term, struc
 {
 	struct arena *arena = names->arena;
 	const struct expr *word = NULL;
+	uint64_t first_index = 0;
 	switch (term->kind) {
 	case TERM_NAME:
 		return names_find(names, term->name, term->file, object);
@@ -256,12 +265,12 @@ static struct error *resolve(struct names *names, const struct term *term, struc
 	case TERM_MEMBER:
 		return member_object(names, term, object);
 	case TERM_INDEX:
-		TRY(target_object(names, term, object));
+		TRY(target_object(names, term, object, &first_index));
 		TRY(index_of(names, term->right, &word));
-		*object = object_element(arena, *object, word);
+		*object = object_element(arena, *object, expr_with(arena, OP_SUBTRACT, word, first_index));
 		return NULL;
 	case TERM_DEREFERENCE:
-		return target_object(names, term, object);
+		return target_object(names, term, object, &first_index);
 	case TERM_ADDRESS:
 		TRY(operand_object(names, term->left, object));
 		if (object->bit_size)

@@ -170,12 +170,21 @@ static bool is_the_users_place(const struct site *site)
 	return site->role == SITE_UNSEEN_CALL || (site->info && !site->is_foreign && site->role != SITE_LANDING);
 }
 
+/* A jump whose way is not known is taken for neither a tail call nor a bypass, and is counted. */
+static bool passes_guard(const struct step *step)
+{
+	uint64_t passes = 1;
+	if (!step->site->guard || !expr_evaluate(step->site->guard, step->firing->machine, &passes))
+		return passes;
+	step->session->unjudged_jumps += !session_is_full(step->session);
+	return false;
+}
+
 static struct error *fire_site(struct step *step)
 {
 	const struct site *site = step->site;
 	struct machine *machine = step->firing->machine;
-	uint64_t passes = 1;
-	if (site->is_dropped || (site->guard && !expr_evaluate(site->guard, machine, &passes) && !passes))
+	if (site->is_dropped || !passes_guard(step))
 		return NULL;
 	step->key = (struct call_key){ .pid = step->firing->thread->process->pid };
 	step->has_frame = site->frame && !expr_evaluate(site->frame, machine, &step->key.frame) &&

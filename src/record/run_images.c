@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/notebook.h"
 #include "base/proc.h"
+#include "image/libraries.h"
 #include "image/loaded.h"
 #include "record/run.h"
 
@@ -85,7 +86,7 @@ struct error *run_images(const struct run_options *options, struct image_set *se
 		return NULL;
 	struct image *program;
 	TRY(image_open(set, loader_interpreter(&set->arena, options->command.path), &program));
-	*images = loader_images(program);
+	*images = libraries_of_program(program);
 	return NULL;
 }
 

@@ -218,6 +218,9 @@ void session_finish(struct session *session)
 	explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
 	explain(session, session->unseen_entries, "return",
 	        "ended calls whose entry was not seen, as with those under way at the start");
+	explain(session, session->unjudged_jumps, "jump",
+	        "went where this engine cannot see, so returns may be missing, or a loop's turns count as hits; use "
+	        "--engine ptrace");
 	if (session->calls.has_overflowed)
 		session_note(session, "too many calls were open at once, and the oldest were dropped as unpaired");
 }

@@ -34,6 +34,7 @@ struct session {
 	unsigned windows_opened;
 	uint64_t unseen_calls; /* of inlined copies */
 	uint64_t unseen_entries;
+	uint64_t unjudged_jumps;
 	bool *probe_has_fired;
 	string_list recorded_notes;
 	size_t notes_written;

@@ -132,6 +132,20 @@ const struct expr *expr_extend(struct arena *arena, const struct expr *expr, uns
 	                 : expr_with(arena, OP_AND, expr, low_bits(UINT64_MAX, bits));
 }
 
+const struct expr *expr_real_from_integer(struct arena *arena, const struct expr *integer, bool is_signed,
+                                          uint64_t size)
+{
+	if (size == 4)
+		return expr_with(arena, is_signed ? OP_SINGLE_FROM_SIGNED : OP_SINGLE_FROM_UNSIGNED, integer, 0);
+	return expr_with(arena, is_signed ? OP_REAL_FROM_SIGNED : OP_REAL_FROM_UNSIGNED, integer, 0);
+}
+
+const struct expr *expr_rounded(struct arena *arena, const struct expr *real, uint64_t size)
+{
+	return size == 4 ? expr_with(arena, OP_REAL_FROM_SINGLE, expr_with(arena, OP_REAL_TO_SINGLE, real, 0), 0)
+	                 : real;
+}
+
 const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
                                const struct expr *otherwise)
 {

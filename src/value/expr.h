@@ -57,6 +57,8 @@ enum operation {
 	/* These ignore `right`. */
 	OP_REAL_FROM_SIGNED,
 	OP_REAL_FROM_UNSIGNED,
+	OP_SINGLE_FROM_SIGNED, /* rounded once, which by way of a double it would not be */
+	OP_SINGLE_FROM_UNSIGNED,
 	OP_REAL_FROM_SINGLE,
 	OP_REAL_TO_SIGNED,
 	OP_REAL_TO_UNSIGNED,
@@ -108,6 +110,10 @@ const struct expr *expr_not(struct arena *arena, const struct expr *expr);
 bool expr_is_with_constant(const struct expr *expr, enum operation operation);
 /* The low `bits`, extended to 64. */
 const struct expr *expr_extend(struct arena *arena, const struct expr *expr, unsigned bits, bool is_signed);
+/* An integer as the nearest float of `size` bytes, and a float rounded to that size. Both are held as a double. */
+const struct expr *expr_real_from_integer(struct arena *arena, const struct expr *integer, bool is_signed,
+                                          uint64_t size);
+const struct expr *expr_rounded(struct arena *arena, const struct expr *real, uint64_t size);
 const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
                                const struct expr *otherwise);
 const struct expr *expr_entry(struct arena *arena, const struct expr *expr);

@@ -68,6 +68,8 @@ bool object_find_member(struct arena *arena, struct object record, const char *n
 struct object object_element(struct arena *arena, struct object first, const struct expr *index);
 /* What a pointer or reference points to, or an array's first element. */
 struct object object_target(struct arena *arena, struct object object);
+/* How many of a number's bits count. */
+unsigned object_bits(struct object object);
 /* An integer's or pointer's value, extended to 64 bits by its signedness. */
 const struct expr *object_integer(struct arena *arena, struct object object);
 /* A bit for each register that it is in, or is found through. */

@@ -24,7 +24,7 @@ struct object object_member(struct arena *arena, struct object record, const str
 bool object_find_member(struct arena *arena, struct object record, const char *name, struct object *member)
 {
 	struct member_path path;
-	if (!type_find_member(record.type, name, &path))
+	if (!type_find_member(record.type, name, &path) || path.steps[path.count - 1]->static_name)
 		return false;
 	*member = record;
 	for (size_t i = 0; i < path.count; i++)
@@ -57,9 +57,28 @@ struct object object_target(struct arena *arena, struct object object)
 	return (struct object){ object.type->target, location_follow(arena, object.location, space), 0 };
 }
 
+unsigned object_bits(struct object object)
+{
+	if (object.bit_size || object.type->value_bits)
+		return object.bit_size ? object.bit_size : object.type->value_bits;
+	return (unsigned)MIN(type_size(object.type), 32) * 8;
+}
+
+static const struct expr *with_bytes_swapped(struct arena *arena, const struct expr *word, unsigned bits)
+{
+	const struct expr *swapped = expr_constant(arena, 0);
+	for (unsigned shift = 0; shift < bits; shift += 8) {
+		const struct expr *byte = expr_extend(arena, expr_with(arena, OP_SHIFT_RIGHT, word, shift), 8, false);
+		swapped = expr_binary(arena, OP_OR, expr_with(arena, OP_SHIFT_LEFT, byte, bits - 8 - shift), swapped);
+	}
+	return swapped;
+}
+
 const struct expr *object_integer(struct arena *arena, struct object object)
 {
-	unsigned bits = object.bit_size ? object.bit_size : (unsigned)MIN(type_size(object.type), 8) * 8;
-	return expr_extend(arena, location_read(arena, object.location, bits), bits ? bits : 64,
-	                   object.type->is_signed);
+	unsigned bits = MIN(object_bits(object), 64);
+	const struct expr *word = location_read(arena, object.location, bits);
+	if (object.type->is_big_endian)
+		word = with_bytes_swapped(arena, word, bits);
+	return expr_extend(arena, word, bits ? bits : 64, object.type->is_signed);
 }

@@ -48,6 +48,10 @@ static uint64_t apply_real(enum operation operation, uint64_t left, uint64_t rig
 		return real_to_bits((double)(int64_t)left);
 	case OP_REAL_FROM_UNSIGNED:
 		return real_to_bits((double)left);
+	case OP_SINGLE_FROM_SIGNED:
+		return real_to_bits((float)(int64_t)left);
+	case OP_SINGLE_FROM_UNSIGNED:
+		return real_to_bits((float)left);
 	case OP_REAL_FROM_SINGLE:
 		memcpy(&single, &left, sizeof(single));
 		return real_to_bits(single);

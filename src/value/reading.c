@@ -6,6 +6,8 @@
 /* Bounds on what one argument expands to. */
 enum { MAX_PARTS = 1024, MAX_DEPTH = 24, MAX_SLICE_ELEMENTS = 32 };
 
+#define TOO_MANY NOTE_UNREACHABLE ": too many members; ask for it by name"
+
 struct builder {
 	struct arena *arena;
 	const struct reading_options *options;
@@ -58,7 +60,7 @@ static enum shape_kind number_kind(const struct type *type)
 static struct reading build_number(struct arena *arena, const char *name, struct object object)
 {
 	const struct type *type = object.type;
-	unsigned bits = object.bit_size ? object.bit_size : (unsigned)type->size * 8;
+	unsigned bits = object_bits(object);
 	if (type->size == 0 || type->size > 16 || bits > 128)
 		return missing_of_type(arena, name, type, NOTE_UNREACHABLE ": a number of this size cannot be shown");
 	struct shape *shape = new_shape(arena, number_kind(type), name, type);
@@ -145,6 +147,8 @@ static struct reading build_array(struct builder *builder, const char *name, str
 		PUSH(builder->arena, &elements, build(builder, NULL, element));
 		cost = builder->parts - before;
 	}
+	if (!elements.count)
+		return missing_of_type(builder->arena, name, array.type, TOO_MANY);
 	array.location = first.location;
 	struct reading reading = build_group(builder, SHAPE_ARRAY, name, array, elements);
 	reading.size = elements.count * type_size(first.type);
@@ -169,11 +173,15 @@ static void add_members(struct builder *builder, struct object whole, struct obj
 	FOR_EACH(member, &type_body(record.type)->members) {
 		struct object object = object_member(builder->arena, record, member);
 		const char *name = member->name;
-		if ((!name || member->is_base) && type_is_record(member->type)) {
-			if (builder->depth < MAX_DEPTH && builder->parts++ < MAX_PARTS)
-				add_members(builder, whole, object, parts);
+		bool is_opened = (!name || member->is_base) && type_is_record(member->type);
+		if (is_opened && type_body(member->type)->is_defined && builder->depth < MAX_DEPTH &&
+		    builder->parts++ < MAX_PARTS) {
+			add_members(builder, whole, object, parts);
 			continue;
 		}
+		/* What cannot be opened is one member, which says why it is missing. */
+		if (!name && (is_opened || member->type->kind == TYPE_UNKNOWN))
+			name = "(anonymous)";
 		if (!name || starts_with(name, "_vptr"))
 			continue;
 		struct member_path path;
@@ -226,12 +234,20 @@ static struct reading build_indirect(struct builder *builder, const char *name, 
 	return build_number(builder->arena, name, object);
 }
 
+static const char *why_not_shown(struct object object)
+{
+	if (object.location->kind == LOCATION_MISSING)
+		return object.location->note;
+	return object.type->why_unknown ? object.type->why_unknown
+	                                : NOTE_UNREACHABLE ": its type cannot be shown; cast it";
+}
+
 static struct reading build(struct builder *builder, const char *name, struct object object)
 {
 	struct arena *arena = builder->arena;
 	const struct type *type = object.type;
 	if (builder->parts++ >= MAX_PARTS || builder->depth >= MAX_DEPTH)
-		return missing_of_type(arena, name, type, NOTE_UNREACHABLE ": too many members; ask for it by name");
+		return missing_of_type(arena, name, type, TOO_MANY);
 	switch (type->kind) {
 	case TYPE_STRUCT:
 	case TYPE_UNION:
@@ -249,10 +265,7 @@ static struct reading build(struct builder *builder, const char *name, struct ob
 	case TYPE_VOID:
 	case TYPE_FUNCTION:
 	case TYPE_UNKNOWN:
-		return missing_of_type(arena, name, type,
-		                       object.location->kind == LOCATION_MISSING ? object.location->note
-		                                                                 : NOTE_UNREACHABLE
-		                               ": its type cannot be shown; cast it");
+		return missing_of_type(arena, name, type, why_not_shown(object));
 	default:
 		return build_number(arena, name, object);
 	}

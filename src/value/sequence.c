@@ -1,20 +1,21 @@
 #include "value/sequence.h"
 
 static const struct layout {
-	const char *tag_start;
+	enum language language;
+	const char *tag;                    /* or its start, if it ends in , or [ */
 	const char *pointer[4], *length[3]; /* paths of members; the pointer may be wrapped further */
 	bool is_text;
 } layouts[] = {
-	{ "basic_string<char,", { "_M_dataplus", "_M_p" }, { "_M_string_length" }, true },
-	{ "basic_string_view<char,", { "_M_str" }, { "_M_len" }, true },
-	{ "basic_string_view<char,", { "__data_" }, { "__size_" }, true },
-	{ "&str", { "data_ptr" }, { "length" }, true },
-	{ "&mut str", { "data_ptr" }, { "length" }, true },
-	{ "alloc::boxed::Box<str,", { "data_ptr" }, { "length" }, true },
-	{ "String", { "vec", "buf" }, { "vec", "len" }, true },
-	{ "&[", { "data_ptr" }, { "length" }, false },
-	{ "&mut [", { "data_ptr" }, { "length" }, false },
-	{ "string", { "str" }, { "len" }, true }, /* Go */
+	{ LANGUAGE_CXX, "basic_string<char,", { "_M_dataplus", "_M_p" }, { "_M_string_length" }, true },
+	{ LANGUAGE_CXX, "basic_string_view<char,", { "_M_str" }, { "_M_len" }, true },
+	{ LANGUAGE_CXX, "basic_string_view<char,", { "__data_" }, { "__size_" }, true },
+	{ LANGUAGE_RUST, "&str", { "data_ptr" }, { "length" }, true },
+	{ LANGUAGE_RUST, "&mut str", { "data_ptr" }, { "length" }, true },
+	{ LANGUAGE_RUST, "alloc::boxed::Box<str,", { "data_ptr" }, { "length" }, true },
+	{ LANGUAGE_RUST, "String", { "vec", "buf" }, { "vec", "len" }, true },
+	{ LANGUAGE_RUST, "&[", { "data_ptr" }, { "length" }, false },
+	{ LANGUAGE_RUST, "&mut [", { "data_ptr" }, { "length" }, false },
+	{ LANGUAGE_GO, "string", { "str" }, { "len" }, true },
 };
 
 static bool follow_path(struct arena *arena, struct object *object, const char *const *path)
@@ -44,10 +45,11 @@ static bool find_pointer(struct arena *arena, struct object *object, unsigned de
 
 static bool has_layout(const struct type *type, const struct layout *layout)
 {
-	if (!type->tag || !starts_with(type->tag, layout->tag_start))
+	bool may_be_shared_by_dwz = type->language == LANGUAGE_UNSTATED && !same_text(layout->tag, "string");
+	if (!type->tag || (type->language != layout->language && !may_be_shared_by_dwz))
 		return false;
-	/* A C struct may be called string too, but not in this very form. */
-	return !same_text(layout->tag_start, "string") || same_text(type->name, "string");
+	bool is_generic = ends_with(layout->tag, ",") || ends_with(layout->tag, "[");
+	return is_generic ? starts_with(type->tag, layout->tag) : same_text(type->tag, layout->tag);
 }
 
 bool sequence_of(struct arena *arena, struct object object, struct sequence *sequence)

@@ -16,9 +16,12 @@ const struct type_body *type_body(const struct type *type)
 
 uint64_t type_size(const struct type *type)
 {
+	uint64_t size = type_is_record(type) ? type_body(type)->size : type->size;
 	if (type->kind == TYPE_ARRAY)
-		return type->count * type_size(type->target);
-	return type_is_record(type) ? type_body(type)->size : type->size;
+		size = type->count * type_size(type->target);
+	while (type->is_padded && size & (size - 1))
+		size += size & -size;
+	return size;
 }
 
 static uint64_t alignment_within(const struct type *type, unsigned *budget)
@@ -170,31 +173,78 @@ const char *type_declare(struct arena *arena, const struct type *type, const cha
 	return arena_printf(arena, "%s%s%s", type->name, tight ? "" : " ", name);
 }
 
-static bool find_member(const struct type *type, const char *name, struct member_path *path, unsigned *budget)
+struct lookup {
+	const char *name;
+	struct member_path path, found;
+	const struct type *found_in; /* the class that declares it */
+	unsigned budget;             /* damaged debug info can make a struct contain itself */
+};
+
+static bool derives_from(struct lookup *lookup, const struct type *derived, const struct type *base)
 {
-	if (path->count == MEMBER_PATH_MAX || *budget == 0)
-		return false;
-	--*budget;
-	FOR_EACH(member, &type_body(type)->members) {
-		if (!member->is_base && same_text(member->name, name)) {
-			path->steps[path->count++] = member;
-			return true;
-		}
-	}
-	FOR_EACH(member, &type_body(type)->members) {
-		if (member->name && !member->is_base)
+	FOR_EACH(member, &type_body(derived)->members) {
+		if (!member->is_base || lookup->budget == 0)
 			continue;
-		path->steps[path->count++] = member;
-		if (same_text(member->name, name) || find_member(member->type, name, path, budget))
+		lookup->budget--;
+		if (member->type->body == base->body || derives_from(lookup, member->type, base))
 			return true;
-		path->count--;
 	}
 	return false;
 }
 
+static const struct member *own_member(const struct type *type, const char *name)
+{
+	FOR_EACH(member, &type_body(type)->members)
+		if (!member->is_base && same_text(member->name, name))
+			return member;
+	FOR_EACH(member, &type_body(type)->statics)
+		if (same_text(member->name, name))
+			return member;
+	return NULL;
+}
+
+/* A class hides the names of its bases, even of a virtual one that another path reaches first. */
+static void offer(struct lookup *lookup, const struct type *owner, const struct member *member)
+{
+	if (lookup->found_in && !derives_from(lookup, owner, lookup->found_in))
+		return;
+	lookup->found = lookup->path;
+	lookup->found.steps[lookup->found.count++] = member;
+	lookup->found_in = owner;
+}
+
+/* `owner` is `type`, unless that is an anonymous member. */
+static void look_in(struct lookup *lookup, const struct type *type, const struct type *owner)
+{
+	if (lookup->path.count == MEMBER_PATH_MAX || lookup->budget == 0)
+		return;
+	lookup->budget--;
+	const struct member *own = own_member(type, lookup->name);
+	if (own) {
+		offer(lookup, owner, own);
+		return;
+	}
+	FOR_EACH(member, &type_body(type)->members) {
+		if (same_text(member->name, lookup->name)) {
+			offer(lookup, owner, member);
+		} else if (!member->name || member->is_base) {
+			lookup->path.steps[lookup->path.count++] = member;
+			look_in(lookup, member->type, member->is_base ? member->type : owner);
+			lookup->path.count--;
+		}
+	}
+}
+
 bool type_find_member(const struct type *type, const char *name, struct member_path *path)
 {
-	unsigned budget = 4096;
-	path->count = 0;
-	return find_member(type, name, path, &budget);
+	struct lookup lookup = { .name = name, .budget = 4096 };
+	look_in(&lookup, type, type);
+	*path = lookup.found;
+	return path->count > 0;
+}
+
+const char *type_static_member(const struct type *type, const char *name)
+{
+	struct member_path path;
+	return type_find_member(type, name, &path) ? path.steps[path.count - 1]->static_name : NULL;
 }

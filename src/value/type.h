@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "value/language.h"
 
 enum type_kind {
 	TYPE_VOID,
@@ -28,6 +29,7 @@ struct member {
 	bool is_base;
 	bool is_virtual_base; /* found through the vtable, whose entry is at vtable_offset */
 	int64_t vtable_offset;
+	const char *static_name; /* of a static member, which is a global: Class::name */
 };
 
 struct enumerator {
@@ -43,7 +45,7 @@ struct type_body {
 	uint64_t size, alignment;
 	/* C++: copying it runs code, so it is passed by address. */
 	enum { PASSED_BY_VALUE, PASSED_BY_ADDRESS, PASSED_UNKNOWN } passing;
-	VEC(struct member) members;
+	VEC(struct member) members, statics;
 	VEC(struct enumerator) enumerators;
 };
 
@@ -56,11 +58,17 @@ struct type {
 	bool is_signed;
 	bool is_character; /* plain char, of which strings are made */
 	bool is_vector;
-	bool points_to_user; /* the kernel's __user */
+	bool is_padded;          /* to a power of two: a vector of three, or one of clang's atomic structs */
+	bool is_big_endian;      /* of a number of up to eight bytes */
+	unsigned value_bits;     /* of an integer that does not fill its bytes, else 0 */
+	enum language language;  /* of a struct or union */
+	const char *why_unknown; /* of TYPE_UNKNOWN: a note, or NULL */
+	bool points_to_user;     /* the kernel's __user */
 	enum float_format float_format;
 	const struct type *target; /* of a pointer, reference or array */
 	bool has_count;
 	uint64_t count;
+	int64_t first_index;
 	struct type_body *body;
 };
 
@@ -95,4 +103,7 @@ struct member_path {
 	size_t count;
 };
 
+/* As C++ looks a name up, so the last step may be a static member. */
 bool type_find_member(const struct type *type, const char *name, struct member_path *path);
+/* The name of the global, if `name` means a static member; else NULL. */
+const char *type_static_member(const struct type *type, const char *name);

@@ -1,20 +1,72 @@
 /* The System V calling convention: each eight bytes of a value get a class, and the class picks the register. */
 #include "arch/x86/x86.h"
 
-enum class { CLASS_NONE, CLASS_VECTOR_REST, CLASS_VECTOR, CLASS_INTEGER, CLASS_X87, CLASS_MEMORY, CLASS_UNKNOWN };
+enum class {
+	CLASS_NONE,
+	CLASS_VECTOR_REST,
+	CLASS_VECTOR,
+	CLASS_X87_REST,
+	CLASS_X87,
+	CLASS_INTEGER,
+	CLASS_MEMORY,
+	CLASS_UNKNOWN
+};
 
 struct classes {
 	enum class word[2];
+	bool has_hole[2];
 	unsigned budget;
 };
 
+static bool is_x87(enum class class)
+{
+	return class == CLASS_X87 || class == CLASS_X87_REST;
+}
+
+/* The later class in the enum wins, but that the x87's share a word with no other float. */
 static void merge(struct classes *classes, uint64_t bit_offset, uint64_t bits, enum class class)
 {
 	for (uint64_t word = bit_offset / 64; word < 2 && word * 64 < bit_offset + bits; word++) {
 		enum class *old = &classes->word[word];
-		bool mixes_x87 = *old && *old != class && MAX(*old, class) == CLASS_X87;
+		bool mixes_x87 = *old && *old != class && is_x87(MAX(*old, class));
 		*old = mixes_x87 ? CLASS_MEMORY : MAX(*old, class);
 	}
+}
+
+/* A gap that alignment does not explain may be an unnamed bitfield, which gcc takes for an integer and clang does not.
+ */
+static void mark_hole(struct classes *classes, uint64_t used_bits, uint64_t alignment, uint64_t next_bit, uint64_t base)
+{
+	uint64_t expected = (used_bits + alignment * 8 - 1) / (alignment * 8) * (alignment * 8);
+	for (uint64_t word = (base + expected) / 64; expected < next_bit && word < 2 && word * 64 < base + next_bit;
+	     word++)
+		classes->has_hole[word] = true;
+}
+
+static void classify_at(struct classes *classes, const struct type *type, uint64_t bit_offset);
+
+static void classify_members(struct classes *classes, const struct type *record, uint64_t bit_offset)
+{
+	uint64_t used_bits = 0;
+	FOR_EACH(member, &type_body(record)->members) {
+		if (member->bit_size)
+			merge(classes, bit_offset + member->bit_offset, member->bit_size, CLASS_INTEGER);
+		else
+			classify_at(classes, member->type, bit_offset + member->bit_offset);
+		if (classes->word[0] == CLASS_UNKNOWN)
+			return;
+		mark_hole(classes, used_bits, type_alignment(member->type), member->bit_offset, bit_offset);
+		uint64_t bits = member->bit_size ? member->bit_size : type_size(member->type) * 8;
+		used_bits = MAX(used_bits, member->bit_offset + bits);
+	}
+	if (used_bits)
+		mark_hole(classes, used_bits, type_alignment(record), type_size(record) * 8, bit_offset);
+}
+
+/* The psABI leaves these out. gcc and clang agree only on a small one of several integers. */
+static bool is_odd_vector(const struct type *type)
+{
+	return type->is_vector && (type_size(type) < 8 || type->count == 1);
 }
 
 static void merge_vector(struct classes *classes, uint64_t bit_offset, uint64_t size)
@@ -34,19 +86,18 @@ static void classify_at(struct classes *classes, const struct type *type, uint64
 	}
 	classes->budget--;
 	if (type_is_record(type)) {
-		FOR_EACH(member, &type_body(type)->members) {
-			if (member->bit_size)
-				merge(classes, bit_offset + member->bit_offset, member->bit_size, CLASS_INTEGER);
-			else
-				classify_at(classes, member->type, bit_offset + member->bit_offset);
-		}
+		classify_members(classes, type, bit_offset);
 	} else if (type->kind == TYPE_ARRAY && !type->is_vector) {
 		for (uint64_t i = 0; i < MIN(type->count, 16); i++)
 			classify_at(classes, type->target, bit_offset + i * type_size(type->target) * 8);
 	} else if (size && bit_offset / 8 % size) {
 		classes->word[0] = MAX(classes->word[0], CLASS_MEMORY);
 	} else if (type->kind == TYPE_FLOAT && type->float_format == FLOAT_X87) {
-		merge(classes, bit_offset, 128, CLASS_X87);
+		merge(classes, bit_offset, 64, CLASS_X87);
+		merge(classes, bit_offset + 64, 64, CLASS_X87_REST);
+	} else if (is_odd_vector(type)) {
+		bool is_agreed = type->count > 1 && type->target->kind == TYPE_INTEGER;
+		merge(classes, bit_offset, size * 8, is_agreed ? CLASS_INTEGER : CLASS_UNKNOWN);
 	} else if (type->kind == TYPE_FLOAT || type->is_vector) {
 		merge_vector(classes, bit_offset, size);
 	} else {
@@ -72,8 +123,12 @@ static struct classes classify(const struct type *type)
 		classes.word[0] = depends_on_more(type) ? CLASS_UNKNOWN : CLASS_MEMORY;
 	else
 		classify_at(&classes, type, 0);
-	if (classes.word[1] >= CLASS_X87)
-		classes.word[0] = classes.word[0] == CLASS_X87 ? classes.word[1] : MAX(classes.word[0], CLASS_MEMORY);
+	bool is_torn = (classes.word[0] == CLASS_X87) != (classes.word[1] == CLASS_X87_REST);
+	if (is_torn || classes.word[1] >= CLASS_MEMORY)
+		classes.word[0] = MAX(MAX(classes.word[0], classes.word[1]), CLASS_MEMORY);
+	for (size_t i = 0; i < COUNT_OF(classes.word) && classes.word[0] < CLASS_MEMORY; i++)
+		if (classes.has_hole[i] && classes.word[i] != CLASS_INTEGER)
+			classes.word[0] = CLASS_UNKNOWN;
 	if (classes.word[1] == CLASS_VECTOR_REST && classes.word[0] != CLASS_VECTOR)
 		classes.word[1] = CLASS_VECTOR;
 	return classes;

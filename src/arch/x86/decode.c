@@ -130,6 +130,12 @@ static bool clears_register(const struct x86_decoded *decoded)
 	       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER && operands[0].reg.value == operands[1].reg.value;
 }
 
+static void refer_by_constant(struct instruction *instruction, uint64_t constant)
+{
+	instruction->refers_to = constant;
+	instruction->refers_by_constant = true;
+}
+
 static void note_operand(const ZydisDecodedOperand *operand, struct instruction *instruction)
 {
 	bool written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
@@ -154,12 +160,12 @@ static void note_operand(const ZydisDecodedOperand *operand, struct instruction 
 		if (operand->mem.base == ZYDIS_REGISTER_RIP)
 			instruction->refers_to = instruction_end(instruction) + (uint64_t)operand->mem.disp.value;
 		else if (operand->mem.base == ZYDIS_REGISTER_NONE && operand->mem.segment == ZYDIS_REGISTER_DS)
-			instruction->refers_to = (uint64_t)operand->mem.disp.value;
+			refer_by_constant(instruction, (uint64_t)operand->mem.disp.value);
 	} else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		if (operand->imm.is_relative)
 			instruction->target = instruction_end(instruction) + operand->imm.value.u;
 		else if (operand->size >= 32 && !instruction->refers_to && !instruction->writes_memory)
-			instruction->refers_to = operand->imm.value.u;
+			refer_by_constant(instruction, operand->imm.value.u);
 	}
 }
 
@@ -200,6 +206,19 @@ void x86_scan_calls(struct arena *arena, const uint8_t *bytes, size_t size, uint
 			bytes[at] == CALL ? at + LENGTH + sign_extend(read_number(bytes + at + 1, 4), 32) : size;
 		if (target < size)
 			PUSH(arena, calls, { address + target, address + at });
+	}
+}
+
+void x86_scan_references(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
+                         address_list *references)
+{
+	enum { LEA = 0x8d, RELATIVE_MASK = 0xc7, RELATIVE = 0x05 };
+	for (size_t at = 2; at + 4 <= size; at++) {
+		uint64_t word = read_number(bytes + at, 4), target = at + 4 + (uint64_t)sign_extend(word, 32);
+		if (bytes[at - 2] == LEA && (bytes[at - 1] & RELATIVE_MASK) == RELATIVE && target < size)
+			PUSH(arena, references, address + target);
+		else if (is_fixed && word - address < size)
+			PUSH(arena, references, word);
 	}
 }
 

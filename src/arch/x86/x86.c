@@ -26,10 +26,28 @@ static unsigned relocation_size(unsigned type)
 	}
 }
 
+static string_list hardware_levels(struct arena *arena)
+{
+	string_list levels = { 0 };
+	bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+	bool v3 =
+		v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
+	if (v3 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+	    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+		PUSH(arena, &levels, "x86-64-v4");
+	if (v3)
+		PUSH(arena, &levels, "x86-64-v3");
+	if (v2)
+		PUSH(arena, &levels, "x86-64-v2");
+	return levels;
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
+	.platform = "x86_64",
 	.elf_machine = EM_X86_64,
 	.got_relocation = R_X86_64_GLOB_DAT,
+	.copy_relocation = R_X86_64_COPY,
 	.registers = x86_registers,
 	.register_count = X86_REGISTER_COUNT,
 	.sp = X86_SP,
@@ -37,9 +55,11 @@ const struct arch arch_x86_64 = {
 	.frame_pointer = X86_BP,
 	.return_address_size = 8,
 	.go = { X86_R14, go_integers, COUNT_OF(go_integers) },
+	.hardware_levels = hardware_levels,
 	.relocation_size = relocation_size,
 	.decode = x86_decode,
 	.scan_calls = x86_scan_calls,
+	.scan_references = x86_scan_references,
 	.branch_taken = x86_branch_taken,
 	.jump_target = x86_jump_target,
 	.return_address = return_address,

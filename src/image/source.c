@@ -1,4 +1,4 @@
-#include "probe/source.h"
+#include "image/source.h"
 
 #include <ctype.h>
 
@@ -16,21 +16,13 @@ static const char *find_source(struct arena *arena, struct image *image, const c
 				return candidate;
 		}
 	}
-	return file_is_regular(path) ? path : debug_file_fetch_source(image, path);
+	return file_is_regular(path) ? path : NULL;
 }
 
-struct error *source_read(struct arena *arena, struct image *image, const char *path, string_list *lines)
+static struct error *read_lines(struct arena *arena, const char *path, string_list *lines)
 {
-	const char *found = *path ? find_source(arena, image, path) : NULL;
-	if (!found)
-		return error_hint(error_new("cannot find the source file %s", path),
-		                  "name its folder with --source DIR");
 	AUTO_BUF struct buf text = { 0 };
-	TRY(file_read(found, 256 << 20, &text));
-	struct stat status;
-	if (found == path && stat(path, &status) == 0 && status.st_mtime > image->status.st_mtime && image->fd >= 0)
-		note(image->set->notes, "%s is newer than %s, so its lines may have moved; build again", path,
-		     image->name);
+	TRY(file_read(path, 256 << 20, &text));
 	*lines = (string_list){ 0 };
 	for (const char *at = buf_string(&text), *end = at + text.length; at < end;) {
 		const char *newline = memchr(at, '\n', (size_t)(end - at));
@@ -39,6 +31,34 @@ struct error *source_read(struct arena *arena, struct image *image, const char *
 		at += length + 1;
 	}
 	return NULL;
+}
+
+static bool is_newer(const struct image *image, const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && status.st_mtime > image->status.st_mtime && image->fd >= 0;
+}
+
+struct error *source_read(struct arena *arena, struct image *image, const char *path, string_list *lines)
+{
+	const char *found = *path ? find_source(arena, image, path) : NULL;
+	if (!found && !(found = debug_file_fetch_source(image, path)))
+		return error_hint(error_new("cannot find the source file %s", path),
+		                  "name its folder with --source DIR");
+	TRY(read_lines(arena, found, lines));
+	if (found == path && is_newer(image, path))
+		note(image->set->notes, "%s is newer than %s, so its lines may have moved; build again", path,
+		     image->name);
+	return NULL;
+}
+
+string_list source_at_hand(struct arena *arena, struct image *image, const char *path)
+{
+	string_list lines = { 0 };
+	const char *found = *path ? find_source(arena, image, path) : NULL;
+	if (found && !(found == path && is_newer(image, path)))
+		error_free(read_lines(arena, found, &lines));
+	return lines;
 }
 
 static const char *without_blanks(const char *text, struct buf *out)
