@@ -127,6 +127,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/plausible.h \
 	src/dwarf/point.c \
 	src/dwarf/point.h \
+	src/dwarf/reordering.c \
+	src/dwarf/reordering.h \
 	src/dwarf/result.c \
 	src/dwarf/result.h \
 	src/dwarf/routine.c \

@@ -45,6 +45,13 @@ struct instruction {
 	bool is_switch;          /* an indirect jump that is known to stay in its function */
 };
 
+/* Over the registers just before its instruction. */
+struct store {
+	const struct expr *address;
+	unsigned size;
+	const struct expr *value; /* NULL unless it is a plain copy */
+};
+
 struct signature {
 	const struct type *result;
 	VEC(const struct type *) parameters;
@@ -91,6 +98,8 @@ struct arch {
 	const struct expr *(*branch_taken)(struct arena *arena, const struct instruction *instruction);
 	/* Where an indirect jump is about to go. */
 	const struct expr *(*jump_target)(struct arena *arena, const struct instruction *instruction);
+	/* False if the instruction has no memory operand of its own that it writes. */
+	bool (*describe_store)(struct arena *arena, const struct instruction *instruction, struct store *store);
 	/* At entry and at a return instruction. */
 	const struct expr *(*return_address)(struct arena *arena);
 

@@ -167,13 +167,24 @@ static void add_from_origins(struct collector *collector)
 				add_local(collector, &child, entered->block, false);
 }
 
-/* As clang describes both the shared and the private copy of an OpenMP loop's counter. */
 static bool is_declared_alike(const struct variable *left, const struct variable *right)
 {
 	Dwarf_Die a = left->die, b = right->die;
 	return left->depth == right->depth && !left->is_parameter && !left->is_extern && left->is_concrete &&
 	       right->is_concrete && die_number(&a, DW_AT_decl_line, 0) == die_number(&b, DW_AT_decl_line, 0) &&
 	       dwarf_hasattr(&a, DW_AT_location) && dwarf_hasattr(&b, DW_AT_location);
+}
+
+/* Between these two variables of its own, clang describes a copy of an OpenMP loop's counter that never counts. */
+static void doubt_openmp_counters(const variable_list *variables)
+{
+	struct variable *first = NULL;
+	FOR_EACH(variable, variables) {
+		if (same_text(variable->name, ".omp.iv"))
+			first = variable + 1;
+		for (; first && first < variable && same_text(variable->name, ".omp.lb"); first++)
+			first->is_ambiguous |= first->is_artificial && first->name[0] != '.';
+	}
 }
 
 /* Doubt about a block's extent matters only where it would decide between two variables. */
@@ -208,6 +219,7 @@ variable_list scope_variables(struct arena *arena, const struct point *point)
 	if (origin.addr != die.addr)
 		add_locals(&collector, &origin, top, false);
 	settle_shadowing(&collector.variables);
+	doubt_openmp_counters(&collector.variables);
 	return collector.variables;
 }
 

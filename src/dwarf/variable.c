@@ -33,7 +33,8 @@ static bool is_unset(const struct point *point, const struct variable *variable,
 		return false;
 	/* A line may start at the entry, after others that took no code. */
 	if (point->is_entry)
-		return !stated->is_listed || die_number(&die, DW_AT_decl_line, UINT64_MAX) >= point->line;
+		return (!stated->is_listed && stated->location->kind == LOCATION_MEMORY) ||
+		       die_number(&die, DW_AT_decl_line, UINT64_MAX) >= point->line;
 	if (stated->is_listed)
 		return false;
 	bool in_prologue = point->address >= routine->entry && point->address < frame_body(routine);

@@ -1,6 +1,7 @@
 /* An argument's :TYPE converts a typed value, as a cast would, but says what a raw one is. */
 #include "probe/terms.h"
 
+#include "dwarf/reordering.h"
 #include "value/sequence.h"
 
 static bool is_raw_memory(struct object object)
@@ -157,6 +158,8 @@ struct error *argument_reading(struct names *names, const struct argument *argum
 	struct error *error = read_formatted(names, argument, name, *options, reading);
 	if (error)
 		return error_at(error, names->spec->text, argument->span);
+	/* An added probe has nothing to compare with. */
+	reading_mend_reordered(names->arena, &names->point, !names->is_for_added_probe, reading);
 	reading->is_asked_as_string = argument->format.kind == FORMAT_STRING;
 	if (argument->user && names->image->kind != IMAGE_PROGRAM)
 		*reading = reading_rewrite(&(struct rewriter){ names->arena, unchanged }, reading, mark_user);

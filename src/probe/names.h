@@ -16,7 +16,8 @@ struct names {
 	struct point point; /* the spot's, or the entry of its function */
 	struct image *image;
 	bool reads_all_registers; /* as the ptrace engine does */
-	bool at_return;           /* `point` is the entry, though the reading is done at the return */
+	bool is_for_added_probe;
+	bool at_return; /* `point` is the entry, though the reading is done at the return */
 	variable_list variables;
 	VEC(struct given) given; /* parameters that DWARF does not describe */
 	bool has_signature;

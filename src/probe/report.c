@@ -215,6 +215,7 @@ static struct names names_for(struct plan *plan, const struct spec *spec, const 
 {
 	struct names names = names_at(&plan->arena, spec, spot, point, at_return);
 	names.reads_all_registers = plan->options.is_for_ptrace;
+	names.is_for_added_probe = plan->options.pointers_stay;
 	return names;
 }
 

@@ -257,6 +257,20 @@ static const struct expr *register_or_zero(struct arena *arena, ZydisRegister re
 	return number < 0 ? expr_constant(arena, 0) : expr_register(arena, (unsigned)number);
 }
 
+static const struct expr *address_of(struct arena *arena, const struct instruction *instruction,
+                                     const ZydisDecodedOperand *operand)
+{
+	uint64_t displacement = (uint64_t)operand->mem.disp.value;
+	if (operand->mem.base == ZYDIS_REGISTER_RIP)
+		return expr_address(arena, instruction_end(instruction) + displacement);
+	if (operand->mem.base == ZYDIS_REGISTER_NONE && operand->mem.index == ZYDIS_REGISTER_NONE)
+		return expr_address(arena, displacement); /* in code that is not position-independent */
+	const struct expr *index =
+		expr_with(arena, OP_MULTIPLY, register_or_zero(arena, operand->mem.index), operand->mem.scale);
+	const struct expr *base = expr_binary(arena, OP_ADD, register_or_zero(arena, operand->mem.base), index);
+	return expr_with(arena, OP_ADD, base, displacement);
+}
+
 const struct expr *x86_jump_target(struct arena *arena, const struct instruction *instruction)
 {
 	struct x86_decoded decoded;
@@ -267,10 +281,25 @@ const struct expr *x86_jump_target(struct arena *arena, const struct instruction
 		return register_or_zero(arena, operand->reg.value);
 	if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
 		return expr_address(arena, instruction->target);
-	if (operand->mem.base == ZYDIS_REGISTER_RIP)
-		return expr_load(arena, expr_address(arena, instruction->refers_to), 8, SPACE_OWN);
-	const struct expr *index =
-		expr_with(arena, OP_MULTIPLY, register_or_zero(arena, operand->mem.index), operand->mem.scale);
-	const struct expr *base = expr_binary(arena, OP_ADD, register_or_zero(arena, operand->mem.base), index);
-	return expr_load(arena, expr_with(arena, OP_ADD, base, (uint64_t)operand->mem.disp.value), 8, SPACE_OWN);
+	return expr_load(arena, address_of(arena, instruction, operand), 8, SPACE_OWN);
+}
+
+bool x86_describe_store(struct arena *arena, const struct instruction *instruction, struct store *store)
+{
+	struct x86_decoded decoded;
+	const ZydisDecodedOperand *to = &decoded.operands[0], *from = &decoded.operands[1];
+	if (!x86_decode_fully(instruction->bytes, instruction->length, &decoded) ||
+	    !decoded.instruction.operand_count_visible || to->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    !(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) || to->mem.segment == ZYDIS_REGISTER_FS ||
+	    to->mem.segment == ZYDIS_REGISTER_GS)
+		return false;
+	*store = (struct store){ address_of(arena, instruction, to), to->size / 8U, NULL };
+	if (decoded.instruction.mnemonic != ZYDIS_MNEMONIC_MOV)
+		return true;
+	if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		store->value = expr_constant(arena, from->imm.value.u);
+	else if (x86_register_number(from->reg.value) >= 0 &&
+	         (from->reg.value < ZYDIS_REGISTER_AH || from->reg.value > ZYDIS_REGISTER_BH))
+		store->value = register_or_zero(arena, from->reg.value);
+	return true;
 }

@@ -62,6 +62,7 @@ const struct arch arch_x86_64 = {
 	.scan_references = x86_scan_references,
 	.branch_taken = x86_branch_taken,
 	.jump_target = x86_jump_target,
+	.describe_store = x86_describe_store,
 	.return_address = return_address,
 	.place_parameters = x86_place_parameters,
 	.place_result = x86_place_result,

@@ -17,6 +17,7 @@ int x86_register_number(ZydisRegister reg);
 bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
 void x86_scan_references(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
                          address_list *references);
+bool x86_describe_store(struct arena *arena, const struct instruction *instruction, struct store *store);
 void x86_scan_calls(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);
 const struct expr *x86_branch_taken(struct arena *arena, const struct instruction *instruction);
 const struct expr *x86_jump_target(struct arena *arena, const struct instruction *instruction);
