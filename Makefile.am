@@ -127,6 +127,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/plausible.h \
 	src/dwarf/point.c \
 	src/dwarf/point.h \
+	src/dwarf/recursion.c \
+	src/dwarf/recursion.h \
 	src/dwarf/reordering.c \
 	src/dwarf/reordering.h \
 	src/dwarf/result.c \
@@ -412,6 +414,7 @@ unit_tests_SOURCES = \
 	tests/unit/name_pattern_test.c \
 	tests/unit/naming_test.c \
 	tests/unit/output_test.c \
+	tests/unit/pairing_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/registry_test.c \
 	tests/unit/report_test.c \

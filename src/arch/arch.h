@@ -41,6 +41,7 @@ struct instruction {
 	bool can_be_displaced; /* the ptrace engine can probe it, whatever the refusal */
 	bool does_nothing;
 	bool reads_memory, writes_memory;
+	bool writes_in_bulk;     /* a vector, or a repeated string operation */
 	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */
 	bool is_switch;          /* an indirect jump that is known to stay in its function */
 };

@@ -1,6 +1,8 @@
 #include "dwarf/anchor.h"
 
+#include "dwarf/calls.h"
 #include "dwarf/rows.h"
+#include "dwarf/source_text.h"
 
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction)
 {
@@ -8,6 +10,17 @@ bool instruction_has_effect(struct routine *routine, const struct instruction *i
 	bool may_be_spill = instruction->reads >> arch->sp & 1 ||
 	                    (instruction->memory_base == arch->frame_pointer && instruction->memory_offset < 0);
 	return instruction->flow == FLOW_CALL || (instruction->writes_memory && !may_be_spill);
+}
+
+/* A wide store, or a call of memset that the source lacks, may do the work of many turns of a loop. */
+static bool may_stand_for_many(struct routine *routine, const struct instruction *at, const char *file, unsigned line)
+{
+	static const char *const idioms[] = { "memset", "memcpy", "memmove", "strlen" };
+	const char *callee = callee_name(routine, at), *text = source_line(routine->image, file, line);
+	for (size_t i = 0; i < COUNT_OF(idioms); i++)
+		if (callee && strstr(callee, idioms[i]))
+			return !text || !strstr(text, idioms[i]);
+	return at->flow == FLOW_NEXT && at->writes_in_bulk;
 }
 
 bool point_is_anchored(const struct point *point, const char *file, unsigned line)
@@ -24,8 +37,10 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 		if (at->address != point->address && code_jumps_to(code, at->address).count)
 			return false;
 		bool is_tail_call = at->flow == FLOW_JUMP && at->target && !code_at(code, at->target);
-		if (is_own && (is_tail_call || instruction_has_effect(routine, at)))
-			return true;
+		bool is_store = at->flow == FLOW_NEXT;
+		if (is_own && (is_tail_call || instruction_has_effect(routine, at)) &&
+		    (!is_store || routine_rows(routine)->marks_statements))
+			return !may_stand_for_many(routine, at, file, line);
 		if (at->flow != FLOW_NEXT && at->flow != FLOW_CALL)
 			return false;
 	}

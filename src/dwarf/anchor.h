@@ -1,6 +1,7 @@
 /*
- * An optimiser may skip, copy or merge a test or a computation as it likes. A call or a store happens as often as
- * the source says, and so does the point of a line that runs straight into one.
+ * An optimiser may skip, copy or merge a test or a computation as it likes. A call happens as often as the source
+ * says, and so does the point of a line that runs straight into one. A store may be removed from some paths, so it
+ * vouches only for a marker, which stays.
  */
 #pragma once
 

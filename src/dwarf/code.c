@@ -47,6 +47,31 @@ const struct instruction *code_previous(const struct code *code, const struct in
 	return NULL;
 }
 
+const struct instruction *code_next_in_run(const struct code *code, const struct instruction *instruction)
+{
+	const struct instruction *next = instruction->flow == FLOW_NEXT ? code_next(code, instruction) : NULL;
+	return next && !code_jumps_to(code, next->address).count ? next : NULL;
+}
+
+const struct instruction *code_run_start(const struct code *code, const struct instruction *instruction,
+                                         size_t farthest)
+{
+	for (; farthest && instruction > code->instructions.items && code_next_in_run(code, instruction - 1);
+	     farthest--)
+		instruction--;
+	return instruction;
+}
+
+const struct jump *code_loop_around(const struct code *code, uint64_t address)
+{
+	const struct jump *loop = NULL;
+	FOR_EACH(jump, &code->jumps)
+		if (jump->target <= address && address <= jump->from->address &&
+		    (!loop || jump->from->address - jump->target < loop->from->address - loop->target))
+			loop = jump;
+	return loop;
+}
+
 bool code_walk_back(struct routine *routine, uint64_t address,
                     bool (*visit)(void *context, const struct instruction *instruction), void *context)
 {

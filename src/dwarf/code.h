@@ -29,6 +29,12 @@ jump_span code_jumps_to(const struct code *code, uint64_t address);
 const struct instruction *code_previous(const struct code *code, const struct instruction *instruction);
 const struct instruction *code_next(const struct code *code, const struct instruction *instruction);
 
+/* The same within a straight run, which no call, jump or label interrupts. */
+const struct instruction *code_next_in_run(const struct code *code, const struct instruction *instruction);
+const struct instruction *code_run_start(const struct code *code, const struct instruction *instruction,
+                                         size_t farthest);
+/* The shortest jump back across the address, or NULL. */
+const struct jump *code_loop_around(const struct code *code, uint64_t address);
 /*
  * Visits each instruction that can run before the one at `address`; a path ends where `visit` says false.
  * False if some path comes from an unknown place, as an exception's does.

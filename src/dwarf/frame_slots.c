@@ -55,6 +55,13 @@ bool slot_awaits_its_store(const struct point *point, const struct expr *address
 	return false;
 }
 
+bool instruction_writes_slot(const struct point *point, const struct instruction *instruction,
+                             const struct expr *address)
+{
+	struct slot slot;
+	return !find_slot(point, address, &slot) || (instruction->writes_memory && touches(&slot, instruction));
+}
+
 enum { LARGEST_CHECKED = 256 };
 
 struct survey {

@@ -1,10 +1,13 @@
 /* What the code does with the slots of a stack frame. Addresses are over the registers at the point. */
 #pragma once
 
+#include "dwarf/code.h"
 #include "dwarf/point.h"
 
 /* Whether a location that took effect at `stated_from` names a slot whose store is yet to come. */
 bool slot_awaits_its_store(const struct point *point, const struct expr *address, uint64_t stated_from);
+bool instruction_writes_slot(const struct point *point, const struct instruction *instruction,
+                             const struct expr *address);
 /* The object at `location`, less the bytes that nothing before the point can have written. */
 const struct location *slot_written_part(struct arena *arena, const struct point *point,
                                          const struct location *location, uint64_t size, const char *note);

@@ -88,11 +88,10 @@ static bool follows_c_convention(const struct routine *routine)
 	return routine->unit->language == LANGUAGE_C || routine->unit->language == LANGUAGE_CXX;
 }
 
-bool routine_keeps_convention(struct routine *routine)
+bool routine_has_unseen_callers(struct routine *routine)
 {
 	size_t length;
-	if (die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
-	    !frame_is_entered_by_call(routine))
+	if (die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_nocall)
 		return false;
 	if (!routine_is_optimised(routine))
 		return true;
@@ -102,6 +101,12 @@ bool routine_keeps_convention(struct routine *routine)
 	if (!has_unknown_suffix && (routine->unit->by_gcc || routine->symbol->is_global))
 		return true;
 	return routine_address_is_taken(routine);
+}
+
+static bool keeps_convention(struct routine *routine)
+{
+	return die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal &&
+	       frame_is_entered_by_call(routine) && routine_has_unseen_callers(routine);
 }
 
 static bool start_alike(struct arena *arena, const struct location *left, const struct location *right)
@@ -262,8 +267,8 @@ static bool is_claimed_twice(struct arena *arena, struct routine *routine, const
 static bool is_known_unassigned(struct routine *routine, const struct variable *parameter)
 {
 	unsigned heading = instance_declared(&routine->self).line;
-	return source_assignment(&routine->self, parameter->name, heading,
-	                         instance_line_at(&routine->self, frame_body(routine))) == ASSIGNMENT_NONE;
+	return source_assignments(&routine->self, parameter->name, heading,
+	                          instance_line_at(&routine->self, frame_body(routine))) == 0;
 }
 
 /*
@@ -273,8 +278,7 @@ static bool is_known_unassigned(struct routine *routine, const struct variable *
 static const struct location *without_early_assignment(struct arena *arena, struct routine *routine,
                                                        const struct variable *parameter, const struct location *stated)
 {
-	const struct location *usual =
-		routine_keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
+	const struct location *usual = keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
 	const struct expr *byte = location_read(arena, stated, 8);
 	if (stated->kind == LOCATION_REGISTER)
 		return (usual ? start_alike(arena, usual, stated)
@@ -321,8 +325,7 @@ static bool is_own_argument_slot(struct arena *arena, struct routine *routine, c
 static const struct location *completed(struct arena *arena, struct routine *routine, const struct variable *parameter,
                                         const struct location *stated)
 {
-	const struct location *usual =
-		routine_keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
+	const struct location *usual = keeps_convention(routine) ? by_convention(arena, routine, parameter) : NULL;
 	uint64_t size = type_size(type_of(routine, parameter->die));
 	if (!usual || usual->kind == LOCATION_MEMORY || usual->kind == LOCATION_MISSING || size > 16)
 		return stated;
@@ -343,7 +346,7 @@ static const struct location *find_when_optimised(struct arena *arena, struct ro
 {
 	const struct location *stated = stated_at_entry(arena, routine, parameter);
 	struct stated_location anywhere = stated_at(arena, routine, parameter, routine->entry, 0);
-	bool keeps_convention = routine_keeps_convention(routine),
+	bool is_conventional = keeps_convention(routine),
 	     by_llvm = !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO;
 	if (parameter_is_misplaced(arena, routine, parameter, anywhere.location))
 		return by_convention(arena, routine, parameter);
@@ -356,10 +359,10 @@ static const struct location *find_when_optimised(struct arena *arena, struct ro
 	const struct location *usual = by_convention(arena, routine, parameter);
 	struct entry_location traced = by_prologue(arena, routine, parameter);
 	bool is_confirmed = usual && traced.location && start_alike(arena, usual, traced.location);
-	if (!keeps_convention && !stated && is_own_argument_slot(arena, routine, parameter, traced.location))
+	if (!is_conventional && !stated && is_own_argument_slot(arena, routine, parameter, traced.location))
 		return traced.location;
 	*stored_at = anywhere.is_listed ? 0 : traced.stored_at;
-	return keeps_convention || is_confirmed ? usual : stated;
+	return is_conventional || is_confirmed ? usual : stated;
 }
 
 /* The prologue's tracer and the convention both take a call for granted. */
@@ -382,7 +385,7 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
 		found.location = find_when_optimised(arena, routine, parameter, &found.stored_at);
 	} else {
 		found = by_prologue(arena, routine, parameter);
-		if (!found.location && (!found.stored_at || found.is_lost) && routine_keeps_convention(routine))
+		if (!found.location && (!found.stored_at || found.is_lost) && keeps_convention(routine))
 			found.location = by_convention(arena, routine, parameter);
 		if (!found.location && !found.stored_at)
 			found.location = stated_at_entry(arena, routine, parameter);
@@ -395,7 +398,7 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
 bool parameter_is_misplaced(struct arena *arena, struct routine *routine, const struct variable *parameter,
                             const struct location *stated)
 {
-	if (!routine->unit->by_gcc || stated->kind != LOCATION_PIECES || !routine_keeps_convention(routine))
+	if (!routine->unit->by_gcc || stated->kind != LOCATION_PIECES || !keeps_convention(routine))
 		return false;
 	const struct location *usual = by_convention(arena, routine, parameter);
 	uint64_t skipped = 0;

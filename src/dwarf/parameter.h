@@ -12,7 +12,7 @@ struct entry_location {
 struct entry_location parameter_at_entry(struct arena *arena, struct routine *routine,
                                          const struct variable *parameter);
 /* Whether callers that the compiler could not see must be able to call it. */
-bool routine_keeps_convention(struct routine *routine);
+bool routine_has_unseen_callers(struct routine *routine);
 /* Whether it is C or C++, and takes its parameters from where the C convention puts them, as far as can be seen. */
 bool parameters_fit_convention(struct arena *arena, struct routine *routine);
 /* gcc may put a piece of a struct at an offset among the caller's arguments that is not the struct's. */

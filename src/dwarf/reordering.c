@@ -5,7 +5,7 @@
  *                              the marker of line 11
  *     mov  %edi,issued(%rip)   line 10, so at line 11 `issued` is in %edi and not yet in memory
  *
- * This takes gcc's markers, and looks only at the straight run of code around the point.
+ * Only the straight run of code around the point is looked at.
  * Stores that were removed, or moved out of a loop,
  * leave no trace.
  */
@@ -37,60 +37,71 @@ static bool is_marked_between(const struct row *from, const struct row *to, cons
 
 /* `changed` has the registers that are written between the point and the store. */
 static void add_store(struct mender *mender, const struct arch *arch, const struct instruction *at, uint64_t changed,
-                      bool is_late)
+                      bool takes_value)
 {
 	struct store store;
 	if (!at->writes_memory || !arch->describe_store(mender->rewriter.arena, at, &store) ||
 	    expr_registers(store.address) & changed)
 		return;
-	if (!is_late || (store.value && expr_registers(store.value) & changed))
+	if (!takes_value || (store.value && expr_registers(store.value) & changed))
 		store.value = NULL;
 	PUSH(mender->rewriter.arena, &mender->moved, store);
 }
 
-static const struct instruction *next_in_run(const struct code *code, const struct instruction *at)
+/* The statement that starts at a point: its own line, or at an inlined copy's entry that of the call. */
+struct statement {
+	const struct instance *instance;
+	unsigned line;
+	const struct row *marker; /* NULL in code without markers */
+};
+
+/* 0 for code that is no statement of that function. */
+static unsigned line_of(const struct statement *statement, const struct instruction *at)
 {
-	const struct instruction *next = at->flow == FLOW_NEXT ? code_next(code, at) : NULL;
-	return next && !code_jumps_to(code, next->address).count ? next : NULL;
+	const struct instance *instance = statement->instance;
+	unsigned line = ranges_contain(&instance->ranges, at->address) ? instance_line_at(instance, at->address) : 0;
+	return line > instance_declared(instance).line ? line : 0;
 }
 
-/* A later store is of an earlier statement if that statement's marker does not come between. */
-static const struct row *add_late_stores(struct mender *mender, const struct point *point, const struct row *own)
+/*
+ * A later store from an earlier line is late, unless that line starts again in between. Only a marker rules that out,
+ * so only then is its value taken. Returns the last row of the run.
+ */
+static const struct row *add_late_stores(struct mender *mender, const struct point *point,
+                                         const struct statement *statement)
 {
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
 	const struct instruction *at = code_at(code, point->address);
-	const struct row *row = own;
+	const struct row *row = statement->marker;
 	uint64_t changed = 0;
-	for (int steps = 0; at && steps < FARTHEST; steps++, at = next_in_run(code, at)) {
+	for (int steps = 0; at && steps < FARTHEST; steps++, at = code_next_in_run(code, at)) {
 		row = routine_row_at(routine, at->address);
-		unsigned line = ranges_contain(&point->instance->ranges, at->address)
-		                        ? instance_line_at(point->instance, at->address)
-		                        : 0;
-		if (line > instance_declared(point->instance).line && line < point->line &&
-		    !is_marked_between(own, row, row))
-			add_store(mender, routine->image->arch, at, changed, true);
+		unsigned line = line_of(statement, at);
+		if (line && line < statement->line &&
+		    !(statement->marker && is_marked_between(statement->marker, row, row)))
+			add_store(mender, routine->image->arch, at, changed, statement->marker != NULL);
 		changed |= at->writes;
 	}
 	return row;
 }
 
-/* An earlier store is of this statement or a later one if that statement's marker is yet to come. */
-static void add_early_stores(struct mender *mender, const struct point *point, const struct row *own,
+/* An earlier store is early if its marker is yet to come, or without markers, if it is from a later line. */
+static void add_early_stores(struct mender *mender, const struct point *point, const struct statement *statement,
                              const struct row *last)
 {
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
-	const struct instruction *at = code_at(code, point->address), *first = at;
-	for (const struct instruction *before;
-	     first && at - first < FARTHEST && (before = code_previous(code, first)) && next_in_run(code, before);)
-		first = before;
+	const struct instruction *at = code_at(code, point->address),
+				 *first = at ? code_run_start(code, at, FARTHEST) : NULL;
 	const struct row *start = first ? routine_row_at(routine, first->address) : NULL;
 	uint64_t changed = 0;
 	while (start && at-- > first) {
 		const struct row *row = routine_row_at(routine, at->address);
 		changed |= at->writes;
-		if (is_marked_between(own, last, row) && !is_marked_between(start - start->view, row, row))
+		if (statement->marker ? is_marked_between(statement->marker, last, row) &&
+		                                !is_marked_between(start - start->view, row, row)
+		                      : line_of(statement, at) > statement->line)
 			add_store(mender, routine->image->arch, at, changed, false);
 	}
 }
@@ -169,14 +180,17 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
                             struct reading *reading)
 {
 	struct routine *routine = point->instance->routine;
-	const struct row *last =
-		point->line && point->view != VIEW_LAST ? routine_row_at(routine, point->address) : NULL;
-	if (!last || last->address != point->address || point->view > last->view ||
-	    !routine_rows(routine)->marks_statements)
+	struct statement statement = { point->instance, point->line, NULL };
+	if (!point->line && point->is_entry && point->instance->parent)
+		statement =
+			(struct statement){ point->instance->parent, instance_called_from(point->instance).line, NULL };
+	const struct row *last = statement.line ? routine_row_at(routine, point->address) : NULL;
+	if (!last || !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO)
 		return;
+	if (last->address == point->address && point->view <= last->view && routine_rows(routine)->marks_statements)
+		statement.marker = last - last->view + point->view;
 	struct mender mender = { .rewriter = { arena, forward_store }, .compares_at_hit = compares_at_hit };
-	const struct row *own = last - last->view + point->view;
-	add_early_stores(&mender, point, own, add_late_stores(&mender, point, own));
+	add_early_stores(&mender, point, &statement, add_late_stores(&mender, point, &statement));
 	if (mender.moved.count)
 		mend(&mender, reading);
 }

@@ -77,7 +77,7 @@ struct object routine_result(struct arena *arena, struct routine *routine)
 	if (!is_returned_as_usual(arena, routine, result.type))
 		result.location =
 			location_missing(arena, NOTE_UNREACHABLE ": the debug info does not say how it is returned");
-	else if (!routine_keeps_convention(routine) && !is_result_used(arena, routine, result.location))
+	else if (!routine_has_unseen_callers(routine) && !is_result_used(arena, routine, result.location))
 		result.location = location_missing(arena, NOTE_OPTIMIZED_OUT
 		                                   ": no caller is seen to use it, so it may not be returned");
 	return result;

@@ -82,19 +82,36 @@ static struct routine *intern(struct image *image, struct unit *unit, struct ins
 	return routine;
 }
 
-/* lld and mold leave a function that they folded into another at 0, but its symbol and its lines lead to the code. */
+/* With --gc-sections, mold drops a folded function's symbol too. Its lines are then for code that the unit does not
+ * have. */
+static bool is_sequence_of(struct unit *unit, const struct line_sequence *sequence, Dwarf_Die *die)
+{
+	enum { LONGEST_HEADING = 8 };
+	size_t count;
+	const struct symbol *symbols = symbols_at(unit->info->image, sequence->start, &count);
+	for (size_t i = 0; i < count; i++)
+		if (same_text(symbols[i].name, linked_name(die)))
+			return count > 1;
+	struct source_position first = sequence->rows.items[0].position;
+	if (first.line - die_number(die, DW_AT_decl_line, UINT32_MAX) >= LONGEST_HEADING ||
+	    first.file != die_file(unit->info, die, DW_AT_decl_file) || !image_is_linked_by_mold(unit->info->image))
+		return false;
+	AUTO_ARENA struct arena arena = { 0 };
+	range_list own = die_code_ranges(&arena, unit->info->image, &unit->skeleton);
+	return !ranges_contain(&own, sequence->start) ||
+	       COUNT_UP_TO(&unit->sequences, sequence->start) - COUNT_UP_TO(&unit->sequences, sequence->start - 1) > 1;
+}
+
+/* lld and mold leave a function that they folded into another at 0, but its lines lead to the code. */
 static range_list function_ranges(struct unit *unit, Dwarf_Die *die)
 {
 	struct image *image = unit->info->image;
 	range_list ranges = die_code_ranges(&image->arena, image, die);
 	uint64_t size = ranges.count ? 0 : die_number(die, DW_AT_high_pc, 0);
-	for (size_t i = 0, count; size && i < unit_with_rows(unit)->sequences.count && !ranges.count; i++) {
+	for (size_t i = 0; size && i < unit_with_rows(unit)->sequences.count && !ranges.count; i++) {
 		const struct line_sequence *sequence = &unit->sequences.items[i];
-		const struct symbol *symbols =
-			sequence->end - sequence->start == size ? symbols_at(image, sequence->start, &count) : NULL;
-		for (size_t j = 0; symbols && count > 1 && j < count && !ranges.count; j++)
-			if (same_text(symbols[j].name, linked_name(die)))
-				PUSH(&image->arena, &ranges, { sequence->start, sequence->end });
+		if (sequence->end - sequence->start == size && is_sequence_of(unit, sequence, die))
+			PUSH(&image->arena, &ranges, { sequence->start, sequence->end });
 	}
 	return ranges;
 }

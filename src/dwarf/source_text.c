@@ -28,48 +28,71 @@ static bool starts_with_step(const char *text)
 	return starts_with(text, "++") || starts_with(text, "--");
 }
 
-/* =, or one such as += and >>=. */
-static bool starts_with_assignment(const char *text)
+static const char *skip_blanks(const char *text)
 {
-	if (starts_with(text, "<<") || starts_with(text, ">>"))
-		text += 2;
-	else if (*text && strchr("+-*/%&|^", *text))
-		text++;
-	return text[0] == '=' && text[1] != '=';
+	return text + strspn(text, " \t");
+}
+
+static unsigned assignment_by(const char *sign)
+{
+	size_t prefix = starts_with(sign, "<<") || starts_with(sign, ">>") ? 2 : *sign && strchr("+-*/%&|^", *sign);
+	if (sign[prefix] != '=' || sign[prefix + 1] == '=')
+		return 0;
+	const char *end = skip_blanks(sign + 1);
+	for (end += *end == '-'; is_in_word(*end) && !islower((unsigned char)*end);)
+		end++;
+	end = skip_blanks(end);
+	return prefix ? ASSIGNS_STEP : *end == ';' || *end == ',' ? ASSIGNS_LITERAL : ASSIGNS_COMPUTED;
 }
 
 /* `word` is within `line`. In p->n = 1, *n = 1 and ++n->count, it is not n that changes. */
-static bool is_assigned_at(const char *line, const char *word, size_t length)
+static unsigned assignment_at(const char *line, const char *word, size_t length)
 {
-	const char *before = word, *after = word + length + strspn(word + length, " \t");
+	const char *before = word, *after = skip_blanks(word + length);
 	while (before > line && isblank((unsigned char)before[-1]))
 		before--;
-	char last = before > line ? before[-1] : ' ';
-	const char *last_two = before - MIN(before - line, 2);
-	if (last == '.' || starts_with(last_two, "->"))
-		return false;
-	if (before - line >= 2 && starts_with_step(last_two))
-		return *after != '.' && *after != '[' && !starts_with(after, "->");
-	return starts_with_step(after) || (last != '*' && starts_with_assignment(after));
+	const char *last = before > line ? before - 1 : "", *last_two = before - line >= 2 ? before - 2 : "";
+	if (*last == '.' || starts_with(last_two, "->"))
+		return 0;
+	if (starts_with_step(last_two))
+		return *after == '.' || *after == '[' || starts_with(after, "->") ? 0 : ASSIGNS_STEP;
+	if (starts_with_step(after))
+		return ASSIGNS_STEP;
+	return *last == '*' ? 0 : assignment_by(after);
 }
 
-static bool line_assigns(const char *line, const char *name)
+/* From `at` on, before any comment; or NULL. */
+static const char *find_word(const char *line, const char *at, const char *word)
 {
-	size_t length = strlen(name);
-	for (const char *at = line; length && (at = strstr(at, name)); at += length)
-		if ((at == line || !is_in_word(at[-1])) && !is_in_word(at[length]) && is_assigned_at(line, at, length))
-			return true;
-	return false;
+	size_t length = strlen(word);
+	const char *block = strstr(line, "/*"), *rest = strstr(line, "//");
+	for (; length && (at = strstr(at, word)); at += length) {
+		if ((rest && rest < at) || (block && block < at && !strstr(block, "*/")) ||
+		    starts_with(skip_blanks(line), "* "))
+			break;
+		if ((at == line || !is_in_word(at[-1])) && !is_in_word(at[length]))
+			return at;
+	}
+	return NULL;
 }
 
-enum assignment source_assignment(const struct instance *instance, const char *name, unsigned first, unsigned last)
+unsigned source_count_word(const char *line, const char *word, char next)
 {
+	unsigned count = 0;
+	for (const char *at = line; (at = find_word(line, at, word)); at += strlen(word))
+		count += !next || *skip_blanks(at + strlen(word)) == next;
+	return count;
+}
+
+unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last)
+{
+	unsigned found = 0;
 	for (unsigned number = first; number <= last; number++) {
 		const char *line = source_line(instance->routine->image, instance_declared(instance).file, number);
 		if (!line || !name)
-			return ASSIGNMENT_UNKNOWN;
-		if (line_assigns(line, name))
-			return ASSIGNMENT_SEEN;
+			return found | ASSIGNS_UNKNOWN;
+		for (const char *at = line; (at = find_word(line, at, name)); at += strlen(name))
+			found |= assignment_at(line, at, strlen(name));
 	}
-	return ASSIGNMENT_NONE;
+	return found;
 }

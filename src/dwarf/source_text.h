@@ -1,11 +1,20 @@
-/* What the source says, where an optimiser left no trace of a statement. It can only cast doubt on a value. */
+/* What the source says, where an optimiser left no trace of a statement. */
 #pragma once
 
 #include "dwarf/routine.h"
 
-enum assignment { ASSIGNMENT_NONE, ASSIGNMENT_SEEN, ASSIGNMENT_UNKNOWN /* the source is not at hand */ };
+/* A set of these. */
+enum {
+	ASSIGNS_LITERAL = 1,  /* n = 0; */
+	ASSIGNS_COMPUTED = 2, /* n = f(); */
+	ASSIGNS_STEP = 4,     /* n++; n += 2; */
+	ASSIGNS_ANYTHING = ASSIGNS_LITERAL | ASSIGNS_COMPUTED | ASSIGNS_STEP,
+	ASSIGNS_UNKNOWN = 8, /* the source is not at hand */
+};
 
 /* NULL if the source is not at hand. */
 const char *source_line(struct image *image, const char *file, unsigned line);
-/* Whether one of these lines of the instance's file assigns to the variable itself. A macro can hide that. */
-enum assignment source_assignment(const struct instance *instance, const char *name, unsigned first, unsigned last);
+/* How these lines of the instance's file assign to the variable itself. A macro can hide that. */
+unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last);
+/* How often the line has the word, followed by `next` unless that is NUL. */
+unsigned source_count_word(const char *line, const char *word, char next);

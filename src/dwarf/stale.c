@@ -1,6 +1,7 @@
 /* Each check names the compilers that need it. tests/fixtures/stale_locations.c has an example of each. */
 #include "dwarf/stale.h"
 
+#include "dwarf/anchor.h"
 #include "dwarf/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/frame_slots.h"
@@ -59,7 +60,7 @@ static bool misses_a_store(struct arena *arena, const struct point *point, Dwarf
 	unsigned here = point->line ? point->line : instance_line_at(point->instance, point->address);
 	for (unsigned line = (unsigned)die_number(variable, DW_AT_decl_line, here) + 1; line < here; line++)
 		if (!address_list_has(&stored_on, line) &&
-		    source_assignment(point->instance, die_name(variable), line, line) != ASSIGNMENT_NONE)
+		    source_assignments(point->instance, die_name(variable), line, line))
 			return true;
 	return false;
 }
@@ -83,14 +84,139 @@ static bool is_noted_late(struct arena *arena, const struct point *point, Dwarf_
 	unsigned line = instance_line_at(point->instance, last->address);
 	return next->kind == LOCATION_REGISTER && last->writes >> next->number & 1 && line < point->line &&
 	       !(location_registers(stated->location) >> next->number & 1) &&
-	       source_assignment(point->instance, die_name(variable), line, line) != ASSIGNMENT_NONE;
+	       source_assignments(point->instance, die_name(variable), line, line);
+}
+
+/* How the line of the instruction, within the point's own copy, assigns to the variable. */
+static unsigned assignments_by(const struct point *point, Dwarf_Die *variable, uint64_t address)
+{
+	unsigned line =
+		ranges_contain(&point->instance->ranges, address) ? instance_line_at(point->instance, address) : 0;
+	return line ? source_assignments(point->instance, die_name(variable), line, line) & ASSIGNS_ANYTHING : 0;
+}
+
+/* gcc 12 may describe a loop's counter as its first value, or as a slot that is written only after the loop. */
+static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable, const struct location *location)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	bool is_constant = location->kind == LOCATION_BYTES ||
+	                   (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
+	bool is_slot = location->kind == LOCATION_MEMORY &&
+	               expr_registers(location->expr) == UINT64_C(1) << routine->image->arch->sp;
+	const struct jump *loop = is_constant || is_slot ? code_loop_around(code, point->address) : NULL;
+	unsigned assignments = 0, declared = (unsigned)die_number(variable, DW_AT_decl_line, 0);
+	for (const struct instruction *at = loop ? code_at(code, loop->target) : NULL; at && at <= loop->from; at++) {
+		if ((is_slot && (at->flow == FLOW_CALL || instruction_writes_slot(point, at, location->expr))) ||
+		    !ranges_contain(&point->instance->ranges, loop->from->address) ||
+		    instance_line_at(point->instance, at->address) == declared)
+			return false;
+		assignments |= assignments_by(point, variable, at->address);
+	}
+	return assignments == ASSIGNS_STEP;
+}
+
+struct constant_search {
+	struct arena *arena;
+	const struct point *point;
+	Dwarf_Die *variable;
+	const struct expr *value;
+	unsigned budget;
+	bool outlives_assignment;
+};
+
+static bool look_for_assignment(void *context, const struct instruction *instruction)
+{
+	struct constant_search *search = context;
+	struct routine *routine = search->point->instance->routine;
+	if (search->budget == 0 || search->outlives_assignment)
+		return false;
+	search->budget--;
+	const struct location *there =
+		locate_stated(search->arena, routine->image, routine, search->variable, instruction->address, VIEW_LAST)
+			.location;
+	if (there->kind != LOCATION_VALUE || !expr_equal(there->expr, search->value))
+		return false;
+	unsigned assignments = assignments_by(search->point, search->variable, instruction->address);
+	bool is_own_line = instance_line_at(search->point->instance, instruction->address) == search->point->line;
+	search->outlives_assignment =
+		assignments == ASSIGNS_COMPUTED && !is_own_line && instruction_has_effect(routine, instruction);
+	return !(assignments & ASSIGNS_LITERAL);
+}
+
+/* Where LLVM drops the note of an assignment, the constant that came before goes on: n = 0; n = read(); */
+static bool is_outdated_constant(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                 const struct location *location)
+{
+	enum { FARTHEST = 2000 };
+	struct constant_search search = { arena, point, variable, location->expr, FARTHEST, false };
+	if (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT &&
+	    source_line(point->instance->routine->image, instance_declared(point->instance).file, 1))
+		code_walk_back(point->instance->routine, point->address, look_for_assignment, &search);
+	return search.outlives_assignment;
+}
+
+static bool is_loop_heading(const struct point *point, unsigned line)
+{
+	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
+	return text && (source_count_word(text, "for", '(') || source_count_word(text, "while", '('));
+}
+
+/*
+ * Without views, a location is that of an instruction, and the scheduler mixes the instructions of neighbouring lines.
+ * So an assignment on this line or a later one may have been done, and one on an earlier line may be yet to come.
+ */
+static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                           const struct stated_location *stated)
+{
+	enum { FARTHEST = 48 };
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	const struct instruction *here = code_at(code, point->address);
+	if (!here || !point->line || point->view != VIEW_LAST)
+		return false;
+	const struct instruction *start = code_run_start(code, here, FARTHEST);
+	uint64_t registers = location_registers(stated->location);
+	for (const struct instruction *at = start; at < here; at++) {
+		bool sets_it =
+			instruction_end(at) == stated->from || (at->address >= stated->from && at->writes & registers);
+		unsigned line = instance_line_at(point->instance, at->address);
+		if (sets_it && at->writes & registers && line > point->line &&
+		    assignments_by(point, variable, at->address) && !is_loop_heading(point, line))
+			return true;
+	}
+	unsigned last_line = point->line;
+	for (const struct instruction *at = here; at && at - here < FARTHEST; at = code_next_in_run(code, at)) {
+		unsigned line = ranges_contain(&point->instance->ranges, at->address)
+		                        ? instance_line_at(point->instance, at->address)
+		                        : 0;
+		last_line = MAX(last_line, line);
+		if (line >= point->line || !assignments_by(point, variable, at->address) ||
+		    is_loop_heading(point, line))
+			continue;
+		struct stated_location after =
+			locate_stated(arena, routine->image, routine, variable, instruction_end(at), VIEW_LAST);
+		if (after.from == instruction_end(at) && at->writes & location_registers(after.location))
+			return true;
+	}
+	/* What LLVM computes from other values is noted as soon as those exist. */
+	bool is_computed = stated->location->kind == LOCATION_VALUE && registers && stated->from > start->address;
+	return is_computed &&
+	       source_assignments(point->instance, die_name(variable), point->line + 1, last_line) & ASSIGNS_STEP;
 }
 
 const char *location_staleness(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                const struct stated_location *stated, const struct location *location)
 {
+	if (!point->is_entry && stands_still_in_loop(point, variable, location))
+		return NOTE_CONTRADICTED;
+	if (stated->is_listed && is_out_of_step(arena, point, variable, stated))
+		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
-		return is_noted_late(arena, point, variable, stated) ? NOTE_CONTRADICTED : NULL;
+		return is_noted_late(arena, point, variable, stated) ||
+		                       is_outdated_constant(arena, point, variable, location)
+		               ? NOTE_CONTRADICTED
+		               : NULL;
 	if (is_lost_in_call(point, variable, location))
 		return NOTE_CONTRADICTED;
 	return misses_a_store(arena, point, variable, location) ? NOTE_OPTIMIZED_OUT
@@ -109,5 +235,5 @@ bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter
 	for (; at && first <= heading + !instance->parent; at = code_next(routine_code(routine), at))
 		first = ranges_contain(&instance->ranges, at->address) ? instance_line_at(instance, at->address) : 0;
 	unsigned declared = (unsigned)die_number(parameter, DW_AT_decl_line, heading);
-	return first && source_assignment(instance, die_name(parameter), declared + 1, first - 1) == ASSIGNMENT_SEEN;
+	return first && source_assignments(instance, die_name(parameter), declared + 1, first - 1) & ASSIGNS_ANYTHING;
 }

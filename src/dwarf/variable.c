@@ -7,8 +7,11 @@
 #include "dwarf/global_variable.h"
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
+#include "dwarf/marker.h"
 #include "dwarf/parameter.h"
 #include "dwarf/plausible.h"
+#include "dwarf/rows.h"
+#include "dwarf/source_text.h"
 #include "dwarf/stale.h"
 #include "dwarf/static_storage.h"
 #include "dwarf/types.h"
@@ -59,13 +62,45 @@ static const struct location *locate_parameter(struct arena *arena, const struct
 	return is_stored ? NULL : location_at_entry(arena, entry.location);
 }
 
+/* Whether a statement that starts at this marker may give the variable another value. */
+static bool may_assign(const struct point *point, const struct variable *variable, const struct row *marker)
+{
+	if (!marker->is_statement || marker_enters(marker, point->instance) ||
+	    marker_owner(point->instance->routine, marker).instance != point->instance)
+		return false;
+	Dwarf_Die die = variable->die;
+	if (marker->position.line <= die_number(&die, DW_AT_decl_line, 0) && !variable->is_parameter)
+		return true;
+	return source_assignments(point->instance, variable->name, marker->position.line, marker->position.line);
+}
+
+/* gcc may give a location only from a later view of the address, as for an inlined copy's parameters. */
+static struct stated_location stated_at_point(struct arena *arena, const struct point *point,
+                                              const struct variable *variable)
+{
+	struct routine *routine = point->instance->routine;
+	Dwarf_Die die = variable->die;
+	struct stated_location stated =
+				       locate_stated(arena, routine->image, routine, &die, point->address, point->view),
+			       later = stated;
+	const struct row *last =
+		point->view != VIEW_LAST && stated.is_listed ? routine_row_at(routine, point->address) : NULL;
+	if (!last || last->address != point->address || (point->is_entry && !point->instance->parent))
+		return stated;
+	for (unsigned view = point->view; view <= last->view && later.location->kind == LOCATION_MISSING; view++) {
+		if (may_assign(point, variable, last - last->view + view))
+			return stated;
+		later = locate_stated(arena, routine->image, routine, &die, point->address, view + 1);
+	}
+	return later.location->kind == LOCATION_MISSING ? stated : later;
+}
+
 static const struct location *locate(struct arena *arena, const struct point *point, const struct variable *variable,
                                      uint64_t *stored_at)
 {
 	struct routine *routine = point->instance->routine;
 	Dwarf_Die die = variable->die;
-	struct stated_location stated =
-		locate_stated(arena, routine->image, routine, &die, point->address, point->view);
+	struct stated_location stated = stated_at_point(arena, point, variable);
 	if (variable->is_ambiguous)
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": two variables of this name could be meant here");
 	bool is_the_only_static = !variable->has_namesake && stated.location->kind == LOCATION_MEMORY &&

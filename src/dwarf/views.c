@@ -45,25 +45,36 @@ struct views views_of(Dwarf_Die *variable)
  *
  *     117c  nopl (%rax)        the list says 117c, view 2
  *     1180  mov  %edi,%edx     rows: line 8, line 9, line 9
+ *
+ * That shows as a number for which the address has no row, or as one that is lower than the one before it.
  */
-static uint64_t past_padding(struct routine *routine, struct view view)
+static bool is_of_later_row(const struct views *views, struct routine *routine, struct view view)
 {
-	const struct row *last = routine_row_at(routine, view.address);
-	if (last && last->address == view.address && view.number <= last->view + 1)
-		return view.address;
+	if (view.address == views->last.address && (views->last_is_past_padding || view.number < views->last.number))
+		return true;
+	const struct row *last = view.number ? routine_row_at(routine, view.address) : NULL;
+	return last && (last->address != view.address || view.number > last->view + 1);
+}
+
+static uint64_t past_padding(struct routine *routine, uint64_t address)
+{
+	const struct row *row = routine_row_at(routine, address);
 	const struct code *code = routine_code(routine);
-	const struct instruction *at = code_at(code, view.address);
-	while (at && at->does_nothing && routine_row_at(routine, at->address) == last)
+	const struct instruction *at = code_at(code, address);
+	while (at && at->does_nothing && routine_row_at(routine, at->address) == row)
 		at = code_next(code, at);
-	return at ? at->address : view.address;
+	return at ? at->address : address;
 }
 
 struct view views_next(struct views *views, struct routine *routine, uint64_t address)
 {
 	struct view view = { address, 0 };
-	if (views->are_declared && !views->numbers.has_overrun)
-		view.number = (unsigned)cursor_unsigned(&views->numbers);
-	if (view.number && routine)
-		view.address = past_padding(routine, view);
+	if (!views->are_declared || views->numbers.has_overrun)
+		return view;
+	view.number = (unsigned)cursor_unsigned(&views->numbers);
+	views->last_is_past_padding = routine && is_of_later_row(views, routine, view);
+	views->last = view;
+	if (views->last_is_past_padding)
+		view.address = past_padding(routine, address);
 	return view;
 }

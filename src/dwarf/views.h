@@ -13,6 +13,8 @@ struct view {
 struct views {
 	bool are_declared;
 	struct cursor numbers; /* has_overrun if they cannot be read */
+	struct view last;      /* as the list has it */
+	bool last_is_past_padding;
 };
 
 /* Those of the variable's location list: one for the start of each entry, and one for its end. */

@@ -53,6 +53,21 @@ static const struct expr *as_32_bit(struct rewriter *rewriter, const struct expr
 	return expr_binary(rewriter->arena, expr->operation, left, expr_rewrite(rewriter, expr->right));
 }
 
+static bool is_truth(const struct expr *expr)
+{
+	if (is_operation(expr, OP_AND) || is_operation(expr, OP_OR) || is_operation(expr, OP_XOR))
+		return is_truth(expr->left) && (is_truth(expr->right) || expr->right->kind == EXPR_CONSTANT);
+	return is_operation(expr, OP_EQUAL) || is_operation(expr, OP_LESS) || is_operation(expr, OP_LESS_UNSIGNED);
+}
+
+/* gcc 12 and 14 negate a truth value with DW_OP_not, as if it had one bit. */
+static const struct expr *as_one_bit(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (!is_with(expr, OP_XOR, UINT64_MAX) || !is_truth(expr->left))
+		return NULL;
+	return expr_with(rewriter->arena, OP_XOR, expr_rewrite(rewriter, expr->left), 1);
+}
+
 struct cutter {
 	struct rewriter rewriter;
 	unsigned bits;
@@ -161,12 +176,15 @@ static const struct expr *rewritten(struct arena *arena,
 const struct location *location_if_width_is_no_matter(struct arena *arena, const struct point *point,
                                                       const struct type *type, const struct location *location)
 {
-	if (location->kind != LOCATION_VALUE || type->kind != TYPE_INTEGER || type->size > 8 ||
+	if (location->kind != LOCATION_VALUE ||
+	    (type->kind != TYPE_INTEGER && type->kind != TYPE_BOOL && type->kind != TYPE_ENUM) || type->size > 8 ||
 	    !brings_upper_bits_down(location->expr))
 		return location;
 	bool by_gcc = point->instance->routine->unit->by_gcc;
 	const struct expr *wide = by_gcc ? location->expr : rewritten(arena, as_llvm_means, location->expr),
 			  *result = wide;
+	if (by_gcc)
+		result = if_same(arena, type, result, wide, rewritten(arena, as_one_bit, wide));
 	if (type->size <= 4)
 		result = if_same(arena, type, result, wide, rewritten(arena, as_32_bit, wide));
 	unsigned masked = narrowest_result(wide);

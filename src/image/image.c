@@ -223,6 +223,12 @@ bool image_is_fixed(const struct image *image)
 	return image->kind != IMAGE_PROGRAM || (gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC);
 }
 
+bool image_is_linked_by_mold(const struct image *image)
+{
+	Elf_Data *comment = elf_section_data(image->elf, ".comment");
+	return comment && memmem(comment->d_buf, comment->d_size, "mold ", strlen("mold "));
+}
+
 bool image_is_code(const struct image *image, uint64_t address)
 {
 	const struct segment *segment = image_segment_at(image, address);

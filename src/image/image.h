@@ -99,6 +99,7 @@ void image_ignore_companion(struct image *image, const char *path);
 const struct segment *image_segment_at(const struct image *image, uint64_t address);
 /* It is not position-independent, so a constant in its code may be an address. */
 bool image_is_fixed(const struct image *image);
+bool image_is_linked_by_mold(const struct image *image);
 bool image_is_code(const struct image *image, uint64_t address);
 /* Of a kernel or module: whether the address is an offset into each CPU's own data. */
 bool image_is_per_cpu(const struct image *image, uint64_t address);

@@ -2,10 +2,12 @@
 
 #include "image/debug_file.h"
 
-enum { GOALS = REBUILD_NO_MERGING + 1 };
+enum { GOALS = REBUILD_NO_TAIL_CALLS + 1 };
 
-static const char *const for_gcc[GOALS] = { "-fno-inline", "__attribute__((noinline))", "-Og", "-fno-ipa-icf" };
-static const char *const for_clang[GOALS] = { "-fno-inline", "__attribute__((noinline))", "-O0" };
+static const char *const for_gcc[GOALS] = { "-fno-inline", "__attribute__((noinline))", "-Og", "-fno-ipa-icf",
+	                                    "-fno-optimize-sibling-calls" };
+static const char *const for_clang[GOALS] = { "-fno-inline", "__attribute__((noinline))", "-O0", NULL,
+	                                      "-fno-optimize-sibling-calls" };
 static const char *const for_rust[GOALS] = { "#[inline(never)] on it", "#[inline(never)] on it", "-C opt-level=0" };
 static const char *const for_go[GOALS] = { "-gcflags=all=-l", "//go:noinline", "-gcflags='all=-N -l'" };
 

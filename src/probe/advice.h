@@ -3,7 +3,13 @@
 
 #include "dwarf/routine.h"
 
-enum rebuild { REBUILD_NO_INLINING, REBUILD_NOT_THIS_INLINED, REBUILD_LESS_OPTIMISED, REBUILD_NO_MERGING };
+enum rebuild {
+	REBUILD_NO_INLINING,
+	REBUILD_NOT_THIS_INLINED,
+	REBUILD_LESS_OPTIMISED,
+	REBUILD_NO_MERGING,
+	REBUILD_NO_TAIL_CALLS
+};
 
 /*
  * Like ", or build with -Og", to follow a cure that needs no build. It is "" for the kernel and the system's own

@@ -3,6 +3,7 @@
 #include "base/notebook.h"
 #include "dwarf/die.h"
 #include "dwarf/folding.h"
+#include "dwarf/recursion.h"
 #include "image/debug_file.h"
 #include "image/symbols.h"
 #include "probe/advice.h"
@@ -126,6 +127,12 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 				bypass_siblings(arena, copy, copies, point);
 			PUSH(arena, spots, { *point, copy->name, NULL });
 		}
+		unsigned loop = copy->instance->parent ? 0 : recursion_made_a_loop(copy->instance->routine);
+		if (loop)
+			note_about(notes, NOTE_FOR_RECORDING, arena_printf(arena, "%s (line %u)", copy->name, loop),
+			           ": the count may be off, as a recursive call seems to have become a loop, which is "
+			           "no call; probe a line of it%s",
+			           advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_TAIL_CALLS));
 		const char *twin = copy->folded_with;
 		if (!twin && copies->count <= FEW)
 			twin = routine_folded_with(copy->instance->routine);

@@ -103,7 +103,7 @@ static void note_doubts(const struct site_builder *builder)
 		           arena_printf(arena, "%s (%zu site%s)", builder->probe->name, builder->unsure,
 		                        plural(builder->unsure)),
 		           ": the count may be off, as the optimiser may have joined, copied or skipped paths; "
-		           "for a sure count probe a line with a call or a store in it%s",
+		           "for a sure count probe a line with a call in it%s",
 		           advice_to_rebuild(arena, builder->unsure_in, REBUILD_LESS_OPTIMISED));
 	if (builder->uncancellable)
 		note_about(notes, NOTE_FOR_RECORDING, builder->probe->name,

@@ -1,13 +1,16 @@
 /*
  * A traced program chooses the bytes of a raw hit. Whatever they are, decoding stays within them: for a value of
- * any type and location, lowered as a run would, and for each kind of field that a tracepoint can have.
+ * any type and location, lowered as a run would and written by each sink, and for each kind of field that a tracepoint
+ * can have.
  */
+#include <fcntl.h>
 #include <stdio.h>
 #include <tracefs.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "input.h"
+#include "output/output.h"
 #include "probe/fields.h"
 #include "record/kernel/tracepoint.h"
 #include "value/evaluate.h"
@@ -19,7 +22,7 @@ static const struct type *any_struct(struct arena *arena, struct input *input, u
 	struct type_body *body = ARENA_NEW(arena, struct type_body);
 	*body = (struct type_body){ .is_defined = true, .alignment = 1 };
 	for (unsigned left = input_choice(input, 24); left > 0; left--) {
-		struct member member = { .name = "m",
+		struct member member = { .name = input_choice(input, 8) == 7 ? NULL : arena_printf(arena, "m%u", left),
 			                 .type = any_type(arena, input, depth + 1),
 			                 .bit_offset = body->size * 8 };
 		if (member.type->kind == TYPE_INTEGER && input_choice(input, 4) == 3) {
@@ -79,6 +82,27 @@ static uint8_t *raw_hit(const struct input *input, size_t size)
 	return raw;
 }
 
+static void write_with_each_sink(struct arena *arena, const struct value *values, size_t count)
+{
+	static const enum output_format formats[] = { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_PERFETTO };
+	const struct shape **shapes = ARENA_ARRAY(arena, const struct shape *, count);
+	for (size_t i = 0; i < count; i++)
+		shapes[i] = values[i].shape;
+	const struct site_info site = { .probe = "p", .func = "f", .args = shapes, .arg_count = count },
+			       *sites[] = { &site };
+	struct run_info run = { .host = "h", .kernel = "k", .engine = "kernel", .sites = sites, .site_count = 1 };
+	struct hit hit = { .site = &site, .comm = "c", .args = values };
+	AUTO_CLOSE int fd = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	for (size_t i = 0; i < COUNT_OF(formats); i++) {
+		struct sink *sink;
+		if (output_open(&(struct output_options){ .format = formats[i], .fd = fd }, &sink) ||
+		    sink->start(sink, &run) || sink->hit(sink, &hit) ||
+		    sink->end(sink, &(struct run_totals){ .hits = 1 }))
+			abort();
+		sink->destroy(sink);
+	}
+}
+
 static void decode_own_event(struct arena *arena, struct input *input)
 {
 	struct image image = { .kind = input_choice(input, 2) ? IMAGE_KERNEL : IMAGE_PROGRAM, .arch = &arch_x86_64 };
@@ -95,12 +119,12 @@ static void decode_own_event(struct arena *arena, struct input *input)
 	if (!layout_fits(&measured.needed))
 		abort();
 	AUTO_FREE uint8_t *raw = raw_hit(input, layout_size(&measured.needed));
-	FOR_EACH(slot, &site.slots) {
-		struct value value;
-		reading_evaluate(&slot->reading, &(struct machine){ .fields = raw, .judge_zeros = judge_zeros }, arena,
-		                 &value);
-		free(values_clone(&value, 1)); /* which reads every byte that the value points to */
-	}
+	struct value *values = ARENA_ARRAY(arena, struct value, site.slots.count);
+	for (size_t i = 0; i < site.slots.count; i++)
+		reading_evaluate(&site.slots.items[i].reading,
+		                 &(struct machine){ .fields = raw, .judge_zeros = judge_zeros }, arena, &values[i]);
+	free(values_clone(values, site.slots.count)); /* which reads every byte that they point to */
+	write_with_each_sink(arena, values, site.slots.count);
 }
 
 static const char format[] = "name: all\nID: 1\nformat:\n"

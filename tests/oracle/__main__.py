@@ -84,7 +84,7 @@ class Survey:
             detail = f"from hit {at + 1}: want {question.truth[at:at + 4]}, got {values[at:at + 4]}"
         elif verdict is Verdict.MISCOUNTED and not question.expression:
             finding, detail = "miscounted", f"want {len(question.truth)}, got {len(values)}"
-        elif verdict is Verdict.DECLINED and second is Verdict.RIGHT:
+        elif verdict is Verdict.DECLINED and second is Verdict.RIGHT and None in (values or [None])[:GDB_MOST_HITS]:
             finding, detail = "declined, unlike gdb", ours.reasons.get((question.place, question.expression), "")
         else:
             return

@@ -10,7 +10,7 @@ from subjects import Failure, run
 
 Places = dict[str, list[str]]
 REFUSED = 125
-GDB_MOST_HITS = 40
+GDB_MOST_HITS = 12
 COUNT_NOTE = re.compile(r"count may be off|not counted exactly|merged it with|counts as a hit|skipped")
 
 

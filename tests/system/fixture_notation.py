@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from fixture_matrix import TAGS
 
-FILE_WORDS = {"probe", "variant", "flags", "library", "after", "run", "options", "prints", "says", "counts"}
+FILE_WORDS = {"probe", "variant", "flags", "library", "after", "run", "options", "prints", "says", "counts",
+              "matrix"}
 PROBE_WORDS = {"hits", "returns", "target", "may-decline"}
 REASONS = ("optimized out", "null pointer", "fault", "unreachable")
 DIRECTIVE = re.compile(r"//> (?P<indent> *)(?P<word>[\w-]+)(?:\[(?P<when>[^]]*)\])?(?P<equals> =)?(?: +(?P<text>.*))?")
@@ -140,6 +141,7 @@ class Check:
     def __init__(self, probe, spec, tags):
         self.where = probe.where
         self.spec = spec
+        self.as_written = probe.text
         self.type = "call" if spec.split()[0].endswith("()") else "hit"
         self.target = "".join(texts(probe.children, "target", tags)[-1:])
         self.args = {d.word: parse_values(d.text) for d in probe.children if d.is_column and d.applies(tags)}
@@ -158,6 +160,11 @@ class Check:
         if len(hits) != self.count:
             return [f"want {self.count} hits, got {len(hits)}: {json.dumps([hit.get('args') for hit in hits])[:500]}"]
         return [f"hit {i + 1}: {fault}" for i, hit in enumerate(hits) for fault in self._faults_of_hit(i, hit)][:8]
+
+    def declined(self, hits):
+        """The names that `may-decline` had to excuse in these records, which have no faults."""
+        return {name for name in self.declinable for hit, want in zip(hits, self.columns[name])
+                if not matches(want, hit.get("args", {}).get(name, hit.get(name)), name, hit.get("notes", {}), False)}
 
     def _faults_of_hit(self, index, hit):
         args, notes = hit.get("args", {}), hit.get("notes", {})

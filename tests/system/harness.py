@@ -1,4 +1,5 @@
 """What the system tests share: building programs, running probectl, and saying why a test cannot run."""
+import functools
 import json
 import os
 import shlex
@@ -25,6 +26,12 @@ def need(condition, reason):
 def need_programs(*names):
     for name in names:
         need(shutil.which(name), f"{name} is not installed")
+
+
+@functools.cache
+def compiler_release(compiler):
+    """Such as gcc12."""
+    return compiler + run(compiler, "-dumpversion").stdout.strip().partition(".")[0]
 
 
 def uprobe_events():

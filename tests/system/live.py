@@ -1,6 +1,7 @@
 """For tests of things that are still running: background processes, waiting for a condition, and lasting probes."""
 import json
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -124,6 +125,17 @@ class Recorder(Process):
     def wait_for_note(self, text):
         wait_for(lambda: text in self.log.read_text() or self.poll() is not None, f"a note with '{text}'")
         assert text in self.log.read_text()
+
+    def wait_for_probes_to_go(self):
+        """Neither engine has any left: no events of the run, and no tracer in the command."""
+        def traces_a_program():
+            listing = subprocess.run(["ps", "-eo", "pid=,ppid="], capture_output=True, text=True).stdout
+            family = {self.pid}
+            for _ in range(2):  # the command is a child of the recorder, or of its tracer
+                family |= {int(pid) for pid, parent in map(str.split, listing.splitlines()) if int(parent) in family}
+            statuses = subprocess.run(["cat", *(f"/proc/{pid}/status" for pid in family)], capture_output=True).stdout
+            return re.search(rb"^TracerPid:\t[1-9]", statuses, re.MULTILINE)
+        wait_for(lambda: not groups_of_run(self.pid) and not traces_a_program(), "the probes to go")
 
     def finish(self, stop=None, status=0):
         """Waits for the end, after the signal `stop` if one is given, and checks that no probe is left."""

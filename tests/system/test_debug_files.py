@@ -117,4 +117,4 @@ def test_zstd_sections_are_read_or_named(tmp_path):
     run("objcopy", "--compress-debug-sections=zstd", program)
     assert struct.pack("<I", 0xfd2fb528) in program.read_bytes()
     result = resolve(program, status=None)
-    assert RIGHT_FETCH in result.stdout or "zstd" in result.stderr
+    assert RIGHT_FETCH in result.stdout or "compressed with zstd" in result.stderr

@@ -6,21 +6,23 @@ from pathlib import Path
 
 import pytest
 
+import declines
 import harness
 from fixture_matrix import builds_of
 from fixture_notation import Fixture
 
 
-def matrix_of(engine):
+def matrix_of(fixture, engine):
     """The engines share all that depends on the build, so one of them is enough for the full matrix."""
     matrix = os.environ.get("PROBECTL_MATRIX", "full")
-    return "pairwise" if matrix == "full" and engine != harness.ENGINES[0] else matrix
+    is_enough = engine != harness.ENGINES[0] or "pairwise" in fixture.texts("matrix", set())
+    return "pairwise" if matrix == "full" and is_enough else matrix
 
 
 def all_builds(engine):
     for path in sorted(path for path in harness.FIXTURES.iterdir() if path.suffix in harness.COMPILERS):
         fixture = Fixture(path)
-        for build in builds_of(path.suffix, matrix_of(engine)):
+        for build in builds_of(path.suffix, matrix_of(fixture, engine)):
             for variant in fixture.variants(build.tags):
                 name = "-".join(filter(None, (engine, path.stem, variant, str(build))))
                 yield pytest.param(fixture, build, variant, engine, id=name)
@@ -88,7 +90,9 @@ def test_fixture(fixture, build, variant, engine, tmp_path):
     else:
         faults = list(faults_of_run(fixture, tags, recording))
         for name, check in checks.items():
-            faults += [f"{check.where}: '{check.spec}': {fault}" for fault in check.faults(recording.hits(name))]
+            hits = recording.hits(name)
+            own = check.faults(hits) or declines.new_ones(fixture, check, check.declined(hits), build, engine)
+            faults += [f"{check.where}: '{check.spec}': {fault}" for fault in own]
     if faults:
         steps = [f"$ {command}" for command in built_by]
         pytest.fail("\n".join([*faults, "", "To reproduce:", *steps, str(recording)]), pytrace=False)

@@ -34,12 +34,13 @@ def test_a_go_program_survives_and_its_calls_pair(tmp_path, engine):
     harness.run("go", "build", "-o", "stacks", live.PROGRAMS / "stacks.go", cwd=tmp_path,
                 env={"GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"})
     recording = record(tmp_path, "-e", "main.depth() n=%ax:s64", "-e", "back=main.depth%return result=%ax:s64 "
-                       "n=%ax@entry:s64", "./stacks", engine=engine)
+                       "n=%ax@entry:s64", "-e", "named=main.depth()", "./stacks", engine=engine)
     assert recording.stdout == "total 2400\n"
     depths = sorted(list(range(301)) * 8)
     assert sorted(recording.values("n", "main.depth()")) == depths
     assert recording.values("n", "back") == recording.values("result", "back")
-    assert (recording.end["hits"], recording.end["unpaired"]) == (2 * len(depths), 0)
+    assert (recording.end["hits"], recording.end["unpaired"]) == (3 * len(depths), 0)
+    assert sorted((call["args"]["n"], call["retval"]) for call in recording.hits("named")) == list(zip(depths, depths))
 
 
 def test_a_register_in_a_call_is_read_at_its_entry(tmp_path, engine):

@@ -110,7 +110,7 @@ def test_ctrl_c_reaches_the_command_once(tmp_path, engine):
         assert recorder.stdout.readline() == "ready\n"
         keys.write(b"\x03")
         assert os.read(keyboard, 2) == b"^C"
-        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.wait_for_probes_to_go()
         recorder.tell("")
         assert recorder.finish(status=1).end["hits"] == 1
 
@@ -120,7 +120,7 @@ def test_a_second_signal_leaves_a_command_that_ignores_them(tmp_path, servant):
                        preexec_fn=lambda: signal.signal(signal.SIGTERM, signal.SIG_IGN)) as recorder:
         recorder.ask("call 4")
         recorder.send_signal(signal.SIGTERM)
-        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.wait_for_probes_to_go()
         assert "exit" not in recorder.finish(signal.SIGTERM, status=143).end
         assert recorder.ask("call 5") == "2 calls, 0 wrong"
 
@@ -130,7 +130,7 @@ def test_a_closed_pipe_removes_the_probes_and_spares_the_program(tmp_path, serva
         assert '"start"' in recorder.stdout.readline()
         recorder.stdout.close()
         recorder.tell("call 1")
-        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.wait_for_probes_to_go()
         recorder.tell("call 2\nexit 3")
         assert "2 calls, 0 wrong" in recorder.finish(status=3).stderr
 
@@ -157,7 +157,7 @@ def test_max_hits_removes_the_probes_and_waits(tmp_path, servant, engine):
     with live.Recorder(tmp_path, "--max-hits", 3, "-e", "work n if n > 0", servant, engine=engine) as recorder:
         recorder.ask("count 100")
         recorder.ask("threads 1")
-        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.wait_for_probes_to_go()
         recorder.tell("exit 5")
         recording = recorder.finish(status=5)
     assert (recording.values("n"), recording.end["filtered"]) == ([1, 2, 3], 1)
@@ -166,7 +166,7 @@ def test_max_hits_removes_the_probes_and_waits(tmp_path, servant, engine):
 def test_duration_removes_the_probes_and_waits(tmp_path, servant):
     with live.Recorder(tmp_path, "--duration", "100ms", "-e", "work n", servant) as recorder:
         recorder.wait_for_records()
-        live.wait_for(lambda: not live.groups_of_run(recorder.pid), "the probes to go")
+        recorder.wait_for_probes_to_go()
         assert recorder.ask("call 1") == "1 calls, 0 wrong"
         recorder.tell("exit 5")
         assert recorder.finish(status=5).hits() == []

@@ -188,6 +188,11 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct inst
 	};
 	for (unsigned i = 0; i < raw->operand_count && !instruction->does_nothing; i++)
 		note_operand(&decoded.operands[i], instruction);
+	bool stores_one_float = raw->mnemonic == ZYDIS_MNEMONIC_MOVSS || raw->mnemonic == ZYDIS_MNEMONIC_MOVSD ||
+	                        raw->mnemonic == ZYDIS_MNEMONIC_VMOVSS || raw->mnemonic == ZYDIS_MNEMONIC_VMOVSD;
+	bool stores_vector = instruction->reads >> X86_XMM0 & 0xffff && !stores_one_float;
+	instruction->writes_in_bulk =
+		instruction->writes_memory && (stores_vector || raw->attributes & ZYDIS_ATTRIB_HAS_REP);
 	/* A push is often just a short way to move the stack pointer. */
 	if (clears_register(&decoded) || raw->mnemonic == ZYDIS_MNEMONIC_PUSH)
 		instruction->reads = 0;

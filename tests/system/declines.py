@@ -1,0 +1,33 @@
+"""`may-decline` allows any build to mark a value. This holds the known compilers to those that they mark today."""
+import fcntl
+import json
+import os
+
+import harness
+
+LEDGER = harness.FIXTURES / "declined.json"
+KNOWN_COMPILERS = {"gcc12", "gcc14", "clang14", "clang19"}
+
+
+def add_to_ledger(keys, build):
+    with LEDGER.open("r+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        ledger = json.load(file)
+        for key in keys:
+            ledger[key] = " ".join(sorted({*ledger.get(key, "").split(), build}))
+        file.seek(0)
+        file.write(json.dumps(ledger, indent=1, sort_keys=True) + "\n")
+
+
+def new_ones(fixture, check, names, build, engine):
+    """In words, those of the declined `names` that were answered when the ledger was written."""
+    if not names or build.compiler == "rustc" or harness.compiler_release(build.compiler) not in KNOWN_COMPILERS:
+        return []
+    keys = {f"{fixture.path.name}: {check.as_written}: {name}, {engine}": name for name in names}
+    own = f"{harness.compiler_release(build.compiler)}-{build.level}"
+    if os.environ.get("PROBECTL_ACCEPT_DECLINES"):
+        add_to_ledger(keys, own)
+        return []
+    ledger = json.loads(LEDGER.read_text())
+    return [f"{name} was answered, and is now declined; see tests/README.md"
+            for key, name in keys.items() if own not in ledger.get(key, "").split()]

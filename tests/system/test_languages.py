@@ -1,0 +1,177 @@
+"""Values and counts in programs that no fixture can hold: other languages, other compilers, other libraries."""
+import re
+import shutil
+
+import pytest
+
+import harness
+import live
+from harness import compile_source, probectl, record, run
+
+FORTRAN = """module field
+  integer :: heat(-1:1) = [7, 8, 9]
+end module
+program p
+  use field
+  integer :: v(3) = [10, 20, 30]
+  integer :: g(2, 3) = reshape([11, 21, 12, 22, 13, 23], [2, 3])
+  integer, allocatable :: later(:)
+  real(16) :: quad = 1.5
+  real(10) :: extended = 2.5
+  character(5) :: word = "hello"
+  allocate(later(2))
+  v(1) = g(1, 2) + heat(0) + int(quad + extended) + len_trim(word)
+end program
+"""
+
+
+def test_fortran_has_its_own_bounds_order_and_floats(tmp_path, engine):
+    program = compile_source(tmp_path, FORTRAN, compiler="gfortran", suffix=".f90")
+    (hit,) = record(tmp_path, "-e", "program.f90:13 v first=v[1] heat low=heat[-1] g quad extended word later", program,
+                    engine=engine).hits()
+    assert hit["args"] == {"v": [10, 20, 30], "first": 10, "heat": [7, 8, 9], "low": 7, "quad": 1.5, "extended": 2.5,
+                           "g": [[11, 21], [12, 22], [13, 23]], "word": "hello", "later": None}
+    assert "DWARF attribute" in hit["notes"]["later"]
+
+
+@pytest.mark.parametrize("name, spec, allowed", [("part_twice", "p.c:8 n", [[5]]),
+                                                 ("stale_view", "p.c:7 left", [[999], [None]])])
+def test_what_gcc_16_describes_differently(tmp_path, engine, name, spec, allowed):
+    run("gcc", live.PROGRAMS / "gcc16" / f"{name}.s", "-o", "program", cwd=tmp_path)
+    assert record(tmp_path, "-e", spec, "./program", engine=engine).values(spec.split()[1]) in allowed
+
+
+def test_a_go_function_with_several_results_says_so(tmp_path, engine):
+    harness.need_programs("go")
+    (tmp_path / "split.go").write_text("""package main
+        //go:noinline
+        func split(n int, name string) (int, int) { return n / 10, n%10 + len(name) }
+        func main() { println(split(47, "ab")) }""")
+    run("go", "build", "-o", "split", "split.go", cwd=tmp_path, env={"GOCACHE": str(tmp_path / "cache")})
+    recording = record(tmp_path, "-e", "main.split()", "./split", engine=engine)
+    assert [(call["args"], call["retval"]) for call in recording.hits()] == [({"n": 47, "name": "ab"}, 4)]
+    assert "only the first of its results" in recording.notes
+
+
+def test_an_inlined_rust_function_has_its_note(tmp_path, engine):
+    program = compile_source(tmp_path, """fn small(n: u32) -> u32 { if n > 3 { n * 7 } else { n + 1 } }
+        fn main() { for i in 0..std::env::args().count() as u32 + 5 { println!("{}", small(i)); } }""",
+                             "-O", suffix=".rs")
+    recording = record(tmp_path, "-e", "small", program, engine=engine)
+    assert len(recording.hits()) == 6 or "not counted exactly" in recording.notes
+
+
+COUNTS = """int slots[64], other[64];
+volatile int size = 32;
+__attribute__((noinline)) void fill(int n)
+{
+    for (int i = 0; i < n; i++)
+        slots[i] = i;
+    for (int i = 0; i < n; i++)
+        other[i] = 0;
+}
+__attribute__((noinline)) void descend(int n)
+{
+    size = n;
+    if (n)
+        descend(n - 1);
+}
+int main(void) { fill(size); descend(size); }
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("place, runs", [("program.c:6", 32), ("program.c:8", 32), ("descend", 33)])
+def test_a_loop_that_was_widened_replaced_or_made_is_counted_or_noted(tmp_path, compiler, place, runs):
+    recording = record(tmp_path, "-e", place, compile_source(tmp_path, COUNTS, "-O3", compiler=compiler), status=None)
+    assert len(recording.hits()) == runs or re.search("count may be off|has no code of its own", recording.stderr)
+
+
+def test_a_call_that_stays_a_call_has_no_note(tmp_path):
+    program = compile_source(tmp_path, COUNTS, "-O2", "-fno-optimize-sibling-calls")
+    recording = record(tmp_path, "-e", "descend", program)
+    assert (len(recording.hits()), recording.notes) == (33, "")
+
+
+def test_a_jump_that_the_engine_cannot_judge_is_counted(tmp_path, engine):
+    program = compile_source(tmp_path, """
+        __attribute__((noinline)) int run(void **table, long index) {
+            if (!table[0]) { table[0] = &&one; table[1] = &&two; }
+            goto *table[index];
+            one: return 1;
+            two: return 2;
+        }
+        int main(int argc, char **argv) { static void *table[2]; return run(table, argc) != 2; }""",
+                             "-O2", compiler="clang")
+    recording = record(tmp_path, "-e", "run%return $retval", program, engine=engine)
+    assert recording.values("retval") == [2]
+    assert ("1 jump went where" in recording.notes) == (engine == "kernel")
+
+
+@pytest.mark.parametrize("flags, compiler", [("-g1", "gcc"), ("-gline-tables-only", "clang")])
+def test_debug_info_without_types_does_not_make_a_function_void(tmp_path, flags, compiler):
+    program = compile_source(tmp_path, "int price(int n) { return n * -3; } int main(void) { return !price(2); }",
+                             flags, compiler=compiler)
+    assert record(tmp_path, "-e", "price%return $retval:s32", program).values("retval") == [-6]
+
+
+def test_a_value_of_more_than_a_thousand_numbers_is_cut_and_says_so(tmp_path, engine):
+    rows = ", ".join(f"r{number}[64]" for number in range(17))
+    program = compile_source(tmp_path, f"""struct table {{ int id, {rows}, last; }} table = {{ 7, {{ 1, 2 }} }};
+        int main(void) {{ return table.last; }}""")
+    (hit,) = record(tmp_path, "-e", "main table", program, engine=engine).hits()
+    assert (hit["args"]["table"]["id"], hit["args"]["table"]["r0"][:3]) == (7, [1, 2, 0])
+    assert "too many members" in hit["notes"]["table.r16"]
+    assert "id=7" in probectl("script", tmp_path / "recording.jsonl").stdout
+
+
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
+def test_the_lines_of_dropped_code_take_no_probe_and_name_no_frame(tmp_path, linker):
+    body = "".join(f"sink = x + {number};\n" for number in range(900))
+    program = compile_source(tmp_path, "volatile int sink;\nint main(void)\n{\nsink = 1;\nsink = 2;\n}\n"
+                             f"void unused(int x) {{\n{body}}}\n",
+                             "-ffunction-sections", "-Wl,--gc-sections", f"-fuse-ld={linker}")
+    assert record(tmp_path, "-g", "-e", "program.c:5", program).hits()[0]["stack"][0]["line"] == 5
+    assert "has no code" not in probectl("add", "-n", "-x", program, "program.c:5").stderr
+    assert "no line with code" in probectl("add", "-n", "-x", program, 'program.c;"sink = x + *"', status=1).stderr
+
+
+def test_a_counter_that_openmp_never_counts_is_not_shown(tmp_path):
+    program = compile_source(tmp_path, """volatile int sink;
+        int main(int argc, char **argv) {
+        #pragma omp parallel for num_threads(1)
+            for (int i = 0; i < argc + 2; i++) {
+                sink = i;
+            }
+        }""", "-fopenmp", compiler="clang")
+    assert record(tmp_path, "-e", "program.c:5 i", program).values("i") in ([0, 1, 2], [None] * 3)
+
+
+def shared_library(folder, name, source, *flags):
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    return compile_source(folder, source, "-shared", "-fPIC", *flags, name=name)
+
+
+@pytest.mark.parametrize("rule", ["hardware level", "inherited rpath", "linked origin", "$LIB"])
+def test_a_library_is_found_where_the_loader_finds_it(tmp_path, engine, rule):
+    home = "lib/x86_64-linux-gnu" if rule == "$LIB" else "view"
+    work = shared_library(tmp_path, f"{home}/libwork.so", "int work(int n) { return n + 1; }")
+    if rule == "hardware level":
+        (work.parent / "glibc-hwcaps/x86-64-v2").mkdir(parents=True)
+        shutil.copy(work, work.parent / "glibc-hwcaps/x86-64-v2")
+    inherits = rule == "inherited rpath"
+    shared_library(tmp_path, "real/libinner.so", "int work(int); int inner(int n) { return work(n); }",
+                   f"-L{home}", "-lwork", *([] if inherits else ["-Wl,-rpath,$ORIGIN"]))
+    (tmp_path / home / "libinner.so").symlink_to(tmp_path / "real/libinner.so")
+    shared_library(tmp_path, "libouter.so", "int inner(int); int outer(int n) { return inner(n); }", f"-L{home}",
+                   "-linner", f"-Wl,-rpath,$ORIGIN/{'$LIB' if rule == '$LIB' else home}",
+                   "-Wl,--disable-new-dtags" if inherits else "-Wl,--enable-new-dtags")
+    program = compile_source(tmp_path, "int outer(int); int main(void) { return outer(41) != 42; }", "-L.", "-louter",
+                             f"-Wl,-rpath,$ORIGIN,-rpath-link,{home}")
+    assert record(tmp_path, "-e", "work n", program, engine=engine).values("n") == [41]
+
+
+def test_musls_loader_is_its_library(tmp_path, engine):
+    program = compile_source(tmp_path, '#include <stdlib.h>\nint main(void) { return !getenv("PATH"); }',
+                             compiler="musl-gcc")
+    assert "PATH" in record(tmp_path, "-e", "getenv name=$arg1:string", program, engine=engine).values("name")

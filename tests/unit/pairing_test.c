@@ -1,0 +1,223 @@
+/* Pairing, with a list of firings in place of a program. The argument of each call is kept from its entry. */
+#include "base/buf.h"
+#include "record/session.h"
+#include "unit.h"
+
+enum { FRAME, ARGUMENT, RETURN_ADDRESS, GUARD, REGISTERS, LANDING = 0x500, UNREADABLE = 99 };
+
+struct rig {
+	struct sink sink; /* first, for its callback */
+	struct image_set images;
+	struct plan plan;
+	struct probe probe;
+	struct keeper keeper;
+	struct site_info info;
+	struct session session;
+	struct process process;
+	struct thread thread;
+	struct site *entry, *exit, *tail_call, *arrival, *foreign_exit, *departure, *landing, *hit, *bypass;
+	uint64_t time;
+	struct buf reported;
+};
+
+static struct error *take_hit(struct sink *sink, const struct hit *hit)
+{
+	struct buf *reported = &((struct rig *)sink)->reported;
+	buf_printf(reported, "%s%" PRIu64, reported->length ? " " : "", hit->args[0].low);
+	if (hit->has_duration)
+		buf_printf(reported, "/%" PRIu64, hit->duration_ns);
+	return NULL;
+}
+
+static struct error *ignore_loss(struct sink *sink, uint64_t ns, uint64_t count)
+{
+	(void)sink, (void)ns, (void)count;
+	return NULL;
+}
+
+static const char *read_register(const struct machine *machine, unsigned number, unsigned word, uint64_t *value)
+{
+	(void)word;
+	*value = ((const uint64_t *)machine->context)[number];
+	return *value == UNREADABLE ? NOTE_UNREACHABLE : NULL;
+}
+
+static struct reading read_argument(struct arena *arena)
+{
+	struct object argument = { type_integer(arena, 8, false), location_register(arena, ARGUMENT), 0 };
+	return reading_of(arena, "n", argument, &(struct reading_options){ 0 });
+}
+
+static struct site *add_site(struct rig *rig, enum site_role role)
+{
+	struct arena *arena = &rig->plan.arena;
+	struct site *site = ARENA_NEW(arena, struct site);
+	*site = (struct site){ .role = role,
+		               .id = ++rig->plan.next_id,
+		               .probe = &rig->probe,
+		               .keeper = &rig->keeper,
+		               .address = LANDING,
+		               .frame = expr_register(arena, FRAME),
+		               .return_address = expr_register(arena, RETURN_ADDRESS) };
+	if (role == SITE_RETURN || role == SITE_DEPARTURE || role == SITE_LANDING || role == SITE_HIT) {
+		site->info = &rig->info;
+		PUSH(arena, &site->slots, { read_argument(arena), role != SITE_HIT, 0 });
+	}
+	return site;
+}
+
+static void add_sites(struct rig *rig)
+{
+	struct arena *arena = &rig->plan.arena;
+	rig->entry = add_site(rig, SITE_ENTRY);
+	PUSH(arena, &rig->entry->kept, read_argument(arena));
+	rig->exit = add_site(rig, SITE_RETURN);
+	rig->tail_call = add_site(rig, SITE_TAIL_CALL);
+	rig->arrival = add_site(rig, SITE_ARRIVAL);
+	rig->foreign_exit = add_site(rig, SITE_RETURN);
+	rig->foreign_exit->is_foreign = true;
+	rig->departure = add_site(rig, SITE_DEPARTURE);
+	rig->landing = add_site(rig, SITE_LANDING);
+	rig->hit = add_site(rig, SITE_HIT);
+	rig->hit->keeper = NULL;
+	rig->hit->may_be_bypassed = true;
+	rig->bypass = add_site(rig, SITE_BYPASS);
+	rig->bypass->cancels = rig->hit;
+	rig->bypass->guard = rig->departure->guard = expr_register(arena, GUARD);
+}
+
+static void rig_init(struct rig *rig)
+{
+	*rig = (struct rig){ .sink = { .hit = take_hit, .lost = ignore_loss },
+		             .plan = { .images = &rig->images, .next_id = 1 },
+		             .keeper = { .id = 1, .awaits_return = true },
+		             .info = { .kind = HIT_CALL, .arg_count = 1 },
+		             .process.pid = 1,
+		             .thread = { .tid = 1, .process = &rig->process } };
+	PUSH(&rig->plan.arena, &rig->plan.probes, &rig->probe);
+	PUSH(&rig->plan.arena, &rig->keeper.landings, LANDING);
+	add_sites(rig);
+	session_init(&rig->session, &rig->plan);
+	rig->session.sink = &rig->sink;
+}
+
+static void rig_free(struct rig *rig)
+{
+	calls_drop_all(&rig->session.calls);
+	session_free(&rig->session);
+	arena_free(&rig->plan.arena);
+	buf_free(&rig->reported);
+}
+
+#define RIG(rig) \
+	CLEANUP(rig_free) struct rig rig; \
+	rig_init(&(rig))
+/* The frame, then perhaps the argument, the return address and the guard. Each firing takes a nanosecond. */
+#define FIRE(rig, site, ...) fire(&(rig), (rig).site, (uint64_t[REGISTERS]){ __VA_ARGS__ })
+#define ASSERT_REPORTED(rig, text) ck_assert_str_eq(buf_string(&(rig).reported), text)
+
+static void fire(struct rig *rig, struct site *site, void *registers)
+{
+	struct machine machine = { .read_register = read_register, .context = registers };
+	struct firing firing = { .time = ++rig->time, .thread = &rig->thread, .machine = &machine };
+	ASSERT_OK(session_fire(&rig->session, &site, 1, &firing));
+}
+
+UNIT_TEST(recursive_calls_pair_by_frame)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	FIRE(rig, entry, 700, 2);
+	FIRE(rig, exit, 700);
+	FIRE(rig, exit, 800);
+	ASSERT_REPORTED(rig, "2/1 1/3");
+}
+
+UNIT_TEST(a_call_that_longjmp_left_gives_way_to_the_next_in_its_frame)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	FIRE(rig, entry, 800, 2);
+	FIRE(rig, exit, 800);
+	ASSERT_REPORTED(rig, "2/1");
+	ck_assert_uint_eq(rig.session.calls.unfinished, 1);
+}
+
+UNIT_TEST(a_return_without_its_entry_is_counted_and_not_reported)
+{
+	RIG(rig);
+	FIRE(rig, exit, 800);
+	ASSERT_REPORTED(rig, "");
+	ck_assert_uint_eq(rig.session.unseen_entries, 1);
+}
+
+UNIT_TEST(another_functions_return_ends_a_call_only_after_its_tail_call)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1, 0x40);
+	FIRE(rig, foreign_exit, 800, 0, 0x40);
+	ASSERT_REPORTED(rig, "");
+	FIRE(rig, tail_call, 800);
+	FIRE(rig, arrival, 800);
+	FIRE(rig, foreign_exit, 800, 0, 0x44);
+	ASSERT_REPORTED(rig, "");
+	FIRE(rig, foreign_exit, 800, 0, 0x40);
+	ASSERT_REPORTED(rig, "1/5");
+}
+
+UNIT_TEST(a_plain_call_of_a_tail_calls_target_shows_that_the_frames_old_call_is_over)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1, 0x40);
+	FIRE(rig, arrival, 800);
+	FIRE(rig, foreign_exit, 800, 0, 0x40);
+	ASSERT_REPORTED(rig, "");
+	ck_assert_uint_eq(rig.session.calls.unfinished, 1);
+}
+
+UNIT_TEST(a_call_that_departs_ends_at_its_landing_or_else_at_once_without_a_duration)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1, LANDING);
+	FIRE(rig, departure, 800, 0, LANDING, true);
+	ASSERT_REPORTED(rig, "");
+	FIRE(rig, landing, 800);
+	FIRE(rig, entry, 800, 2, 0x40);
+	FIRE(rig, departure, 800, 0, 0x40, true);
+	ASSERT_REPORTED(rig, "1/2 2");
+}
+
+UNIT_TEST(a_bypass_that_is_taken_cancels_one_hit_in_its_own_frame)
+{
+	RIG(rig);
+	rig.info.kind = HIT_PROBE;
+	FIRE(rig, bypass, 800, 0, 0, false);
+	FIRE(rig, hit, 800, 1);
+	FIRE(rig, bypass, 800, 0, 0, true);
+	FIRE(rig, hit, 700, 2);
+	FIRE(rig, hit, 800, 3);
+	FIRE(rig, hit, 800, 4);
+	ASSERT_REPORTED(rig, "1 2 4");
+}
+
+UNIT_TEST(a_guard_that_cannot_be_read_is_counted_and_cancels_nothing)
+{
+	RIG(rig);
+	rig.info.kind = HIT_PROBE;
+	FIRE(rig, bypass, 800, 0, 0, UNREADABLE);
+	FIRE(rig, hit, 800, 1);
+	ASSERT_REPORTED(rig, "1");
+	ck_assert_uint_eq(rig.session.unjudged_jumps, 1);
+}
+
+UNIT_TEST(nothing_is_paired_across_a_loss)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	session_distrust(&rig.session, (struct loss_window){ .from = 2, .until = 3 });
+	rig.time = 10;
+	FIRE(rig, exit, 800);
+	FIRE(rig, entry, 800, 2);
+	FIRE(rig, exit, 800);
+	ASSERT_REPORTED(rig, "2/1");
+}
