@@ -23,6 +23,19 @@ static bool may_stand_for_many(struct routine *routine, const struct instruction
 	return at->flow == FLOW_NEXT && at->writes_in_bulk;
 }
 
+/* The line's markers at the instruction, from the point on. `last` is the instruction's row. */
+static unsigned count_markers(const struct point *point, const struct instruction *at, const struct row *last,
+                              unsigned line)
+{
+	if (!last || last->address != at->address || !routine_rows(point->instance->routine)->marks_statements)
+		return 0;
+	unsigned count = 0;
+	for (const struct row *row = last - last->view; row <= last; row++)
+		count += row->is_statement && row->position.line == line &&
+		         (at->address != point->address || row->view >= point->view);
+	return count;
+}
+
 bool point_is_anchored(const struct point *point, const char *file, unsigned line)
 {
 	struct routine *routine = point->instance->routine;
@@ -31,16 +44,23 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 	if (keeps_paths || (point->is_entry && !point->instance->parent))
 		return true;
 	const struct code *code = routine_code(routine);
+	unsigned statements = 0;
 	for (const struct instruction *at = code_at(code, point->address); at; at = code_next(code, at)) {
 		const struct row *row = routine_row_at(routine, at->address);
 		bool is_own = row && row->position.file == file && row->position.line == line;
 		if (at->address != point->address && code_jumps_to(code, at->address).count)
 			return false;
+		/* A second statement with no branch before it: the line's test, or its whole loop, was decided
+		 * elsewhere. */
+		statements += count_markers(point, at, row, line);
+		if (statements > 1)
+			return false;
 		bool is_tail_call = at->flow == FLOW_JUMP && at->target && !code_at(code, at->target);
 		bool is_store = at->flow == FLOW_NEXT;
 		if (is_own && (is_tail_call || instruction_has_effect(routine, at)) &&
 		    (!is_store || routine_rows(routine)->marks_statements))
-			return !may_stand_for_many(routine, at, file, line);
+			return !may_stand_for_many(routine, at, file, line) &&
+			       !source_is_conditional(routine->image, row->position);
 		if (at->flow != FLOW_NEXT && at->flow != FLOW_CALL)
 			return false;
 	}

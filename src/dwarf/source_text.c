@@ -84,6 +84,59 @@ unsigned source_count_word(const char *line, const char *word, char next)
 	return count;
 }
 
+static unsigned assignments_in(const char *line, const char *name)
+{
+	unsigned found = 0;
+	for (const char *at = line; (at = find_word(line, at, name)); at += strlen(name))
+		found |= assignment_at(line, at, strlen(name));
+	return found;
+}
+
+/* The text before the position's column, or NULL. The caller frees it. */
+static char *text_before(struct image *image, struct source_position position)
+{
+	const char *line = position.column ? source_line(image, position.file, position.line) : NULL;
+	return line ? xprintf("%.*s", (int)MIN(position.column - 1, INT32_MAX), line) : NULL;
+}
+
+bool source_assigns_earlier_on_line(struct image *image, struct source_position position, const char *name)
+{
+	AUTO_FREE char *text = text_before(image, position);
+	char *end = text && name ? strrchr(text, ';') : NULL;
+	bool is_step_of_loop = end && source_count_word(text, "for", '(') && strchr(text, ';') != end;
+	if (!end || is_step_of_loop)
+		return false;
+	end[1] = '\0';
+	return assignments_in(text, name) != 0;
+}
+
+/* Such as LOG(, which may hide anything. */
+static bool has_macro_call(const char *line)
+{
+	for (const char *at = line; *at; at++) {
+		size_t length = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
+		if (length > 1 && at[length] == '(' && (at == line || !is_in_word(at[-1])))
+			return true;
+	}
+	return false;
+}
+
+bool source_is_conditional(struct image *image, struct source_position position)
+{
+	AUTO_FREE char *text = text_before(image, position);
+	if (!text)
+		return false;
+	const char *line = source_line(image, position.file, position.line), *here = line + strlen(text);
+	int depth = 0;
+	for (const char *at = text; *at; at++)
+		depth += (*at == '(') - (*at == ')');
+	bool has_test = source_count_word(text, "if", '(') || source_count_word(text, "while", '(') ||
+	                source_count_word(text, "for", '(');
+	AUTO_FREE char *with_word = xprintf("%.*s", (int)(strlen(text) + strcspn(here, "(") + 1), line);
+	return (has_test && (depth <= 0 || strchr(text, ';'))) || strchr(text, '?') || strstr(text, "&&") ||
+	       strstr(text, "||") || has_macro_call(with_word);
+}
+
 unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last)
 {
 	unsigned found = 0;
@@ -91,8 +144,18 @@ unsigned source_assignments(const struct instance *instance, const char *name, u
 		const char *line = source_line(instance->routine->image, instance_declared(instance).file, number);
 		if (!line || !name)
 			return found | ASSIGNS_UNKNOWN;
-		for (const char *at = line; (at = find_word(line, at, name)); at += strlen(name))
-			found |= assignment_at(line, at, strlen(name));
+		found |= assignments_in(line, name);
 	}
 	return found;
+}
+
+bool source_opens_body(struct image *image, struct source_position heading, uint64_t line)
+{
+	enum { LONGEST_HEADING = 16 };
+	for (unsigned number = heading.line; number <= line && line - heading.line < LONGEST_HEADING; number++) {
+		const char *text = source_line(image, heading.file, number), *brace = text ? strchr(text, '{') : NULL;
+		if (brace)
+			return number == line && (!*skip_blanks(brace + 1) || *skip_blanks(brace + 1) == '/');
+	}
+	return false;
 }

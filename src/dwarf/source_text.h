@@ -18,3 +18,9 @@ const char *source_line(struct image *image, const char *file, unsigned line);
 unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last);
 /* How often the line has the word, followed by `next` unless that is NUL. */
 unsigned source_count_word(const char *line, const char *word, char next);
+/* Whether a statement before the position, on its line, assigns to the variable; but for a for loop's step. */
+bool source_assigns_earlier_on_line(struct image *image, struct source_position position, const char *name);
+/* Whether the line may start, and yet skip the position: if (verbose) printf(...) */
+bool source_is_conditional(struct image *image, struct source_position position);
+/* Whether the line ends with the first brace below a function's heading. */
+bool source_opens_body(struct image *image, struct source_position heading, uint64_t line);

@@ -65,8 +65,8 @@ static bool has_repeated_sections(Elf *file)
 	return count_sections(file, ".debug_info.dwo") > 1 || count_sections(file, ".debug_types.dwo") > 1;
 }
 
-/* Appends all sections of that name to `copy`, and points the first one's header at them. */
-static void join_sections(Elf *file, const char *name, struct buf *copy)
+/* Appends all sections of that name to `copy`, and `room` zeros, and points the first one's header at them. */
+static void join_sections(Elf *file, const char *name, size_t room, struct buf *copy)
 {
 	GElf_Ehdr whole;
 	GElf_Shdr header;
@@ -79,6 +79,8 @@ static void join_sections(Elf *file, const char *name, struct buf *copy)
 		if (data && data->d_buf)
 			buf_add(copy, data->d_buf, data->d_size);
 	}
+	while (room--)
+		buf_char(copy, 0);
 	Elf_Scn *first = elf_section_named(file, name);
 	if (!gelf_getehdr(file, &whole) || !gelf_getshdr(first, &header))
 		return;
@@ -98,8 +100,8 @@ static int open_joined_copy(Elf *file)
 	if (!bytes)
 		return -1;
 	buf_add(&copy, bytes, size);
-	join_sections(file, ".debug_info.dwo", &copy);
-	join_sections(file, ".debug_types.dwo", &copy);
+	join_sections(file, ".debug_info.dwo", 0, &copy);
+	join_sections(file, ".debug_types.dwo", 0, &copy);
 	int fd = memfd_create("joined.dwo", MFD_CLOEXEC);
 	if (fd >= 0 && write(fd, copy.data, copy.length) != (ssize_t)copy.length)
 		close_descriptor(&fd);
@@ -118,17 +120,13 @@ static Dwarf *writable_copy(struct debug_info *info)
 {
 	size_t size;
 	const char *bytes = info->writable_copy ? NULL : elf_rawfile(dwarf_getelf(info->dwarf), &size);
-	Elf *elf = bytes ? elf_memory(arena_copy(info->arena, bytes, size), size) : NULL;
-	if (!elf)
+	if (!bytes)
 		return info->writable_copy;
-	elf_compress(elf_section_named(elf, ".debug_str"), 0, 0);
-	Elf_Data *strings = elf_section_data(elf, ".debug_str");
-	if (strings) {
-		strings->d_buf =
-			memcpy(arena_alloc(info->arena, strings->d_size + PATH_ROOM), strings->d_buf, strings->d_size);
-		strings->d_size += PATH_ROOM;
-		info->writable_copy = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	}
+	AUTO_BUF struct buf copy = { 0 };
+	buf_add(&copy, bytes, size);
+	join_sections(dwarf_getelf(info->dwarf), ".debug_str", PATH_ROOM, &copy);
+	Elf *elf = elf_memory(arena_copy(info->arena, copy.data, copy.length), copy.length);
+	info->writable_copy = elf_section_named(elf, ".debug_str") ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 	if (info->writable_copy)
 		image_on_free(info->image, release_copy, info->writable_copy);
 	else
@@ -146,6 +144,8 @@ static Dwarf_Die open_joined(struct unit *unit, Elf *file)
 	    !name_attribute(&skeleton, &name) || dwarf_whatform(&name) != DW_FORM_strp)
 		return split;
 	Elf_Data *strings = debug_section(copy, ".debug_str");
+	if (!strings || strings->d_size < PATH_ROOM)
+		return split;
 	uint32_t offset = (uint32_t)(strings->d_size - PATH_ROOM);
 	snprintf((char *)strings->d_buf + offset, PATH_ROOM, "/proc/self/fd/%d", fd);
 	memcpy(name.valp, &offset, sizeof(offset));

@@ -95,16 +95,20 @@ static unsigned assignments_by(const struct point *point, Dwarf_Die *variable, u
 	return line ? source_assignments(point->instance, die_name(variable), line, line) & ASSIGNS_ANYTHING : 0;
 }
 
+static bool is_constant(const struct location *location)
+{
+	return location->kind == LOCATION_BYTES ||
+	       (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
+}
+
 /* gcc 12 may describe a loop's counter as its first value, or as a slot that is written only after the loop. */
 static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable, const struct location *location)
 {
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
-	bool is_constant = location->kind == LOCATION_BYTES ||
-	                   (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
 	bool is_slot = location->kind == LOCATION_MEMORY &&
 	               expr_registers(location->expr) == UINT64_C(1) << routine->image->arch->sp;
-	const struct jump *loop = is_constant || is_slot ? code_loop_around(code, point->address) : NULL;
+	const struct jump *loop = is_constant(location) || is_slot ? code_loop_around(code, point->address) : NULL;
 	unsigned assignments = 0, declared = (unsigned)die_number(variable, DW_AT_decl_line, 0);
 	for (const struct instruction *at = loop ? code_at(code, loop->target) : NULL; at && at <= loop->from; at++) {
 		if ((is_slot && (at->flow == FLOW_CALL || instruction_writes_slot(point, at, location->expr))) ||
@@ -205,12 +209,29 @@ static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf
 	       source_assignments(point->instance, die_name(variable), point->line + 1, last_line) & ASSIGNS_STEP;
 }
 
+/* The first statement of `for (i = 0; i < n; i++)` may leave no code, and its marker may be gone or come too late. */
+static bool is_past_own_assignment(const struct point *point, Dwarf_Die *variable, const struct location *location)
+{
+	struct routine *routine = point->instance->routine;
+	const struct row *row = point->line ? routine_row_at(routine, point->address) : NULL;
+	if (!row || die_number(variable, DW_AT_decl_line, 0) == point->line)
+		return false;
+	if (row->address == point->address && point->view <= row->view)
+		row -= row->view - point->view;
+	if (is_constant(location) && is_loop_heading(point, point->line) &&
+	    source_assignments(point->instance, die_name(variable), point->line, point->line) & ASSIGNS_LITERAL)
+		return true;
+	return row->position.line == point->line &&
+	       source_assigns_earlier_on_line(routine->image, row->position, die_name(variable));
+}
+
 const char *location_staleness(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                const struct stated_location *stated, const struct location *location)
 {
 	if (!point->is_entry && stands_still_in_loop(point, variable, location))
 		return NOTE_CONTRADICTED;
-	if (stated->is_listed && is_out_of_step(arena, point, variable, stated))
+	if (is_past_own_assignment(point, variable, location) ||
+	    (stated->is_listed && is_out_of_step(arena, point, variable, stated)))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
 		return is_noted_late(arena, point, variable, stated) ||

@@ -187,8 +187,10 @@ static const struct type *convert_function(struct debug_info *info, Dwarf_Die *d
 static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, unsigned depth)
 {
 	Dwarf_Die in_type_unit;
-	if (dwarf_hasattr(die, DW_AT_signature) && die_reference(die, DW_AT_signature, &in_type_unit))
-		return convert(info, &in_type_unit, depth + 1);
+	if (dwarf_hasattr(die, DW_AT_signature))
+		return die_reference(die, DW_AT_signature, &in_type_unit)
+		               ? convert(info, &in_type_unit, depth + 1)
+		               : not_understood(info, die, NOTE_UNREACHABLE ": its type unit is missing");
 	const char *note = die_not_understood(info->arena, die);
 	if (note)
 		return not_understood(info, die, note);

@@ -104,14 +104,11 @@ static bool mentions_line(struct routine *routine, const char *file, unsigned li
 /* Where no copy has code for the brace, only the source shows that the line is one. */
 static uint64_t heading_above_bare_brace(const struct line_set *set, uint64_t line)
 {
-	if (!set->routines.count || line > UINT32_MAX ||
-	    !same_text(source_line(set->routines.items[0]->image, set->file, (unsigned)line), "{"))
-		return line;
 	FOR_EACH(routine, &set->routines) {
 		FOR_EACH(copy, &routine_with_instances(*routine)->instances) {
 			struct source_position declared = instance_declared(*copy);
-			if (declared.file == set->file && declared.line + UINT64_C(1) == line &&
-			    ((*copy)->parent || routine_is_optimised(*routine)))
+			if (declared.file == set->file && ((*copy)->parent || routine_is_optimised(*routine)) &&
+			    source_opens_body((*routine)->image, declared, line))
 				return declared.line;
 		}
 	}

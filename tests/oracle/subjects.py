@@ -41,7 +41,8 @@ def subject_named(name: str, folder: Path, arguments: list[str]) -> Subject:
     if name == "stb":
         return Subject(name, [str(WORKLOADS / "stb.c")], [])
     if name.startswith("csmith:"):
-        run(["csmith", "--seed", name.partition(":")[2], "--output", "random.c"], folder)
+        if not (folder / "random.c").exists():
+            run(["csmith", "--seed", name.partition(":")[2], "--output", "random.c"], folder)
         return Subject(name, [str(folder / "random.c"), "-I/usr/include/csmith"], [])
     words = [os.path.abspath(word) if os.path.exists(word) else word for word in shlex.split(name)]
     return Subject(Path(words[0]).stem, words, arguments)

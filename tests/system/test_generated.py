@@ -18,8 +18,8 @@ MISLEADING = {
 
 # The share of questions that is answered today, in percent, on the kernel and the ptrace engine.
 ANSWERED = {
-    ("gcc12", "clang14"): {"whole": (0, 0), "misleading": (0, 0)},
-    ("gcc14", "clang19"): {"whole": (0, 0), "misleading": (0, 0)},
+    ("gcc12", "clang14"): {"whole": (90.2, 90.9), "misleading": (85.4, 87.4)},
+    ("gcc14", "clang19"): {"whole": (90.6, 91.3), "misleading": (84.0, 86.0)},
 }
 SAMPLES = {"whole": [["--seeds", "1-3"]],
            "misleading": [["--seeds", seed, "--builds", builds] for seed, builds in MISLEADING.items()]}

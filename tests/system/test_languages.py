@@ -87,6 +87,19 @@ def test_a_loop_that_was_widened_replaced_or_made_is_counted_or_noted(tmp_path, 
     assert len(recording.hits()) == runs or re.search("count may be off|has no code of its own", recording.stderr)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_line_whose_test_left_the_loop_is_counted_or_noted(tmp_path, compiler):
+    program = compile_source(tmp_path, """int puts(const char *); volatile int sink;
+        int main(int argc, char **argv) {
+            for (int i = 0; i < 50; i++) {
+                sink = i;
+                if (argc > 1) puts("verbose");
+            }
+        }""", "-O3", compiler=compiler)
+    recording = record(tmp_path, "-e", "program.c:5", program)
+    assert len(recording.hits()) == 50 or "count may be off" in recording.notes
+
+
 def test_a_call_that_stays_a_call_has_no_note(tmp_path):
     program = compile_source(tmp_path, COUNTS, "-O2", "-fno-optimize-sibling-calls")
     recording = record(tmp_path, "-e", "descend", program)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import declines
 import harness
 
 KNOWN = harness.TESTS / "oracle" / "known_findings.txt"
@@ -21,8 +22,8 @@ def test_real_code_shows_only_the_known_findings(tmp_path, program, compiler, le
                          env={"PROBECTL": harness.probectl_path()}, timeout=1200)
     print(result.stdout)
     release = harness.compiler_release(compiler)
-    known = set(KNOWN.read_text().splitlines())
-    harness.need(any(line.startswith(release) for line in known), f"no findings are on record for {release}")
+    harness.need(release in declines.KNOWN_COMPILERS, f"no findings are on record for {release}")
+    known = {line.partition("  #")[0] for line in KNOWN.read_text().splitlines()}
     found = {f"{release}-{level} {name} {question}: {kind.partition(',')[0]}"
              for kind, name, level, question in FINDING.findall(result.stdout)}
     assert not found - known, "\n".join(["new findings:", *sorted(found - known)])
