@@ -119,6 +119,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/locate.h \
 	src/dwarf/marker.c \
 	src/dwarf/marker.h \
+	src/dwarf/name_lookup.c \
+	src/dwarf/name_lookup.h \
 	src/dwarf/name_pattern.c \
 	src/dwarf/name_pattern.h \
 	src/dwarf/parameter.c \

@@ -1,6 +1,7 @@
 #include "dwarf/die.h"
 
 #include "base/buf.h"
+#include "image/symbols.h"
 
 enum { MAX_LINKS = 16 };
 
@@ -174,7 +175,7 @@ static bool step_towards(Dwarf_Die *parent, const Dwarf_Die *target)
 	return way.addr && way.addr != target->addr;
 }
 
-static Dwarf_Die declaration_of(Dwarf_Die *die)
+Dwarf_Die die_declaration(Dwarf_Die *die)
 {
 	Dwarf_Die declaration = die_origin(die);
 	for (int links = 0; links < MAX_LINKS && follow(&declaration, DW_AT_specification);)
@@ -185,7 +186,7 @@ static Dwarf_Die declaration_of(Dwarf_Die *die)
 die_list die_scopes(struct arena *arena, Dwarf_Die *die)
 {
 	die_list scopes = { 0 };
-	Dwarf_Die declaration = declaration_of(die), scope;
+	Dwarf_Die declaration = die_declaration(die), scope;
 	if (dwarf_diecu(&declaration, &scope, NULL, NULL))
 		while (scopes.count < DIE_MAX_DEPTH && step_towards(&scope, &declaration))
 			PUSH(arena, &scopes, scope);
@@ -195,7 +196,7 @@ die_list die_scopes(struct arena *arena, Dwarf_Die *die)
 static const char *qualify(struct arena *arena, Dwarf_Die *die, bool with_inline_namespaces)
 {
 	const char *name = die_name(die);
-	Dwarf_Die declaration = declaration_of(die);
+	Dwarf_Die declaration = die_declaration(die);
 	if (!name || !die_may_be_qualified(&declaration))
 		return name;
 	AUTO_ARENA struct arena scratch = { 0 };
@@ -221,4 +222,14 @@ const char *die_qualified_name(struct arena *arena, Dwarf_Die *die)
 const char *die_name_as_written(struct arena *arena, Dwarf_Die *die)
 {
 	return qualify(arena, die, false);
+}
+
+bool die_is_of_symbol(Dwarf_Die *die, const char *symbol)
+{
+	const char *name = die_linkage_name(die) ? die_linkage_name(die) : die_name(die);
+	if (die_linkage_name(die) || !name || !starts_with(symbol, "_Z") || !strstr(symbol, name))
+		return same_text(name, symbol);
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_FREE char *demangled = symbol_demangle(symbol, false);
+	return same_text(demangled, die_qualified_name(&arena, die));
 }

@@ -24,8 +24,12 @@ static inline const char *die_name(Dwarf_Die *die)
 }
 
 const char *die_linkage_name(Dwarf_Die *die);
+/* Whether a function is linked under this name. gcc gives a static C++ function no linkage name. */
+bool die_is_of_symbol(Dwarf_Die *die, const char *symbol);
 /* The end of its chain of abstract origins. */
 Dwarf_Die die_origin(Dwarf_Die *die);
+/* The same, and then of its chain of specifications. */
+Dwarf_Die die_declaration(Dwarf_Die *die);
 /* The file that DW_AT_decl_file or DW_AT_call_file names, or NULL. */
 const char *die_file(struct debug_info *info, Dwarf_Die *die, unsigned attribute);
 /* In the order listed, without empty ranges and code that the linker dropped. */

@@ -206,7 +206,8 @@ static const struct routine *choose_routine(const struct function_copy *copies, 
 	for (const struct function_copy *copy = copies; copy < copies + count; copy++) {
 		if (!copy->by_symbol && chosen->by_symbol)
 			chosen = copy;
-		else if (!copy->by_symbol && copy->instance->routine != chosen->instance->routine)
+		else if (!copy->by_symbol && copy->instance->routine != chosen->instance->routine &&
+		         !instances_share_source(&copy->instance->routine->self, &chosen->instance->routine->self))
 			*twin = copy->name;
 	}
 	return chosen->instance->routine;

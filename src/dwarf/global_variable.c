@@ -2,6 +2,7 @@
 
 #include "dwarf/globals.h"
 #include "dwarf/locate.h"
+#include "dwarf/name_lookup.h"
 #include "dwarf/static_storage.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
@@ -14,10 +15,14 @@ static bool is_variable_or_constant(Dwarf_Die *die)
 	return tag == DW_TAG_variable || tag == DW_TAG_enumerator || is_static_member;
 }
 
+static bool has_value(Dwarf_Die *die)
+{
+	return dwarf_hasattr(die, DW_AT_location) || dwarf_hasattr_integrate(die, DW_AT_const_value);
+}
+
 static bool is_definition(Dwarf_Die *die)
 {
-	return is_variable_or_constant(die) &&
-	       (dwarf_hasattr(die, DW_AT_location) || dwarf_hasattr_integrate(die, DW_AT_const_value));
+	return is_variable_or_constant(die) && has_value(die);
 }
 
 static bool is_defined_variable(Dwarf_Die *die)
@@ -38,6 +43,16 @@ static struct object object_of_definition(struct arena *arena, struct image *ima
 	return (struct object){ type_integer(arena, fits_int ? 4 : 8, is_signed), location, 0 };
 }
 
+static const struct location *thread_local_named(struct arena *arena, struct image *image, const char *name)
+{
+	FOR_EACH(symbol, &image_symbols(image)->thread_locals)
+		if (symbol->is_global && same_text(symbol->name, name))
+			return location_memory(
+				arena, expr_new(arena, (struct expr){ .kind = EXPR_TLS, .number = symbol->address }),
+				SPACE_OWN);
+	return location_missing(arena, NOTE_UNREACHABLE ": it is defined in another file");
+}
+
 /* Defined in a file without debug info, or in another image. */
 static struct object object_of_declaration(struct arena *arena, struct image *image, Dwarf_Die *die)
 {
@@ -54,7 +69,7 @@ static struct object object_of_declaration(struct arena *arena, struct image *im
 				arena, image, die,
 				location_memory(arena, expr_address(arena, symbol->address), SPACE_OWN));
 		else if (dwarf_hasattr(die, DW_AT_declaration))
-			location = location_missing(arena, NOTE_UNREACHABLE ": it is defined in another file");
+			location = thread_local_named(arena, image, name);
 	}
 	return (struct object){ die_type(debug_info_of(image), die), location, 0 };
 }
@@ -64,6 +79,8 @@ static size_t shared_scope_length(const char *left, const char *right)
 	size_t scope = (size_t)(path_last(left) - left);
 	return strncmp(left, right, scope) == 0 ? scope + 1 : 0;
 }
+
+enum { IN_SCOPE = 4 }; /* the least rank of a variable whose namespace encloses the point */
 
 struct choice {
 	Dwarf_Die *die;
@@ -90,7 +107,7 @@ static struct choice choose(struct arena *arena, const struct point *point, cons
 		const char *home = die_file(debug_info_of(image), die, DW_AT_decl_file);
 		if (file && !(home && source_path_matches(file, home)))
 			continue;
-		size_t rank = shared_scope_length(die_qualified_name(arena, die), function) * 4 +
+		size_t rank = shared_scope_length(die_qualified_name(arena, die), function) * IN_SCOPE +
 		              (home && home == own_file) * 2 + die_flag(die, DW_AT_external);
 		if (!choice.die || rank > choice.rank)
 			choice = (struct choice){ die, rank, false };
@@ -118,7 +135,7 @@ static die_list definitions_of(struct arena *arena, const die_list *all, Dwarf_D
 	die_list definitions = { 0 };
 	const char *name = die_qualified_name(arena, declaration);
 	FOR_EACH(die, all)
-		if (die_origin(die).addr == declaration->addr ||
+		if (die_origin(die).addr == declaration->addr || die_declaration(die).addr == declaration->addr ||
 		    (die_flag(declaration, DW_AT_external) && die_flag(die, DW_AT_external) &&
 		     same_text(name, die_qualified_name(arena, die))))
 			PUSH(arena, &definitions, *die);
@@ -133,11 +150,27 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 	struct global_query defined = { name, is_definition, MAX_CANDIDATES };
 	struct global_query declared = { name, is_variable_or_constant, MAX_CANDIDATES };
 	struct unit *unit = file ? NULL : home_unit(point);
+	Dwarf_Die meant, *declaration = NULL;
+	enum name_meaning meaning =
+		file || path_last(name) != name ? NAME_NOT_FOUND : name_look_up(point, name, &meant);
+	if (meaning == NAME_IN_NEAR_SCOPE || meaning == NAME_IN_NAMESPACE)
+		declaration = &meant;
+	if (declaration && has_value(declaration)) {
+		*found = true;
+		*object = object_of_definition(arena, image, declaration);
+		return NULL;
+	}
 	die_list candidates = unit ? globals_in_unit(arena, unit, &defined) : (die_list){ 0 };
 	die_list declarations = unit && !candidates.count ? globals_in_unit(arena, unit, &declared) : (die_list){ 0 };
-	Dwarf_Die *declaration = choose(arena, point, &declarations, NULL).die;
-	if (!candidates.count)
-		candidates = globals_anywhere(arena, debug_info_of(image), &defined);
+	declaration = declaration ? declaration : choose(arena, point, &declarations, NULL).die;
+	/* Failing one in scope, a variable of any namespace will do, but clang does not declare those of other units.
+	 */
+	if (declaration ? !definitions_of(arena, &candidates, declaration).count
+	                : choose(arena, point, &candidates, file).rank < IN_SCOPE) {
+		die_list others = globals_anywhere(arena, debug_info_of(image), &defined);
+		FOR_EACH(other, &others)
+			PUSH(arena, &candidates, *other);
+	}
 	if (declaration)
 		candidates = definitions_of(arena, &candidates, declaration);
 	struct choice choice = choose(arena, point, &candidates, file);

@@ -11,7 +11,8 @@ static unsigned count_calls(struct routine *routine, const char *name, unsigned 
 	unsigned count = 0;
 	FOR_EACH(instruction, &routine_code(routine)->instructions) {
 		const char *callee = callee_name(routine, instruction);
-		bool is_own = instruction->flow == FLOW_CALL && instruction->target == routine->entry;
+		bool is_own = instruction->flow == FLOW_CALL &&
+		              (instruction->target == routine->entry || !instruction->target);
 		count += (is_own || (callee && strstr(callee, name))) &&
 		         instance_at(routine, instruction->address) == &routine->self &&
 		         instance_line_at(&routine->self, instruction->address) == line;
@@ -22,17 +23,28 @@ static unsigned count_calls(struct routine *routine, const char *name, unsigned 
 	return count;
 }
 
-/* The last statement may have no code, so the end is the brace that is indented as the heading is. */
+/* The last statement may have no code, so the end is where the braces close. */
 static unsigned last_line(struct routine *routine, struct source_position heading)
 {
-	size_t indent = strspn(source_line(routine->image, heading.file, heading.line), " \t");
-	unsigned last = heading.line;
+	unsigned last = heading.line, depth = 0;
 	for (const char *text; (text = source_line(routine->image, heading.file, last)); last++) {
-		size_t own = strspn(text, " \t");
-		if (own <= indent && (text[own] == '}' || (last == heading.line && strchr(text, '}'))))
-			break;
+		for (; *text; text++) {
+			if (*text == ';' && !depth)
+				return last; /* a macro made the function */
+			depth += *text == '{';
+			if (*text == '}' && depth-- <= 1)
+				return last;
+		}
 	}
-	return last;
+	return heading.line;
+}
+
+static bool has_loop(const struct code *code)
+{
+	FOR_EACH(jump, &code->jumps)
+		if (jump->target <= jump->from->address)
+			return true;
+	return false;
 }
 
 static bool calls_itself(struct routine *routine)
@@ -70,9 +82,10 @@ unsigned recursion_made_a_loop(struct routine *routine)
 		return calls_itself(routine) ? first_line_if_in_loop(routine) : 0;
 	for (unsigned line = heading.line, last = last_line(routine, heading); line <= last; line++) {
 		const char *text = source_line(routine->image, heading.file, line);
-		unsigned written = text ? source_count_word(text, name, '(') : 0;
-		if (written > (line == heading.line) &&
-		    written - (line == heading.line) > count_calls(routine, name, line))
+		unsigned written = text ? source_count_calls(text, name) : 0;
+		if (written && line == heading.line)
+			written = strchr(text, '{') ? source_count_calls(strchr(text, '{'), name) : 0;
+		if (written && written > count_calls(routine, name, line) && has_loop(routine_code(routine)))
 			return line;
 	}
 	return 0;

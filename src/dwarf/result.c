@@ -6,6 +6,7 @@
 #include "dwarf/parameter.h"
 #include "dwarf/scope.h"
 #include "dwarf/types.h"
+#include "image/symbols.h"
 #include "value/value.h"
 
 static uint64_t registers_read_after(const struct call_site *site)
@@ -74,7 +75,10 @@ struct object routine_result(struct arena *arena, struct routine *routine)
 	result.location = routine->image->arch->place_result(arena, result.type);
 	if (result.type->kind == TYPE_VOID)
 		return result;
-	if (!is_returned_as_usual(arena, routine, result.type))
+	if (routine->symbol && starts_with(routine->symbol->name, "_ZTc"))
+		result.location = location_missing(arena, NOTE_UNREACHABLE
+		                                   ": a thunk has turned it into a pointer to a base class");
+	else if (!is_returned_as_usual(arena, routine, result.type))
 		result.location =
 			location_missing(arena, NOTE_UNREACHABLE ": the debug info does not say how it is returned");
 	else if (!routine_has_unseen_callers(routine) && !is_result_used(arena, routine, result.location))

@@ -62,10 +62,12 @@ static const char *linked_name(Dwarf_Die *die)
 static struct routine *intern(struct image *image, struct unit *unit, struct instance self)
 {
 	struct debug_info *info = debug_info_of(image);
-	/* Each unit that has a copy of an inline function may describe the one that was kept; folded functions differ
-	 * in name. */
+	/* Each unit that has a copy of an inline function may describe the one that was kept; folded ones differ in
+	 * name, or are static. */
 	const char *name = self.has_die ? linked_name(&self.die) : NULL;
-	uint64_t key[] = { self.entry, name ? hash_bytes(name, strlen(name)) : 0 };
+	bool is_static = name && !die_flag(&self.die, DW_AT_external);
+	uint64_t key[] = { self.entry, name ? hash_bytes(name, strlen(name)) : 0,
+		           is_static ? (uintptr_t)die_origin(&self.die).addr : 0 };
 	void **slot = cache_slot(info, &info->routines, key, sizeof(key));
 	if (*slot)
 		return *slot;
@@ -90,7 +92,7 @@ static bool is_sequence_of(struct unit *unit, const struct line_sequence *sequen
 	size_t count;
 	const struct symbol *symbols = symbols_at(unit->info->image, sequence->start, &count);
 	for (size_t i = 0; i < count; i++)
-		if (same_text(symbols[i].name, linked_name(die)))
+		if (die_is_of_symbol(die, symbols[i].name))
 			return count > 1;
 	struct source_position first = sequence->rows.items[0].position;
 	if (first.line - die_number(die, DW_AT_decl_line, UINT32_MAX) >= LONGEST_HEADING ||

@@ -4,6 +4,32 @@
 
 #include "image/source.h"
 
+/* Blanks them, so that columns stay. */
+static void blank_comments_and_strings(const string_list *lines)
+{
+	bool in_comment = false;
+	FOR_EACH(line, lines) {
+		char quote = 0;
+		for (char *at = (char *)*line; *at; at++) {
+			size_t blanks = in_comment || quote;
+			if (in_comment ? starts_with(at, "*/") : !quote && starts_with(at, "/*")) {
+				in_comment = !in_comment;
+				blanks = 2;
+			} else if (!blanks && starts_with(at, "//")) {
+				blanks = strlen(at);
+			} else if (quote && at[0] == '\\' && at[1]) {
+				blanks = 2;
+			} else if (quote && *at == quote) {
+				quote = 0;
+			} else if (!blanks && (*at == '"' || (*at == '\'' && strchr(at + 1, '\'')))) {
+				quote = *at;
+			}
+			memset(at, ' ', blanks);
+			at += blanks ? blanks - 1 : 0;
+		}
+	}
+}
+
 const char *source_line(struct image *image, const char *file, unsigned line)
 {
 	struct debug_info *info = debug_info_of(image);
@@ -12,6 +38,7 @@ const char *source_line(struct image *image, const char *file, unsigned line)
 	void **slot = cache_slot(info, &info->sources, file, strlen(file));
 	if (!*slot) {
 		string_list lines = source_at_hand(info->arena, image, file);
+		blank_comments_and_strings(&lines);
 		*slot = arena_copy(info->arena, &lines, sizeof(lines));
 	}
 	const string_list *lines = *slot;
@@ -54,33 +81,35 @@ static unsigned assignment_at(const char *line, const char *word, size_t length)
 	const char *last = before > line ? before - 1 : "", *last_two = before - line >= 2 ? before - 2 : "";
 	if (*last == '.' || starts_with(last_two, "->"))
 		return 0;
+	if (*after == '.') {
+		const char *end = after;
+		while (*end == '.' || is_in_word(*end))
+			end++;
+		end = skip_blanks(end);
+		return starts_with_step(last_two) || starts_with_step(end) || assignment_by(end) ? ASSIGNS_MEMBER : 0;
+	}
 	if (starts_with_step(last_two))
-		return *after == '.' || *after == '[' || starts_with(after, "->") ? 0 : ASSIGNS_STEP;
+		return *after == '[' || starts_with(after, "->") ? 0 : ASSIGNS_STEP;
 	if (starts_with_step(after))
 		return ASSIGNS_STEP;
 	return *last == '*' ? 0 : assignment_by(after);
 }
 
-/* From `at` on, before any comment; or NULL. */
+/* From `at` on; or NULL. */
 static const char *find_word(const char *line, const char *at, const char *word)
 {
 	size_t length = strlen(word);
-	const char *block = strstr(line, "/*"), *rest = strstr(line, "//");
-	for (; length && (at = strstr(at, word)); at += length) {
-		if ((rest && rest < at) || (block && block < at && !strstr(block, "*/")) ||
-		    starts_with(skip_blanks(line), "* "))
-			break;
+	for (; length && (at = strstr(at, word)); at += length)
 		if ((at == line || !is_in_word(at[-1])) && !is_in_word(at[length]))
 			return at;
-	}
 	return NULL;
 }
 
-unsigned source_count_word(const char *line, const char *word, char next)
+unsigned source_count_calls(const char *line, const char *word)
 {
 	unsigned count = 0;
 	for (const char *at = line; (at = find_word(line, at, word)); at += strlen(word))
-		count += !next || *skip_blanks(at + strlen(word)) == next;
+		count += *skip_blanks(at + strlen(word)) == '(' && (at == line || !strchr(".>:~", at[-1]));
 	return count;
 }
 
@@ -103,7 +132,7 @@ bool source_assigns_earlier_on_line(struct image *image, struct source_position 
 {
 	AUTO_FREE char *text = text_before(image, position);
 	char *end = text && name ? strrchr(text, ';') : NULL;
-	bool is_step_of_loop = end && source_count_word(text, "for", '(') && strchr(text, ';') != end;
+	bool is_step_of_loop = end && source_count_calls(text, "for") && strchr(text, ';') != end;
 	if (!end || is_step_of_loop)
 		return false;
 	end[1] = '\0';
@@ -130,8 +159,8 @@ bool source_is_conditional(struct image *image, struct source_position position)
 	int depth = 0;
 	for (const char *at = text; *at; at++)
 		depth += (*at == '(') - (*at == ')');
-	bool has_test = source_count_word(text, "if", '(') || source_count_word(text, "while", '(') ||
-	                source_count_word(text, "for", '(');
+	bool has_test =
+		source_count_calls(text, "if") || source_count_calls(text, "while") || source_count_calls(text, "for");
 	AUTO_FREE char *with_word = xprintf("%.*s", (int)(strlen(text) + strcspn(here, "(") + 1), line);
 	return (has_test && (depth <= 0 || strchr(text, ';'))) || strchr(text, '?') || strstr(text, "&&") ||
 	       strstr(text, "||") || has_macro_call(with_word);
@@ -155,7 +184,7 @@ bool source_opens_body(struct image *image, struct source_position heading, uint
 	for (unsigned number = heading.line; number <= line && line - heading.line < LONGEST_HEADING; number++) {
 		const char *text = source_line(image, heading.file, number), *brace = text ? strchr(text, '{') : NULL;
 		if (brace)
-			return number == line && (!*skip_blanks(brace + 1) || *skip_blanks(brace + 1) == '/');
+			return number == line && !*skip_blanks(brace + 1);
 	}
 	return false;
 }

@@ -9,15 +9,16 @@ enum {
 	ASSIGNS_COMPUTED = 2, /* n = f(); */
 	ASSIGNS_STEP = 4,     /* n++; n += 2; */
 	ASSIGNS_ANYTHING = ASSIGNS_LITERAL | ASSIGNS_COMPUTED | ASSIGNS_STEP,
+	ASSIGNS_MEMBER = 16, /* n.count++; */
 	ASSIGNS_UNKNOWN = 8, /* the source is not at hand */
 };
 
-/* NULL if the source is not at hand. */
+/* With blanks for its comments and strings; NULL if the source is not at hand. */
 const char *source_line(struct image *image, const char *file, unsigned line);
 /* How these lines of the instance's file assign to the variable itself. A macro can hide that. */
 unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last);
-/* How often the line has the word, followed by `next` unless that is NUL. */
-unsigned source_count_word(const char *line, const char *word, char next);
+/* How often the line has `word(`, other than as a member. */
+unsigned source_count_calls(const char *line, const char *word);
 /* Whether a statement before the position, on its line, assigns to the variable; but for a for loop's step. */
 bool source_assigns_earlier_on_line(struct image *image, struct source_position position, const char *name);
 /* Whether the line may start, and yet skip the position: if (verbose) printf(...) */

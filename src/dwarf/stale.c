@@ -163,7 +163,7 @@ static bool is_outdated_constant(struct arena *arena, const struct point *point,
 static bool is_loop_heading(const struct point *point, unsigned line)
 {
 	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
-	return text && (source_count_word(text, "for", '(') || source_count_word(text, "while", '('));
+	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
 }
 
 /*
@@ -225,10 +225,25 @@ static bool is_past_own_assignment(const struct point *point, Dwarf_Die *variabl
 	       source_assigns_earlier_on_line(routine->image, row->position, die_name(variable));
 }
 
+/* gcc 12 goes on giving the register in which a struct arrived, after a member has been changed elsewhere. */
+static bool misses_member_assignment(const struct point *point, Dwarf_Die *variable,
+                                     const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	bool is_as_it_came =
+		stated->location->kind == LOCATION_REGISTER && (!stated->is_listed || stated->from == routine->entry);
+	if (!is_as_it_came || !point->line || dwarf_tag(variable) != DW_TAG_formal_parameter)
+		return false;
+	unsigned declared = (unsigned)die_number(variable, DW_AT_decl_line, point->line);
+	return type_is_record(die_type(debug_info_of(routine->image), variable)) &&
+	       source_assignments(point->instance, die_name(variable), declared, point->line - 1) & ASSIGNS_MEMBER;
+}
+
 const char *location_staleness(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                const struct stated_location *stated, const struct location *location)
 {
-	if (!point->is_entry && stands_still_in_loop(point, variable, location))
+	if ((!point->is_entry && stands_still_in_loop(point, variable, location)) ||
+	    misses_member_assignment(point, variable, stated))
 		return NOTE_CONTRADICTED;
 	if (is_past_own_assignment(point, variable, location) ||
 	    (stated->is_listed && is_out_of_step(arena, point, variable, stated)))

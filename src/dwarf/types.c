@@ -223,6 +223,10 @@ static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, u
 		return target_of(info, die, depth);
 	case DW_TAG_atomic_type:
 		return convert_atomic(info, die, depth);
+	case DW_TAG_ptr_to_member_type: /* to data, it is an offset */
+		if (target_of(info, die, depth)->kind == TYPE_FUNCTION)
+			return &unknown_type;
+		return type_renamed(info->arena, type_integer(info->arena, 8, true), "pointer to member");
 	case DW_TAG_string_type:
 		return convert_string(info, die);
 	case DW_TAG_unspecified_type:

@@ -15,6 +15,7 @@
 #include "dwarf/stale.h"
 #include "dwarf/static_storage.h"
 #include "dwarf/types.h"
+#include "dwarf/wrappers.h"
 #include "image/symbols.h"
 
 static const struct expr *strip_entry(struct rewriter *rewriter, const struct expr *expr)
@@ -110,6 +111,8 @@ static const struct location *locate(struct arena *arena, const struct point *po
 	if (point->instance_unsure && (stated.is_listed || !is_static(stated.location) || variable->is_concrete))
 		return location_missing(arena,
 		                        NOTE_OPTIMIZED_OUT ": the debug info does not say which inlined copy this is");
+	if (!point->instance->parent && same_text(variable->name, "this") && routine_is_thunk(routine))
+		return location_missing(arena, NOTE_UNREACHABLE ": a thunk has only a pointer to a base class");
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not set yet");
 	if (variable->is_parameter && point->is_entry && point->instance->parent && stated.exists &&

@@ -1,5 +1,6 @@
 #include "dwarf/width.h"
 
+#include "dwarf/code.h"
 #include "dwarf/locate.h"
 #include "dwarf/scope.h"
 #include "dwarf/types.h"
@@ -154,6 +155,24 @@ static const struct expr *in_width_of_operands(struct arena *arena, const struct
 	return expr_rewrite(&narrower.rewriter, expr);
 }
 
+struct slot_narrower {
+	struct rewriter rewriter;
+	const struct code *code;
+};
+
+/* clang 19 loads a whole word for an operand that it spilled, though the slot is narrower. */
+static const struct expr *as_spilled(struct rewriter *rewriter, const struct expr *expr)
+{
+	if (expr->kind != EXPR_LOAD || expr->left->kind != EXPR_REGISTER)
+		return NULL;
+	unsigned widest = 0;
+	FOR_EACH(at, &((struct slot_narrower *)rewriter)->code->instructions)
+		if (at->writes_memory && at->memory_base == expr->left->number &&
+		    at->memory_offset == (int64_t)expr->number)
+			widest = MAX(widest, at->memory_size);
+	return widest && widest < expr->size ? expr_extend(rewriter->arena, expr, widest * 8, false) : NULL;
+}
+
 static const struct expr *if_same(struct arena *arena, const struct type *type, const struct expr *result,
                                   const struct expr *wide, const struct expr *narrow)
 {
@@ -185,6 +204,9 @@ const struct location *location_if_width_is_no_matter(struct arena *arena, const
 			  *result = wide;
 	if (by_gcc)
 		result = if_same(arena, type, result, wide, rewritten(arena, as_one_bit, wide));
+	struct slot_narrower narrower = { { arena, as_spilled }, routine_code(point->instance->routine) };
+	if (!by_gcc)
+		result = if_same(arena, type, result, wide, expr_rewrite(&narrower.rewriter, wide));
 	if (type->size <= 4)
 		result = if_same(arena, type, result, wide, rewritten(arena, as_32_bit, wide));
 	unsigned masked = narrowest_result(wide);

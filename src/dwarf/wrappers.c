@@ -93,3 +93,21 @@ bool instance_is_wrapper(const struct instance *instance)
 			return true;
 	return has_later_form_inlined(instance, mangled);
 }
+
+bool routine_is_thunk(const struct routine *routine)
+{
+	return routine->symbol && is_thunk(routine->symbol->name);
+}
+
+bool routine_has_copy_in_thunk(struct routine *routine)
+{
+	if (!routine->self.has_die || !routine->symbol || !routine->unit->by_gcc || !routine_is_optimised(routine) ||
+	    !die_number(&routine->self.die, DW_AT_virtuality, 0))
+		return false;
+	const char *own = routine->symbol->name + MIN(strlen(routine->symbol->name), strlen("_Z"));
+	FOR_EACH(symbol, &image_symbols(routine->image)->all)
+		if (is_thunk(symbol->name) && ends_with(symbol->name, own) &&
+		    !instance_is_wrapper(&routine_of_symbol(routine->image, symbol)->self))
+			return true;
+	return false;
+}

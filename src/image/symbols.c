@@ -49,7 +49,10 @@ static void add_symbol(struct image *image, struct symbol_table *table, const GE
 	unsigned type = GELF_ST_TYPE(raw->st_info);
 	if (type == STT_TLS && symbol.name && raw->st_shndx != SHN_UNDEF && raw->st_size)
 		PUSH(&image->arena, &table->thread_locals,
-		     { .address = raw->st_value, .size = raw->st_size, .name = symbol.name });
+		     { .address = raw->st_value,
+		       .size = raw->st_size,
+		       .name = symbol.name,
+		       .is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL });
 	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;

@@ -4,6 +4,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/global_variable.h"
+#include "dwarf/name_lookup.h"
 #include "dwarf/parameter.h"
 #include "dwarf/result.h"
 #include "dwarf/types.h"
@@ -95,31 +96,15 @@ static struct object object_of(struct names *names, const struct variable *varia
 	return object;
 }
 
-/* What `this` points to, in a method. */
-static bool find_own_object(struct names *names, struct object *object)
-{
-	const struct variable *self = scope_find(&names->variables, "this");
-	if (!self || !self->is_artificial)
-		return false;
-	struct object pointer = object_of(names, self);
-	if (pointer.type->kind == TYPE_POINTER)
-		*object = object_target(names->arena, pointer);
-	return pointer.type->kind == TYPE_POINTER;
-}
-
 static bool find_in_this(struct names *names, const char *name, struct object *object)
 {
-	struct object own;
-	return find_own_object(names, &own) && object_find_member(names->arena, own, name, object);
-}
-
-/* Within a method, the plain name of a static member is that of a global. */
-static const char *global_name_of(const struct names *names, const char *name)
-{
-	struct names scratch = *names;
-	struct object own;
-	const char *member = find_own_object(&scratch, &own) ? type_static_member(own.type, name) : NULL;
-	return member ? member : name;
+	const struct variable *self = scope_find(&names->variables, "this");
+	Dwarf_Die hiding;
+	if (!self || !self->is_artificial || name_look_up(&names->point, name, &hiding) == NAME_IN_NEAR_SCOPE)
+		return false;
+	struct object pointer = object_of(names, self);
+	return pointer.type->kind == TYPE_POINTER &&
+	       object_find_member(names->arena, object_target(names->arena, pointer), name, object);
 }
 
 static struct error *not_found(struct names *names, const char *name)
@@ -171,7 +156,7 @@ struct error *names_find(struct names *names, const char *name, const char *file
 		return NULL;
 	bool found;
 	const struct variable *out_of_scope = file ? NULL : scope_find(&names->variables, name);
-	TRY(global_object(names->arena, &names->point, global_name_of(names, name), file, object, &found));
+	TRY(global_object(names->arena, &names->point, name, file, object, &found));
 	if (!found && out_of_scope)
 		*object = object_of(names, out_of_scope);
 	return found || out_of_scope || btf_enumerator(names->image, name, object) ? NULL : not_found(names, name);

@@ -6,6 +6,7 @@
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/unit_filter.h"
+#include "dwarf/wrappers.h"
 #include "image/source.h"
 #include "probe/advice.h"
 
@@ -189,8 +190,11 @@ static void add_line(struct arena *arena, const struct line_set *set, const stru
 		if (twin)
 			note_folded(arena, place, *routine, twin);
 		FOR_EACH(point, &points) {
-			point->count_unsure |= !point_is_anchored(point, set->file, (unsigned)line);
-			if (is_copy_in(set, point->instance))
+			point->count_unsure |= !point_is_anchored(point, set->file, (unsigned)line) ||
+			                       routine_has_copy_in_thunk(*routine);
+			bool is_repeat =
+				(point->is_entry || routine_is_thunk(*routine)) && instance_is_wrapper(point->instance);
+			if (is_copy_in(set, point->instance) && !is_repeat)
 				PUSH(arena, spots,
 				     { *point, set->name ? set->name : instance_name(arena, point->instance), NULL });
 		}

@@ -3,7 +3,6 @@
 
 #include "base/notebook.h"
 #include "dwarf/wrappers.h"
-#include "image/symbols.h"
 #include "probe/advice.h"
 #include "probe/sites.h"
 
@@ -44,11 +43,10 @@ static struct error *check_returns(struct plan *plan, const struct probe *probe,
 static bool has_working_twin(const spot_list *spots, const struct attempt *attempts, const struct spot *spot)
 {
 	enum { MANY = 1000 }; /* then it is a glob, where skipping is what users expect */
-	const struct symbol *symbol = spot->point.instance->routine->symbol;
-	AUTO_FREE char *thunked = symbol ? thunk_method_name(symbol->name) : NULL;
+	bool is_thunk = routine_is_thunk(spot->point.instance->routine);
 	for (size_t i = 0; i < spots->count && spots->count < MANY; i++)
 		if (!attempts[i].error &&
-		    (thunked || instances_share_source(spots->items[i].point.instance, spot->point.instance)) &&
+		    (is_thunk || instances_share_source(spots->items[i].point.instance, spot->point.instance)) &&
 		    same_text(spots->items[i].func, spot->func))
 			return true;
 	return false;

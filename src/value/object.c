@@ -1,5 +1,6 @@
 /* Walking from an object to its members, elements and targets. */
 #include "value/location.h"
+#include "value/value.h"
 
 static const struct location *virtual_base(struct arena *arena, const struct location *record,
                                            const struct member *base)
@@ -29,6 +30,9 @@ bool object_find_member(struct arena *arena, struct object record, const char *n
 	*member = record;
 	for (size_t i = 0; i < path.count; i++)
 		*member = object_member(arena, *member, path.steps[i]);
+	if (path.is_ambiguous)
+		member->location =
+			location_missing(arena, NOTE_UNREACHABLE ": two bases have this name; write BASE.NAME");
 	return true;
 }
 

@@ -206,8 +206,11 @@ static const struct member *own_member(const struct type *type, const char *name
 /* A class hides the names of its bases, even of a virtual one that another path reaches first. */
 static void offer(struct lookup *lookup, const struct type *owner, const struct member *member)
 {
-	if (lookup->found_in && !derives_from(lookup, owner, lookup->found_in))
+	if (lookup->found_in && !derives_from(lookup, owner, lookup->found_in)) {
+		lookup->found.is_ambiguous |=
+			owner->body != lookup->found_in->body && !derives_from(lookup, lookup->found_in, owner);
 		return;
+	}
 	lookup->found = lookup->path;
 	lookup->found.steps[lookup->found.count++] = member;
 	lookup->found_in = owner;

@@ -101,6 +101,7 @@ enum { MEMBER_PATH_MAX = 16 };
 struct member_path {
 	const struct member *steps[MEMBER_PATH_MAX];
 	size_t count;
+	bool is_ambiguous; /* two bases have the name */
 };
 
 /* As C++ looks a name up, so the last step may be a static member. */

@@ -8,12 +8,13 @@ static const char script[] =
 	"Point.prototype.norm = function () { return Math.sqrt(this.x * this.x + this.y * this.y); };"
 	"var all = [], text = '';"
 	"for (var i = 0; i < 4; i++) all.push(new Point(7 - i, i * 1.5));"
-	"all.sort(function (a, b) { return a.norm() - b.norm(); });"
+	"all = all.filter(function (point) { return point.norm() > 6; });"
 	"text = JSON.stringify(JSON.parse(JSON.stringify(all)), null, 1).replace(/(\\d+)\\.\\d/g, '<$1>');"
 	"try { null.x; } catch (error) { text += error.name; } finally { text += (255).toString(16); }"
 	"switch (text.length % 3) { case 0: text = text.toUpperCase(); break; default: text = encodeURI(text); }"
 	"var bytes = new Uint8Array([3, 1, 2]), keys = Object.keys({ a: 1, b: [2] });"
-	"text.split('x').slice(1).concat(keys).join(bytes[1] << 2) + parseFloat('1.25e2') + Duktape.enc('base64', text);";
+	"text.split('x').slice(1).concat(keys).join(bytes[1] << 2) + parseFloat('1.25e2') + Duktape.enc('base64', "
+	"text);";
 
 static void *allocate(void *context, duk_size_t size)
 {
