@@ -408,6 +408,7 @@ endif
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
 unit_tests_SOURCES = \
+	tests/unit/arena_test.c \
 	tests/unit/capture.h \
 	tests/unit/config_test.c \
 	tests/unit/decode_test.c \

@@ -120,19 +120,38 @@ static struct error *resolve(struct recorder *recorder)
 		request->is_dry_run && request->invocation.plan.options.max_sites == DEFAULT_MAX_SITES;
 	request->invocation.plan.options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
 	struct plan *plan = &request->invocation.plan;
+	plan->options.is_for_ptrace = request->run.engine == ENGINE_PTRACE;
 	TRY(invocation_resolve(&request->invocation, recorder->loaded.count ? &recorder->loaded : NULL));
 	if (!plan->probes.count && !request->run.events.count && !request->run.sample_hz)
 		return error_new("there is nothing to record");
 	run_note_sources(&request->run, plan);
-	if (!request->is_dry_run)
+	if (!request->is_dry_run || plan->options.is_for_ptrace)
 		TRY(engine_choose(&request->run, plan, &recorder->run.engine_kind));
 	plan->options.is_for_ptrace = recorder->run.engine_kind == ENGINE_PTRACE;
 	return plan_place(plan);
 }
 
+static void print_breakpoints(struct plan *plan)
+{
+	note_step(&terminal_notes, NULL);
+	plan_note_gaps(plan);
+	SORT(&plan->sites, site_compare);
+	FOR_EACH(site, &plan->sites) {
+		bool is_repeat = site > plan->sites.items && site[-1]->address == (*site)->address &&
+		                 site_image(site[-1]) == site_image(*site);
+		if (!is_repeat)
+			result_line("breakpoint %s:0x%" PRIx64 " %s", site_image(*site)->path, (*site)->address,
+			            site_describe(&plan->arena, *site));
+	}
+}
+
 static struct error *print_definitions(struct recorder *recorder)
 {
 	struct plan *plan = &recorder->request.invocation.plan;
+	if (plan->options.is_for_ptrace) {
+		print_breakpoints(plan);
+		return NULL;
+	}
 	struct lowered lowered = plan_lower(plan, recorder->request.run.takes_stacks);
 	note_step(&terminal_notes, NULL);
 	plan_note_gaps(plan);

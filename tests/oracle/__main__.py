@@ -26,7 +26,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=1, help="picks the lines and the expressions")
     parser.add_argument("--engine", choices=["kernel", "ptrace"], default="ptrace")
     parser.add_argument("--gdb", action="store_true", help="ask gdb too")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in DIR, and use those that are there")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the builds in DIR, and reuse those there")
     parser.add_argument("--verbose", action="store_true", help="list each finding")
     return parser.parse_args()
 
@@ -72,7 +72,7 @@ class Survey:
 
     def add(self, label: str, question: Question, verdict: Verdict, ours: Answers, gdbs: Answers | None) -> None:
         self.tallies[question.kind, "probectl"][verdict] += 1
-        values, gdb_values = question.values_in(ours) or [], gdbs and question.values_in(gdbs)
+        values, gdb_values = question.values_in(ours) or [], question.values_in(gdbs) if gdbs else None
         second = judge(question.truth[:GDB_MOST_HITS], gdb_values)
         if gdbs:
             self.tallies[question.kind, "gdb"][second] += 1
@@ -108,6 +108,10 @@ def excuse(question: Question, verdict: Verdict, ours: Answers) -> Verdict:
     return Verdict.NOTED if verdict is Verdict.MISCOUNTED or is_reordered else verdict
 
 
+def ends_soon(subject: Subject, folder: Path) -> bool:
+    return run(["timeout", "0.05", *build(subject, "gcc", "O0", folder)], folder, allowed=(0, 124)).returncode == 0
+
+
 def main() -> int:
     options = parse_options()
     binary = shutil.which(os.environ.get("PROBECTL", "probectl"))
@@ -131,10 +135,6 @@ def main() -> int:
         return 2
     survey.report()
     return 0
-
-
-def ends_soon(subject: Subject, folder: Path) -> bool:
-    return run(["timeout", "0.05", *build(subject, "gcc", "O0", folder)], folder, allowed=(0, 124)).returncode == 0
 
 
 if __name__ == "__main__":

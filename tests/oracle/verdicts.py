@@ -54,7 +54,7 @@ def questions_of(places: Places, first: Answers, second: Answers) -> Iterator[Qu
 
 def is_same(got: Any, want: Any) -> bool:
     if isinstance(got, float) and want in ("nan", "inf", "-inf"):
-        return str(got) == want
+        return str(got) == str(want)
     if isinstance(got, float) and isinstance(want, (int, float)):
         return math.isclose(got, want, rel_tol=2 ** -23)  # gdb widens a float, which probectl prints as it is
     return bool(got == want)

@@ -160,6 +160,26 @@ def test_a_counter_that_openmp_never_counts_is_not_shown(tmp_path):
     assert record(tmp_path, "-e", "program.c:5 i", program).values("i") in ([0, 1, 2], [None] * 3)
 
 
+def test_a_pointer_that_is_tagged_as_the_users_is_fetched_as_one(tmp_path):
+    program = compile_source(tmp_path, """int put(char __attribute__((btf_type_tag("user"))) *theirs, char *ours)
+        { return *theirs + *ours; } int main(void) { return 0; }""", compiler="clang")
+    definition = probectl("add", "-n", "-x", program, "put theirs:string ours:string").stdout
+    assert re.search(r"theirs=\S+:ustring ours=\S+:string", definition)
+
+
+def test_only_the_kernel_engine_waits_for_a_float_to_reach_its_slot(tmp_path, engine):
+    program = compile_source(tmp_path, "int half(double x) { return x / 2; } int main(void) { return half(1.5); }")
+    (hit,) = record(tmp_path, "-g", "-e", "half x", program, engine=engine).hits()
+    assert (hit["args"], hit["stack"][0]["offset"] == 0) == ({"x": 1.5}, engine == "ptrace")
+
+
+def test_a_dry_run_is_for_the_engine_that_was_named(tmp_path):
+    program = compile_source(tmp_path, "int half(double x) { return x / 2; } int main(void) { return 0; }", "-O2")
+    result = probectl("record", "-n", "--engine", "ptrace", "-e", "half x", program)
+    assert re.fullmatch(r"breakpoint \S+:0x\w+ half\S*\n", result.stdout) and not result.said
+    assert "%xmm0" in probectl("record", "-n", "-e", "half x", program).stderr
+
+
 def shared_library(folder, name, source, *flags):
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
     return compile_source(folder, source, "-shared", "-fPIC", *flags, name=name)

@@ -11,7 +11,8 @@ static void *heap_resize(void *old, size_t size)
 {
 	static char *next;
 	if (!next)
-		next = mmap((void *)0x200000000000, HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		next = mmap((void *)0x200000000000, HEAP_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		            0);
 	char *block = next + HEAP_HEADER;
 	next = block + (size + HEAP_HEADER - 1) / HEAP_HEADER * HEAP_HEADER;
 	memcpy(block - HEAP_HEADER, &size, sizeof(size));

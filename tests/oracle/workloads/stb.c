@@ -48,7 +48,8 @@ int main(int argc, char **argv)
 	stb_compress_dxt_block(block, pixels, argc, STB_DXT_HIGHQUAL);
 
 	char text[200];
-	stbsp_snprintf(text, sizeof(text), "%'d %8.3f %e %g %#x %-6s|%c %a", argc * 1234567, 2.5, 1e-7, 0.25, 77, "ab", 'z', 1.5);
+	stbsp_snprintf(text, sizeof(text), "%'d %8.3f %e %g %#x %-6s|%c %a", argc * 1234567, 2.5, 1e-7, 0.25, 77, "ab",
+	               'z', 1.5);
 	stbrp_context packer;
 	static stbrp_node nodes[32];
 	static stbrp_rect rectangles[RECTANGLES];
