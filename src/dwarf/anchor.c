@@ -3,6 +3,7 @@
 #include "dwarf/calls.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
+#include "image/symbols.h"
 
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction)
 {
@@ -43,6 +44,8 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 	                   (routine->unit && unit_optimisation(routine->unit) == OPTIMISATION_FOR_DEBUGGING);
 	if (keeps_paths || (point->is_entry && !point->instance->parent))
 		return true;
+	if (source_repeats_line(point->instance, line))
+		return false; /* the optimiser may give both one piece of code */
 	const struct code *code = routine_code(routine);
 	unsigned statements = 0;
 	for (const struct instruction *at = code_at(code, point->address); at; at = code_next(code, at)) {
@@ -65,4 +68,19 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 			return false;
 	}
 	return false;
+}
+
+bool calls_may_be_dropped(struct routine *routine)
+{
+	if (!routine->self.has_die || !routine->symbol || routine->symbol->is_global ||
+	    routine->image->kind != IMAGE_PROGRAM || !routine_is_optimised(routine) ||
+	    routine->unit->language == LANGUAGE_GO)
+		return false;
+	FOR_EACH(at, &routine_code(routine)->instructions) {
+		bool leaves = instruction_jumps(at) && !at->is_switch && !code_at(routine_code(routine), at->target);
+		bool is_push = at->writes >> routine->image->arch->sp & 1 && at->flow == FLOW_NEXT;
+		if (leaves || (!is_push && instruction_has_effect(routine, at)))
+			return false;
+	}
+	return true;
 }

@@ -23,22 +23,6 @@ static unsigned count_calls(struct routine *routine, const char *name, unsigned 
 	return count;
 }
 
-/* The last statement may have no code, so the end is where the braces close. */
-static unsigned last_line(struct routine *routine, struct source_position heading)
-{
-	unsigned last = heading.line, depth = 0;
-	for (const char *text; (text = source_line(routine->image, heading.file, last)); last++) {
-		for (; *text; text++) {
-			if (*text == ';' && !depth)
-				return last; /* a macro made the function */
-			depth += *text == '{';
-			if (*text == '}' && depth-- <= 1)
-				return last;
-		}
-	}
-	return heading.line;
-}
-
 static bool has_loop(const struct code *code)
 {
 	FOR_EACH(jump, &code->jumps)
@@ -80,7 +64,10 @@ unsigned recursion_made_a_loop(struct routine *routine)
 		return 0;
 	if (!source_line(routine->image, heading.file, heading.line))
 		return calls_itself(routine) ? first_line_if_in_loop(routine) : 0;
-	for (unsigned line = heading.line, last = last_line(routine, heading); line <= last; line++) {
+	if (source_has_macro_call(source_line(routine->image, heading.file, heading.line)) &&
+	    !strstr(source_line(routine->image, heading.file, heading.line), name))
+		return 0; /* a macro made the function, so the lines below are not its own */
+	for (unsigned line = heading.line, last = source_body_end(routine->image, heading); line <= last; line++) {
 		const char *text = source_line(routine->image, heading.file, line);
 		unsigned written = text ? source_count_calls(text, name) : 0;
 		if (written && line == heading.line)

@@ -139,8 +139,7 @@ bool source_assigns_earlier_on_line(struct image *image, struct source_position 
 	return assignments_in(text, name) != 0;
 }
 
-/* Such as LOG(, which may hide anything. */
-static bool has_macro_call(const char *line)
+bool source_has_macro_call(const char *line)
 {
 	for (const char *at = line; *at; at++) {
 		size_t length = strspn(at, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789");
@@ -163,7 +162,7 @@ bool source_is_conditional(struct image *image, struct source_position position)
 		source_count_calls(text, "if") || source_count_calls(text, "while") || source_count_calls(text, "for");
 	AUTO_FREE char *with_word = xprintf("%.*s", (int)(strlen(text) + strcspn(here, "(") + 1), line);
 	return (has_test && (depth <= 0 || strchr(text, ';'))) || strchr(text, '?') || strstr(text, "&&") ||
-	       strstr(text, "||") || has_macro_call(with_word);
+	       strstr(text, "||") || source_has_macro_call(with_word);
 }
 
 unsigned source_assignments(const struct instance *instance, const char *name, unsigned first, unsigned last)
@@ -185,6 +184,33 @@ bool source_opens_body(struct image *image, struct source_position heading, uint
 		const char *text = source_line(image, heading.file, number), *brace = text ? strchr(text, '{') : NULL;
 		if (brace)
 			return number == line && !*skip_blanks(brace + 1);
+	}
+	return false;
+}
+
+unsigned source_body_end(struct image *image, struct source_position heading)
+{
+	unsigned last = heading.line, depth = 0;
+	for (const char *text; (text = source_line(image, heading.file, last)); last++) {
+		for (; *text; text++) {
+			depth += *text == '{';
+			if (*text == '}' && depth-- <= 1)
+				return last;
+		}
+	}
+	return heading.line;
+}
+
+bool source_repeats_line(const struct instance *instance, unsigned line)
+{
+	struct image *image = instance->routine->image;
+	struct source_position heading = instance_declared(instance);
+	const char *text = source_line(image, heading.file, line);
+	for (unsigned other = heading.line, end = text ? source_body_end(image, heading) : 0; other <= end && text;
+	     other++) {
+		const char *twin = other != line ? source_line(image, heading.file, other) : NULL;
+		if (twin && same_text(skip_blanks(twin), skip_blanks(text)))
+			return true;
 	}
 	return false;
 }

@@ -25,3 +25,9 @@ bool source_assigns_earlier_on_line(struct image *image, struct source_position 
 bool source_is_conditional(struct image *image, struct source_position position);
 /* Whether the line ends with the first brace below a function's heading. */
 bool source_opens_body(struct image *image, struct source_position heading, uint64_t line);
+/* Such as LOG(, which may hide anything. */
+bool source_has_macro_call(const char *line);
+/* The line on which a function's braces close. */
+unsigned source_body_end(struct image *image, struct source_position heading);
+/* Whether another line of the function reads the same. */
+bool source_repeats_line(const struct instance *instance, unsigned line);

@@ -143,18 +143,21 @@ static bool look_for_assignment(void *context, const struct instruction *instruc
 		return false;
 	unsigned assignments = assignments_by(search->point, search->variable, instruction->address);
 	bool is_own_line = instance_line_at(search->point->instance, instruction->address) == search->point->line;
+	bool is_computed = assignments == ASSIGNS_COMPUTED && instruction_has_effect(routine, instruction);
 	search->outlives_assignment =
-		assignments == ASSIGNS_COMPUTED && !is_own_line && instruction_has_effect(routine, instruction);
+		!is_own_line && (is_computed || (assignments == ASSIGNS_STEP && search->value->kind == EXPR_ENTRY));
 	return !(assignments & ASSIGNS_LITERAL);
 }
 
-/* Where LLVM drops the note of an assignment, the constant that came before goes on: n = 0; n = read(); */
-static bool is_outdated_constant(struct arena *arena, const struct point *point, Dwarf_Die *variable,
-                                 const struct location *location)
+/* Where a compiler drops the note of an assignment, a constant or an entry value from before it goes on: n = 0; n =
+ * read(); */
+static bool is_outdated(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                        const struct location *location)
 {
 	enum { FARTHEST = 2000 };
 	struct constant_search search = { arena, point, variable, location->expr, FARTHEST, false };
-	if (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT &&
+	if (location->kind == LOCATION_VALUE &&
+	    (location->expr->kind == EXPR_CONSTANT || location->expr->kind == EXPR_ENTRY) &&
 	    source_line(point->instance->routine->image, instance_declared(point->instance).file, 1))
 		code_walk_back(point->instance->routine, point->address, look_for_assignment, &search);
 	return search.outlives_assignment;
@@ -249,8 +252,7 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 	    (stated->is_listed && is_out_of_step(arena, point, variable, stated)))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
-		return is_noted_late(arena, point, variable, stated) ||
-		                       is_outdated_constant(arena, point, variable, location)
+		return is_noted_late(arena, point, variable, stated) || is_outdated(arena, point, variable, location)
 		               ? NOTE_CONTRADICTED
 		               : NULL;
 	if (is_lost_in_call(point, variable, location))

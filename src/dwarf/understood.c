@@ -52,7 +52,7 @@ static const unsigned harmless[] = {
 };
 
 static const struct {
-	unsigned tags[4];
+	unsigned tags[5];
 	unsigned attributes[8];
 } read_by_kind[] = {
 	{ { DW_TAG_base_type }, { DW_AT_encoding, DW_AT_byte_size, DW_AT_bit_size, DW_AT_endianity } },
@@ -71,7 +71,8 @@ static const struct {
 	{ { DW_TAG_subroutine_type },
 	  { DW_AT_prototyped, DW_AT_byte_size, DW_AT_calling_convention, DW_AT_object_pointer, DW_AT_reference,
 	    DW_AT_rvalue_reference, DW_AT_noreturn } },
-	{ { DW_TAG_variable, DW_TAG_formal_parameter, DW_TAG_enumerator, DW_TAG_template_value_parameter },
+	{ { DW_TAG_variable, DW_TAG_formal_parameter, DW_TAG_enumerator, DW_TAG_template_value_parameter,
+	    DW_TAG_dwarf_procedure },
 	  { DW_AT_location, DW_AT_const_value, DW_AT_GNU_locviews, DW_AT_variable_parameter, DW_AT_is_optional } },
 };
 

@@ -72,6 +72,10 @@ static bool may_assign(const struct point *point, const struct variable *variabl
 	Dwarf_Die die = variable->die;
 	if (marker->position.line <= die_number(&die, DW_AT_decl_line, 0) && !variable->is_parameter)
 		return true;
+	/* A macro may hide an assignment, and need not look like one. */
+	const char *text = source_line(point->instance->routine->image, marker->position.file, marker->position.line);
+	if (text && (point->is_entry ? source_has_macro_call(text) : strchr(text, '(') != NULL))
+		return true;
 	return source_assignments(point->instance, variable->name, marker->position.line, marker->position.line);
 }
 

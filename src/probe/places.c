@@ -1,6 +1,7 @@
 #include "probe/places.h"
 
 #include "base/notebook.h"
+#include "dwarf/anchor.h"
 #include "dwarf/die.h"
 #include "dwarf/folding.h"
 #include "dwarf/recursion.h"
@@ -108,6 +109,31 @@ static const char *describe_inlining(struct arena *arena, const struct place *pl
 	                    without_code ? arena_printf(arena, ", %zu with no code and so no hits", without_code) : "");
 }
 
+/* Looking for a folded twin is too slow for each function of a large glob. */
+static void note_doubts_of_copy(struct arena *arena, const struct place *place, const struct function_copy *copy,
+                                bool looks_for_twin)
+{
+	const struct notes *notes = copy->instance->routine->image->set->notes;
+	if (!copy->instance->parent && calls_may_be_dropped(copy->instance->routine))
+		note_about(notes, NOTE_FOR_RECORDING, copy->name,
+		           ": the count may be off, as it has no side effect, so the optimiser may have dropped calls; "
+		           "probe a caller%s",
+		           advice_to_rebuild(arena, copy->instance->routine, REBUILD_LESS_OPTIMISED));
+	unsigned loop = copy->instance->parent ? 0 : recursion_made_a_loop(copy->instance->routine);
+	if (loop)
+		note_about(notes, NOTE_FOR_RECORDING, arena_printf(arena, "%s (line %u)", copy->name, loop),
+		           ": the count may be off, as a recursive call seems to have become a loop, which is "
+		           "no call; probe a line of it%s",
+		           advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_TAIL_CALLS));
+	const char *twin = copy->folded_with;
+	if (!twin && looks_for_twin)
+		twin = routine_folded_with(copy->instance->routine);
+	if (twin && same_text(twin, copy->name) && !same_text(twin, instance_name(arena, copy->instance)))
+		twin = instance_name(arena, copy->instance);
+	if (twin)
+		note_folded(arena, place, copy->instance->routine, twin);
+}
+
 static void add_entries(struct arena *arena, const struct place *place, const copy_list *copies, spot_list *spots)
 {
 	enum { FEW = 16 };
@@ -127,19 +153,7 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 				bypass_siblings(arena, copy, copies, point);
 			PUSH(arena, spots, { *point, copy->name, NULL });
 		}
-		unsigned loop = copy->instance->parent ? 0 : recursion_made_a_loop(copy->instance->routine);
-		if (loop)
-			note_about(notes, NOTE_FOR_RECORDING, arena_printf(arena, "%s (line %u)", copy->name, loop),
-			           ": the count may be off, as a recursive call seems to have become a loop, which is "
-			           "no call; probe a line of it%s",
-			           advice_to_rebuild(arena, copy->instance->routine, REBUILD_NO_TAIL_CALLS));
-		const char *twin = copy->folded_with;
-		if (!twin && copies->count <= FEW)
-			twin = routine_folded_with(copy->instance->routine);
-		if (twin && same_text(twin, copy->name) && !same_text(twin, instance_name(arena, copy->instance)))
-			twin = instance_name(arena, copy->instance);
-		if (twin)
-			note_folded(arena, place, copy->instance->routine, twin);
+		note_doubts_of_copy(arena, place, copy, copies->count <= FEW);
 	}
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,

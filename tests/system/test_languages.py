@@ -100,6 +100,24 @@ def test_a_line_whose_test_left_the_loop_is_counted_or_noted(tmp_path, compiler)
     assert len(recording.hits()) == 50 or "count may be off" in recording.notes
 
 
+def test_a_call_without_effect_and_a_repeated_statement_are_counted_or_noted(tmp_path):
+    program = compile_source(tmp_path, """int state; volatile int sink;
+        static __attribute__((noinline)) int square(int n) { return n * n; }
+        __attribute__((noinline)) void step(int n) {
+            if (n > 1) {
+                sink = 1;
+                state = 7;
+            } else {
+                sink = square(n) + square(n);
+                state = 7;
+            }
+        }
+        int main(int argc, char **argv) { step(argc); step(argc + 1); }""", "-Os")
+    for place, runs in ("square", 2), ("program.c:6", 1), ("program.c:9", 1):
+        recording = record(tmp_path, "-e", place, program, status=None)
+        assert len(recording.hits()) == runs or re.search("count may be off|has no code of its own", recording.stderr)
+
+
 def test_a_call_that_stays_a_call_has_no_note(tmp_path):
     program = compile_source(tmp_path, COUNTS, "-O2", "-fno-optimize-sibling-calls")
     recording = record(tmp_path, "-e", "descend", program)
