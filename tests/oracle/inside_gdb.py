@@ -88,6 +88,16 @@ def set_breakpoint(place: str) -> Any:
     return breakpoint_
 
 
+def select_frame(place: str) -> bool:
+    """Where inlined functions begin together, gdb stops in one of them, whose variables are not the others'."""
+    frame = gdb.newest_frame()
+    is_line = place.rpartition(":")[2].isdigit()
+    while not is_line and frame.name() != place and frame.type() == gdb.INLINE_FRAME:
+        frame = frame.older()
+    frame.select()
+    return is_line or bool(frame.name() == place)
+
+
 def record(task: dict[str, Any]) -> dict[str, list[list[Any]]]:
     """The first hits of each place that takes a breakpoint."""
     hits: dict[str, list[list[Any]]] = {}
@@ -103,7 +113,8 @@ def record(task: dict[str, Any]) -> dict[str, list[list[Any]]]:
         while stopped_at:
             breakpoint_ = stopped_at.pop()
             place = places[breakpoint_.number]
-            hits[place].append([evaluate(expression) for expression in task["places"][place]])
+            is_there = select_frame(place)
+            hits[place].append([evaluate(expression) if is_there else None for expression in task["places"][place]])
             breakpoint_.enabled = len(hits[place]) < task["most_hits"]
         gdb.execute("continue", to_string=True)
     return hits
