@@ -117,6 +117,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/line_program.h \
 	src/dwarf/locate.c \
 	src/dwarf/locate.h \
+	src/dwarf/lost_calls.c \
+	src/dwarf/lost_calls.h \
 	src/dwarf/marker.c \
 	src/dwarf/marker.h \
 	src/dwarf/name_lookup.c \

@@ -3,7 +3,6 @@
 #include "dwarf/calls.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
-#include "image/symbols.h"
 
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction)
 {
@@ -68,19 +67,4 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 			return false;
 	}
 	return false;
-}
-
-bool calls_may_be_dropped(struct routine *routine)
-{
-	if (!routine->self.has_die || !routine->symbol || routine->symbol->is_global ||
-	    routine->image->kind != IMAGE_PROGRAM || !routine_is_optimised(routine) ||
-	    routine->unit->language == LANGUAGE_GO)
-		return false;
-	FOR_EACH(at, &routine_code(routine)->instructions) {
-		bool leaves = instruction_jumps(at) && !at->is_switch && !code_at(routine_code(routine), at->target);
-		bool is_push = at->writes >> routine->image->arch->sp & 1 && at->flow == FLOW_NEXT;
-		if (leaves || (!is_push && instruction_has_effect(routine, at)))
-			return false;
-	}
-	return true;
 }

@@ -10,7 +10,5 @@
 
 /* For a point of `line` in `file`. Unoptimised code always is. */
 bool point_is_anchored(const struct point *point, const char *file, unsigned line);
-/* Whether the compiler sees its callers and that it has no effect, and so may drop a call or work the result out. */
-bool calls_may_be_dropped(struct routine *routine);
 /* A call, or a store that is no spill. */
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction);

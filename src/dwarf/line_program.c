@@ -69,9 +69,8 @@ static void add_row(struct line_machine *machine)
 {
 	struct line_sequence *sequence = &machine->sequence;
 	struct row *row = &machine->row;
-	const struct row *last = sequence->rows.count ? &sequence->rows.items[sequence->rows.count - 1] : NULL;
 	row->position.file = current_path(machine);
-	if (!last || last->address <= row->address)
+	if (sequence->rows.count == 0 || sequence->rows.items[sequence->rows.count - 1].address <= row->address)
 		PUSH(machine->unit->info->arena, &sequence->rows, *row);
 	row->ends_prologue = false;
 }

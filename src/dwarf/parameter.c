@@ -303,7 +303,8 @@ static const struct location *without_early_assignment(struct arena *arena, stru
 		whole = whole->left;
 	struct point entry = point_at_address(routine, routine->entry);
 	Dwarf_Die die = parameter->die;
-	return (!whole || whole->kind != EXPR_OPERATION) && !parameter_is_assigned_early(&entry, &die) ? stated : NULL;
+	return (!whole || whole->kind != EXPR_OPERATION) && !parameter_is_assigned_early(&entry, &die, stated) ? stated
+	                                                                                                       : NULL;
 }
 
 /* LLVM names a slot among the caller's arguments only from the end of the prologue. An assignment would share it. */

@@ -104,7 +104,7 @@ static bool look_for_clobber(void *context, const struct instruction *instructio
 
 /*
  * gcc follows a struct less carefully than a number: it may leave one in a register that is used for something
- * else, or put it back there where paths join.
+ * else, or put a parameter back there where paths join. A local's members are often loaded before they are noted.
  */
 static const struct location *without_overwritten(struct check *check, const struct location *location)
 {
@@ -117,12 +117,13 @@ static const struct location *without_overwritten(struct check *check, const str
 		return pieces.count ? location_pieces(check->arena, pieces) : location;
 	check->number = location->number;
 	check->is_contradicted = false;
+	bool is_parameter = dwarf_tag(check->variable) == DW_TAG_formal_parameter;
 	for (size_t i = COUNT_UP_TO(&code->instructions, check->stated_from - 1);
 	     i < COUNT_UP_TO(&code->instructions, check->point->address - 1); i++)
 		check->is_contradicted |= code->instructions.items[i].writes >> check->number & 1;
 	for (size_t i = COUNT_UP_TO(&code->instructions, check->stated_from - 1);
 	     i < COUNT_UP_TO(&code->instructions, check->point->address); i++)
-		if (code_jumps_to(code, code->instructions.items[i].address).count)
+		if (is_parameter && code_jumps_to(code, code->instructions.items[i].address).count)
 			code_walk_back(routine, code->instructions.items[i].address, look_for_clobber, check);
 	return check->is_contradicted ? location_missing(check->arena, NOTE_CONTRADICTED) : location;
 }

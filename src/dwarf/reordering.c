@@ -5,8 +5,7 @@
  *                              the marker of line 11
  *     mov  %edi,issued(%rip)   line 10, so at line 11 `issued` is in %edi and not yet in memory
  *
- * Only the straight run of code around the point is looked at.
- * Stores that were removed, or moved out of a loop,
+ * Only the straight run of code around the point is looked at. Stores that were removed, or moved out of a loop,
  * leave no trace.
  */
 #include "dwarf/reordering.h"

@@ -201,6 +201,25 @@ unsigned source_body_end(struct image *image, struct source_position heading)
 	return heading.line;
 }
 
+static size_t length_without_blanks(const char *text)
+{
+	size_t length = strlen(text);
+	while (length && isspace((unsigned char)text[length - 1]))
+		length--;
+	return length;
+}
+
+/* As `case 0: return f(x);` does with `return f(x);`. */
+static bool ends_with_statement(const char *line, const char *statement)
+{
+	line = skip_blanks(line);
+	statement = skip_blanks(statement);
+	size_t length = length_without_blanks(statement), whole = length_without_blanks(line);
+	if (length > whole || memcmp(line + whole - length, statement, length) != 0)
+		return false;
+	return length == whole || (strpbrk(statement, "(=") && isblank((unsigned char)line[whole - length - 1]));
+}
+
 bool source_repeats_line(const struct instance *instance, unsigned line)
 {
 	struct image *image = instance->routine->image;
@@ -209,7 +228,7 @@ bool source_repeats_line(const struct instance *instance, unsigned line)
 	for (unsigned other = heading.line, end = text ? source_body_end(image, heading) : 0; other <= end && text;
 	     other++) {
 		const char *twin = other != line ? source_line(image, heading.file, other) : NULL;
-		if (twin && same_text(skip_blanks(twin), skip_blanks(text)))
+		if (twin && (ends_with_statement(twin, text) || ends_with_statement(text, twin)))
 			return true;
 	}
 	return false;

@@ -29,5 +29,5 @@ bool source_opens_body(struct image *image, struct source_position heading, uint
 bool source_has_macro_call(const char *line);
 /* The line on which a function's braces close. */
 unsigned source_body_end(struct image *image, struct source_position heading);
-/* Whether another line of the function reads the same. */
+/* Whether another line of the function ends with the same statement. */
 bool source_repeats_line(const struct instance *instance, unsigned line);

@@ -101,6 +101,13 @@ static bool is_constant(const struct location *location)
 	       (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
 }
 
+/* A constant, or a number that follows from entry values. */
+static bool is_fixed_for_call(const struct location *location)
+{
+	return is_constant(location) || (location->kind == LOCATION_VALUE && !location_registers(location) &&
+	                                 !expr_contains(location->expr, EXPR_LOAD));
+}
+
 /* gcc 12 may describe a loop's counter as its first value, or as a slot that is written only after the loop. */
 static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable, const struct location *location)
 {
@@ -108,16 +115,21 @@ static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable,
 	const struct code *code = routine_code(routine);
 	bool is_slot = location->kind == LOCATION_MEMORY &&
 	               expr_registers(location->expr) == UINT64_C(1) << routine->image->arch->sp;
-	const struct jump *loop = is_constant(location) || is_slot ? code_loop_around(code, point->address) : NULL;
+	const struct jump *loop =
+		is_fixed_for_call(location) || is_slot ? code_loop_around(code, point->address) : NULL;
 	unsigned assignments = 0, declared = (unsigned)die_number(variable, DW_AT_decl_line, 0);
+	unsigned top = point->line;
 	for (const struct instruction *at = loop ? code_at(code, loop->target) : NULL; at && at <= loop->from; at++) {
+		unsigned line = instance_line_at(point->instance, at->address);
 		if ((is_slot && (at->flow == FLOW_CALL || instruction_writes_slot(point, at, location->expr))) ||
-		    !ranges_contain(&point->instance->ranges, loop->from->address) ||
-		    instance_line_at(point->instance, at->address) == declared)
+		    !ranges_contain(&point->instance->ranges, loop->from->address) || line == declared)
 			return false;
 		assignments |= assignments_by(point, variable, at->address);
+		top = line > declared ? MIN(top, line) : top;
 	}
-	return assignments == ASSIGNS_STEP;
+	/* A statement that starts it anew in each turn may have left no code. */
+	return assignments == ASSIGNS_STEP &&
+	       !(source_assignments(point->instance, die_name(variable), top + 1, point->line - 1) & ASSIGNS_LITERAL);
 }
 
 struct constant_search {
@@ -149,8 +161,7 @@ static bool look_for_assignment(void *context, const struct instruction *instruc
 	return !(assignments & ASSIGNS_LITERAL);
 }
 
-/* Where a compiler drops the note of an assignment, a constant or an entry value from before it goes on: n = 0; n =
- * read(); */
+/* Where a compiler drops the note of `n = read()`, a constant or an entry value from before it goes on. */
 static bool is_outdated(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                         const struct location *location)
 {
@@ -163,10 +174,58 @@ static bool is_outdated(struct arena *arena, const struct point *point, Dwarf_Di
 	return search.outlives_assignment;
 }
 
+static bool is_bypassed(const struct point *point, const struct jump *jump)
+{
+	FOR_EACH(bypass, &point->bypasses)
+		if (bypass->by_jump && bypass->from == jump->from)
+			return true;
+	return false;
+}
+
+static const struct expr *first_byte_at(struct arena *arena, struct routine *routine, Dwarf_Die *variable,
+                                        uint64_t address)
+{
+	return location_read(arena,
+	                     locate_stated(arena, routine->image, routine, variable, address, VIEW_LAST).location, 8);
+}
+
+/* The debug info does not say which views of an address are before its label, and so not for what jumps there. */
+static bool is_for_other_way_in(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	if (!stated->ends_before_instruction || stated->from >= point->address)
+		return false;
+	const struct expr *next = first_byte_at(arena, routine, variable, point->address);
+	if (next->kind == EXPR_MISSING || expr_equal(next, location_read(arena, stated->location, 8)))
+		return false;
+	jump_span jumps = code_jumps_to(routine_code(routine), point->address);
+	FOR_EACH(jump, &jumps)
+		if (!is_bypassed(point, jump) &&
+		    expr_equal(first_byte_at(arena, routine, variable, jump->from->address), next))
+			return true;
+	return false;
+}
+
 static bool is_loop_heading(const struct point *point, unsigned line)
 {
 	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
 	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
+}
+
+/* `size -= got` and the loop's test of `size` become one instruction, which is on the line of the test. */
+static bool is_changed_by_first_instruction(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                            const struct location *location)
+{
+	struct routine *routine = point->instance->routine;
+	const struct instruction *here = code_at(routine_code(routine), point->address);
+	if (!here || point->view != VIEW_LAST || location->kind != LOCATION_REGISTER || here->flow != FLOW_NEXT ||
+	    !((here->writes & here->reads) >> location->number & 1) || !is_loop_heading(point, point->line))
+		return false;
+	const struct location *after =
+		locate_stated(arena, routine->image, routine, variable, instruction_end(here), VIEW_LAST).location;
+	return after->kind == LOCATION_REGISTER && after->number == location->number &&
+	       !source_assignments(point->instance, die_name(variable), point->line, point->line);
 }
 
 /*
@@ -208,8 +267,11 @@ static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf
 	}
 	/* What LLVM computes from other values is noted as soon as those exist. */
 	bool is_computed = stated->location->kind == LOCATION_VALUE && registers && stated->from > start->address;
+	const char *name = die_name(variable);
+	unsigned noted_after = instance_line_at(point->instance, stated->from - 1);
+	bool was_due = source_assignments(point->instance, name, MIN(noted_after, point->line), point->line - 1);
 	return is_computed &&
-	       source_assignments(point->instance, die_name(variable), point->line + 1, last_line) & ASSIGNS_STEP;
+	       source_assignments(point->instance, name, point->line + was_due, last_line) & ASSIGNS_STEP;
 }
 
 /* The first statement of `for (i = 0; i < n; i++)` may leave no code, and its marker may be gone or come too late. */
@@ -249,20 +311,23 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 	    misses_member_assignment(point, variable, stated))
 		return NOTE_CONTRADICTED;
 	if (is_past_own_assignment(point, variable, location) ||
-	    (stated->is_listed && is_out_of_step(arena, point, variable, stated)))
+	    (stated->is_listed && (is_out_of_step(arena, point, variable, stated) ||
+	                           is_changed_by_first_instruction(arena, point, variable, location))))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
-		return is_noted_late(arena, point, variable, stated) || is_outdated(arena, point, variable, location)
+		return is_noted_late(arena, point, variable, stated) ||
+		                       is_for_other_way_in(arena, point, variable, stated) ||
+		                       is_outdated(arena, point, variable, location)
 		               ? NOTE_CONTRADICTED
 		               : NULL;
 	if (is_lost_in_call(point, variable, location))
 		return NOTE_CONTRADICTED;
-	return misses_a_store(arena, point, variable, location) ? NOTE_OPTIMIZED_OUT
-	               ": its last value may never be stored"
-	                                                        : NULL;
+	if (misses_a_store(arena, point, variable, location))
+		return NOTE_OPTIMIZED_OUT ": its last value may never be stored";
+	return NULL;
 }
 
-bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter)
+bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter, const struct location *stated)
 {
 	const struct instance *instance = entry->instance;
 	struct routine *routine = instance->routine;
@@ -273,5 +338,8 @@ bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter
 	for (; at && first <= heading + !instance->parent; at = code_next(routine_code(routine), at))
 		first = ranges_contain(&instance->ranges, at->address) ? instance_line_at(instance, at->address) : 0;
 	unsigned declared = (unsigned)die_number(parameter, DW_AT_decl_line, heading);
-	return first && source_assignments(instance, die_name(parameter), declared + 1, first - 1) & ASSIGNS_ANYTHING;
+	/* What LLVM computes from other values is noted as soon as those exist: while (length--). */
+	bool is_computed = stated->kind == LOCATION_VALUE && stated->expr->kind == EXPR_OPERATION;
+	return first &&
+	       source_assignments(instance, die_name(parameter), declared + 1, first - !is_computed) & ASSIGNS_ANYTHING;
 }

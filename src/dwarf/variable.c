@@ -120,7 +120,7 @@ static const struct location *locate(struct arena *arena, const struct point *po
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT ": it is not set yet");
 	if (variable->is_parameter && point->is_entry && point->instance->parent && stated.exists &&
-	    parameter_is_assigned_early(point, &die))
+	    parameter_is_assigned_early(point, &die, stated.location))
 		return location_missing(arena, NOTE_OPTIMIZED_OUT
 		                        ": the debug info has only the value that it is given later");
 	if (variable->is_parameter && argument_may_be_unfilled(arena, point, &die, &stated))

@@ -1,9 +1,9 @@
 #include "probe/places.h"
 
 #include "base/notebook.h"
-#include "dwarf/anchor.h"
 #include "dwarf/die.h"
 #include "dwarf/folding.h"
+#include "dwarf/lost_calls.h"
 #include "dwarf/recursion.h"
 #include "image/debug_file.h"
 #include "image/symbols.h"
@@ -155,6 +155,13 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 		}
 		note_doubts_of_copy(arena, place, copy, copies->count <= FEW);
 	}
+	struct routine *first = copies->items[0].instance->routine;
+	if (!host && copies->count == 1 && is_inlined_without_trace(first))
+		note_about(
+			notes, NOTE_FOR_RECORDING, place->text,
+			": the count may be off, as calls from its own file seem to have been inlined without a trace; "
+			"probe a caller%s",
+			advice_to_rebuild(arena, first, REBUILD_NO_INLINING));
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,
 		           describe_inlining(arena, place, MAX(optimised, without_code), without_code),

@@ -118,6 +118,34 @@ def test_a_call_without_effect_and_a_repeated_statement_are_counted_or_noted(tmp
         assert len(recording.hits()) == runs or re.search("count may be off|has no code of its own", recording.stderr)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_exported_function_inlined_without_a_trace_is_counted_or_noted(tmp_path, compiler):
+    program = compile_source(tmp_path, """volatile long sink;
+        int is_error(unsigned long code) { return code > -20UL; }
+        int main(int argc, char **argv) {
+            sink = is_error(argc & 7);
+        }""", "-O2", compiler=compiler)
+    recording = record(tmp_path, "-e", "is_error", program)
+    assert len(recording.hits()) == 1 or re.search("count may be off|not counted exactly", recording.notes)
+
+
+def test_a_statement_that_ends_another_line_too_is_counted_or_noted(tmp_path):
+    program = compile_source(tmp_path, """volatile int sink;
+        __attribute__((noipa)) int finish(int n) { return sink = n; }
+        __attribute__((noipa)) int step(int kind, int n) {
+            switch (kind) {
+            case 1: sink = 1; n *= 3;
+                    return finish(n);  /* first */
+            case 2: sink = 2; n *= 3;
+            case 0: return finish(n);
+            }
+            __builtin_unreachable();
+        }
+        int main(int argc, char **argv) { step(1, argc); step(0, argc); }""", "-Os")
+    recording = record(tmp_path, "-e", "program.c:8", program)
+    assert len(recording.hits()) == 1 or "count may be off" in recording.notes
+
+
 def test_a_call_that_stays_a_call_has_no_note(tmp_path):
     program = compile_source(tmp_path, COUNTS, "-O2", "-fno-optimize-sibling-calls")
     recording = record(tmp_path, "-e", "descend", program)

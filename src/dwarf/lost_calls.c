@@ -1,0 +1,64 @@
+#include "dwarf/lost_calls.h"
+
+#include "dwarf/anchor.h"
+#include "dwarf/calls.h"
+#include "dwarf/die.h"
+#include "dwarf/source_text.h"
+#include "image/symbols.h"
+
+bool calls_may_be_dropped(struct routine *routine)
+{
+	if (!routine->self.has_die || !routine->symbol || routine->symbol->is_global ||
+	    routine->image->kind != IMAGE_PROGRAM || !routine_is_optimised(routine) ||
+	    routine->unit->language == LANGUAGE_GO)
+		return false;
+	FOR_EACH(at, &routine_code(routine)->instructions) {
+		bool leaves = instruction_jumps(at) && !at->is_switch && !code_at(routine_code(routine), at->target);
+		bool is_push = at->writes >> routine->image->arch->sp & 1 && at->flow == FLOW_NEXT;
+		if (leaves || (!is_push && instruction_has_effect(routine, at)))
+			return false;
+	}
+	return true;
+}
+
+static bool is_small_leaf(const struct code *code)
+{
+	enum { MOST_INSTRUCTIONS = 16 };
+	FOR_EACH(at, &code->instructions)
+		if (at->flow == FLOW_CALL)
+			return false;
+	return code->instructions.count <= MOST_INSTRUCTIONS;
+}
+
+static bool has_call_in_own_unit(struct routine *routine)
+{
+	enum { MOST_CALLERS = 64 };
+	AUTO_ARENA struct arena scratch = { 0 };
+	call_site_list calls = routine_callers(&scratch, routine, MOST_CALLERS);
+	FOR_EACH(call, &calls)
+		if (call->caller->unit == routine->unit)
+			return true;
+	return calls.count == MOST_CALLERS;
+}
+
+/* A statement is indented, and a declaration is not. */
+static bool is_called_in_own_file(struct routine *routine)
+{
+	struct source_position heading = instance_declared(&routine->self);
+	const char *name = die_name(&routine->self.die), *text;
+	for (unsigned line = 1; name && (text = source_line(routine->image, heading.file, line)); line++)
+		if (line != heading.line && (*text == ' ' || *text == '\t') && source_count_calls(text, name))
+			return true;
+	return false;
+}
+
+/* A copy has no DIE once its code is folded into the caller's. gcc still says that there was one; LLVM does not. */
+bool is_inlined_without_trace(struct routine *routine)
+{
+	if (!routine->self.has_die || !routine->symbol || !routine->symbol->is_global || !routine_is_optimised(routine))
+		return false;
+	if (routine->unit->by_gcc)
+		return die_number(&routine->self.die, DW_AT_inline, DW_INL_not_inlined) & DW_INL_inlined;
+	return routine->unit->language == LANGUAGE_C && is_small_leaf(routine_code(routine)) &&
+	       is_called_in_own_file(routine) && !has_call_in_own_unit(routine);
+}
