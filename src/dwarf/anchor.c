@@ -43,6 +43,8 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 	                   (routine->unit && unit_optimisation(routine->unit) == OPTIMISATION_FOR_DEBUGGING);
 	if (keeps_paths || (point->is_entry && !point->instance->parent))
 		return true;
+	if (point->bypasses.count)
+		return false; /* then some of its effects have no hit */
 	if (source_repeats_line(point->instance, line))
 		return false; /* the optimiser may give both one piece of code */
 	const struct code *code = routine_code(routine);
@@ -52,15 +54,14 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 		bool is_own = row && row->position.file == file && row->position.line == line;
 		if (at->address != point->address && code_jumps_to(code, at->address).count)
 			return false;
-		/* A second statement with no branch before it: the line's test, or its whole loop, was decided
-		 * elsewhere. */
+		/* A second statement with no branch before it: the line's test or loop was decided elsewhere. */
 		statements += count_markers(point, at, row, line);
 		if (statements > 1)
 			return false;
 		bool is_tail_call = at->flow == FLOW_JUMP && at->target && !code_at(code, at->target);
 		bool is_store = at->flow == FLOW_NEXT;
 		if (is_own && (is_tail_call || instruction_has_effect(routine, at)) &&
-		    (!is_store || routine_rows(routine)->marks_statements))
+		    (!is_store || point->view != VIEW_LAST))
 			return !may_stand_for_many(routine, at, file, line) &&
 			       !source_is_conditional(routine->image, row->position);
 		if (at->flow != FLOW_NEXT && at->flow != FLOW_CALL)

@@ -108,9 +108,9 @@ static bool add_marked_entries(struct arena *arena, const struct instance *insta
 
 static bool has_same_effect(struct routine *routine, const struct instruction *left, const struct instruction *right)
 {
-
-	bool same_call =
-		left->flow == FLOW_CALL && right->flow == FLOW_CALL && left->target && left->target == right->target;
+	bool is_tail_call = right->flow == FLOW_JUMP && !code_at(routine_code(routine), right->target);
+	bool same_call = left->flow == FLOW_CALL && (right->flow == FLOW_CALL || is_tail_call) && left->target &&
+	                 left->target == right->target;
 	bool same_store = left->flow == FLOW_NEXT && left->writes_memory && right->writes_memory && left->refers_to &&
 	                  left->refers_to == right->refers_to;
 	return (same_call || same_store) && rows_start_alike(routine, left->address, right->address) &&
@@ -123,7 +123,8 @@ static point_list repeated_effects(struct arena *arena, struct routine *routine,
 	point_list points = { 0 };
 	const struct event *first = NULL;
 	FOR_EACH(event, events) {
-		if (event->kind != EVENT_OURS || !has_same_effect(routine, event->instruction, event->instruction))
+		if (event->kind != EVENT_OURS ||
+		    (!first && !has_same_effect(routine, event->instruction, event->instruction)))
 			continue;
 		first = first ? first : event;
 		if (has_same_effect(routine, first->instruction, event->instruction))

@@ -189,21 +189,40 @@ static const struct expr *first_byte_at(struct arena *arena, struct routine *rou
 	                     locate_stated(arena, routine->image, routine, variable, address, VIEW_LAST).location, 8);
 }
 
-/* The debug info does not say which views of an address are before its label, and so not for what jumps there. */
+/* Whether a statement at the point's address, from the point on, assigns to the variable. */
+static bool is_assigned_at_address(const struct point *point, Dwarf_Die *variable)
+{
+	const struct row *last = routine_row_at(point->instance->routine, point->address);
+	for (unsigned view = point->view; last && last->address == point->address && view <= last->view; view++) {
+		const struct row *row = last - last->view + view;
+		if (row->is_statement &&
+		    source_assignments(point->instance, die_name(variable), row->position.line, row->position.line))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * The debug info does not say which views of an address are before its label. A location that ends there for no
+ * reason, and that a jump does not bring, was only for the code that runs on into it.
+ */
 static bool is_for_other_way_in(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                 const struct stated_location *stated)
 {
 	struct routine *routine = point->instance->routine;
-	if (!stated->ends_before_instruction || stated->from >= point->address)
+	bool depends_on_way = is_constant(stated->location) ||
+	                      (stated->from < point->address && !is_fixed_for_call(stated->location));
+	if (!stated->ends_before_instruction || !point->line || !depends_on_way)
 		return false;
-	const struct expr *next = first_byte_at(arena, routine, variable, point->address);
-	if (next->kind == EXPR_MISSING || expr_equal(next, location_read(arena, stated->location, 8)))
-		return false;
+	const struct expr *own = location_read(arena, stated->location, 8),
+			  *next = first_byte_at(arena, routine, variable, point->address);
 	jump_span jumps = code_jumps_to(routine_code(routine), point->address);
-	FOR_EACH(jump, &jumps)
-		if (!is_bypassed(point, jump) &&
-		    expr_equal(first_byte_at(arena, routine, variable, jump->from->address), next))
+	FOR_EACH(jump, &jumps) {
+		const struct expr *brought = first_byte_at(arena, routine, variable, jump->from->address);
+		if (!is_bypassed(point, jump) && !expr_equal(own, brought) && !expr_equal(own, next) &&
+		    (expr_equal(brought, next) || !is_assigned_at_address(point, variable)))
 			return true;
+	}
 	return false;
 }
 

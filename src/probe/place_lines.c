@@ -151,16 +151,29 @@ static bool has_spot_in(const spot_list *spots, size_t first, const struct insta
 	return false;
 }
 
-/* Without markers, a line that has no code in one copy of its function may have run there all the same. */
-static bool is_lost_in_a_copy(const struct line_set *set, const spot_list *spots, size_t first)
+static bool has_code_of_line(const struct instance *copy, const char *file, uint64_t line)
+{
+	FOR_EACH(row, &routine_rows(copy->routine)->all)
+		if (row->position.line == line && row->position.file == file &&
+		    instance_at(copy->routine, row->address) == copy)
+			return true;
+	return false;
+}
+
+/*
+ * A line that has no point in one copy of its function may have run there all the same. With markers, the sign is
+ * code without a marker, as of a branch that became a conditional move.
+ */
+static bool is_lost_in_a_copy(const struct line_set *set, uint64_t line, const spot_list *spots, size_t first)
 {
 	const struct instance *function = spots->items[first].point.instance;
 	FOR_EACH(routine, &set->routines) {
-		if (!routine_is_optimised(*routine) || routine_rows(*routine)->marks_statements)
+		if (!routine_is_optimised(*routine))
 			continue;
 		FOR_EACH(copy, &routine_with_instances(*routine)->instances)
 			if (instances_share_source(*copy, function) && !(*copy)->is_piece &&
-			    !has_spot_in(spots, first, *copy))
+			    !has_spot_in(spots, first, *copy) &&
+			    (!routine_rows(*routine)->marks_statements || has_code_of_line(*copy, set->file, line)))
 				return true;
 	}
 	return false;
@@ -200,7 +213,7 @@ static void add_line(struct arena *arena, const struct line_set *set, const stru
 		}
 	}
 	if (spots->count > first)
-		spots->items[first].point.count_unsure |= is_lost_in_a_copy(set, spots, first);
+		spots->items[first].point.count_unsure |= is_lost_in_a_copy(set, line, spots, first);
 }
 
 static struct error *no_code_at(struct arena *arena, const struct line_set *set, const struct place *place)

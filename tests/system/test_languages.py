@@ -146,6 +146,40 @@ def test_a_statement_that_ends_another_line_too_is_counted_or_noted(tmp_path):
     assert len(recording.hits()) == 1 or "count may be off" in recording.notes
 
 
+def test_a_line_that_became_a_conditional_move_is_counted_or_noted(tmp_path):
+    program = compile_source(tmp_path, """#include <locale.h>
+        #include <stdio.h>
+        static void print_number(char *out, int whole) {
+            char text[26] = { 0 }, point = *localeconv()->decimal_point;
+            int length = sprintf(text, "%d.345", whole);
+            for (size_t i = 0; i < (size_t)length; i++) {
+                if (text[i] == point) {
+                    out[i] = '.';
+                    continue;
+                }
+                out[i] = text[i];
+            }
+        }
+        char out[32];
+        int main(int argc, char **argv) { print_number(out, argc); return puts(out) < 0; }""", "-O2", "-flto")
+    recording = record(tmp_path, "-e", "program.c:8", program, status=None)
+    assert len(recording.hits()) == 1 or re.search("count may be off|has no code of its own", recording.stderr)
+
+
+def test_the_last_turn_of_an_unrolled_loop_counts_though_it_is_a_tail_call(tmp_path):
+    program = compile_source(tmp_path, """volatile int sink;
+        __attribute__((noinline, weak)) void load(int n) { sink = n; }
+        __attribute__((noinline, weak)) void pop(void) { sink = 0; }
+        __attribute__((noinline)) void load_all(void) {
+            for (int i = 0; i < 3; i++) {
+                load(i);
+                pop();
+            }
+        }
+        int main(void) { load_all(); }""", "-O2", compiler="clang")
+    assert len(record(tmp_path, "-e", "program.c:7", program).hits()) == 3
+
+
 def test_a_call_that_stays_a_call_has_no_note(tmp_path):
     program = compile_source(tmp_path, COUNTS, "-O2", "-fno-optimize-sibling-calls")
     recording = record(tmp_path, "-e", "descend", program)
