@@ -1,6 +1,7 @@
 #include "dwarf/anchor.h"
 
 #include "dwarf/calls.h"
+#include "dwarf/die.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 
@@ -36,6 +37,37 @@ static unsigned count_markers(const struct point *point, const struct instructio
 	return count;
 }
 
+static bool enters_another_copy_midway(struct routine *routine, const struct instruction *jump, uint64_t target)
+{
+	const struct instance *from = instance_at(routine, jump->address), *to = instance_at(routine, target);
+	if (instance_is_within(from, to) || instance_is_within(to, from) || target == to->entry)
+		return false;
+	const struct instruction *landing = code_at(routine_code(routine), target);
+	const struct instruction *before = landing ? code_previous(routine_code(routine), landing) : NULL;
+	return before && ranges_contain(&to->ranges, before->address);
+}
+
+bool instance_shares_code(const struct instance *copy)
+{
+	if (!copy->parent)
+		return false;
+	const struct code *code = routine_code(copy->routine);
+	FOR_EACH(range, &copy->ranges) {
+		for (const struct instruction *at = code_at(code, range->start); at && at->address < range->end;
+		     at = code_at(code, instruction_end(at))) {
+			if (at->flow != FLOW_CALL && at->target && !ranges_contain(&copy->ranges, at->target) &&
+			    enters_another_copy_midway(copy->routine, at, at->target))
+				return true;
+			jump_span jumps = code_jumps_to(code, at->address);
+			for (size_t i = 0; i < jumps.count; i++)
+				if (!ranges_contain(&copy->ranges, jumps.items[i].from->address) &&
+				    enters_another_copy_midway(copy->routine, jumps.items[i].from, at->address))
+					return true;
+		}
+	}
+	return false;
+}
+
 bool point_is_anchored(const struct point *point, const char *file, unsigned line)
 {
 	struct routine *routine = point->instance->routine;
@@ -45,7 +77,7 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 		return true;
 	if (point->bypasses.count)
 		return false; /* then some of its effects have no hit */
-	if (source_repeats_line(point->instance, line))
+	if (source_repeats_line(point->instance, line) || instance_shares_code(point->instance))
 		return false; /* the optimiser may give both one piece of code */
 	const struct code *code = routine_code(routine);
 	unsigned statements = 0;

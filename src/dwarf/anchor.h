@@ -10,5 +10,7 @@
 
 /* For a point of `line` in `file`. Unoptimised code always is. */
 bool point_is_anchored(const struct point *point, const char *file, unsigned line);
+/* An inlined copy that jumps into the middle of another, or the reverse: their common end was merged. */
+bool instance_shares_code(const struct instance *copy);
 /* A call, or a store that is no spill. */
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction);

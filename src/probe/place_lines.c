@@ -162,7 +162,7 @@ static bool has_code_of_line(const struct instance *copy, const char *file, uint
 
 /*
  * A line that has no point in one copy of its function may have run there all the same. With markers, the sign is
- * code without a marker, as of a branch that became a conditional move.
+ * code without a marker, as of a branch that became a conditional move, or a jump into another copy.
  */
 static bool is_lost_in_a_copy(const struct line_set *set, uint64_t line, const spot_list *spots, size_t first)
 {
@@ -173,7 +173,8 @@ static bool is_lost_in_a_copy(const struct line_set *set, uint64_t line, const s
 		FOR_EACH(copy, &routine_with_instances(*routine)->instances)
 			if (instances_share_source(*copy, function) && !(*copy)->is_piece &&
 			    !has_spot_in(spots, first, *copy) &&
-			    (!routine_rows(*routine)->marks_statements || has_code_of_line(*copy, set->file, line)))
+			    (!routine_rows(*routine)->marks_statements || has_code_of_line(*copy, set->file, line) ||
+			     instance_shares_code(*copy)))
 				return true;
 	}
 	return false;

@@ -146,6 +146,30 @@ def test_a_statement_that_ends_another_line_too_is_counted_or_noted(tmp_path):
     assert len(recording.hits()) == 1 or "count may be off" in recording.notes
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("line", [8, 13])
+def test_a_line_in_the_common_end_of_two_inlined_functions_is_counted_or_noted(tmp_path, compiler, line):
+    program = compile_source(tmp_path, """volatile int sink;
+        __attribute__((noinline, weak)) void flush(int *file) { sink = *file; }
+        __attribute__((noinline, weak)) void drain(int *file) { sink = -*file; }
+        __attribute__((noinline, weak)) void release(int *file) { sink = 0; }
+        void close_writer(int *file) {
+            if (file[1]) flush(file);
+            release(file + 2);
+            release(file + 3);
+            release(file); }
+        void close_reader(int *file) {
+            if (file[2]) drain(file);
+            release(file + 2);
+            release(file + 3);
+            release(file); }
+        __attribute__((noinline, flatten)) void close_any(int *f) { *f ? close_writer(f) : close_reader(f); }
+        int files[2][4] = { { 0, 1, 1 }, { 1, 1, 1 } };
+        int main(void) { close_any(files[0]); close_any(files[1]); }""", "-O2", compiler=compiler)
+    recording = record(tmp_path, "-e", f"program.c:{line}", program)
+    assert len(recording.hits()) == 1 or "count may be off" in recording.notes
+
+
 def test_a_line_that_became_a_conditional_move_is_counted_or_noted(tmp_path):
     program = compile_source(tmp_path, """#include <locale.h>
         #include <stdio.h>
