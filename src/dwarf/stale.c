@@ -10,33 +10,61 @@
 #include "dwarf/source_text.h"
 #include "dwarf/types.h"
 
+/* How the line of the instruction, within the point's own copy, assigns to the variable. */
+static unsigned assignments_by(const struct point *point, Dwarf_Die *variable, uint64_t address)
+{
+	unsigned line =
+		ranges_contain(&point->instance->ranges, address) ? instance_line_at(point->instance, address) : 0;
+	return line ? source_assignments(point->instance, die_name(variable), line, line) & ASSIGNS_ANYTHING : 0;
+}
+
 struct last_write {
-	struct routine *routine;
+	const struct point *point;
+	Dwarf_Die *variable;
 	unsigned number;
-	unsigned declared_on;
-	bool is_by_call;
+	bool is_gccs_register;
+	bool is_of_something_else;
 };
+
+/* Whether it may be the variable that the instruction's line sets. */
+static bool is_on_own_line(const struct last_write *write, uint64_t address)
+{
+	const struct instance *instance = write->point->instance;
+	unsigned line = instance_line_at(instance, address);
+	return !ranges_contain(&instance->ranges, address) || line == die_number(write->variable, DW_AT_decl_line, 0) ||
+	       line == instance_line_at(instance, instance->entry) ||
+	       assignments_by(write->point, write->variable, address);
+}
 
 static bool look_for_write(void *context, const struct instruction *instruction)
 {
 	struct last_write *write = context;
-	if (instruction->flow != FLOW_CALL || !call_may_change(write->routine, instruction, write->number))
-		return !(instruction->writes >> write->number & 1);
-	const struct row *row = routine_row_at(write->routine, instruction->address);
-	write->is_by_call |= !row || row->position.line != write->declared_on; /* else the result is its value */
+	struct routine *routine = write->point->instance->routine;
+	if (instruction->flow == FLOW_CALL && call_may_change(routine, instruction, write->number)) {
+		const struct row *row = routine_row_at(routine, instruction->address);
+		write->is_of_something_else |=
+			!row || row->position.line != die_number(write->variable, DW_AT_decl_line, 0);
+		return false;
+	}
+	if (!(instruction->writes >> write->number & 1))
+		return true;
+	write->is_of_something_else |= write->is_gccs_register && !is_on_own_line(write, instruction->address);
 	return false;
 }
 
-/* gcc 12 and 14 may give one register for a whole block, though a call in the block overwrites it. */
-static bool is_lost_in_call(const struct point *point, Dwarf_Die *variable, const struct location *location)
+/* gcc 12 and 14 may give one register for a whole block, though a call or another value overwrites it there. */
+static bool is_overwritten(const struct point *point, Dwarf_Die *variable, const struct location *location)
 {
+	struct routine *routine = point->instance->routine;
+	const struct arch *arch = routine->image->arch;
 	uint64_t registers = location_registers(location);
-	struct last_write write = { point->instance->routine, 0, (unsigned)die_number(variable, DW_AT_decl_line, 0),
+	struct last_write write = { point, variable, 0, routine->unit->by_gcc && location->kind == LOCATION_REGISTER,
 		                    false };
-	for (; write.number < write.routine->image->arch->register_count && !write.is_by_call; write.number++)
-		if (registers >> write.number & 1 && !write.routine->image->arch->registers[write.number].preserved)
-			code_walk_back(write.routine, point->address, look_for_write, &write);
-	return write.is_by_call;
+	for (; write.number < arch->register_count && !write.is_of_something_else; write.number++)
+		if (registers >> write.number & 1 &&
+		    (write.is_gccs_register || !arch->registers[write.number].preserved))
+			code_walk_back(routine, point->address, look_for_write, &write);
+	return write.is_of_something_else;
 }
 
 /*
@@ -85,14 +113,6 @@ static bool is_noted_late(struct arena *arena, const struct point *point, Dwarf_
 	return next->kind == LOCATION_REGISTER && last->writes >> next->number & 1 && line < point->line &&
 	       !(location_registers(stated->location) >> next->number & 1) &&
 	       source_assignments(point->instance, die_name(variable), line, line);
-}
-
-/* How the line of the instruction, within the point's own copy, assigns to the variable. */
-static unsigned assignments_by(const struct point *point, Dwarf_Die *variable, uint64_t address)
-{
-	unsigned line =
-		ranges_contain(&point->instance->ranges, address) ? instance_line_at(point->instance, address) : 0;
-	return line ? source_assignments(point->instance, die_name(variable), line, line) & ASSIGNS_ANYTHING : 0;
 }
 
 static bool is_constant(const struct location *location)
@@ -302,7 +322,7 @@ static bool is_past_own_assignment(const struct point *point, Dwarf_Die *variabl
 		return false;
 	if (row->address == point->address && point->view <= row->view)
 		row -= row->view - point->view;
-	if (is_constant(location) && is_loop_heading(point, point->line) &&
+	if ((is_constant(location) || point->bypasses.count) && is_loop_heading(point, point->line) &&
 	    source_assignments(point->instance, die_name(variable), point->line, point->line) & ASSIGNS_LITERAL)
 		return true;
 	return row->position.line == point->line &&
@@ -339,7 +359,7 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 		                       is_outdated(arena, point, variable, location)
 		               ? NOTE_CONTRADICTED
 		               : NULL;
-	if (is_lost_in_call(point, variable, location))
+	if (is_overwritten(point, variable, location))
 		return NOTE_CONTRADICTED;
 	if (misses_a_store(arena, point, variable, location))
 		return NOTE_OPTIMIZED_OUT ": its last value may never be stored";

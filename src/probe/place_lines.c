@@ -3,6 +3,7 @@
 #include "base/notebook.h"
 #include "dwarf/anchor.h"
 #include "dwarf/folding.h"
+#include "dwarf/lost_calls.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/unit_filter.h"
@@ -180,6 +181,14 @@ static bool is_lost_in_a_copy(const struct line_set *set, uint64_t line, const s
 	return false;
 }
 
+static bool is_lost_with_its_function(const spot_list *spots, size_t first)
+{
+	for (size_t i = first; i < spots->count; i++)
+		if (spots->items[i].point.instance->parent)
+			return false;
+	return is_inlined_without_trace(spots->items[first].point.instance->routine);
+}
+
 /* As with two instances of a template that were folded into one. */
 static bool has_spot_in_twin(const spot_list *spots, size_t first, const struct routine *routine)
 {
@@ -214,7 +223,8 @@ static void add_line(struct arena *arena, const struct line_set *set, const stru
 		}
 	}
 	if (spots->count > first)
-		spots->items[first].point.count_unsure |= is_lost_in_a_copy(set, line, spots, first);
+		spots->items[first].point.count_unsure |=
+			is_lost_in_a_copy(set, line, spots, first) || is_lost_with_its_function(spots, first);
 }
 
 static struct error *no_code_at(struct arena *arena, const struct line_set *set, const struct place *place)

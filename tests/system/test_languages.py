@@ -129,6 +129,17 @@ def test_an_exported_function_inlined_without_a_trace_is_counted_or_noted(tmp_pa
     assert len(recording.hits()) == 1 or re.search("count may be off|not counted exactly", recording.notes)
 
 
+def test_a_line_of_a_function_inlined_without_a_trace_is_counted_or_noted(tmp_path):
+    program = compile_source(tmp_path, """struct bits { int buffer, live; } bits;
+        void reset(struct bits *b) {
+            b->live = 0;
+            b->buffer = 0;
+        }
+        int main(void) { reset(&bits); bits.buffer = 66; bits.live = 8; }""", "-O2")
+    recording = record(tmp_path, "-e", "program.c:4", program)
+    assert len(recording.hits()) == 1 or "count may be off" in recording.notes
+
+
 def test_a_statement_that_ends_another_line_too_is_counted_or_noted(tmp_path):
     program = compile_source(tmp_path, """volatile int sink;
         __attribute__((noipa)) int finish(int n) { return sink = n; }
