@@ -24,6 +24,17 @@ static bool may_stand_for_many(struct routine *routine, const struct instruction
 	return at->flow == FLOW_NEXT && at->writes_in_bulk;
 }
 
+/* A macro such as assert may test before it calls. Without markers, the line may have no row but that of the call. */
+static bool is_call_by_macro(struct routine *routine, const struct instruction *at, const char *file, unsigned line)
+{
+	const char *callee = callee_name(routine, at), *text = source_line(routine->image, file, line);
+	if (!callee || !text || starts_with(callee, "_Z") || routine_rows(routine)->marks_statements)
+		return false;
+	bool is_printf_made_cheaper = strstr(text, "printf");
+	AUTO_FREE char *without_clone_suffix = xprintf("%.*s", (int)strcspn(callee, "."), callee);
+	return !strstr(text, without_clone_suffix) && !is_printf_made_cheaper;
+}
+
 /* The line's markers at the instruction, from the point on. `last` is the instruction's row. */
 static unsigned count_markers(const struct point *point, const struct instruction *at, const struct row *last,
                               unsigned line)
@@ -95,6 +106,7 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 		if (is_own && (is_tail_call || instruction_has_effect(routine, at)) &&
 		    (!is_store || point->view != VIEW_LAST))
 			return !may_stand_for_many(routine, at, file, line) &&
+			       !is_call_by_macro(routine, at, file, line) &&
 			       !source_is_conditional(routine->image, row->position);
 		if (at->flow != FLOW_NEXT && at->flow != FLOW_CALL)
 			return false;

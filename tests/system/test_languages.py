@@ -140,6 +140,21 @@ def test_a_line_of_a_function_inlined_without_a_trace_is_counted_or_noted(tmp_pa
     assert len(recording.hits()) == 1 or "count may be off" in recording.notes
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_line_whose_macro_hides_a_test_is_counted_or_noted(tmp_path, compiler):
+    program = compile_source(tmp_path, """#define Expect(condition) { if (!(condition)) complain(); }
+        __attribute__((noinline, weak)) void complain(void) {}
+        __attribute__((noinline, weak)) void find_zero(int *items, int count, int *found) {
+            *found = -1;
+            for (int i = 0; i < count; i++)
+                if (items[i] == 0) { *found = i; break; }
+            Expect(*found != -1);
+        }
+        int main(void) { int items[] = { 3, 0 }, found; find_zero(items, 2, &found); }""", "-O2", compiler=compiler)
+    recording = record(tmp_path, "-e", "program.c:7", program)
+    assert len(recording.hits()) == 1 or "count may be off" in recording.notes
+
+
 def test_a_statement_that_ends_another_line_too_is_counted_or_noted(tmp_path):
     program = compile_source(tmp_path, """volatile int sink;
         __attribute__((noipa)) int finish(int n) { return sink = n; }
