@@ -40,6 +40,7 @@ struct instruction {
 	bool emulated;         /* a uprobe here needs no single step */
 	bool can_be_displaced; /* the ptrace engine can probe it, whatever the refusal */
 	bool does_nothing;
+	bool only_widens; /* it extends the number in a register, and leaves it there */
 	bool reads_memory, writes_memory;
 	bool writes_in_bulk;     /* a vector, or a repeated string operation */
 	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */

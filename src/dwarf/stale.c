@@ -46,7 +46,7 @@ static bool look_for_write(void *context, const struct instruction *instruction)
 			!row || row->position.line != die_number(write->variable, DW_AT_decl_line, 0);
 		return false;
 	}
-	if (!(instruction->writes >> write->number & 1))
+	if (!(instruction->writes >> write->number & 1) || instruction->only_widens)
 		return true;
 	write->is_of_something_else |= write->is_gccs_register && !is_on_own_line(write, instruction->address);
 	return false;

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 WORKLOADS = Path(__file__).resolve().with_name("workloads")
+FILL_FRAMES = WORKLOADS.with_name("fill_frames.S")
 LEVELS = {"O0": "-O0", "O1": "-O1", "O2": "-O2", "O3": "-O3", "Os": "-Os", "lto": "-O2 -flto"}
 # What the two references disagree on was never set, or depends on an address.
 REFERENCES = {"zero": "0", "pattern": "165"}
@@ -52,6 +53,8 @@ def build(subject: Subject, compiler: str, level: str, folder: Path) -> list[str
     """Returns the command that runs it. `level` is one of LEVELS or REFERENCES."""
     program = f"./{compiler}-{level}"
     flags = LEVELS[level].split() if level in LEVELS else ["-O0", f"-ftrivial-auto-var-init={level}"]
+    if level in REFERENCES:
+        flags += ["-pg", "-mfentry", f"-DFRAME_FILL={0 if level == 'zero' else -2}", str(FILL_FRAMES)]
     if "clang" in compiler and level == "lto":
         flags.append("-fuse-ld=lld")
     if "clang" in compiler and level == "zero" and int(run([compiler, "-dumpversion"], folder).stdout[:2]) < 16:

@@ -119,6 +119,21 @@ static uint64_t register_bit(ZydisRegister reg)
 	return number < 0 ? 0 : UINT64_C(1) << number;
 }
 
+static bool may_widen(const ZydisDecodedInstruction *raw)
+{
+	switch (raw->mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVSX:
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_MOVZX:
+	case ZYDIS_MNEMONIC_CWDE:
+	case ZYDIS_MNEMONIC_CDQE:
+		return true;
+	default:
+		return false;
+	}
+}
+
 /* xor %eax,%eax and its like only seem to read. */
 static bool clears_register(const struct x86_decoded *decoded)
 {
@@ -193,6 +208,8 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct inst
 	bool stores_vector = instruction->reads >> X86_XMM0 & 0xffff && !stores_one_float;
 	instruction->writes_in_bulk =
 		instruction->writes_memory && (stores_vector || raw->attributes & ZYDIS_ATTRIB_HAS_REP);
+	instruction->only_widens =
+		may_widen(raw) && !instruction->reads_memory && instruction->reads == instruction->writes;
 	/* A push is often just a short way to move the stack pointer. */
 	if (clears_register(&decoded) || raw->mnemonic == ZYDIS_MNEMONIC_PUSH)
 		instruction->reads = 0;
