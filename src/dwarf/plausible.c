@@ -219,6 +219,9 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	bool is_number = type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM;
 	if (!routine->unit->by_gcc && (is_number || type_is_record(type)))
 		location = without_forgotten_loads(arena, location, frame_registers_at(arena, point), !is_number);
+	const struct location *mended = mend_entry_loop(arena, point, variable, location);
+	if (mended != location)
+		return mended;
 	const char *doubt = location_staleness(arena, point, variable, stated, location);
 	if (doubt)
 		return location_missing(arena, doubt);
@@ -232,7 +235,7 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 		return location_missing(arena, NOTE_CONTRADICTED);
 	if (routine->unit->by_gcc && type_is_record(type) && !point->instance->parent)
 		location = without_overwritten(&check, location);
-	return mend_entry_loop(arena, point, variable, location);
+	return location;
 }
 
 bool argument_may_be_unfilled(struct arena *arena, const struct point *point, Dwarf_Die *parameter,
