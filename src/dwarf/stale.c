@@ -128,6 +128,12 @@ static bool is_fixed_for_call(const struct location *location)
 	                                 !expr_contains(location->expr, EXPR_LOAD));
 }
 
+static bool is_loop_heading(const struct point *point, unsigned line)
+{
+	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
+	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
+}
+
 /* gcc 12 may describe a loop's counter as its first value, or as a slot that is written only after the loop. */
 static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable, const struct location *location)
 {
@@ -141,8 +147,9 @@ static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable,
 	unsigned top = point->line;
 	for (const struct instruction *at = loop ? code_at(code, loop->target) : NULL; at && at <= loop->from; at++) {
 		unsigned line = instance_line_at(point->instance, at->address);
+		bool is_declared_in_loop = line == declared || (line < declared && is_loop_heading(point, line));
 		if ((is_slot && (at->flow == FLOW_CALL || instruction_writes_slot(point, at, location->expr))) ||
-		    !ranges_contain(&point->instance->ranges, loop->from->address) || line == declared)
+		    !ranges_contain(&point->instance->ranges, loop->from->address) || is_declared_in_loop)
 			return false;
 		assignments |= assignments_by(point, variable, at->address);
 		top = line > declared ? MIN(top, line) : top;
@@ -244,12 +251,6 @@ static bool is_for_other_way_in(struct arena *arena, const struct point *point, 
 			return true;
 	}
 	return false;
-}
-
-static bool is_loop_heading(const struct point *point, unsigned line)
-{
-	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
-	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
 }
 
 /* `size -= got` and the loop's test of `size` become one instruction, which is on the line of the test. */
