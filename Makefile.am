@@ -121,10 +121,14 @@ libprobectl_a_SOURCES = \
 	src/dwarf/lost_calls.h \
 	src/dwarf/marker.c \
 	src/dwarf/marker.h \
+	src/dwarf/moved_assignments.c \
+	src/dwarf/moved_assignments.h \
 	src/dwarf/name_lookup.c \
 	src/dwarf/name_lookup.h \
 	src/dwarf/name_pattern.c \
 	src/dwarf/name_pattern.h \
+	src/dwarf/overwritten.c \
+	src/dwarf/overwritten.h \
 	src/dwarf/parameter.c \
 	src/dwarf/parameter.h \
 	src/dwarf/plausible.c \

@@ -30,9 +30,9 @@ static bool is_call_by_macro(struct routine *routine, const struct instruction *
 	const char *callee = callee_name(routine, at), *text = source_line(routine->image, file, line);
 	if (!callee || !text || starts_with(callee, "_Z") || routine_rows(routine)->marks_statements)
 		return false;
-	bool is_printf_made_cheaper = strstr(text, "printf");
+	bool is_output_made_cheaper = strstr(text, "printf") || strstr(text, "puts") || strstr(text, "putc");
 	AUTO_FREE char *without_clone_suffix = xprintf("%.*s", (int)strcspn(callee, "."), callee);
-	return !strstr(text, without_clone_suffix) && !is_printf_made_cheaper;
+	return !strstr(text, without_clone_suffix) && !is_output_made_cheaper;
 }
 
 /* The line's markers at the instruction, from the point on. `last` is the instruction's row. */

@@ -41,14 +41,29 @@ static bool has_call_in_own_unit(struct routine *routine)
 	return calls.count == MOST_CALLERS;
 }
 
-/* A statement is indented, and a declaration is not. */
+static bool has_tail_call_in_own_unit(struct routine *routine)
+{
+	FOR_EACH(function, &routine->unit->functions) {
+		struct routine *caller = routine_containing(routine->image, function->start);
+		if (!caller || caller == routine)
+			continue;
+		FOR_EACH(at, &routine_code(caller)->instructions)
+			if (at->target == routine->entry)
+				return true;
+	}
+	return false;
+}
+
+/* A statement is indented or follows a brace, and a declaration does neither. */
 static bool is_called_in_own_file(struct routine *routine)
 {
 	struct source_position heading = instance_declared(&routine->self);
 	const char *name = die_name(&routine->self.die), *text;
-	for (unsigned line = 1; name && (text = source_line(routine->image, heading.file, line)); line++)
-		if (line != heading.line && (*text == ' ' || *text == '\t') && source_count_calls(text, name))
+	for (unsigned line = 1; name && (text = source_line(routine->image, heading.file, line)); line++) {
+		const char *statements = *text == ' ' || *text == '\t' ? text : strchr(text, '{');
+		if (line != heading.line && statements && source_count_calls(statements, name))
 			return true;
+	}
 	return false;
 }
 
@@ -59,6 +74,6 @@ bool is_inlined_without_trace(struct routine *routine)
 		return false;
 	if (routine->unit->by_gcc)
 		return die_number(&routine->self.die, DW_AT_inline, DW_INL_not_inlined) & DW_INL_inlined;
-	return routine->unit->language == LANGUAGE_C && is_small_leaf(routine_code(routine)) &&
-	       is_called_in_own_file(routine) && !has_call_in_own_unit(routine);
+	return routine->unit->language != LANGUAGE_GO && is_small_leaf(routine_code(routine)) &&
+	       is_called_in_own_file(routine) && !has_call_in_own_unit(routine) && !has_tail_call_in_own_unit(routine);
 }

@@ -10,9 +10,9 @@
 #include "dwarf/frame.h"
 #include "dwarf/frame_slots.h"
 #include "dwarf/locate.h"
+#include "dwarf/moved_assignments.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
-#include "dwarf/stale.h"
 #include "dwarf/types.h"
 #include "image/symbols.h"
 

@@ -359,13 +359,33 @@ bool instance_has_signature(const struct instance *instance)
 	       (dwarf_diecu(&die, &unit, NULL, NULL) && describes_types(&unit, 0));
 }
 
+static void index_spans(struct routine *routine)
+{
+	struct arena *arena = &routine->image->arena;
+	PUSH(arena, &routine->spans, { 0, &routine->self });
+	FOR_EACH(instance, &routine_with_instances(routine)->instances) {
+		FOR_EACH(range, &(*instance)->ranges) {
+			PUSH(arena, &routine->spans, { range->start, &routine->self });
+			PUSH(arena, &routine->spans, { range->end, &routine->self });
+		}
+	}
+	SORT(&routine->spans, compare_leading_u64);
+	const struct owned_span *end = routine->spans.items + routine->spans.count;
+	FOR_EACH(instance, &routine->instances) {
+		FOR_EACH(range, &(*instance)->ranges) {
+			struct owned_span *span = &routine->spans.items[COUNT_UP_TO(&routine->spans, range->start) - 1];
+			for (; span < end && span->start < range->end; span++)
+				if (instance_is_within(*instance, span->instance))
+					span->instance = *instance;
+		}
+	}
+}
+
 struct instance *instance_at(struct routine *routine, uint64_t address)
 {
-	struct instance *innermost = &routine->self;
-	FOR_EACH(instance, &routine_with_instances(routine)->instances)
-		if (ranges_contain(&(*instance)->ranges, address) && instance_is_within(*instance, innermost))
-			innermost = *instance;
-	return innermost;
+	if (!routine->spans.count)
+		index_spans(routine);
+	return routine->spans.items[COUNT_UP_TO(&routine->spans, address) - 1].instance;
 }
 
 bool instance_is_within(const struct instance *inner, const struct instance *outer)

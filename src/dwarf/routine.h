@@ -27,6 +27,12 @@ struct instance {
 	struct source_position declared;
 };
 
+/* Up to the next span, the instance is the innermost. */
+struct owned_span {
+	uint64_t start;
+	struct instance *instance;
+};
+
 struct routine {
 	struct image *image;
 	struct unit *unit; /* or NULL */
@@ -36,6 +42,7 @@ struct routine {
 	/* On first use. */
 	bool has_is_optimised, is_optimised;
 	VEC(struct instance *) instances;
+	VEC(struct owned_span) spans; /* by address */
 	const struct code *code;
 	const struct routine_rows *rows;
 	const struct frame_layout *frame;

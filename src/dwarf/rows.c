@@ -121,6 +121,11 @@ unsigned instance_line_at(const struct instance *copy, uint64_t address)
 	return line;
 }
 
+unsigned instance_own_line_at(const struct instance *copy, uint64_t address)
+{
+	return ranges_contain(&copy->ranges, address) ? instance_line_at(copy, address) : 0;
+}
+
 bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right)
 {
 	const struct row *a = routine_row_at(routine, left), *b = routine_row_at(routine, right);

@@ -14,6 +14,8 @@ const struct routine_rows *routine_rows(struct routine *routine);
 const struct row *routine_row_at(struct routine *routine, uint64_t address);
 /* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
 unsigned instance_line_at(const struct instance *copy, uint64_t address);
+/* The same, but 0 outside the copy. */
+unsigned instance_own_line_at(const struct instance *copy, uint64_t address);
 /* Whether two instructions are from the same line and column. */
 bool rows_start_alike(struct routine *routine, uint64_t left, uint64_t right);
 /* The files in its line table that the user's `wanted` means. */

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "dwarf/rows.h"
 #include "image/source.h"
 
 /* Blanks them, so that columns stay. */
@@ -105,11 +106,18 @@ static const char *find_word(const char *line, const char *at, const char *word)
 	return NULL;
 }
 
+static bool is_member_name(const char *line, const char *name)
+{
+	name -= name > line && name[-1] == '~';
+	return (name > line && name[-1] == '.') ||
+	       (name > line + 1 && (starts_with(name - 2, "->") || starts_with(name - 2, "::")));
+}
+
 unsigned source_count_calls(const char *line, const char *word)
 {
 	unsigned count = 0;
 	for (const char *at = line; (at = find_word(line, at, word)); at += strlen(word))
-		count += *skip_blanks(at + strlen(word)) == '(' && (at == line || !strchr(".>:~", at[-1]));
+		count += *skip_blanks(at + strlen(word)) == '(' && !is_member_name(line, at);
 	return count;
 }
 
@@ -175,6 +183,18 @@ unsigned source_assignments(const struct instance *instance, const char *name, u
 		found |= assignments_in(line, name);
 	}
 	return found;
+}
+
+unsigned source_assignments_by(const struct instance *instance, const char *name, uint64_t address)
+{
+	unsigned line = instance_own_line_at(instance, address);
+	return line ? source_assignments(instance, name, line, line) & ASSIGNS_ANYTHING : 0;
+}
+
+bool source_is_loop_heading(const struct instance *instance, unsigned line)
+{
+	const char *text = source_line(instance->routine->image, instance_declared(instance).file, line);
+	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
 }
 
 bool source_opens_body(struct image *image, struct source_position heading, uint64_t line)

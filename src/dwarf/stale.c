@@ -2,70 +2,14 @@
 #include "dwarf/stale.h"
 
 #include "dwarf/anchor.h"
-#include "dwarf/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/frame_slots.h"
+#include "dwarf/moved_assignments.h"
+#include "dwarf/overwritten.h"
 #include "dwarf/plausible.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types.h"
-
-/* How the line of the instruction, within the point's own copy, assigns to the variable. */
-static unsigned assignments_by(const struct point *point, Dwarf_Die *variable, uint64_t address)
-{
-	unsigned line =
-		ranges_contain(&point->instance->ranges, address) ? instance_line_at(point->instance, address) : 0;
-	return line ? source_assignments(point->instance, die_name(variable), line, line) & ASSIGNS_ANYTHING : 0;
-}
-
-struct last_write {
-	const struct point *point;
-	Dwarf_Die *variable;
-	unsigned number;
-	bool is_gccs_register;
-	bool is_of_something_else;
-};
-
-/* Whether it may be the variable that the instruction's line sets. */
-static bool is_on_own_line(const struct last_write *write, uint64_t address)
-{
-	const struct instance *instance = write->point->instance;
-	unsigned line = instance_line_at(instance, address);
-	return !ranges_contain(&instance->ranges, address) || line == die_number(write->variable, DW_AT_decl_line, 0) ||
-	       line == instance_line_at(instance, instance->entry) ||
-	       assignments_by(write->point, write->variable, address);
-}
-
-static bool look_for_write(void *context, const struct instruction *instruction)
-{
-	struct last_write *write = context;
-	struct routine *routine = write->point->instance->routine;
-	if (instruction->flow == FLOW_CALL && call_may_change(routine, instruction, write->number)) {
-		const struct row *row = routine_row_at(routine, instruction->address);
-		write->is_of_something_else |=
-			!row || row->position.line != die_number(write->variable, DW_AT_decl_line, 0);
-		return false;
-	}
-	if (!(instruction->writes >> write->number & 1) || instruction->only_widens)
-		return true;
-	write->is_of_something_else |= write->is_gccs_register && !is_on_own_line(write, instruction->address);
-	return false;
-}
-
-/* gcc 12 and 14 may give one register for a whole block, though a call or another value overwrites it there. */
-static bool is_overwritten(const struct point *point, Dwarf_Die *variable, const struct location *location)
-{
-	struct routine *routine = point->instance->routine;
-	const struct arch *arch = routine->image->arch;
-	uint64_t registers = location_registers(location);
-	struct last_write write = { point, variable, 0, routine->unit->by_gcc && location->kind == LOCATION_REGISTER,
-		                    false };
-	for (; write.number < arch->register_count && !write.is_of_something_else; write.number++)
-		if (registers >> write.number & 1 &&
-		    (write.is_gccs_register || !arch->registers[write.number].preserved))
-			code_walk_back(routine, point->address, look_for_write, &write);
-	return write.is_of_something_else;
-}
 
 /*
  * gcc gives a variable whose address is taken its slot and no other location, but drops the stores that nothing reads:
@@ -115,23 +59,11 @@ static bool is_noted_late(struct arena *arena, const struct point *point, Dwarf_
 	       source_assignments(point->instance, die_name(variable), line, line);
 }
 
-static bool is_constant(const struct location *location)
-{
-	return location->kind == LOCATION_BYTES ||
-	       (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
-}
-
 /* A constant, or a number that follows from entry values. */
 static bool is_fixed_for_call(const struct location *location)
 {
-	return is_constant(location) || (location->kind == LOCATION_VALUE && !location_registers(location) &&
-	                                 !expr_contains(location->expr, EXPR_LOAD));
-}
-
-static bool is_loop_heading(const struct point *point, unsigned line)
-{
-	const char *text = source_line(point->instance->routine->image, instance_declared(point->instance).file, line);
-	return text && (source_count_calls(text, "for") || source_count_calls(text, "while"));
+	return location_is_constant(location) || (location->kind == LOCATION_VALUE && !location_registers(location) &&
+	                                          !expr_contains(location->expr, EXPR_LOAD));
 }
 
 /* gcc 12 may describe a loop's counter as its first value, or as a slot that is written only after the loop. */
@@ -146,12 +78,13 @@ static bool stands_still_in_loop(const struct point *point, Dwarf_Die *variable,
 	unsigned assignments = 0, declared = (unsigned)die_number(variable, DW_AT_decl_line, 0);
 	unsigned top = point->line;
 	for (const struct instruction *at = loop ? code_at(code, loop->target) : NULL; at && at <= loop->from; at++) {
-		unsigned line = instance_line_at(point->instance, at->address);
-		bool is_declared_in_loop = line == declared || (line < declared && is_loop_heading(point, line));
+		unsigned line = instance_own_line_at(point->instance, at->address);
+		bool is_declared_in_loop =
+			line == declared || (line < declared && source_is_loop_heading(point->instance, line));
 		if ((is_slot && (at->flow == FLOW_CALL || instruction_writes_slot(point, at, location->expr))) ||
 		    !ranges_contain(&point->instance->ranges, loop->from->address) || is_declared_in_loop)
 			return false;
-		assignments |= assignments_by(point, variable, at->address);
+		assignments |= source_assignments_by(point->instance, die_name(variable), at->address);
 		top = line > declared ? MIN(top, line) : top;
 	}
 	/* A statement that starts it anew in each turn may have left no code. */
@@ -180,7 +113,8 @@ static bool look_for_assignment(void *context, const struct instruction *instruc
 			.location;
 	if (there->kind != LOCATION_VALUE || !expr_equal(there->expr, search->value))
 		return false;
-	unsigned assignments = assignments_by(search->point, search->variable, instruction->address);
+	unsigned assignments =
+		source_assignments_by(search->point->instance, die_name(search->variable), instruction->address);
 	bool is_own_line = instance_line_at(search->point->instance, instruction->address) == search->point->line;
 	bool is_computed = assignments == ASSIGNS_COMPUTED && instruction_has_effect(routine, instruction);
 	search->outlives_assignment =
@@ -237,7 +171,7 @@ static bool is_for_other_way_in(struct arena *arena, const struct point *point, 
                                 const struct stated_location *stated)
 {
 	struct routine *routine = point->instance->routine;
-	bool depends_on_way = is_constant(stated->location) ||
+	bool depends_on_way = location_is_constant(stated->location) ||
 	                      (stated->from < point->address && !is_fixed_for_call(stated->location));
 	if (!stated->ends_before_instruction || !point->line || !depends_on_way)
 		return false;
@@ -251,83 +185,6 @@ static bool is_for_other_way_in(struct arena *arena, const struct point *point, 
 			return true;
 	}
 	return false;
-}
-
-/* `size -= got` and the loop's test of `size` become one instruction, which is on the line of the test. */
-static bool is_changed_by_first_instruction(struct arena *arena, const struct point *point, Dwarf_Die *variable,
-                                            const struct location *location)
-{
-	struct routine *routine = point->instance->routine;
-	const struct instruction *here = code_at(routine_code(routine), point->address);
-	if (!here || point->view != VIEW_LAST || location->kind != LOCATION_REGISTER || here->flow != FLOW_NEXT ||
-	    !((here->writes & here->reads) >> location->number & 1) || !is_loop_heading(point, point->line))
-		return false;
-	const struct location *after =
-		locate_stated(arena, routine->image, routine, variable, instruction_end(here), VIEW_LAST).location;
-	return after->kind == LOCATION_REGISTER && after->number == location->number &&
-	       !source_assignments(point->instance, die_name(variable), point->line, point->line);
-}
-
-/*
- * Without views, a location is that of an instruction, and the scheduler mixes the instructions of neighbouring lines.
- * So an assignment on this line or a later one may have been done, and one on an earlier line may be yet to come.
- */
-static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf_Die *variable,
-                           const struct stated_location *stated)
-{
-	enum { FARTHEST = 48 };
-	struct routine *routine = point->instance->routine;
-	const struct code *code = routine_code(routine);
-	const struct instruction *here = code_at(code, point->address);
-	if (!here || !point->line || point->view != VIEW_LAST)
-		return false;
-	const struct instruction *start = code_run_start(code, here, FARTHEST);
-	uint64_t registers = location_registers(stated->location);
-	for (const struct instruction *at = start; at < here; at++) {
-		bool sets_it =
-			instruction_end(at) == stated->from || (at->address >= stated->from && at->writes & registers);
-		unsigned line = instance_line_at(point->instance, at->address);
-		if (sets_it && at->writes & registers && line > point->line &&
-		    assignments_by(point, variable, at->address) && !is_loop_heading(point, line))
-			return true;
-	}
-	unsigned last_line = point->line;
-	for (const struct instruction *at = here; at && at - here < FARTHEST; at = code_next_in_run(code, at)) {
-		unsigned line = ranges_contain(&point->instance->ranges, at->address)
-		                        ? instance_line_at(point->instance, at->address)
-		                        : 0;
-		last_line = MAX(last_line, line);
-		if (line >= point->line || !assignments_by(point, variable, at->address) ||
-		    is_loop_heading(point, line))
-			continue;
-		struct stated_location after =
-			locate_stated(arena, routine->image, routine, variable, instruction_end(at), VIEW_LAST);
-		if (after.from == instruction_end(at) && at->writes & location_registers(after.location))
-			return true;
-	}
-	/* What LLVM computes from other values is noted as soon as those exist. */
-	bool is_computed = stated->location->kind == LOCATION_VALUE && registers && stated->from > start->address;
-	const char *name = die_name(variable);
-	unsigned noted_after = instance_line_at(point->instance, stated->from - 1);
-	bool was_due = source_assignments(point->instance, name, MIN(noted_after, point->line), point->line - 1);
-	return is_computed &&
-	       source_assignments(point->instance, name, point->line + was_due, last_line) & ASSIGNS_STEP;
-}
-
-/* The first statement of `for (i = 0; i < n; i++)` may leave no code, and its marker may be gone or come too late. */
-static bool is_past_own_assignment(const struct point *point, Dwarf_Die *variable, const struct location *location)
-{
-	struct routine *routine = point->instance->routine;
-	const struct row *row = point->line ? routine_row_at(routine, point->address) : NULL;
-	if (!row || die_number(variable, DW_AT_decl_line, 0) == point->line)
-		return false;
-	if (row->address == point->address && point->view <= row->view)
-		row -= row->view - point->view;
-	if ((is_constant(location) || point->bypasses.count) && is_loop_heading(point, point->line) &&
-	    source_assignments(point->instance, die_name(variable), point->line, point->line) & ASSIGNS_LITERAL)
-		return true;
-	return row->position.line == point->line &&
-	       source_assigns_earlier_on_line(routine->image, row->position, die_name(variable));
 }
 
 /* gcc 12 goes on giving the register in which a struct arrived, after a member has been changed elsewhere. */
@@ -350,36 +207,18 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 	if ((!point->is_entry && stands_still_in_loop(point, variable, location)) ||
 	    misses_member_assignment(point, variable, stated))
 		return NOTE_CONTRADICTED;
-	if (is_past_own_assignment(point, variable, location) ||
-	    (stated->is_listed && (is_out_of_step(arena, point, variable, stated) ||
-	                           is_changed_by_first_instruction(arena, point, variable, location))))
+	if (assignment_crosses_point(arena, point, variable, stated, location))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
 		return is_noted_late(arena, point, variable, stated) ||
+		                       formula_is_applied_already(arena, point, variable, location) ||
 		                       is_for_other_way_in(arena, point, variable, stated) ||
 		                       is_outdated(arena, point, variable, location)
 		               ? NOTE_CONTRADICTED
 		               : NULL;
-	if (is_overwritten(point, variable, location))
+	if (register_is_overwritten(point, variable, location))
 		return NOTE_CONTRADICTED;
 	if (misses_a_store(arena, point, variable, location))
 		return NOTE_OPTIMIZED_OUT ": its last value may never be stored";
 	return NULL;
-}
-
-bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter, const struct location *stated)
-{
-	const struct instance *instance = entry->instance;
-	struct routine *routine = instance->routine;
-	if (!routine_is_optimised(routine) || routine_rows(routine)->marks_statements)
-		return false;
-	const struct instruction *at = code_at(routine_code(routine), entry->address);
-	unsigned heading = instance_declared(instance).line, first = 0;
-	for (; at && first <= heading + !instance->parent; at = code_next(routine_code(routine), at))
-		first = ranges_contain(&instance->ranges, at->address) ? instance_line_at(instance, at->address) : 0;
-	unsigned declared = (unsigned)die_number(parameter, DW_AT_decl_line, heading);
-	/* What LLVM computes from other values is noted as soon as those exist: while (length--). */
-	bool is_computed = stated->kind == LOCATION_VALUE && stated->expr->kind == EXPR_OPERATION;
-	return first &&
-	       source_assignments(instance, die_name(parameter), declared + 1, first - !is_computed) & ASSIGNS_ANYTHING;
 }

@@ -238,3 +238,9 @@ uint64_t location_registers(const struct location *location)
 		registers |= location_registers(piece->location);
 	return registers | expr_registers(location->expr);
 }
+
+bool location_is_constant(const struct location *location)
+{
+	return location->kind == LOCATION_BYTES ||
+	       (location->kind == LOCATION_VALUE && location->expr->kind == EXPR_CONSTANT);
+}

@@ -74,3 +74,4 @@ unsigned object_bits(struct object object);
 const struct expr *object_integer(struct arena *arena, struct object object);
 /* A bit for each register that it is in, or is found through. */
 uint64_t location_registers(const struct location *location);
+bool location_is_constant(const struct location *location);

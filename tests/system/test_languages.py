@@ -129,6 +129,27 @@ def test_an_exported_function_inlined_without_a_trace_is_counted_or_noted(tmp_pa
     assert len(recording.hits()) == 1 or re.search("count may be off|not counted exactly", recording.notes)
 
 
+@pytest.mark.parametrize("caller", ["static int wrap(int n) { return same(n); }",
+                                    "static int wrap(int n) {\n    return ~same(n);\n}",
+                                    "static int wrap(int n) {\n    return 3>same(n);\n}"])
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_a_call_inlined_without_a_trace_is_noted_however_it_is_written(tmp_path, caller, language):
+    program = compile_source(tmp_path, "volatile int sink;\nint same(int n) { return n; }\n" + caller +
+                             "\nint main(int argc, char **argv) { sink = wrap(argc); }", "-O2", "-x", language,
+                             compiler="clang")
+    recording = record(tmp_path, "-e", "same", program)
+    assert len(recording.hits()) == 1 or "count may be off" in recording.notes or "inlined and" in recording.notes
+
+
+def test_a_function_that_is_only_tail_called_has_no_note(tmp_path):
+    program = compile_source(tmp_path, """volatile int sink;
+        __attribute__((noinline)) int kept(int n) { return sink = n; }
+        __attribute__((noinline)) int pass_on(int n) { return kept(n + 1); }
+        int main(int argc, char **argv) { pass_on(argc); }""", "-O2", compiler="clang")
+    recording = record(tmp_path, "-e", "kept", program)
+    assert len(recording.hits()) == 1 and "count may be off" not in recording.notes
+
+
 def test_a_line_of_a_function_inlined_without_a_trace_is_counted_or_noted(tmp_path):
     program = compile_source(tmp_path, """struct bits { int buffer, live; } bits;
         void reset(struct bits *b) {
