@@ -16,17 +16,17 @@ static const char script[] =
 	"text.split('x').slice(1).concat(keys).join(bytes[1] << 2) + parseFloat('1.25e2') + Duktape.enc('base64', "
 	"text);";
 
-static void *allocate(void *context, duk_size_t size)
+static void *allocate(void *context __attribute__((unused)), duk_size_t size)
 {
 	return heap_resize(NULL, size);
 }
 
-static void *resize(void *context, void *old, duk_size_t size)
+static void *resize(void *context __attribute__((unused)), void *old, duk_size_t size)
 {
 	return size ? heap_resize(old, size) : NULL;
 }
 
-static void release(void *context, void *block)
+static void release(void *context __attribute__((unused)), void *block)
 {
 }
 

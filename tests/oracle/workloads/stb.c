@@ -21,7 +21,7 @@ enum { WIDTH = 9, HEIGHT = 6, CHANNELS = 4, RECTANGLES = 7 };
 static unsigned char file[1 << 14];
 static int file_size;
 
-static void append(void *context, void *bytes, int size)
+static void append(void *context __attribute__((unused)), void *bytes, int size)
 {
 	memcpy(file + file_size, bytes, size);
 	file_size += size;
@@ -35,7 +35,7 @@ static int load(int channels)
 	return pixels && width == WIDTH;
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv __attribute__((unused)))
 {
 	static unsigned char pixels[WIDTH * HEIGHT * CHANNELS], block[16];
 	for (int i = 0; i < WIDTH * HEIGHT * CHANNELS; i++)
