@@ -54,13 +54,18 @@ static bool has_tail_call_in_own_unit(struct routine *routine)
 	return false;
 }
 
-/* A statement is indented or follows a brace, and a declaration does neither. */
+/* The part of a line that is not a declaration's start, or NULL. Some styles do not indent a function's body. */
+static const char *statements_in(const char *line)
+{
+	return *line == ' ' || *line == '\t' || starts_with(line, "return") ? line : strpbrk(line, "{(=");
+}
+
 static bool is_called_in_own_file(struct routine *routine)
 {
 	struct source_position heading = instance_declared(&routine->self);
 	const char *name = die_name(&routine->self.die), *text;
 	for (unsigned line = 1; name && (text = source_line(routine->image, heading.file, line)); line++) {
-		const char *statements = *text == ' ' || *text == '\t' ? text : strchr(text, '{');
+		const char *statements = statements_in(text);
 		if (line != heading.line && statements && source_count_calls(statements, name))
 			return true;
 	}

@@ -131,6 +131,8 @@ def test_an_exported_function_inlined_without_a_trace_is_counted_or_noted(tmp_pa
 
 @pytest.mark.parametrize("caller", ["static int wrap(int n) { return same(n); }",
                                     "static int wrap(int n) {\n    return ~same(n);\n}",
+                                    "static int wrap(int n)\n{\nreturn same(n);\n}",
+                                    "static int wrap(int n)\n{\nif (same(n)) sink++;\nreturn 0;\n}",
                                     "static int wrap(int n) {\n    return 3>same(n);\n}"])
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_a_call_inlined_without_a_trace_is_noted_however_it_is_written(tmp_path, caller, language):
