@@ -104,7 +104,7 @@ bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter
 {
 	const struct instance *instance = entry->instance;
 	struct routine *routine = instance->routine;
-	if (!routine_is_optimised(routine) || routine_rows(routine)->marks_statements)
+	if (!routine_is_optimised(routine) || (routine_rows(routine)->marks_statements && entry->view != VIEW_LAST))
 		return false;
 	const struct instruction *at = code_at(routine_code(routine), entry->address);
 	unsigned heading = instance_declared(instance).line, first = 0;

@@ -12,5 +12,5 @@
 /* `location` is the stated one over the point's registers. */
 bool assignment_crosses_point(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                               const struct stated_location *stated, const struct location *location);
-/* LLVM describes a parameter at an entry by what it holds after the statements that took no code. */
+/* Without a marker, a parameter at an entry is described by what it holds after the statements that took no code. */
 bool parameter_is_assigned_early(const struct point *entry, Dwarf_Die *parameter, const struct location *stated);

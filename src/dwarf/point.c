@@ -218,6 +218,18 @@ static void add_unmarked_entries(struct arena *arena, const struct instance *ins
 	add_unmarked(arena, routine, &events, points);
 }
 
+/* With LTO, gcc may mark a copy's statements, but not its entry. Those at the address may change its parameters. */
+static void move_before_own_statements(struct point *point)
+{
+	struct routine *routine = point->instance->routine;
+	const struct row *last = routine_row_at(routine, point->address);
+	if (!routine_rows(routine)->marks_statements || !last || last->address != point->address)
+		return;
+	for (const struct row *row = last - last->view; row <= last; row++)
+		if (row->is_statement && instance_is_within(marker_owner(routine, row).instance, point->instance))
+			point->view = MIN(point->view, row->view);
+}
+
 void points_at_entry(struct arena *arena, const struct instance *instance, point_list *points)
 {
 	size_t first = points->count;
@@ -227,8 +239,10 @@ void points_at_entry(struct arena *arena, const struct instance *instance, point
 		PUSH(arena, points, point);
 	} else if (!routine_rows(instance->routine)->marks_statements || !add_marked_entries(arena, instance, points)) {
 		add_unmarked_entries(arena, instance, points);
-		for (size_t i = first; i < points->count; i++)
+		for (size_t i = first; i < points->count; i++) {
 			point_move_to_bindings(arena, &points->items[i]);
+			move_before_own_statements(&points->items[i]);
+		}
 	}
 	for (size_t i = first; i < points->count; i++)
 		points->items[i].is_entry = true;
