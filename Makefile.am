@@ -165,6 +165,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/understood.h \
 	src/dwarf/unit_filter.c \
 	src/dwarf/unit_filter.h \
+	src/dwarf/untracked.c \
+	src/dwarf/untracked.h \
 	src/dwarf/variable.c \
 	src/dwarf/variable.h \
 	src/dwarf/views.c \

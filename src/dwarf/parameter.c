@@ -14,6 +14,7 @@
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types.h"
+#include "dwarf/untracked.h"
 #include "image/symbols.h"
 
 static bool is_usable_at_entry(const struct arch *arch, const struct expr *expr, bool is_listed);
@@ -73,7 +74,8 @@ static const struct location *stated_at_entry(struct arena *arena, struct routin
 {
 	const struct arch *arch = routine->image->arch;
 	struct stated_location stated = stated_at(arena, routine, parameter, routine->entry, 0);
-	return holds_at_entry(arch, stated.location, stated.is_listed)
+	return holds_at_entry(arch, stated.location, stated.is_listed) &&
+	                       !untracked_location_is_filled_later(routine, stated.location)
 	               ? cfi_bind(arena, stated.location, arch_entry_cfa(arena, arch))
 	               : NULL;
 }

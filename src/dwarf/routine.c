@@ -315,6 +315,11 @@ static bool has_location_list(Dwarf_Die *parent, bool at_any_depth, unsigned dep
 	return false;
 }
 
+bool routine_has_location_list(struct routine *routine)
+{
+	return has_location_list(&routine->self.die, true, 0);
+}
+
 static bool judge_optimised(struct routine *routine)
 {
 	Dwarf_Die *die = &routine->self.die;
@@ -324,7 +329,7 @@ static bool judge_optimised(struct routine *routine)
 		return unit_optimisation(routine->unit) > OPTIMISATION_NONE || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;
 	if (routine->unit->language == LANGUAGE_RUST)
-		return has_location_list(die, true, 0);
+		return routine_has_location_list(routine);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
 	       unit_optimisation(routine->unit) > OPTIMISATION_NONE;
 }

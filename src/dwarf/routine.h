@@ -41,6 +41,7 @@ struct routine {
 	struct instance self;
 	/* On first use. */
 	bool has_is_optimised, is_optimised;
+	bool has_is_untracked, is_untracked;
 	VEC(struct instance *) instances;
 	VEC(struct owned_span) spans; /* by address */
 	const struct code *code;
@@ -61,6 +62,7 @@ struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
 /* Fills routine->instances: itself first, and parents before their children. Returns the routine. */
 struct routine *routine_with_instances(struct routine *routine);
 bool routine_is_optimised(struct routine *routine);
+bool routine_has_location_list(struct routine *routine);
 
 /* Whether the debug info has its parameters and result, as that of -g1 and -gline-tables-only does not. */
 bool instance_has_signature(const struct instance *instance);

@@ -10,6 +10,7 @@
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types.h"
+#include "dwarf/untracked.h"
 
 /*
  * gcc gives a variable whose address is taken its slot and no other location, but drops the stores that nothing reads:
@@ -207,6 +208,8 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 	if ((!point->is_entry && stands_still_in_loop(point, variable, location)) ||
 	    misses_member_assignment(point, variable, stated))
 		return NOTE_CONTRADICTED;
+	if (untracked_variable_may_be_elsewhere(point, variable, stated, location))
+		return NOTE_OPTIMIZED_OUT ": gcc did not track the variables of this function";
 	if (assignment_crosses_point(arena, point, variable, stated, location))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
 	if (stated->is_listed)
