@@ -101,6 +101,8 @@ libprobectl_a_SOURCES = \
 	src/dwarf/flow.h \
 	src/dwarf/folding.c \
 	src/dwarf/folding.h \
+	src/dwarf/forgotten_loads.c \
+	src/dwarf/forgotten_loads.h \
 	src/dwarf/frame.c \
 	src/dwarf/frame.h \
 	src/dwarf/frame_slots.c \

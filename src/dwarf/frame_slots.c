@@ -185,6 +185,27 @@ bool slot_is_dead(struct arena *arena, const struct point *point, const struct l
 	return true;
 }
 
+bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const struct expr *address)
+{
+	struct slot slot;
+	struct survey survey = { .arena = arena, .routine = point->instance->routine };
+	if (!find_slot(point, address, &slot))
+		return false;
+	/* Where the CFA goes by another register, offsets are compared as they stand. */
+	offset_from_cfa(&survey, point->address, slot.base, &slot.offset);
+	bool holds_word = false;
+	FOR_EACH(at, &slot.code->instructions) {
+		int64_t offset = at->memory_offset;
+		if (!at->memory_size || at->memory_base != slot.base)
+			continue;
+		offset_from_cfa(&survey, at->address, slot.base, &offset);
+		if (offset == slot.offset && !at->reads_memory && !at->writes_memory)
+			return false;
+		holds_word |= offset == slot.offset && at->memory_size == sizeof(uint64_t);
+	}
+	return holds_word;
+}
+
 bool is_argument_slot(const struct location *location, int64_t *offset)
 {
 	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;

@@ -17,6 +17,8 @@ const struct location *slot_written_part(struct arena *arena, const struct point
  */
 bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location,
                   address_list *stores);
+/* Whether the routine loads or stores a word at the address, and never takes that address. */
+bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const struct expr *address);
 /* Whether `location` is among the caller's arguments, at `offset` from REGISTER_CFA. */
 bool is_argument_slot(const struct location *location, int64_t *offset);
 /* Whether it is, and no code can get at it there. */

@@ -105,6 +105,23 @@ static const struct expr *passed_value(const struct expression_context *context,
 	return expr_entry(context->arena, call_value_of(context->arena, position->routine, parameter));
 }
 
+static bool brings_constant(uint8_t atom)
+{
+	return atom == DW_OP_plus_uconst || atom == DW_OP_constu || (atom >= DW_OP_lit0 && atom <= DW_OP_lit31);
+}
+
+/* The location itself has the constants folded into one. */
+static void note_offset_bases(const struct expression_context *context, const Dwarf_Op *ops, size_t count,
+                              struct stated_location *stated)
+{
+	for (size_t i = 0; i + 1 < count; i++) {
+		bool is_base =
+			ops[i].atom == DW_OP_fbreg || (ops[i].atom >= DW_OP_breg0 && ops[i].atom <= DW_OP_breg31);
+		if (is_base && brings_constant(ops[i + 1].atom))
+			PUSH(context->arena, &stated->offset_bases, expression_locate(context, NULL, &ops[i], 1));
+	}
+}
+
 static struct stated_location locate_die(const struct expression_context *context, Dwarf_Die *die)
 {
 	struct stated_location stated = { .location = location_missing(context->arena, NOTE_OPTIMIZED_OUT) };
@@ -124,8 +141,10 @@ static struct stated_location locate_die(const struct expression_context *contex
 	stated.is_listed = dwarf_formblock(&attribute, &block) != 0;
 	stated.exists = stated.is_listed || block.length;
 	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated)
-	                     : dwarf_getlocation(&attribute, &ops, &count) == 0)
+	                     : dwarf_getlocation(&attribute, &ops, &count) == 0) {
 		stated.location = count ? expression_locate(context, &attribute, ops, count) : stated.location;
+		note_offset_bases(context, ops, count, &stated);
+	}
 	return stated;
 }
 

@@ -9,6 +9,8 @@ struct stated_location {
 	bool is_listed;                  /* it holds for this address in particular, not the function at large */
 	uint64_t from;                   /* where a listed one begins to hold */
 	bool ends_before_instruction;    /* at a later view of this address */
+	/* Each place at a register plus an offset, whose address the expression goes on to compute with. */
+	VEC(const struct location *) offset_bases;
 };
 
 /* `routine` may be NULL for a global. */

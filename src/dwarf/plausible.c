@@ -1,7 +1,7 @@
 #include "dwarf/plausible.h"
 
 #include "dwarf/die.h"
-#include "dwarf/frame.h"
+#include "dwarf/forgotten_loads.h"
 #include "dwarf/frame_slots.h"
 #include "dwarf/rows.h"
 #include "dwarf/stale.h"
@@ -26,34 +26,6 @@ static uint64_t registers_under(const struct expr *expr, enum expr_kind kind, bo
 	is_under ^= expr->kind == kind;
 	return registers_under(expr->left, kind, is_under) | registers_under(expr->right, kind, is_under) |
 	       registers_under(expr->otherwise, kind, is_under);
-}
-
-/*
- * When LLVM spills the operand of a computed value, it forgets the load, and computes with the slot's address.
- * `may_be_pointer` spares an address that is used as it is.
- */
-static const struct location *without_forgotten_loads(struct arena *arena, const struct location *location,
-                                                      uint64_t frame_registers, bool may_be_pointer)
-{
-	int64_t offset;
-	piece_list pieces = { 0 };
-	FOR_EACH(piece, &location->pieces)
-		PUSH(arena, &pieces,
-		     { piece->bits, without_forgotten_loads(arena, piece->location, frame_registers,
-		                                            may_be_pointer && piece->bits == 64) });
-	if (pieces.count)
-		return location_pieces(arena, pieces);
-	bool computes_with_frame = location->kind == LOCATION_VALUE && !expr_contains(location->expr, EXPR_LOAD) &&
-	                           expr_registers(location->expr) & frame_registers;
-	if (!computes_with_frame || (may_be_pointer && expr_base(location->expr, &offset)->kind == EXPR_REGISTER))
-		return location;
-	return location_missing(arena, NOTE_CONTRADICTED);
-}
-
-static uint64_t frame_registers_at(struct arena *arena, const struct point *point)
-{
-	struct routine *routine = point->instance->routine;
-	return UINT64_C(1) << routine->image->arch->sp | expr_registers(frame_cfa_at(arena, routine, point->address));
 }
 
 struct check {
@@ -190,6 +162,17 @@ static uint64_t held_since(struct arena *arena, struct routine *routine, Dwarf_D
 	return stated.from;
 }
 
+/* A case of the copy's own switch looks like a way in, if another indirect jump seems to use its table. */
+static bool is_own_case(const struct point *entry, const struct point *first_entry)
+{
+	struct routine *routine = entry->instance->routine;
+	jump_span jumps = code_jumps_to(routine_code(routine), entry->address);
+	FOR_EACH(jump, &jumps)
+		if (!jump->from->target && ranges_contain(&entry->instance->ranges, jump->from->address))
+			return !rows_start_alike(routine, first_entry->address, entry->address);
+	return false;
+}
+
 /* LLVM gives the turns of an unrolled loop one inlined copy, and lets a location run on from one into the next. */
 static bool is_from_earlier_call(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                                  const struct stated_location *stated)
@@ -203,7 +186,8 @@ static bool is_from_earlier_call(struct arena *arena, const struct point *point,
 	point_list entries = { 0 };
 	points_at_entry(arena, instance, &entries);
 	for (size_t i = 1; i < entries.count; i++)
-		if (stated_from < entries.items[i].address && entries.items[i].address <= point->address)
+		if (stated_from < entries.items[i].address && entries.items[i].address <= point->address &&
+		    !is_own_case(&entries.items[i], entries.items))
 			return true;
 	return false;
 }
@@ -216,9 +200,7 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 		return location;
 	const struct type *type = die_type(debug_info_of(routine->image), variable);
 	struct check check = { .arena = arena, .point = point, .variable = variable, .stated_from = stated->from };
-	bool is_number = type->kind >= TYPE_INTEGER && type->kind <= TYPE_ENUM;
-	if (!routine->unit->by_gcc && (is_number || type_is_record(type)))
-		location = without_forgotten_loads(arena, location, frame_registers_at(arena, point), !is_number);
+	location = without_forgotten_loads(arena, point, type, stated, location);
 	const struct location *mended = mend_entry_loop(arena, point, variable, location);
 	if (mended != location)
 		return mended;
