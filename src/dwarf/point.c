@@ -329,6 +329,37 @@ static bool repeats_marker_before_piece(const struct point *point)
 	return false;
 }
 
+static bool is_ours_at(const event_list *events, uint64_t address)
+{
+	FOR_EACH(event, events)
+		if (event->instruction->address == address)
+			return event->kind == EVENT_OURS;
+	return false;
+}
+
+/*
+ * clang gives the branch of a do loop the body's last line. If the body has only that one, each turn would seem to
+ * stay on it. So what follows the test's own line is the test's too.
+ */
+static void disown_loop_branches(const struct instance *copy, unsigned line, event_list *events)
+{
+	FOR_EACH(branch, events) {
+		const struct instruction *jump = branch->instruction;
+		if (branch->kind != EVENT_OURS || jump->flow != FLOW_BRANCH || jump->target > jump->address ||
+		    !is_ours_at(events, jump->target))
+			continue;
+		struct event *first = branch;
+		while (first > events->items && first[-1].kind == EVENT_OURS &&
+		       first[-1].instruction->flow == FLOW_NEXT && !first[-1].instruction->writes_memory)
+			first--;
+		if (first->instruction->address <= jump->target ||
+		    instance_line_at(copy, first[-1].instruction->address) <= line)
+			continue;
+		for (; first <= branch; first++)
+			first->kind = EVENT_OTHER;
+	}
+}
+
 static void add_line_of_copy(struct arena *arena, const passage_list *passages, bool is_marked,
                              const struct instance *copy, struct source_position wanted, point_list *points)
 {
@@ -353,6 +384,7 @@ static void add_line_of_copy(struct arena *arena, const passage_list *passages, 
 			if (!repeats_marker_before_piece(point))
 				PUSH(arena, points, *point);
 	} else {
+		disown_loop_branches(copy, wanted.line, &events);
 		add_unmarked(arena, copy->routine, &events, points);
 	}
 	for (size_t i = first + 1; i < points->count; i++)
