@@ -24,6 +24,12 @@ static bool touches(const struct slot *slot, const struct instruction *instructi
 	       slot->offset < instruction->memory_offset + instruction->memory_size;
 }
 
+static bool takes_address(const struct instruction *instruction)
+{
+	return instruction->memory_size && instruction->writes && !instruction->reads_memory &&
+	       !instruction->writes_memory;
+}
+
 static bool moves_base(const struct slot *slot, const struct instruction *instruction)
 {
 	return instruction->flow == FLOW_NEXT && instruction->writes >> slot->base & 1;
@@ -70,7 +76,9 @@ struct survey {
 	uint64_t frame_registers;
 	int64_t start, size; /* of the object, from the CFA */
 	bool written[LARGEST_CHECKED];
-	bool escapes; /* its address is taken, so anything may write it */
+	bool escapes;     /* its address is taken, so anything may write it */
+	uint64_t holders; /* registers that keep its address for later, as one does throughout a loop */
+	bool has_untouched_way;
 };
 
 static bool offset_from_cfa(const struct survey *survey, uint64_t address, unsigned base, int64_t *offset)
@@ -81,6 +89,20 @@ static bool offset_from_cfa(const struct survey *survey, uint64_t address, unsig
 	if (!reg || reg->kind != EXPR_REGISTER || reg->number != base)
 		return false;
 	*offset -= distance;
+	return true;
+}
+
+/* False unless `location` is a slot at a known distance from the CFA. */
+static bool start_survey(struct arena *arena, const struct point *point, const struct location *location,
+                         struct survey *survey)
+{
+	struct slot slot;
+	*survey = (struct survey){ .arena = arena, .routine = point->instance->routine };
+	if (location->kind != LOCATION_MEMORY || !find_slot(point, location->expr, &slot) ||
+	    !offset_from_cfa(survey, point->address, slot.base, &slot.offset))
+		return false;
+	survey->start = slot.offset;
+	survey->frame_registers = UINT64_C(1) << slot.base | UINT64_C(1) << survey->routine->image->arch->sp;
 	return true;
 }
 
@@ -109,16 +131,11 @@ static bool survey_instruction(void *context, const struct instruction *at)
 const struct location *slot_written_part(struct arena *arena, const struct point *point,
                                          const struct location *location, uint64_t size, const char *note)
 {
-	struct slot slot;
-	struct routine *routine = point->instance->routine;
-	struct survey survey = { .arena = arena, .routine = routine, .size = (int64_t)size };
-	if (location->kind != LOCATION_MEMORY || size == 0 || size > LARGEST_CHECKED ||
-	    !find_slot(point, location->expr, &slot) ||
-	    !offset_from_cfa(&survey, point->address, slot.base, &slot.offset) || slot.offset >= 0)
+	struct survey survey;
+	if (size == 0 || size > LARGEST_CHECKED || !start_survey(arena, point, location, &survey) || survey.start >= 0)
 		return location;
-	survey.start = slot.offset;
-	survey.frame_registers = UINT64_C(1) << slot.base | UINT64_C(1) << routine->image->arch->sp;
-	if (!code_walk_back(routine, point->address, survey_instruction, &survey) || survey.escapes)
+	survey.size = (int64_t)size;
+	if (!code_walk_back(survey.routine, point->address, survey_instruction, &survey) || survey.escapes)
 		return location;
 	piece_list pieces = { 0 };
 	for (uint64_t byte = 0; byte < size; byte++) {
@@ -147,7 +164,27 @@ static bool may_read(const struct survey *survey, const struct instruction *at)
 	return at->flow == FLOW_CALL || (at->reads_memory && (is_through_pointer || overlaps(survey, at)));
 }
 
-static bool is_read_later(const struct survey *survey, uint64_t address)
+static bool may_fill(const struct survey *survey, const struct instruction *at)
+{
+	if (overlaps(survey, at))
+		return at->writes_memory || (!at->reads_memory && !(at->writes & survey->holders));
+	return at->reads & survey->holders && !(at->writes & survey->frame_registers);
+}
+
+static void add_targets(struct arena *arena, const struct code *code, const struct instruction *at,
+                        address_list *targets)
+{
+	if (at->target) {
+		PUSH(arena, targets, at->target);
+		return;
+	}
+	FOR_EACH(jump, &code->jumps)
+		if (jump->from == at)
+			PUSH(arena, targets, jump->target);
+}
+
+/* With `only_by_name`, a read through a pointer is none, and a slot whose address is taken is about to be filled. */
+static bool is_read_later(const struct survey *survey, uint64_t address, bool only_by_name)
 {
 	const struct code *code = routine_code(survey->routine);
 	bool *seen = ARENA_ARRAY(survey->arena, bool, code->instructions.count);
@@ -157,12 +194,13 @@ static bool is_read_later(const struct survey *survey, uint64_t address)
 		const struct instruction *at = code_at(code, pending.items[--pending.count]);
 		for (; at && !seen[at - code->instructions.items]; at = code_next(code, at)) {
 			seen[at - code->instructions.items] = true;
-			if (may_read(survey, at) || (instruction_jumps(at) && !at->target))
+			bool reads = only_by_name ? at->reads_memory && overlaps(survey, at) : may_read(survey, at);
+			if (reads || (!only_by_name && instruction_jumps(at) && !at->target))
 				return true;
-			if (at->writes_memory && overlaps(survey, at))
+			if (may_fill(survey, at) && (only_by_name || at->writes_memory))
 				break;
 			if (instruction_jumps(at))
-				PUSH(survey->arena, &pending, at->target);
+				add_targets(survey->arena, code, at, &pending);
 		}
 	}
 	return false;
@@ -170,19 +208,78 @@ static bool is_read_later(const struct survey *survey, uint64_t address)
 
 bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location, address_list *stores)
 {
-	struct slot slot;
-	struct survey survey = { .arena = arena, .routine = point->instance->routine };
-	if (location->kind != LOCATION_MEMORY || !find_slot(point, location->expr, &slot) ||
-	    !offset_from_cfa(&survey, point->address, slot.base, &slot.offset))
+	struct survey survey;
+	if (!start_survey(arena, point, location, &survey) || is_read_later(&survey, point->address, false))
 		return false;
-	survey.start = slot.offset;
-	survey.frame_registers = UINT64_C(1) << slot.base | UINT64_C(1) << survey.routine->image->arch->sp;
-	if (is_read_later(&survey, point->address))
-		return false;
-	FOR_EACH(at, &slot.code->instructions)
+	FOR_EACH(at, &routine_code(survey.routine)->instructions)
 		if (at->writes_memory && overlaps(&survey, at))
 			PUSH(arena, stores, at->address);
 	return true;
+}
+
+static bool look_for_untouched_way(void *context, const struct instruction *at)
+{
+	struct survey *survey = context;
+	bool copies_frame_register = at->flow == FLOW_NEXT && !at->memory_size && at->reads & survey->frame_registers &&
+	                             !(at->writes & survey->frame_registers);
+	if (copies_frame_register || may_fill(survey, at))
+		return false;
+	survey->has_untouched_way |= at->address == survey->routine->entry;
+	return !survey->has_untouched_way;
+}
+
+struct writer_search {
+	uint64_t holder;
+	const struct instruction *writer;
+	bool has_others;
+};
+
+static bool look_for_writer(void *context, const struct instruction *at)
+{
+	struct writer_search *search = context;
+	if (!(at->writes & search->holder))
+		return true;
+	search->has_others |= search->writer && search->writer != at;
+	search->writer = at;
+	return false;
+}
+
+/* gcc may describe a slot by way of a register that keeps its address. */
+static bool start_survey_through_holder(struct arena *arena, const struct point *point, const struct location *location,
+                                        struct survey *survey)
+{
+	if (location->kind != LOCATION_MEMORY || location->expr->kind != EXPR_REGISTER)
+		return false;
+	struct writer_search search = { .holder = expr_registers(location->expr) };
+	code_walk_back(point->instance->routine, point->address, look_for_writer, &search);
+	const struct instruction *writer = search.writer;
+	if (!writer || search.has_others || !takes_address(writer))
+		return false;
+	struct point there = { .instance = point->instance, .address = writer->address };
+	const struct expr *address =
+		expr_with(arena, OP_ADD, expr_register(arena, writer->memory_base), (uint64_t)writer->memory_offset);
+	return start_survey(arena, &there, location_memory(arena, address, SPACE_OWN), survey);
+}
+
+bool slot_may_be_skipped(struct arena *arena, const struct point *point, const struct location *location)
+{
+	struct survey survey;
+	if (!(start_survey(arena, point, location, &survey) ||
+	      start_survey_through_holder(arena, point, location, &survey)) ||
+	    survey.start >= 0)
+		return false;
+	FOR_EACH(at, &routine_code(survey.routine)->instructions) {
+		if (!takes_address(at) || !overlaps(&survey, at))
+			continue;
+		const struct register_info *holder =
+			arch_register(survey.routine->image->arch, (unsigned)__builtin_ctzll(at->writes));
+		survey.holders |= holder && holder->preserved ? at->writes : 0;
+		survey.escapes = true;
+	}
+	if (!survey.escapes)
+		return false;
+	code_walk_back(survey.routine, point->address, look_for_untouched_way, &survey);
+	return survey.has_untouched_way && !is_read_later(&survey, point->address, true);
 }
 
 bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const struct expr *address)
@@ -199,7 +296,7 @@ bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const 
 		if (!at->memory_size || at->memory_base != slot.base)
 			continue;
 		offset_from_cfa(&survey, at->address, slot.base, &offset);
-		if (offset == slot.offset && !at->reads_memory && !at->writes_memory)
+		if (offset == slot.offset && takes_address(at))
 			return false;
 		holds_word |= offset == slot.offset && at->memory_size == sizeof(uint64_t);
 	}

@@ -17,6 +17,11 @@ const struct location *slot_written_part(struct arena *arena, const struct point
  */
 bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location,
                   address_list *stores);
+/*
+ * For a slot whose address is taken: whether some way to the point neither writes it nor hands that address out,
+ * and nothing goes on to load it.
+ */
+bool slot_may_be_skipped(struct arena *arena, const struct point *point, const struct location *location);
 /* Whether the routine loads or stores a word at the address, and never takes that address. */
 bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const struct expr *address);
 /* Whether `location` is among the caller's arguments, at `offset` from REGISTER_CFA. */

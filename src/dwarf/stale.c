@@ -21,11 +21,16 @@
  *     sink = width;               the slot has the old value
  */
 static bool misses_a_store(struct arena *arena, const struct point *point, Dwarf_Die *variable,
-                           const struct location *location)
+                           const struct stated_location *stated, const struct location *location)
 {
 	const struct type *type = die_type(debug_info_of(point->instance->routine->image), variable);
 	address_list stores = { 0 };
-	if (type_is_record(type) || type->kind == TYPE_ARRAY || !slot_is_dead(arena, point, location, &stores))
+	if (type_is_record(type) || type->kind == TYPE_ARRAY)
+		return false;
+	/* A copy of such a variable is said to be in that slot too. */
+	if (slot_may_be_skipped(arena, point, location))
+		return true;
+	if (stated->is_listed || !slot_is_dead(arena, point, location, &stores))
 		return false;
 	address_list stored_on = { 0 };
 	FOR_EACH(store, &stores)
@@ -212,6 +217,8 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 		return NOTE_OPTIMIZED_OUT ": gcc did not track the variables of this function";
 	if (assignment_crosses_point(arena, point, variable, stated, location))
 		return NOTE_OPTIMIZED_OUT ": an assignment to it was moved across this line";
+	if (misses_a_store(arena, point, variable, stated, location))
+		return NOTE_OPTIMIZED_OUT ": its last value may never be stored";
 	if (stated->is_listed)
 		return is_noted_late(arena, point, variable, stated) ||
 		                       formula_is_applied_already(arena, point, variable, location) ||
@@ -219,9 +226,5 @@ const char *location_staleness(struct arena *arena, const struct point *point, D
 		                       is_outdated(arena, point, variable, location)
 		               ? NOTE_CONTRADICTED
 		               : NULL;
-	if (register_is_overwritten(point, variable, location))
-		return NOTE_CONTRADICTED;
-	if (misses_a_store(arena, point, variable, location))
-		return NOTE_OPTIMIZED_OUT ": its last value may never be stored";
-	return NULL;
+	return register_is_overwritten(point, variable, location) ? NOTE_CONTRADICTED : NULL;
 }
