@@ -6,12 +6,8 @@
 #include "dwarf/source_text.h"
 #include "image/symbols.h"
 
-bool calls_may_be_dropped(struct routine *routine)
+static bool has_no_effect(struct routine *routine)
 {
-	if (!routine->self.has_die || !routine->symbol || routine->symbol->is_global ||
-	    routine->image->kind != IMAGE_PROGRAM || !routine_is_optimised(routine) ||
-	    routine->unit->language == LANGUAGE_GO)
-		return false;
 	FOR_EACH(at, &routine_code(routine)->instructions) {
 		bool leaves = instruction_jumps(at) && !at->is_switch && !code_at(routine_code(routine), at->target);
 		bool is_push = at->writes >> routine->image->arch->sp & 1 && at->flow == FLOW_NEXT;
@@ -30,28 +26,26 @@ static bool is_small_leaf(const struct code *code)
 	return code->instructions.count <= MOST_INSTRUCTIONS;
 }
 
-static bool has_call_in_own_unit(struct routine *routine)
+static size_t count_calls_in_own_unit(struct routine *routine, size_t enough)
 {
 	enum { MOST_CALLERS = 64 };
 	AUTO_ARENA struct arena scratch = { 0 };
 	call_site_list calls = routine_callers(&scratch, routine, MOST_CALLERS);
+	size_t count = 0;
 	FOR_EACH(call, &calls)
-		if (call->caller->unit == routine->unit)
-			return true;
-	return calls.count == MOST_CALLERS;
-}
-
-static bool has_tail_call_in_own_unit(struct routine *routine)
-{
+		count += call->caller->unit == routine->unit;
+	if (count >= enough || calls.count == MOST_CALLERS)
+		return enough;
+	/* Tail calls are found only by decoding the unit. */
+	count = 0;
 	FOR_EACH(function, &routine->unit->functions) {
 		struct routine *caller = routine_containing(routine->image, function->start);
 		if (!caller || caller == routine)
 			continue;
 		FOR_EACH(at, &routine_code(caller)->instructions)
-			if (at->target == routine->entry)
-				return true;
+			count += at->target == routine->entry;
 	}
-	return false;
+	return count;
 }
 
 /* The part of a line that is not a declaration's start, or NULL. Some styles do not indent a function's body. */
@@ -60,16 +54,29 @@ static const char *statements_in(const char *line)
 	return *line == ' ' || *line == '\t' || starts_with(line, "return") ? line : strpbrk(line, "{(=");
 }
 
-static bool is_called_in_own_file(struct routine *routine)
+static size_t count_calls_in_own_file(struct routine *routine)
 {
 	struct source_position heading = instance_declared(&routine->self);
 	const char *name = die_name(&routine->self.die), *text;
+	size_t count = 0;
 	for (unsigned line = 1; name && (text = source_line(routine->image, heading.file, line)); line++) {
 		const char *statements = statements_in(text);
-		if (line != heading.line && statements && source_count_calls(statements, name))
-			return true;
+		if (line != heading.line && statements)
+			count += source_count_calls(statements, name);
 	}
-	return false;
+	return count;
+}
+
+/* Most callers of an exported function cannot see into it, so there it takes a call that is missing from the code. */
+bool calls_may_be_dropped(struct routine *routine)
+{
+	if (!routine->self.has_die || !routine->symbol || routine->image->kind != IMAGE_PROGRAM ||
+	    !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO || !has_no_effect(routine))
+		return false;
+	if (!routine->symbol->is_global)
+		return true;
+	size_t written = count_calls_in_own_file(routine);
+	return count_calls_in_own_unit(routine, written) < written;
 }
 
 /* A copy has no DIE once its code is folded into the caller's. gcc still says that there was one; LLVM does not. */
@@ -80,5 +87,5 @@ bool is_inlined_without_trace(struct routine *routine)
 	if (routine->unit->by_gcc)
 		return die_number(&routine->self.die, DW_AT_inline, DW_INL_not_inlined) & DW_INL_inlined;
 	return routine->unit->language != LANGUAGE_GO && is_small_leaf(routine_code(routine)) &&
-	       is_called_in_own_file(routine) && !has_call_in_own_unit(routine) && !has_tail_call_in_own_unit(routine);
+	       count_calls_in_own_file(routine) && !count_calls_in_own_unit(routine, 1);
 }

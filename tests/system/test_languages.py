@@ -129,6 +129,20 @@ def test_an_exported_function_inlined_without_a_trace_is_counted_or_noted(tmp_pa
     assert len(recording.hits()) == 1 or re.search("count may be off|not counted exactly", recording.notes)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("second, is_merged", [("argc", True), ("argc + 1", False)])
+def test_an_exported_function_without_effect_is_noted_if_a_call_is_gone(tmp_path, compiler, second, is_merged):
+    program = compile_source(tmp_path, """volatile long sink;
+        __attribute__((noinline)) int triple(int n) { return n * 3; }
+        int main(int argc, char **argv) {
+            sink = triple(argc);
+            sink = triple(%s);
+        }""" % second, "-O2", compiler=compiler)
+    recording = record(tmp_path, "-e", "triple", program)
+    assert len(recording.hits()) == 2 - is_merged
+    assert ("no side effect" in recording.notes) == is_merged
+
+
 @pytest.mark.parametrize("caller", ["static int wrap(int n) { return same(n); }",
                                     "static int wrap(int n) {\n    return ~same(n);\n}",
                                     "static int wrap(int n)\n{\nreturn same(n);\n}",
