@@ -206,15 +206,22 @@ static bool is_read_later(const struct survey *survey, uint64_t address, bool on
 	return false;
 }
 
-bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location, address_list *stores)
+bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location)
 {
 	struct survey survey;
-	if (!start_survey(arena, point, location, &survey) || is_read_later(&survey, point->address, false))
-		return false;
+	return start_survey(arena, point, location, &survey) && !is_read_later(&survey, point->address, false);
+}
+
+address_list slot_stores(struct arena *arena, const struct point *point, const struct location *location)
+{
+	struct survey survey;
+	address_list stores = { 0 };
+	if (!start_survey(arena, point, location, &survey))
+		return stores;
 	FOR_EACH(at, &routine_code(survey.routine)->instructions)
 		if (at->writes_memory && overlaps(&survey, at))
-			PUSH(arena, stores, at->address);
-	return true;
+			PUSH(arena, &stores, at->address);
+	return stores;
 }
 
 static bool look_for_untouched_way(void *context, const struct instruction *at)

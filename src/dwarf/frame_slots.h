@@ -11,12 +11,10 @@ bool instruction_writes_slot(const struct point *point, const struct instruction
 /* The object at `location`, less the bytes that nothing before the point can have written. */
 const struct location *slot_written_part(struct arena *arena, const struct point *point,
                                          const struct location *location, uint64_t size, const char *note);
-/*
- * Whether `location` is a slot that nothing reads from the point on, unless it has been written again.
- * `stores` then gets the addresses of the routine's stores to it.
- */
-bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location,
-                  address_list *stores);
+/* Whether `location` is a slot that nothing reads from the point on, unless it has been written again. */
+bool slot_is_dead(struct arena *arena, const struct point *point, const struct location *location);
+/* The addresses of the routine's stores to it. */
+address_list slot_stores(struct arena *arena, const struct point *point, const struct location *location);
 /*
  * For a slot whose address is taken: whether some way to the point neither writes it nor hands that address out,
  * and nothing goes on to load it.

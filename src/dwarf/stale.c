@@ -24,14 +24,14 @@ static bool misses_a_store(struct arena *arena, const struct point *point, Dwarf
                            const struct stated_location *stated, const struct location *location)
 {
 	const struct type *type = die_type(debug_info_of(point->instance->routine->image), variable);
-	address_list stores = { 0 };
 	if (type_is_record(type) || type->kind == TYPE_ARRAY)
 		return false;
 	/* A copy of such a variable is said to be in that slot too. */
-	if (slot_may_be_skipped(arena, point, location))
-		return true;
-	if (stated->is_listed || !slot_is_dead(arena, point, location, &stores))
+	if (stated->is_listed)
+		return slot_may_be_skipped(arena, point, location);
+	if (!slot_is_dead(arena, point, location) && !slot_may_be_skipped(arena, point, location))
 		return false;
+	address_list stores = slot_stores(arena, point, location);
 	address_list stored_on = { 0 };
 	FOR_EACH(store, &stores)
 		PUSH(arena, &stored_on, instance_line_at(point->instance, *store));
