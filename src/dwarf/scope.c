@@ -138,6 +138,7 @@ static void add_local(struct collector *collector, Dwarf_Die *die, struct block 
 	variable.depth = block.depth;
 	variable.is_visible = is_declared && (block.has_address || block.has_line);
 	variable.is_ambiguous = block.has_address != block.has_line;
+	variable.is_off_address = !block.has_address;
 	PUSH(collector->arena, &collector->variables, variable);
 }
 
@@ -187,6 +188,31 @@ static void doubt_openmp_counters(const variable_list *variables)
 	}
 }
 
+static bool shadows(const struct variable *inner, const struct variable *outer)
+{
+	if (inner->is_visible != outer->is_visible)
+		return inner->is_visible;
+	Dwarf_Die a = inner->die, b = outer->die;
+	return inner->depth != outer->depth ? inner->depth > outer->depth
+	                                    : die_number(&a, DW_AT_decl_line, 0) > die_number(&b, DW_AT_decl_line, 0);
+}
+
+/* The doubt goes to the variable that the address picks, whose type is the likelier to suit the user's expression. */
+static void pass_doubt_outwards(const variable_list *variables)
+{
+	FOR_EACH(inner, variables) {
+		if (!inner->is_ambiguous || !inner->is_off_address || !inner->is_visible)
+			continue;
+		bool is_passed = false;
+		FOR_EACH(outer, variables) {
+			if (outer->is_visible && !outer->is_off_address && same_text(outer->name, inner->name) &&
+			    shadows(inner, outer))
+				is_passed = outer->is_ambiguous = true;
+		}
+		inner->is_visible = !is_passed;
+	}
+}
+
 /* Doubt about a block's extent matters only where it would decide between two variables. */
 static void settle_shadowing(const variable_list *variables)
 {
@@ -219,17 +245,9 @@ variable_list scope_variables(struct arena *arena, const struct point *point)
 	if (origin.addr != die.addr)
 		add_locals(&collector, &origin, top, false);
 	settle_shadowing(&collector.variables);
+	pass_doubt_outwards(&collector.variables);
 	doubt_openmp_counters(&collector.variables);
 	return collector.variables;
-}
-
-static bool shadows(const struct variable *inner, const struct variable *outer)
-{
-	if (inner->is_visible != outer->is_visible)
-		return inner->is_visible;
-	Dwarf_Die a = inner->die, b = outer->die;
-	return inner->depth != outer->depth ? inner->depth > outer->depth
-	                                    : die_number(&a, DW_AT_decl_line, 0) > die_number(&b, DW_AT_decl_line, 0);
 }
 
 const struct variable *scope_find(const variable_list *variables, const char *name)

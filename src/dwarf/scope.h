@@ -8,12 +8,13 @@ struct variable {
 	Dwarf_Die die;
 	bool is_parameter;
 	bool is_artificial;
-	bool is_concrete;  /* this copy describes it; otherwise only the function's abstract origin does */
-	bool is_visible;   /* declared, and in scope */
-	bool is_ambiguous; /* another of its name may be the one in scope */
-	bool has_namesake; /* in any block of the function */
-	bool is_extern;    /* a declaration of a global, which hides the outer blocks' variables */
-	unsigned depth;    /* of blocks */
+	bool is_concrete;    /* this copy describes it; otherwise only the function's abstract origin does */
+	bool is_visible;     /* declared, and in scope */
+	bool is_ambiguous;   /* another of its name may be the one in scope */
+	bool is_off_address; /* its block does not have the point's address */
+	bool has_namesake;   /* in any block of the function */
+	bool is_extern;      /* a declaration of a global, which hides the outer blocks' variables */
+	unsigned depth;      /* of blocks */
 };
 
 typedef VEC(struct variable) variable_list;
