@@ -403,6 +403,23 @@ static bool calls_inlined_at(const struct instance *copy, struct source_position
 	return false;
 }
 
+static bool lies_between(struct source_position position, struct source_position first, struct source_position last)
+{
+	return position.file == first.file && position.file == last.file && first.line <= position.line &&
+	       position.line <= last.line;
+}
+
+/* gcc's call of a function's split-off rest has no line, so it gets that of the code before it, a caller's. */
+static bool is_line_of_caller(const struct instance *copy, struct source_position wanted)
+{
+	for (const struct instance *inner = copy; inner->parent; inner = inner->parent) {
+		struct source_position heading = instance_declared(inner->parent);
+		if (heading.line && lies_between(wanted, heading, instance_called_from(inner)))
+			return !lies_between(instance_declared(copy), heading, wanted);
+	}
+	return false;
+}
+
 void points_at_line(struct arena *arena, struct routine *routine, const char *file, unsigned line, point_list *points)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
@@ -424,7 +441,7 @@ void points_at_line(struct arena *arena, struct routine *routine, const char *fi
 		FOR_EACH(passage, passages)
 			has_line |= passage->event.point.instance == *copy && passage->row->position.line == line &&
 			            passage->row->position.file == file;
-		if (has_line)
+		if (has_line && !is_line_of_caller(*copy, wanted))
 			add_line_of_copy(arena, passages, is_marked, *copy, wanted, points);
 	}
 }
