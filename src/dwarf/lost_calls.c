@@ -6,12 +6,20 @@
 #include "dwarf/source_text.h"
 #include "image/symbols.h"
 
+/* Where the arguments are known, the optimiser sees that a check passes. */
+static bool is_failed_check(struct routine *routine, const struct instruction *call)
+{
+	const char *name = callee_name(routine, call);
+	return same_text(name, "__assert_fail") || same_text(name, "abort") || same_text(name, "__stack_chk_fail");
+}
+
 static bool has_no_effect(struct routine *routine)
 {
 	FOR_EACH(at, &routine_code(routine)->instructions) {
 		bool leaves = instruction_jumps(at) && !at->is_switch && !code_at(routine_code(routine), at->target);
 		bool is_push = at->writes >> routine->image->arch->sp & 1 && at->flow == FLOW_NEXT;
-		if (leaves || (!is_push && instruction_has_effect(routine, at)))
+		if (at->flow == FLOW_CALL ? !is_failed_check(routine, at)
+		                          : leaves || (!is_push && instruction_has_effect(routine, at)))
 			return false;
 	}
 	return true;

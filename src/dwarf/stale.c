@@ -156,17 +156,18 @@ static const struct expr *first_byte_at(struct arena *arena, struct routine *rou
 	                     locate_stated(arena, routine->image, routine, variable, address, VIEW_LAST).location, 8);
 }
 
-/* Whether a statement at the point's address, from the point on, assigns to the variable. */
-static bool is_assigned_at_address(const struct point *point, Dwarf_Die *variable)
+/* How the statements at the point's address, from the point on, assign to the variable. */
+static unsigned assignments_at_address(const struct point *point, Dwarf_Die *variable)
 {
+	unsigned assignments = 0;
 	const struct row *last = routine_row_at(point->instance->routine, point->address);
 	for (unsigned view = point->view; last && last->address == point->address && view <= last->view; view++) {
 		const struct row *row = last - last->view + view;
-		if (row->is_statement &&
-		    source_assignments(point->instance, die_name(variable), row->position.line, row->position.line))
-			return true;
+		if (row->is_statement)
+			assignments |= source_assignments(point->instance, die_name(variable), row->position.line,
+			                                  row->position.line);
 	}
-	return false;
+	return assignments;
 }
 
 /*
@@ -179,15 +180,21 @@ static bool is_for_other_way_in(struct arena *arena, const struct point *point, 
 	struct routine *routine = point->instance->routine;
 	bool depends_on_way = location_is_constant(stated->location) ||
 	                      (stated->from < point->address && !is_fixed_for_call(stated->location));
-	if (!stated->ends_before_instruction || !point->line || !depends_on_way)
+	if (!stated->ends_before_instruction || !point->line ||
+	    (!depends_on_way && is_fixed_for_call(stated->location)))
 		return false;
 	const struct expr *own = location_read(arena, stated->location, 8),
 			  *next = first_byte_at(arena, routine, variable, point->address);
 	jump_span jumps = code_jumps_to(routine_code(routine), point->address);
 	FOR_EACH(jump, &jumps) {
 		const struct expr *brought = first_byte_at(arena, routine, variable, jump->from->address);
-		if (!is_bypassed(point, jump) && !expr_equal(own, brought) && !expr_equal(own, next) &&
-		    (expr_equal(brought, next) || !is_assigned_at_address(point, variable)))
+		if (is_bypassed(point, jump) || expr_equal(own, brought) || expr_equal(own, next))
+			continue;
+		bool goes_on = expr_equal(brought, next);
+		unsigned assignments = assignments_at_address(point, variable);
+		/* One that also begins at this address may be that of a statement past the label. */
+		if (depends_on_way ? goes_on || !assignments
+		                   : goes_on && !(assignments & ~ASSIGNS_UNKNOWN) && next->kind != EXPR_MISSING)
 			return true;
 	}
 	return false;

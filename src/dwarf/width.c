@@ -69,6 +69,31 @@ static const struct expr *as_one_bit(struct rewriter *rewriter, const struct exp
 	return expr_with(rewriter->arena, OP_XOR, expr_rewrite(rewriter, expr->left), 1);
 }
 
+/* `shift` as it is in a word of `bits`, if it is one to the right that follows one to the left; else NULL. */
+static const struct expr *shifted_within(struct arena *arena, const struct expr *shift, unsigned bits)
+{
+	bool is_signed = expr_is_with_constant(shift, OP_SHIFT_RIGHT_SIGNED);
+	if ((!is_signed && !expr_is_with_constant(shift, OP_SHIFT_RIGHT)) ||
+	    !expr_is_with_constant(shift->left, OP_SHIFT_LEFT) || shift->right->number >= bits ||
+	    shift->left->right->number >= bits)
+		return NULL;
+	return expr_binary(arena, shift->operation, expr_extend(arena, shift->left, bits, is_signed), shift->right);
+}
+
+/* gcc takes a bitfield out of a byte by shifting it left and right, as if the upper bits fell off. */
+static const struct expr *as_bitfield(struct rewriter *rewriter, const struct expr *expr)
+{
+	const struct expr *operand = expr->kind == EXPR_OPERATION ? expr->left->left : NULL, *field;
+	for (unsigned bits = 8; operand && bits <= 16; bits *= 2) {
+		if (is_with(expr, OP_AND, low_bits(UINT64_MAX, bits)) &&
+		    (field = shifted_within(rewriter->arena, expr->left, bits)))
+			return expr_extend(rewriter->arena, field, bits, false);
+		if (operand->kind == EXPR_LOAD && operand->size * 8 == bits)
+			return shifted_within(rewriter->arena, expr, bits);
+	}
+	return NULL;
+}
+
 struct cutter {
 	struct rewriter rewriter;
 	unsigned bits;
@@ -202,8 +227,10 @@ const struct location *location_if_width_is_no_matter(struct arena *arena, const
 	bool by_gcc = point->instance->routine->unit->by_gcc;
 	const struct expr *wide = by_gcc ? location->expr : rewritten(arena, as_llvm_means, location->expr),
 			  *result = wide;
-	if (by_gcc)
+	if (by_gcc) {
 		result = if_same(arena, type, result, wide, rewritten(arena, as_one_bit, wide));
+		result = if_same(arena, type, result, wide, rewritten(arena, as_bitfield, wide));
+	}
 	struct slot_narrower narrower = { { arena, as_spilled }, routine_code(point->instance->routine) };
 	if (!by_gcc)
 		result = if_same(arena, type, result, wide, expr_rewrite(&narrower.rewriter, wide));

@@ -143,6 +143,30 @@ def test_an_exported_function_without_effect_is_noted_if_a_call_is_gone(tmp_path
     assert ("no side effect" in recording.notes) == is_merged
 
 
+def test_a_result_is_not_read_from_its_first_register_in_later_turns_of_a_loop(tmp_path):
+    program = compile_source(tmp_path, """__attribute__((noipa)) int step_of(int count) { return count * 7; }
+        __attribute__((noipa)) int add(int left, int right) { return left + right + 100; }
+        __attribute__((noipa)) void spread(int *first, int *end) {
+            int *at, step = step_of(end - first);
+            for (at = first; at < end; at++)
+                *at = add(*at, step);
+        }
+        int main(void) {
+            int cells[3] = { 0 };
+            spread(cells, cells + 3);
+        }""", "-Os", compiler="gcc")
+    hits = record(tmp_path, "-e", "spread:2 step", program).hits()
+    assert hits and {hit["args"]["step"] for hit in hits} <= {21, None}
+
+
+def test_a_function_whose_only_effect_is_an_assertion_is_noted(tmp_path):
+    program = compile_source(tmp_path, """#include <assert.h>
+        volatile long sink;
+        static __attribute__((noinline)) int half(int n) { assert(n > 0); return n / 2; }
+        int main(int argc, char **argv) { sink = half(argc); sink = half(argc + 3); }""", "-O2", compiler="clang")
+    assert "no side effect" in record(tmp_path, "-e", "half", program).notes
+
+
 @pytest.mark.parametrize("caller", ["static int wrap(int n) { return same(n); }",
                                     "static int wrap(int n) {\n    return ~same(n);\n}",
                                     "static int wrap(int n)\n{\nreturn same(n);\n}",
