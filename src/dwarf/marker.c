@@ -34,6 +34,14 @@ static bool is_nested_declaration(const struct instance *instance)
 	return instance->parent && (!name || starts_with(name, "operator()") || die_flag(&die, DW_AT_artificial));
 }
 
+/* A marker just past a nested function's code is still its own if the line is above the call. */
+static bool is_within_nested(const struct instance *nested, const struct row *row)
+{
+	struct source_position call = instance_called_from(nested);
+	unsigned own_fit = fit(nested, row);
+	return own_fit >= 2 || (own_fit && call.file == row->position.file && row->position.line < call.line);
+}
+
 /* Scheduling moves code away from its markers, so the source decides which function has the line. */
 static unsigned heading_of(struct routine *routine, const struct row *row)
 {
@@ -41,7 +49,7 @@ static unsigned heading_of(struct routine *routine, const struct row *row)
 	FOR_EACH(each, &routine->instances) {
 		struct source_position declared = instance_declared(*each);
 		if (declared.file == row->position.file && declared.line <= row->position.line &&
-		    declared.line > heading && (!is_nested_declaration(*each) || fit(*each, row) >= 2))
+		    declared.line > heading && (!is_nested_declaration(*each) || is_within_nested(*each, row)))
 			heading = declared.line;
 	}
 	return heading;

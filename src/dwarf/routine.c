@@ -238,6 +238,23 @@ static bool is_declared_from_elsewhere(const struct instance *instance)
 	       !same_text(die_string(&home, DW_AT_comp_dir), die_string(&unit->skeleton, DW_AT_comp_dir));
 }
 
+/* gcc does not say where a lambda is declared. Its entry's marker is on that line, and so is a parameter. */
+static struct source_position implied_heading(const struct instance *copy)
+{
+	const struct row *last = copy->has_stated_entry ? routine_row_at(copy->routine, copy->entry) : NULL;
+	if (last && last->address == copy->entry && copy->entry_view && copy->entry_view <= last->view &&
+	    (last - last->view + copy->entry_view)->is_statement)
+		return (last - last->view + copy->entry_view)->position;
+	struct instance parameter = *copy;
+	Dwarf_Die die = copy->die, origin = die_origin(&die);
+	FOR_EACH_CHILD(child, &origin) {
+		parameter.die = child;
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter && dwarf_hasattr(&child, DW_AT_decl_line))
+			return position_of(&parameter, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+	}
+	return (struct source_position){ 0 };
+}
+
 struct source_position instance_declared(const struct instance *instance)
 {
 	struct instance *cached = (struct instance *)instance;
@@ -246,6 +263,10 @@ struct source_position instance_declared(const struct instance *instance)
 	cached->declared = position_of(instance, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
 	if (instance->declared.file && is_declared_from_elsewhere(instance))
 		cached->declared.file = unit_spelling_of(instance->routine->unit, instance->declared.file);
+	Dwarf_Die die = instance->die;
+	if (!instance->declared.line && instance->parent && instance->has_die && die_name(&die) &&
+	    starts_with(die_name(&die), "operator()"))
+		cached->declared = implied_heading(instance);
 	cached->has_declared = true;
 	return instance->declared;
 }
