@@ -79,12 +79,16 @@ bool instance_shares_code(const struct instance *copy)
 	return false;
 }
 
+bool routine_keeps_paths(struct routine *routine)
+{
+	return !routine_is_optimised(routine) ||
+	       (routine->unit && unit_optimisation(routine->unit) == OPTIMISATION_FOR_DEBUGGING);
+}
+
 bool point_is_anchored(const struct point *point, const char *file, unsigned line)
 {
 	struct routine *routine = point->instance->routine;
-	bool keeps_paths = !routine_is_optimised(routine) ||
-	                   (routine->unit && unit_optimisation(routine->unit) == OPTIMISATION_FOR_DEBUGGING);
-	if (keeps_paths || (point->is_entry && !point->instance->parent))
+	if (routine_keeps_paths(routine) || (point->is_entry && !point->instance->parent))
 		return true;
 	if (point->bypasses.count)
 		return false; /* then some of its effects have no hit */

@@ -14,3 +14,5 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 bool instance_shares_code(const struct instance *copy);
 /* A call, or a store that is no spill. */
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction);
+/* Whether it was built with -O0 or -Og, which neither join, copy nor skip the paths of the source. */
+bool routine_keeps_paths(struct routine *routine);

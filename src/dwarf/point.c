@@ -10,6 +10,7 @@
 #include "dwarf/die.h"
 #include "dwarf/flow.h"
 #include "dwarf/marker.h"
+#include "dwarf/source_text.h"
 
 struct point point_at_address(struct routine *routine, uint64_t address)
 {
@@ -360,6 +361,29 @@ static void disown_loop_branches(const struct instance *copy, unsigned line, eve
 	}
 }
 
+/*
+ * gcc gives the jump of an endless loop the line before it, which may be the whole body. Only the source tells a
+ * branch from that of a loop within the line.
+ */
+static void count_turns_of_endless_loop(struct point *point, const char *file)
+{
+	struct routine *routine = point->instance->routine;
+	if (!point->bypasses.count || !routine_keeps_paths(routine) ||
+	    source_is_loop_heading(point->instance, point->line))
+		return;
+	const char *text = source_line(routine->image, file, point->line);
+	size_t kept = 0;
+	FOR_EACH(bypass, &point->bypasses) {
+		const struct instruction *from = bypass->from;
+		bool closes_loop = bypass->by_jump && from->address > point->address &&
+		                   instance_at(routine, from->address) == point->instance &&
+		                   (from->flow == FLOW_JUMP || (text && !source_has_macro_call(text)));
+		if (!closes_loop)
+			point->bypasses.items[kept++] = *bypass;
+	}
+	point->bypasses.count = kept;
+}
+
 static void add_line_of_copy(struct arena *arena, const passage_list *passages, bool is_marked,
                              const struct instance *copy, struct source_position wanted, point_list *points)
 {
@@ -387,6 +411,8 @@ static void add_line_of_copy(struct arena *arena, const passage_list *passages, 
 		disown_loop_branches(copy, wanted.line, &events);
 		add_unmarked(arena, copy->routine, &events, points);
 	}
+	if (points->count == first + 1)
+		count_turns_of_endless_loop(&points->items[first], wanted.file);
 	for (size_t i = first + 1; i < points->count; i++)
 		points->items[i].line_has_run = true;
 }
@@ -412,7 +438,8 @@ static bool lies_between(struct source_position position, struct source_position
 /* gcc's call of a function's split-off rest has no line, so it gets that of the code before it, a caller's. */
 static bool is_line_of_caller(const struct instance *copy, struct source_position wanted)
 {
-	for (const struct instance *inner = copy; inner->parent; inner = inner->parent) {
+	for (const struct instance *inner = copy; inner->parent && instance_declared(copy).line;
+	     inner = inner->parent) {
 		struct source_position heading = instance_declared(inner->parent);
 		if (heading.line && lies_between(wanted, heading, instance_called_from(inner)))
 			return !lies_between(instance_declared(copy), heading, wanted);

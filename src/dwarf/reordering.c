@@ -158,6 +158,27 @@ static const struct expr *meets_store(const struct mender *mender, const struct 
 	return meets;
 }
 
+/* Where the string ends is not known here, so any character that is stored within its greatest length counts. */
+static const struct expr *string_address(const struct mender *mender, const struct reading *string)
+{
+	struct arena *arena = mender->rewriter.arena;
+	const struct expr *address = string->address, first = { .kind = EXPR_LOAD, .left = address };
+	FOR_EACH(store, &mender->moved) {
+		uint64_t distance;
+		if (store->size != 1)
+			continue;
+		if (constant_distance(&first, store, &distance)) {
+			if (-distance < string->size)
+				return expr_missing(arena, NOTE_MOVED);
+		} else if (mender->compares_at_hit) {
+			const struct expr *into = expr_binary(arena, OP_SUBTRACT, store->address, string->address);
+			address = expr_choice(arena, expr_with(arena, OP_LESS_UNSIGNED, into, string->size),
+			                      expr_missing(arena, NOTE_MOVED), address);
+		}
+	}
+	return address;
+}
+
 static void mend(struct mender *mender, struct reading *reading)
 {
 	struct arena *arena = mender->rewriter.arena;
@@ -171,6 +192,8 @@ static void mend(struct mender *mender, struct reading *reading)
 			                        *words[i]);
 	}
 	reading->address = expr_rewrite(&mender->rewriter, reading->address);
+	if (reading->address && reading->shape->kind == SHAPE_STRING)
+		reading->address = string_address(mender, reading);
 	for (size_t i = 0; i < reading->count; i++)
 		mend(mender, &reading->children[i]);
 }

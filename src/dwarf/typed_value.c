@@ -172,6 +172,10 @@ struct typed_value typed_binary(struct arena *arena, uint8_t atom, struct typed_
 	int operation = find_arithmetic(atom)->by_kind[type.kind];
 	if (operation == NO_OPERATION)
 		return beyond_reach(arena, type);
+	bool is_shift = atom == DW_OP_shl || atom == DW_OP_shr || atom == DW_OP_shra;
+	if (is_shift && right.expr->kind == EXPR_CONSTANT && (int64_t)right.expr->number < 0)
+		return typed_generic(
+			expr_missing(arena, NOTE_OPTIMIZED_OUT ": its DWARF expression shifts by a negative count"));
 	if (atom == DW_OP_shr || atom == DW_OP_shra)
 		left.expr = expr_extend(arena, left.expr, type.size * 8, atom == DW_OP_shra);
 	return fit(arena, expr_binary(arena, operation, left.expr, right.expr), type);

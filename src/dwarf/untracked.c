@@ -1,5 +1,5 @@
 /*
- * Each variable then has one location, the home of one of the values that it has in its life:
+ * Without variable tracking, gcc gives each variable one location, the home of one of its values:
  *
  *     mov %rdx,%rcx       width is "in %rcx", where height arrives
  *     lea 1(%rcx),%eax    width++, and it lives on in %eax

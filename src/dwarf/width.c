@@ -83,13 +83,12 @@ static const struct expr *shifted_within(struct arena *arena, const struct expr 
 /* gcc takes a bitfield out of a byte by shifting it left and right, as if the upper bits fell off. */
 static const struct expr *as_bitfield(struct rewriter *rewriter, const struct expr *expr)
 {
-	const struct expr *operand = expr->kind == EXPR_OPERATION ? expr->left->left : NULL, *field;
-	for (unsigned bits = 8; operand && bits <= 16; bits *= 2) {
-		if (is_with(expr, OP_AND, low_bits(UINT64_MAX, bits)) &&
-		    (field = shifted_within(rewriter->arena, expr->left, bits)))
-			return expr_extend(rewriter->arena, field, bits, false);
-		if (operand->kind == EXPR_LOAD && operand->size * 8 == bits)
-			return shifted_within(rewriter->arena, expr, bits);
+	for (unsigned bits = 8; bits <= 16; bits *= 2) {
+		bool is_cut =
+			is_with(expr, OP_AND, low_bits(UINT64_MAX, bits)) || is_with(expr, OP_SHIFT_LEFT, 64 - bits);
+		const struct expr *field = is_cut ? shifted_within(rewriter->arena, expr->left, bits) : NULL;
+		if (field)
+			return expr_binary(rewriter->arena, expr->operation, field, expr->right);
 	}
 	return NULL;
 }
@@ -230,6 +229,9 @@ const struct location *location_if_width_is_no_matter(struct arena *arena, const
 	if (by_gcc) {
 		result = if_same(arena, type, result, wide, rewritten(arena, as_one_bit, wide));
 		result = if_same(arena, type, result, wide, rewritten(arena, as_bitfield, wide));
+		const struct expr *field =
+			type->size <= 2 ? shifted_within(arena, wide, (unsigned)type->size * 8) : NULL;
+		result = if_same(arena, type, result, wide, field ? field : wide);
 	}
 	struct slot_narrower narrower = { { arena, as_spilled }, routine_code(point->instance->routine) };
 	if (!by_gcc)

@@ -159,6 +159,34 @@ def test_a_result_is_not_read_from_its_first_register_in_later_turns_of_a_loop(t
     assert hits and {hit["args"]["step"] for hit in hits} <= {21, None}
 
 
+@pytest.mark.parametrize("compiler, level", [("gcc", "-O0"), ("gcc", "-Og"), ("clang", "-O0")])
+@pytest.mark.parametrize("top, bottom", [("for (;;) {", "}"), ("while (1) {", "}"), ("do {", "} while (1);")])
+def test_the_only_line_of_an_endless_loop_counts_each_turn(tmp_path, compiler, level, top, bottom):
+    program = compile_source(tmp_path, """__attribute__((noinline)) int next(void) { static int n; return ++n; }
+        int main(void) {
+            %s
+                if (next() == 3) break;
+            %s
+        }""" % (top, bottom), level, compiler=compiler)
+    assert len(record(tmp_path, "-e", "main:2", program).hits()) == 3
+
+
+def test_a_string_is_not_shown_as_a_later_store_cuts_it(tmp_path):
+    program = compile_source(tmp_path, """#include <ctype.h>
+        volatile long sink;
+        __attribute__((noipa)) char *find_comment(char *text) { return text + 3; }
+        static inline char *skip_blanks(char *text) { while (*text && isspace(*text)) text++; return text; }
+        __attribute__((noipa)) void strip(char *text) {
+            char *end = find_comment(text);
+            *end = 0;
+            text = skip_blanks(text);
+            sink = find_comment(text) - end;
+        }
+        int main(void) { char line[] = "a=1; why"; strip(line); }""", "-O2", compiler="gcc")
+    hit, = record(tmp_path, "-e", "strip:2 end", program).hits()
+    assert hit["args"]["end"] in ("; why", None)
+
+
 def test_a_function_whose_only_effect_is_an_assertion_is_noted(tmp_path):
     program = compile_source(tmp_path, """#include <assert.h>
         volatile long sink;
