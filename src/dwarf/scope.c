@@ -201,7 +201,7 @@ static bool shadows(const struct variable *inner, const struct variable *outer)
 static void pass_doubt_outwards(const variable_list *variables)
 {
 	FOR_EACH(inner, variables) {
-		if (!inner->is_ambiguous || !inner->is_off_address || !inner->is_visible)
+		if (!inner->is_ambiguous || !inner->is_off_address || !inner->is_visible || inner->is_extern)
 			continue;
 		bool is_passed = false;
 		FOR_EACH(outer, variables) {

@@ -187,6 +187,22 @@ def test_a_string_is_not_shown_as_a_later_store_cuts_it(tmp_path):
     assert hit["args"]["end"] in ("; why", None)
 
 
+def test_an_extern_declaration_hides_a_parameter_from_its_block_s_first_line(tmp_path):
+    program = compile_source(tmp_path, """volatile int sink;
+        int depth = 700;
+        __attribute__((noinline)) void put(int value) { sink = value; }
+        __attribute__((noinline)) void report(int depth) {
+            put(depth);
+            {
+                extern int depth;
+                put(depth);
+            }
+            put(depth);
+        }
+        int main(void) { report(sink + 5); }""", "-O2", compiler="gcc")
+    assert [hit["args"] for hit in record(tmp_path, "-e", "report:4 depth", program).hits()] == [{"depth": 700}]
+
+
 def test_a_function_whose_only_effect_is_an_assertion_is_noted(tmp_path):
     program = compile_source(tmp_path, """#include <assert.h>
         volatile long sink;
