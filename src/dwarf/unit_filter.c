@@ -119,6 +119,11 @@ static unit_list marked_units(struct arena *arena, struct debug_info *info, cons
 /* As Go's units have, and gcc's under -fno-merge-debug-strings. The producer is such a name. */
 static bool has_long_names_in_dies(struct debug_info *info)
 {
+	static const uint8_t pair[] = { DW_AT_producer, DW_FORM_string };
+	AUTO_ARENA struct arena arena = { 0 };
+	/* Reading the first DIE of each of a kernel's units would take as long as all the rest. */
+	if (!search_bytes(&arena, section_of(info->dwarf, ".debug_abbrev"), pair, sizeof(pair)).count)
+		return false;
 	Dwarf_Attribute producer;
 	FOR_EACH(unit, &info->units)
 		if (dwarf_whatform(dwarf_attr(&unit->skeleton, DW_AT_producer, &producer)) == DW_FORM_string)
