@@ -275,15 +275,16 @@ bool slot_may_be_skipped(struct arena *arena, const struct point *point, const s
 	      start_survey_through_holder(arena, point, location, &survey)) ||
 	    survey.start >= 0)
 		return false;
+	bool is_address_taken = false;
 	FOR_EACH(at, &routine_code(survey.routine)->instructions) {
 		if (!takes_address(at) || !overlaps(&survey, at))
 			continue;
 		const struct register_info *holder =
 			arch_register(survey.routine->image->arch, (unsigned)__builtin_ctzll(at->writes));
 		survey.holders |= holder && holder->preserved ? at->writes : 0;
-		survey.escapes = true;
+		is_address_taken = true;
 	}
-	if (!survey.escapes)
+	if (!is_address_taken)
 		return false;
 	code_walk_back(survey.routine, point->address, look_for_untouched_way, &survey);
 	return survey.has_untouched_way && !is_read_later(&survey, point->address, true);

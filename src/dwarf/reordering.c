@@ -209,8 +209,8 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 	const struct row *last = statement.line ? routine_row_at(routine, point->address) : NULL;
 	if (!last || !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO)
 		return;
-	if (last->address == point->address && point->view <= last->view && routine_rows(routine)->marks_statements)
-		statement.marker = last - last->view + point->view;
+	if (routine_rows(routine)->marks_statements)
+		statement.marker = routine_row_at_view(routine, point->address, point->view);
 	struct mender mender = { .rewriter = { arena, forward_store }, .compares_at_hit = compares_at_hit };
 	add_early_stores(&mender, point, &statement, add_late_stores(&mender, point, &statement));
 	if (mender.moved.count)

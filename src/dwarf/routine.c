@@ -241,10 +241,11 @@ static bool is_declared_from_elsewhere(const struct instance *instance)
 /* gcc does not say where a lambda is declared. Its entry's marker is on that line, and so is a parameter. */
 static struct source_position implied_heading(const struct instance *copy)
 {
-	const struct row *last = copy->has_stated_entry ? routine_row_at(copy->routine, copy->entry) : NULL;
-	if (last && last->address == copy->entry && copy->entry_view && copy->entry_view <= last->view &&
-	    (last - last->view + copy->entry_view)->is_statement)
-		return (last - last->view + copy->entry_view)->position;
+	const struct row *marker = copy->has_stated_entry && copy->entry_view
+	                                   ? routine_row_at_view(copy->routine, copy->entry, copy->entry_view)
+	                                   : NULL;
+	if (marker && marker->is_statement)
+		return marker->position;
 	struct instance parameter = *copy;
 	Dwarf_Die die = copy->die, origin = die_origin(&die);
 	FOR_EACH_CHILD(child, &origin) {

@@ -111,6 +111,12 @@ const struct row *routine_row_at(struct routine *routine, uint64_t address)
 	return count ? &rows->all.items[count - 1] : NULL;
 }
 
+const struct row *routine_row_at_view(struct routine *routine, uint64_t address, unsigned view)
+{
+	const struct row *last = routine_row_at(routine, address);
+	return last && last->address == address && view <= last->view ? last - last->view + view : NULL;
+}
+
 unsigned instance_line_at(const struct instance *copy, uint64_t address)
 {
 	const struct row *row = routine_row_at(copy->routine, address);

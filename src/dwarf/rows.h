@@ -12,6 +12,8 @@ struct routine_rows {
 const struct routine_rows *routine_rows(struct routine *routine);
 /* The row that the instruction belongs to, or NULL. */
 const struct row *routine_row_at(struct routine *routine, uint64_t address);
+/* The row of that very address and view, or NULL. */
+const struct row *routine_row_at_view(struct routine *routine, uint64_t address, unsigned view);
 /* The line of the copy that the instruction is on, or that of the call which it was inlined through. */
 unsigned instance_line_at(const struct instance *copy, uint64_t address);
 /* The same, but 0 outside the copy. */
