@@ -69,7 +69,7 @@ uint64_t proc_status_field(pid_t tid, const char *name, int base)
 
 struct proc_stat proc_stat(pid_t tid)
 {
-	enum { FIELDS_FROM_PARENT_TO_FLAGS = 5, PF_EXITING = 4 };
+	enum { FIELDS_FROM_PARENT_TO_FLAGS = 5, FIELDS_FROM_FLAGS_TO_CPU = 30, PF_EXITING = 4 };
 	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf text = { 0 };
 	/* The process's own file would add up all its threads first. */
@@ -83,6 +83,8 @@ struct proc_stat proc_stat(pid_t tid)
 	for (int i = 0; i < FIELDS_FROM_PARENT_TO_FLAGS; i++)
 		flags = strtol(at, &at, 10);
 	stat.is_exiting = flags & PF_EXITING;
+	for (int i = 0; i < FIELDS_FROM_FLAGS_TO_CPU; i++)
+		stat.cpu = (int)strtol(at, &at, 10);
 	return stat;
 }
 

@@ -23,6 +23,7 @@ struct proc_stat {
 	char state; /* R, S, D, T, Z...; 0 if the thread has gone */
 	pid_t parent;
 	bool is_exiting;
+	int cpu; /* on which it last ran */
 };
 
 struct proc_stat proc_stat(pid_t tid);

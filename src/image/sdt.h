@@ -11,7 +11,5 @@ struct sdt_note {
 };
 
 typedef VEC(struct sdt_note) sdt_list;
-typedef VEC(struct object) object_list;
-
 sdt_list sdt_notes(struct arena *arena, const struct image *image);
 object_list sdt_arguments(struct arena *arena, struct image *image, const struct sdt_note *note);

@@ -27,7 +27,7 @@ enum expr_kind {
 	EXPR_SAVED, /* the word `index` of those that the call's entry saved */
 };
 
-enum context_item { CONTEXT_PID, CONTEXT_TID, CONTEXT_COMM, CONTEXT_DURATION };
+enum context_item { CONTEXT_PID, CONTEXT_TID, CONTEXT_COMM, CONTEXT_CPU, CONTEXT_DURATION };
 
 enum memory_space { SPACE_OWN, SPACE_USER /* seen from the kernel */ };
 

@@ -10,6 +10,8 @@ struct object {
 	unsigned bit_size; /* of a bitfield, else 0 */
 };
 
+typedef VEC(struct object) object_list;
+
 struct object object_member(struct arena *arena, struct object record, const struct member *member);
 bool object_find_member(struct arena *arena, struct object record, const char *name, struct object *member);
 /* The element of a run of objects that starts with `first`. */

@@ -5,6 +5,8 @@
 #include "value/language.h"
 #include "value/reason.h"
 
+struct expr;
+
 enum type_kind {
 	TYPE_VOID,
 	TYPE_INTEGER,
@@ -69,6 +71,8 @@ struct type {
 	const struct type *target; /* of a pointer, reference or array */
 	bool has_count;
 	uint64_t count;
+	const struct expr
+		*length; /* of an array without a count, such as a slice: how many elements it has at the hit */
 	int64_t first_index;
 	struct type_body *body;
 };

@@ -14,6 +14,7 @@ enum {
 	OPTION_STACK_SIZE,
 	OPTION_USER,
 	OPTION_ENGINE,
+	OPTION_NO_BPF,
 };
 
 enum { DEFAULT_STACK_SIZE = 16 << 10, LARGEST_STACK_SIZE = 56 << 10, LARGEST_STRING_SIZE = 64 << 10 };
@@ -45,6 +46,8 @@ const struct option_row record_options[] = {
 	{ "engine", OPTION_ENGINE, "ENGINE", COMPLETE_CHOICE, .choices = engine_choices,
 	  .help = "auto, the default, takes the kernel's probes if they work and are safe, and else runs COMMAND "
 	          "under ptrace" },
+	{ "no-bpf", OPTION_NO_BPF,
+	  .help = "have the kernel engine use tracefs's own fetches, which can read less, and no BPF program" },
 	{ "dry-run", 'n',
 	  .help = "print the tracefs lines, or the breakpoints of --engine ptrace, and run nothing; needs no "
 	          "privilege" },
@@ -125,6 +128,9 @@ static struct error *take_option(struct record_request *request, const struct gi
 		break;
 	case 'g':
 		request->run.takes_stacks = true;
+		break;
+	case OPTION_NO_BPF:
+		request->run.avoids_bpf = true;
 		break;
 	case 'n':
 		request->is_dry_run = true;

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
+#include "probe/spec/format_kind.h"
 
 enum { SPEC_MAX_LENGTH = 4096, SPEC_MAX_NESTING = 32 };
 
@@ -103,25 +104,6 @@ struct term {
 	bool is_unsigned, is_long;
 	bool is_single;  /* a real that ends in f */
 	unsigned height; /* of the tree below: 0 for a leaf, and at most SPEC_MAX_NESTING */
-};
-
-enum format_kind {
-	FORMAT_NATURAL, /* no :TYPE */
-	FORMAT_UNSIGNED,
-	FORMAT_SIGNED,
-	FORMAT_HEX,
-	FORMAT_FLOAT, /* f32, f64 */
-	FORMAT_CHAR,
-	FORMAT_STRING,   /* string; ustring also sets the argument's `user` */
-	FORMAT_BITFIELD, /* bWIDTH@SHIFT/BITS */
-};
-
-/* An argument's :TYPE. */
-struct format {
-	enum format_kind kind;
-	unsigned bits; /* 0 for :u, :s and :x, which keep the size */
-	unsigned width, shift;
-	unsigned count; /* of TYPE[N], from 1 to 64; else 0 */
 };
 
 struct argument {

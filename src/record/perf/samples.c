@@ -88,14 +88,18 @@ static struct error *handle_timer(struct perf_events *perf, const struct source 
 	return session_deliver(session, source->info, NULL, &frames.items[frames.count - 1], firing);
 }
 
+static int32_t cpu_of(const struct perf_events *perf, const struct ring *ring)
+{
+	return (int32_t)((ring - perf->rings.items) / RING_KINDS);
+}
+
 /* Of the events that a thread has twice, the first to report on each CPU is the one listened to. */
 static bool is_duplicate(const struct perf_events *perf, const struct ring *ring, const struct descriptor *descriptor,
                          struct thread *thread)
 {
 	if (!thread->engine_data)
 		thread->engine_data = xalloc(perf->cpu_count * perf->sources.count * sizeof(uint64_t));
-	size_t cpu = (size_t)(ring - perf->rings.items) / RING_KINDS,
-	       source = (size_t)(descriptor->source - perf->sources.items);
+	size_t cpu = (size_t)cpu_of(perf, ring), source = (size_t)(descriptor->source - perf->sources.items);
 	uint64_t *first = (uint64_t *)thread->engine_data + cpu * perf->sources.count + source;
 	*first = *first ? *first : descriptor->id;
 	return *first != descriptor->id;
@@ -116,7 +120,7 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 	struct sample sample;
 	parse_sample(start, source->attributes.sample_type, &sample);
 	struct stack_source stack = stack_of(perf, &sample);
-	struct firing firing = { .time = start->time, .thread = thread, .stack = &stack };
+	struct firing firing = { .time = start->time, .thread = thread, .cpu = cpu_of(perf, ring), .stack = &stack };
 	if (source->kind == SOURCE_PRIVATE)
 		return perf->on_private_sample(perf, source, &sample, firing, &stack);
 	if (source->kind == SOURCE_SAMPLER)

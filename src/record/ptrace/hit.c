@@ -123,6 +123,17 @@ static void read_name(const struct tracer *tracer, struct task *task, struct thr
 		close_descriptor(&task->comm_file);
 }
 
+static int32_t cpu_if_asked_for(const struct task *task, const struct breakpoint *breakpoint)
+{
+	FOR_EACH(site, &breakpoint->sites) {
+		if ((*site)->capture->asks_for_cpu) {
+			struct proc_stat stat = proc_stat(task->tid);
+			return stat.state ? stat.cpu : -1;
+		}
+	}
+	return -1;
+}
+
 struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
                           const struct breakpoint *breakpoint, const struct thread_registers *general)
 {
@@ -142,6 +153,7 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loade
 	struct stack_source stack = { .user = &for_stack, .if_unreadable = TRUNCATED("the next frame cannot be read") };
 	struct firing firing = { .time = monotonic_ns(),
 		                 .thread = processes_thread(&session->processes, task->pid, task->tid),
+		                 .cpu = cpu_if_asked_for(task, breakpoint),
 		                 .stack = &stack };
 	read_name(tracer, task, firing.thread);
 	ptrace_engine_of(tracer)->firing = task;

@@ -293,7 +293,7 @@ struct error *site_fire(struct session *session, const struct site *site, const 
 		.firing = firing,
 		.bias = bias,
 		.run = { site->capture, reader, &session->scratch, .pid = thread->process->pid, .tid = thread->tid,
-		         .comm = thread->comm },
+		         .cpu = firing->cpu, .comm = thread->comm },
 		.key.pid = thread->process->pid,
 		.is_distrusted = firing->time <= session->distrust_until,
 	};

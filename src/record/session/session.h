@@ -45,6 +45,7 @@ struct session {
 struct firing {
 	uint64_t time;
 	struct thread *thread;
+	int32_t cpu;                      /* negative if it is not known, or no site asks */
 	const struct stack_source *stack; /* or NULL */
 };
 

@@ -279,6 +279,8 @@ const struct capture *capture_compile(struct arena *arena, const struct site_tre
 	capture->value_count = trees->value_count;
 	capture->last = (step_id)compiler.steps.count - 1;
 	capture->steps = arena_copy(arena, compiler.steps.items, compiler.steps.count * sizeof(struct step));
+	FOR_EACH(step, &compiler.steps)
+		capture->asks_for_cpu |= step->kind == STEP_CONTEXT && step->item == CONTEXT_CPU;
 	arena_free(&compiler.scratch);
 	return capture;
 }

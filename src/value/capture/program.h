@@ -138,6 +138,8 @@ struct capture {
 	/* The values that are shown or saved; after them, those that only the condition uses. */
 	const struct emit *emits;
 	size_t value_count, emit_count;
+
+	bool asks_for_cpu; /* which costs some engines a system call */
 };
 
 /* The steps that it uses, one for each `index` from 0; NO_STEP after the last. */

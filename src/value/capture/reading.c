@@ -197,18 +197,24 @@ static void add_members(struct builder *builder, struct object whole, struct obj
 	builder->unions -= is_union;
 }
 
+/* `whole` has `length` elements from `first` on, of which `most` can be shown. */
+static struct reading build_sequence(struct builder *builder, const char *name, struct object whole,
+                                     struct sequence sequence, uint64_t most)
+{
+	if (sequence.is_text)
+		return build_string(builder, name, whole.type, sequence.first.location, sequence.length);
+	struct reading array = build_array(builder, name, whole, sequence.first, most);
+	if (array.kind == READING_GROUP)
+		array.group.length = sequence.length;
+	return array;
+}
+
 static struct reading build_record(struct builder *builder, const char *name, struct object object)
 {
 	struct arena *arena = builder->arena;
 	struct sequence sequence;
-	if (!builder->unions && sequence_of(arena, object, &sequence)) {
-		if (sequence.is_text)
-			return build_string(builder, name, object.type, sequence.first.location, sequence.length);
-		struct reading slice = build_array(builder, name, object, sequence.first, MAX_SLICE_ELEMENTS);
-		if (slice.kind == READING_GROUP)
-			slice.group.length = sequence.length;
-		return slice;
-	}
+	if (!builder->unions && sequence_of(arena, object, &sequence))
+		return build_sequence(builder, name, object, sequence, MAX_SLICE_ELEMENTS);
 	if (!type_body(object.type)->is_defined)
 		return missing_of_type(arena, name, object.type, UNREACHABLE("its type is only declared"));
 	if (type_body(object.type)->has_variants)
@@ -216,6 +222,14 @@ static struct reading build_record(struct builder *builder, const char *name, st
 	reading_list members = { 0 };
 	add_members(builder, object, object, &members);
 	return build_group(builder, SHAPE_STRUCT, name, object, members);
+}
+
+static struct reading build_counted(struct builder *builder, const char *name, struct object array)
+{
+	const struct expr *length = array.type->length;
+	struct sequence sequence = { object_target(builder->arena, array), length, array.type->target->is_character };
+	return build_sequence(builder, name, array, sequence,
+	                      length->kind == EXPR_CONSTANT ? MAX(length->number, 1) : READING_MAX_ELEMENTS);
 }
 
 static struct reading build_indirect(struct builder *builder, const char *name, struct object object)
@@ -253,6 +267,8 @@ static struct reading build(struct builder *builder, const char *name, struct ob
 	case TYPE_UNION:
 		return build_record(builder, name, object);
 	case TYPE_ARRAY:
+		if (type->length)
+			return build_counted(builder, name, object);
 		if (type->target->is_character)
 			return build_string(builder, name, type, object.location, NULL);
 		if (!type->has_count)
@@ -280,6 +296,23 @@ struct reading reading_of_string(struct arena *arena, const char *name, const st
                                  const struct reading_options *options)
 {
 	return build_string(&(struct builder){ .arena = arena, .options = options }, name, NULL, location, NULL);
+}
+
+struct reading reading_of_elements(struct arena *arena, const char *name, const struct type *type,
+                                   const object_list *elements, const struct expr *length,
+                                   const struct reading_options *options)
+{
+	struct builder builder = { .arena = arena, .options = options };
+	reading_list parts = { 0 };
+	for (unsigned cost = 0; parts.count < elements->count && builder.parts + cost < MAX_PARTS;) {
+		unsigned before = builder.parts;
+		PUSH(arena, &parts, build(&builder, NULL, elements->items[parts.count]));
+		cost = builder.parts - before;
+	}
+	struct object whole = { type, location_missing(arena, &reason_unreachable), 0 };
+	struct reading array = build_group(&builder, SHAPE_ARRAY, name, whole, parts);
+	array.group.length = length;
+	return array;
 }
 
 struct reading reading_of_comm(struct arena *arena, const char *name)

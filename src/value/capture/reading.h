@@ -59,6 +59,11 @@ struct reading reading_of(struct arena *arena, const char *name, struct object o
 /* The string that starts at `location`. */
 struct reading reading_of_string(struct arena *arena, const char *name, const struct location *location,
                                  const struct reading_options *options);
+/* An array of the first `length` of these, which may lie anywhere. It is truncated if `length` is more than there are.
+ */
+struct reading reading_of_elements(struct arena *arena, const char *name, const struct type *type,
+                                   const object_list *elements, const struct expr *length,
+                                   const struct reading_options *options);
 struct reading reading_of_comm(struct arena *arena, const char *name);
 struct reading reading_missing(struct arena *arena, const char *name, const struct reason *reason);
 /* Shows its integers in hex. */

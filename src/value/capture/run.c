@@ -11,6 +11,9 @@ static struct logged run_context(const struct capture_run *run, enum context_ite
 		return (struct logged){ .word = (uint64_t)run->tid };
 	case CONTEXT_COMM:
 		return (struct logged){ .word = strlen(run->comm), .bytes = run->comm };
+	case CONTEXT_CPU:
+		return (struct logged){ .word = (uint64_t)run->cpu,
+			                .reason = run->cpu < 0 ? &reason_unreachable : NULL };
 	case CONTEXT_DURATION:
 		break;
 	}

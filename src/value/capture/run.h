@@ -30,6 +30,7 @@ struct capture_run {
 	const struct reader *reader;
 	struct arena *scratch; /* for the log, and the strings in it */
 	int32_t pid, tid;
+	int32_t cpu; /* negative if it is not known */
 	const char *comm;
 	/* Of the call, and so known only after the keys. Each pointer is NULL if its entry was not seen. */
 	const struct saved_word *saved_words;
