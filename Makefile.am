@@ -47,6 +47,7 @@ unit_tests_SOURCES = \
 	tests/unit/spec_equal.h \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \
+	tests/unit/thread_local_test.c \
 	tests/unit/unit.h \
 	tests/unit/word_index_test.c
 

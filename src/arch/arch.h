@@ -75,6 +75,19 @@ struct go_convention {
 	size_t integer_count;
 };
 
+/* Where a thread's thread-local blocks are. Offsets are from the thread pointer. */
+struct tls_convention {
+	/* The types that fill a GOT slot with a variable's offset, and with its file's module id. */
+	unsigned offset_relocation, module_relocation;
+	int vector_offset; /* of the address of the thread's vector of blocks */
+	/* Gives a library's block from the thread pointer and glibc's l_tls_offset. */
+	enum operation static_block;
+	/* The offset of the main program's block, by its segment. */
+	int64_t (*program_block)(uint64_t address, uint64_t size, uint64_t alignment);
+	/* Whether this function does nothing but return the address of a field in the thread's descriptor. */
+	bool (*field_of_getter)(const uint8_t *code, size_t size, int64_t *offset);
+};
+
 struct arch {
 	const char *name;
 	const char *platform; /* as loaders spell it */
@@ -83,9 +96,10 @@ struct arch {
 	unsigned copy_relocation; /* the type that gives a program its own copy of a library's variable */
 	const struct register_info *registers;
 	unsigned register_count;
-	unsigned sp, pc, frame_pointer;
+	unsigned sp, pc, frame_pointer, thread_pointer;
 	unsigned return_address_size; /* on the stack at entry */
 	struct go_convention go;
+	struct tls_convention tls;
 
 	/* The folders under glibc-hwcaps that suit this machine, best first. */
 	string_list (*hardware_levels)(struct arena *arena);

@@ -22,3 +22,11 @@ uint64_t image_dynamic_value(const struct image *image, int64_t tag)
 	number_list values = image_dynamic_values(&scratch, image, tag);
 	return values.count ? values.items[values.count - 1] : 0;
 }
+
+/* Older linkers do not set DF_1_PIE, but they too give only programs a DT_DEBUG. */
+bool image_is_program(const struct image *image)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	return image_is_fixed(image) || (image_dynamic_value(image, DT_FLAGS_1) & DF_1_PIE) ||
+	       image_dynamic_values(&scratch, image, DT_DEBUG).count;
+}

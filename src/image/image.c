@@ -217,6 +217,14 @@ const struct segment *image_segment_at(const struct image *image, uint64_t addre
 	return NULL;
 }
 
+bool image_program_header(const struct image *image, unsigned type, GElf_Phdr *header)
+{
+	for (int i = 0; gelf_getphdr(image->elf, i, header); i++)
+		if (header->p_type == type)
+			return true;
+	return false;
+}
+
 bool image_is_fixed(const struct image *image)
 {
 	GElf_Ehdr header;

@@ -98,6 +98,8 @@ Elf *image_open_companion(struct image *image, const char *path);
 void image_ignore_companion(struct image *image, const char *path);
 
 const struct segment *image_segment_at(const struct image *image, uint64_t address);
+/* The first of that type. */
+bool image_program_header(const struct image *image, unsigned type, GElf_Phdr *header);
 /* It is not position-independent, so a constant in its code may be an address. */
 bool image_is_fixed(const struct image *image);
 bool image_is_linked_by_mold(const struct image *image);

@@ -5,7 +5,7 @@ struct relocation {
 	unsigned type;
 	const char *name; /* of its symbol, or NULL */
 	bool is_defined;  /* that symbol is the image's own */
-	uint64_t symbol_address, addend;
+	uint64_t symbol_address, symbol_size, addend;
 };
 
 struct relocation_table {
@@ -30,6 +30,7 @@ static void add_section(struct image *image, Elf_Scn *section, const GElf_Shdr *
 			                               elf_strptr(image->elf, symbols_header.sh_link, symbol.st_name));
 			relocation.is_defined = symbol.st_shndx != SHN_UNDEF;
 			relocation.symbol_address = symbol.st_value;
+			relocation.symbol_size = symbol.st_size;
 		}
 		PUSH(&image->arena, &table->all, relocation);
 	}
@@ -92,6 +93,28 @@ bool image_imports(struct image *image, const char *name)
 		if (!relocation->is_defined && same_text(name, relocation->name))
 			return true;
 	return false;
+}
+
+uint64_t image_import_slot(struct image *image, const char *name)
+{
+	uint64_t slot = image_variable_slot(image, 0, name);
+	FOR_EACH(relocation, &relocations_of(image)->all)
+		if (!slot && !relocation->is_defined && !relocation->addend && same_text(name, relocation->name))
+			slot = relocation->address;
+	return slot;
+}
+
+struct thread_local_slot image_thread_local_slot(struct image *image, unsigned type, const GElf_Phdr *block)
+{
+	struct thread_local_slot slot = { 0 };
+	FOR_EACH(relocation, &relocations_of(image)->all) {
+		if (slot.is_sure || relocation->type != type || (relocation->name && !relocation->is_defined))
+			continue;
+		slot.address = relocation->address;
+		slot.offset = relocation->symbol_address + relocation->addend;
+		slot.is_sure = !relocation->name || relocation->symbol_size == block->p_memsz;
+	}
+	return slot;
 }
 
 const char *image_slot_name(struct image *image, uint64_t address)

@@ -20,3 +20,15 @@ void image_add_pointers_to_code(struct image *image, struct arena *arena, addres
 uint64_t image_stored_pointer(struct image *image, uint64_t address);
 /* Whether it takes this symbol from another file. */
 bool image_imports(struct image *image, const char *name);
+/* A slot that gets the address of that symbol, at the start if there is such a one; else 0. */
+uint64_t image_import_slot(struct image *image, const char *name);
+
+struct thread_local_slot {
+	uint64_t address; /* 0 if there is none */
+	uint64_t offset;  /* of its variable, in the image's block */
+	/* Either no other file can define the variable in its place, or the block has nothing else. */
+	bool is_sure;
+};
+
+/* A GOT slot with that relocation for one of the image's own thread-locals: a sure one, if there is any. */
+struct thread_local_slot image_thread_local_slot(struct image *image, unsigned type, const GElf_Phdr *block);

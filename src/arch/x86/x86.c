@@ -45,6 +45,24 @@ static string_list hardware_levels(struct arena *arena)
 	return levels;
 }
 
+/* The block ends as near below the thread pointer as it can, at the alignment that it has in the file. */
+static int64_t program_block(uint64_t address, uint64_t size, uint64_t alignment)
+{
+	return (int64_t)(0 - size - (-(address + size) & (MAX(alignment, 1) - 1)));
+}
+
+/* mov %fs:0,%rax; add $OFFSET,%rax; ret */
+static bool field_of_getter(const uint8_t *code, size_t size, int64_t *offset)
+{
+	static const uint8_t endbr64[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	static const uint8_t start[] = { 0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0, 0x48, 0x83, 0xc0 };
+	size_t at = size >= sizeof(endbr64) && memcmp(code, endbr64, sizeof(endbr64)) == 0 ? sizeof(endbr64) : 0;
+	if (size < at + sizeof(start) + 2 || memcmp(code + at, start, sizeof(start)) != 0)
+		return false;
+	*offset = sign_extend(code[at + sizeof(start)], 8);
+	return code[at + sizeof(start) + 1] == 0xc3;
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.platform = "x86_64",
@@ -56,8 +74,15 @@ const struct arch arch_x86_64 = {
 	.sp = X86_SP,
 	.pc = X86_IP,
 	.frame_pointer = X86_BP,
+	.thread_pointer = X86_FS_BASE,
 	.return_address_size = 8,
 	.go = { X86_R14, go_integers, COUNT_OF(go_integers) },
+	.tls = { .offset_relocation = R_X86_64_TPOFF64,
+	         .module_relocation = R_X86_64_DTPMOD64,
+	         .vector_offset = 8,
+	         .static_block = OP_SUBTRACT,
+	         .program_block = program_block,
+	         .field_of_getter = field_of_getter },
 	.hardware_levels = hardware_levels,
 	.relocation_size = relocation_size,
 	.decode = x86_decode,
