@@ -1,5 +1,6 @@
 #include "output/json_sink.h"
 
+#include "output/encoding/format.h"
 #include "output/encoding/json_value.h"
 #include "output/encoding/stream.h"
 
@@ -67,6 +68,11 @@ static void put_shape(struct buf *out, const char *key, const struct shape *shap
 		put_shapes(out, "members", shape->children, shape->count);
 	if (shape->kind == SHAPE_ARRAY)
 		put_shape(out, "element", shape->children[0]);
+	put_flag_if_set(out, "in_place", shape->is_in_place);
+	put_flag_if_set(out, "optional", shape->is_optional);
+	put_flag_if_set(out, "bare", shape->is_bare);
+	if (shape->view)
+		put_shape(out, "view", shape->view);
 	json_close_object(out);
 }
 
@@ -198,7 +204,7 @@ static void put_arguments(struct json_sink *json, const struct hit *hit)
 	for (size_t i = 0; i < hit->site->arg_count; i++) {
 		struct path path = path_of_argument(hit, fields[i].key);
 		json_put_field_key(out, &fields[i]);
-		json_put_value(out, &json->remarks, &path, &fields[i], &hit->args[i]);
+		json_put_value(out, &json->remarks, &path, &fields[i], &hit->args[i], NO_VIEWS);
 	}
 	json_close_object(out);
 }
@@ -209,11 +215,37 @@ static void put_result(struct json_sink *json, const struct hit *hit)
 	if (hit->site->retval) {
 		const struct field *field = json->fields.items[hit->site->index].retval;
 		json_put_field_key(out, field);
-		json_put_value(out, &json->remarks, &(struct path){ .key = field->key }, field, hit->retval);
+		json_put_value(out, &json->remarks, &(struct path){ .key = field->key }, field, hit->retval, NO_VIEWS);
 	}
 	json_put_unsigned_if(out, "duration_ns", hit->has_duration, hit->duration_ns);
 	if (!hit->has_duration)
 		remarks_note(&json->remarks, &(struct path){ .key = "duration_ns" }, NOTE_NO_DURATION);
+}
+
+/* `views` is opened by its first member. */
+static void put_view(struct json_sink *json, const struct site_fields *fields, const struct field *field,
+                     const struct value *value, bool *is_open)
+{
+	struct buf *out = &json->stream.out;
+	if (!field->has_views || !value_has_views(field->shape, value))
+		return;
+	if (!*is_open)
+		json_open_object(out, "views");
+	*is_open = true;
+	struct path path = path_of_view(fields, field);
+	json_put_key(out, path.key);
+	json_put_value(out, &json->remarks, &path, field, value, ALL_VIEWS);
+}
+
+static void put_views(struct json_sink *json, const struct site_fields *fields, const struct hit *hit)
+{
+	bool is_open = false;
+	for (size_t i = 0; i < hit->site->arg_count; i++)
+		put_view(json, fields, &fields->args[i], &hit->args[i], &is_open);
+	if (fields->retval)
+		put_view(json, fields, fields->retval, hit->retval, &is_open);
+	if (is_open)
+		json_close_object(&json->stream.out);
 }
 
 static void put_frame_members(struct buf *out, const struct stack_frame *frame)
@@ -255,6 +287,8 @@ static struct error *json_hit(struct sink *sink, const struct hit *hit)
 		put_arguments(json, hit);
 	if (kind == HIT_CALL)
 		put_result(json, hit);
+	if (json->fields.items[hit->site->index].has_views)
+		put_views(json, &json->fields.items[hit->site->index], hit);
 	if (kind == HIT_SAMPLE && hit->where)
 		put_frame_members(out, hit->where);
 	if (hit->stack || hit->stack_note)

@@ -101,7 +101,7 @@ static struct error *name_thread(struct perfetto_sink *perfetto, const struct hi
 /* A viewer has no place for notes, and holds numbers as doubles. */
 static bool viewer_shows_exactly(const struct shape *shape, const struct value *value)
 {
-	if (value->missing || value->note)
+	if (value->missing || value->note || value->is_null || (shape->view && value->view))
 		return false;
 	if (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY || shape->kind == SHAPE_UNKNOWN)
 		return false;
@@ -119,8 +119,10 @@ static void add_argument(struct perfetto_sink *perfetto, struct path path, const
 	path_format(&perfetto->text, &path);
 	json_put_key(&perfetto->stream.out, buf_string(&perfetto->text));
 	perfetto->text.length = 0;
+	for (; field->view && value->view && field->view->shape->is_in_place; value = value->view)
+		field = field->view;
 	if (viewer_shows_exactly(field->shape, value)) {
-		json_put_value(&perfetto->stream.out, &perfetto->unused_remarks, &path, field, value);
+		json_put_value(&perfetto->stream.out, &perfetto->unused_remarks, &path, field, value, NO_VIEWS);
 		perfetto->unused_remarks.bytes.length = 0;
 	} else {
 		format_value(&perfetto->text, field->shape, value);

@@ -99,6 +99,14 @@ struct type *type_renamed(struct arena *arena, const struct type *type, const ch
 	return renamed;
 }
 
+struct type *type_alias(struct arena *arena, const struct type *type, const char *typedef_name)
+{
+	struct type *alias = type_renamed(arena, type, typedef_name);
+	alias->is_network_order |= same_text(typedef_name, "__be16") || same_text(typedef_name, "__be32") ||
+	                           same_text(typedef_name, "__be64");
+	return alias;
+}
+
 struct type *type_qualified(struct arena *arena, const struct type *type, const char *qualifier)
 {
 	if (starts_with(type->name, qualifier) && type->kind == TYPE_ARRAY)

@@ -61,10 +61,11 @@ struct type {
 	bool is_signed;
 	bool is_character; /* plain char, of which strings are made */
 	bool is_vector;
-	bool is_padded;                   /* to a power of two: a vector of three, or one of clang's atomic structs */
-	bool is_big_endian;               /* of a number of up to eight bytes */
-	unsigned value_bits;              /* of an integer that does not fill its bytes, else 0 */
-	enum language language;           /* of a struct or union */
+	bool is_padded;         /* to a power of two: a vector of three, or one of clang's atomic structs */
+	bool is_big_endian;     /* of a number of up to eight bytes */
+	bool is_network_order;  /* only its name says so, as __be16's does: it is read as it is, and has a view */
+	unsigned value_bits;    /* of an integer that does not fill its bytes, else 0 */
+	enum language language; /* of a struct or union */
 	const struct reason *why_unknown; /* of TYPE_UNKNOWN: a reason, or NULL */
 	bool points_to_user;              /* the kernel's __user */
 	enum float_format float_format;
@@ -72,7 +73,8 @@ struct type {
 	bool has_count;
 	uint64_t count;
 	const struct expr
-		*length; /* of an array without a count, such as a slice: how many elements it has at the hit */
+		*length;  /* of an array without a count, such as a slice: how many elements it has at the hit */
+	uint64_t longest; /* of characters that end at a NUL: no more than this are worth reading; or 0 */
 	int64_t first_index;
 	struct type_body *body;
 };
@@ -94,6 +96,7 @@ struct type *type_character(struct arena *arena);
 struct type *type_pointer(struct arena *arena, const struct type *target);
 struct type *type_array(struct arena *arena, const struct type *element, bool has_count, uint64_t count);
 struct type *type_renamed(struct arena *arena, const struct type *type, const char *name);
+struct type *type_alias(struct arena *arena, const struct type *type, const char *typedef_name);
 struct type *type_qualified(struct arena *arena, const struct type *type, const char *qualifier);
 /* C's own types and the fixed-width ones, by name; else NULL. */
 const struct type *type_builtin(struct arena *arena, const char *name);

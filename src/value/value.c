@@ -8,8 +8,11 @@ static size_t padded(size_t size)
 size_t values_size(const struct value *values, size_t count)
 {
 	size_t size = count * sizeof(*values);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		size += padded(values[i].length) + values_size(values[i].children, values[i].count);
+		if (values[i].view)
+			size += values_size(values[i].view, 1);
+	}
 	return size;
 }
 
@@ -26,6 +29,8 @@ static struct value *copy_into(char **space, const struct value *values, size_t 
 		}
 		if (values[i].count)
 			copies[i].children = copy_into(space, values[i].children, values[i].count);
+		if (values[i].view)
+			copies[i].view = copy_into(space, values[i].view, 1);
 	}
 	return copies;
 }

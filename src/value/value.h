@@ -35,7 +35,12 @@ struct shape {
 	/* A struct has `count` members. An array has one child, which stands for all its elements. */
 	const struct shape *const *children;
 	size_t count;
-	const char *json; /* of an unknown shape: as the recording describes it */
+	const char *json;         /* of an unknown shape: as the recording describes it */
+	const struct shape *view; /* or NULL; see value/view/view.h */
+	/* Of a view: */
+	bool is_in_place; /* text and tables show it in place of the value, and not after it */
+	bool is_optional; /* it is a name, which some numbers lack */
+	bool is_bare;     /* text shows this string without quotes */
 };
 
 /* What a recording's `notes` or `bytes` say about a value of unknown shape, or about a part of it. */
@@ -49,6 +54,7 @@ struct value_remark {
 struct value {
 	const struct shape *shape;
 	bool missing;
+	bool is_null;     /* in a view: it holds nothing, which is no failure */
 	const char *note; /* why it is missing; on a value that is there, NULL or NOTE_TRUNCATED */
 	/* Integers, booleans, enums and pointers, extended to 128 bits by their signedness. */
 	uint64_t low, high;
@@ -60,6 +66,7 @@ struct value {
 	const struct value *children; /* members or elements */
 	size_t count;
 	const struct value_remark *remarks; /* of an unknown shape */
+	const struct value *view;           /* NULL if it has none at this hit */
 };
 
 /* Deep copies in one block for the caller to free. Shapes, notes and remarks are shared. */

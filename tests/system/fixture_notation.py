@@ -9,7 +9,8 @@ FILE_WORDS = {"probe", "variant", "flags", "library", "after", "run", "options",
               "matrix"}
 PROBE_WORDS = {"hits", "returns", "target", "may-decline"}
 REASONS = ("optimized out", "null pointer", "fault", "unreachable")
-DIRECTIVE = re.compile(r"//> (?P<indent> *)(?P<word>[\w-]+)(?:\[(?P<when>[^]]*)\])?(?P<equals> =)?(?: +(?P<text>.*))?")
+DIRECTIVE = re.compile(r"//> (?P<indent> *)(?P<word>(?:views\.)?[\w-]+)(?:\[(?P<when>[^]]*)\])?"
+                       r"(?P<equals> =)?(?: +(?P<text>.*))?")
 
 
 @dataclass
@@ -105,6 +106,14 @@ class AnyPointer:
         return "pointer"
 
 
+class Absent:
+    def __repr__(self):
+        return "none"
+
+
+NO_VIEW = Absent()
+
+
 class Words(dict):
     """In a list of values, any other word stands for itself: an enum's name, or a member's."""
 
@@ -113,9 +122,15 @@ class Words(dict):
 
 
 def parse_values(text):
-    words = Words(true=True, false=False, pointer=AnyPointer(), range=range,
+    words = Words(true=True, false=False, pointer=AnyPointer(), range=range, none=NO_VIEW,
                   null=lambda note: Noted(None, note), truncated=lambda whole: Noted(whole, "truncated"))
     return eval(f"[{text}]", {"__builtins__": {}}, words)
+
+
+def value_of(hit, column):
+    if not column.startswith("views."):
+        return hit.get("args", {}).get(column, hit.get(column))
+    return hit.get("views", {}).get(column.removeprefix("views."), NO_VIEW)
 
 
 def matches(want, got, path, notes, may_decline):
@@ -144,8 +159,8 @@ class Check:
         self.as_written = probe.text
         self.type = "call" if spec.split()[0].endswith("()") else "hit"
         self.target = "".join(texts(probe.children, "target", tags)[-1:])
-        self.args = {d.word: parse_values(d.text) for d in probe.children if d.is_column and d.applies(tags)}
-        self.columns = dict(self.args)
+        self.columns = {d.word: parse_values(d.text) for d in probe.children if d.is_column and d.applies(tags)}
+        self.args = {name: values for name, values in self.columns.items() if not name.startswith("views.")}
         for text in texts(probe.children, "returns", tags):
             self.columns["retval"] = parse_values(text)
         self.declinable = {name for text in texts(probe.children, "may-decline", tags)
@@ -164,7 +179,7 @@ class Check:
     def declined(self, hits):
         """The names that `may-decline` had to excuse in these records, which have no faults."""
         return {name for name in self.declinable for hit, want in zip(hits, self.columns[name])
-                if not matches(want, hit.get("args", {}).get(name, hit.get(name)), name, hit.get("notes", {}), False)}
+                if not matches(want, value_of(hit, name), name, hit.get("notes", {}), False)}
 
     def _faults_of_hit(self, index, hit):
         args, notes = hit.get("args", {}), hit.get("notes", {})
@@ -172,6 +187,9 @@ class Check:
             yield f"want a {self.type} with {list(self.args)}, got a {hit['type']} with {list(args)}"
             return
         for name, values in self.columns.items():
-            got = args[name] if name in args else hit.get(name)
+            got = value_of(hit, name)
+            if got is NO_VIEW and name in self.declinable and value_of(hit, name.removeprefix("views.")) is None:
+                continue
             if not matches(values[index], got, name, notes, name in self.declinable):
-                yield f"want {name}={values[index]!r:.300}, got {json.dumps(got):.300}" + (f" {notes}" if notes else "")
+                shown = repr(got) if got is NO_VIEW else json.dumps(got)
+                yield f"want {name}={values[index]!r:.300}, got {shown:.300}" + (f" {notes}" if notes else "")

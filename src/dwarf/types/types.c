@@ -216,7 +216,7 @@ static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, u
 	case DW_TAG_subroutine_type:
 		return convert_function(info, die, depth);
 	case DW_TAG_typedef:
-		return type_renamed(info->arena, target_of(info, die, depth), die_name(die) ? die_name(die) : "?");
+		return type_alias(info->arena, target_of(info, die, depth), die_name(die) ? die_name(die) : "?");
 	case DW_TAG_const_type:
 		return type_qualified(info->arena, target_of(info, die, depth), "const");
 	case DW_TAG_volatile_type:

@@ -191,7 +191,7 @@ static const struct type *convert_new(struct btf_types *types, const struct btf_
 		return pointer;
 	}
 	case BTF_KIND_TYPEDEF:
-		return name ? type_renamed(arena, target, name) : target;
+		return name ? type_alias(arena, target, name) : target;
 	case BTF_KIND_CONST:
 	case BTF_KIND_VOLATILE:
 		return type_qualified(arena, target, btf_is_const(raw) ? "const" : "volatile");

@@ -6,6 +6,17 @@
 
 #include "base/text.h"
 
+bool value_has_views(const struct shape *shape, const struct value *value)
+{
+	if (shape->view && value->view)
+		return true;
+	bool is_struct = shape->kind == SHAPE_STRUCT;
+	for (size_t i = 0; i < (is_struct ? MIN(value->count, shape->count) : value->count); i++)
+		if (value_has_views(shape->children[is_struct ? i : 0], &value->children[i]))
+			return true;
+	return false;
+}
+
 void format_integer(struct buf *out, uint128 bits, bool is_signed)
 {
 	const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
@@ -178,8 +189,24 @@ static void format_unknown(struct buf *out, const struct value *value)
 	}
 }
 
-void format_value(struct buf *out, const struct shape *shape, const struct value *value)
+static void format_string(struct buf *out, const struct shape *shape, const struct value *value)
 {
+	char quote = shape->is_bare && value->length ? 0 : '"';
+	if (quote)
+		buf_char(out, quote);
+	text_escape(out, value->text, value->length, quote);
+	if (quote)
+		buf_char(out, quote);
+	if (value->note)
+		buf_text(out, "...");
+}
+
+static void format_as_laid_out(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (value->is_null) {
+		buf_text(out, "null");
+		return;
+	}
 	if (value->missing) {
 		buf_char(out, '<');
 		format_name(out, missing_note(value));
@@ -205,11 +232,7 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 		buf_hex(out, value->low);
 		break;
 	case SHAPE_STRING:
-		buf_char(out, '"');
-		text_escape(out, value->text, value->length, '"');
-		buf_char(out, '"');
-		if (value->note)
-			buf_text(out, "...");
+		format_string(out, shape, value);
 		break;
 	case SHAPE_STRUCT:
 	case SHAPE_ARRAY:
@@ -219,6 +242,22 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 		format_unknown(out, value);
 		break;
 	}
+}
+
+void format_value(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	const struct value *view = shape->view ? value->view : NULL;
+	if (view && shape->view->is_in_place) {
+		format_value(out, shape->view, view);
+		return;
+	}
+	format_as_laid_out(out, shape, value);
+	/* The view of a single flag is the name that has just been written. */
+	if (!view || (shape->kind == SHAPE_ENUM && value->text))
+		return;
+	buf_text(out, " (");
+	format_value(out, shape->view, view);
+	buf_char(out, ')');
 }
 
 void format_frame(struct buf *out, const struct stack_frame *frame)

@@ -27,6 +27,9 @@ static inline size_t enum_name_length(const struct value *value)
 	return value->length ? value->length : strlen(value->text);
 }
 
+/* Whether this hit's value has a view anywhere in it. */
+bool value_has_views(const struct shape *shape, const struct value *value);
+
 void format_integer(struct buf *out, uint128 bits, bool is_signed);
 /* The fewest digits that read back as the same number, or nan, inf or -inf. */
 void format_real(struct buf *out, double real, bool single);

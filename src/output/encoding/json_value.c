@@ -71,23 +71,25 @@ static void put_real(struct buf *out, double real, bool single)
 }
 
 static void put_struct(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *field,
-                       const struct value *value)
+                       const struct value *value, enum shown_views views)
 {
 	json_open_object(out, NULL);
 	for (size_t i = 0; i < MIN(value->count, field->shape->count); i++) {
 		const struct field *member = &field->children[i];
 		json_put_field_key(out, member);
-		json_put_value(out, remarks, &(struct path){ path, member->key, 0 }, member, &value->children[i]);
+		json_put_value(out, remarks, &(struct path){ path, member->key, 0 }, member, &value->children[i],
+		               views);
 	}
 	json_close_object(out);
 }
 
 static void put_array(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *field,
-                      const struct value *value)
+                      const struct value *value, enum shown_views views)
 {
 	json_open_array(out, NULL);
 	for (size_t i = 0; i < value->count; i++)
-		json_put_value(out, remarks, &(struct path){ path, NULL, i }, field->children, &value->children[i]);
+		json_put_value(out, remarks, &(struct path){ path, NULL, i }, field->children, &value->children[i],
+		               views);
 	json_close_array(out);
 }
 
@@ -102,9 +104,17 @@ static void put_unknown(struct buf *out, struct remarks *remarks, const struct p
 }
 
 void json_put_value(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *field,
-                    const struct value *value)
+                    const struct value *value, enum shown_views views)
 {
 	const struct shape *shape = field->shape;
+	if (views != NO_VIEWS && field->view && value->view && (views == ALL_VIEWS || shape->view->is_in_place)) {
+		json_put_value(out, remarks, path, field->view, value->view, views);
+		return;
+	}
+	if (value->is_null) {
+		json_put_null(out, NULL);
+		return;
+	}
 	if (value->missing) {
 		json_put_null(out, NULL);
 		remarks_note(remarks, path, missing_note(value));
@@ -134,10 +144,10 @@ void json_put_value(struct buf *out, struct remarks *remarks, const struct path 
 		put_text(out, remarks, path, value->text, value->length);
 		break;
 	case SHAPE_STRUCT:
-		put_struct(out, remarks, path, field, value);
+		put_struct(out, remarks, path, field, value, views);
 		break;
 	case SHAPE_ARRAY:
-		put_array(out, remarks, path, field, value);
+		put_array(out, remarks, path, field, value, views);
 		break;
 	case SHAPE_UNKNOWN:
 		put_unknown(out, remarks, path, value);

@@ -19,8 +19,11 @@ static inline void json_put_field_key(struct buf *out, const struct field *field
 	json_put_raw(out, NULL, field->label, strlen(field->label));
 }
 
+/* Which views stand in place of their values. */
+enum shown_views { NO_VIEWS, VIEWS_IN_PLACE, ALL_VIEWS };
+
 /* An element, or what follows a key. */
 void json_put_value(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *field,
-                    const struct value *value);
+                    const struct value *value, enum shown_views views);
 /* The members that give a run's totals. */
 void json_put_totals(struct buf *out, const struct run_totals *totals);

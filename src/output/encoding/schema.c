@@ -32,8 +32,15 @@ static struct field field_of(struct arena *arena, const struct shape *shape, con
 {
 	AUTO_BUF struct buf label = { 0 };
 	json_put_key(&label, key);
-	return (struct field){ shape, key, arena_strdup(arena, buf_string(&label)),
-		               fields_new(arena, shape->children, shape->count) };
+	struct field field = { shape, key, arena_strdup(arena, buf_string(&label)),
+		               fields_new(arena, shape->children, shape->count), .has_views = shape->view != NULL };
+	if (shape->view) {
+		struct field view = field_of(arena, shape->view, key);
+		field.view = arena_copy(arena, &view, sizeof(view));
+	}
+	for (size_t i = 0; i < shape->count; i++)
+		field.has_views |= field.children[i].has_views;
+	return field;
 }
 
 static const struct field *fields_new(struct arena *arena, const struct shape *const *shapes, size_t count)
@@ -49,12 +56,28 @@ static const struct field *fields_new(struct arena *arena, const struct shape *c
 
 void site_fields_add(struct arena *arena, site_fields_list *list, const struct site_info *site)
 {
-	struct site_fields fields = { site, fields_new(arena, site->args, site->arg_count), NULL };
+	struct site_fields fields = { site, fields_new(arena, site->args, site->arg_count), NULL, false };
+	for (size_t i = 0; i < site->arg_count; i++)
+		fields.has_views |= fields.args[i].has_views;
 	if (site->retval) {
 		struct field retval = field_of(arena, site->retval, "retval");
 		fields.retval = arena_copy(arena, &retval, sizeof(retval));
+		fields.has_views |= retval.has_views;
 	}
 	PUSH(arena, list, fields);
+}
+
+static bool any_has_views(const struct shape *const *shapes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (shapes[i]->view || any_has_views(shapes[i]->children, shapes[i]->count))
+			return true;
+	return false;
+}
+
+static bool site_has_views(const struct site_info *site)
+{
+	return any_has_views(site->args, site->arg_count) || any_has_views(&site->retval, site->retval != NULL);
 }
 
 struct path path_of_argument(const struct hit *hit, const char *key)
@@ -62,8 +85,17 @@ struct path path_of_argument(const struct hit *hit, const char *key)
 	static const struct path args = { .key = "args" };
 	bool clashes = (hit->site->retval && same_text(key, "retval")) ||
 	               (hit->site->kind == HIT_CALL && same_text(key, "duration_ns")) ||
-	               ((hit->stack || hit->stack_note) && same_text(key, "stack"));
+	               ((hit->stack || hit->stack_note) && same_text(key, "stack")) ||
+	               (key[0] == 'v' && same_text(key, "views") && site_has_views(hit->site));
 	return (struct path){ .parent = clashes ? &args : NULL, .key = key };
+}
+
+struct path path_of_view(const struct site_fields *fields, const struct field *field)
+{
+	static const struct path views = { .key = "views" };
+	bool clashes = fields->retval && field != fields->retval && fields->retval->has_views &&
+	               same_text(field->key, "retval");
+	return (struct path){ .parent = &views, .key = clashes ? "args.retval" : field->key };
 }
 
 void path_format(struct buf *out, const struct path *path)

@@ -18,12 +18,15 @@ struct field {
 	const char *key;
 	const char *label;            /* the key in quotes, and a colon */
 	const struct field *children; /* one for each of the shape's */
+	const struct field *view;     /* or NULL */
+	bool has_views;               /* it or a part of it has one */
 };
 
 struct site_fields {
 	const struct site_info *site;
 	const struct field *args;
 	const struct field *retval; /* or NULL */
+	bool has_views;
 };
 
 /* By the index of the site. The fields themselves never move. */
@@ -40,4 +43,6 @@ struct path {
 
 /* An argument's path is its key, or args.KEY if the record has something else of that name. */
 struct path path_of_argument(const struct hit *hit, const char *key);
+/* That of an argument's view. Its key in `views` is its own, or args.retval where the result has that one. */
+struct path path_of_view(const struct site_fields *fields, const struct field *field);
 void path_format(struct buf *out, const struct path *path);

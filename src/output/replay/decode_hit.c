@@ -5,6 +5,9 @@
  *	shape	struct v { pointer next; string s; }
  *	record	"args":{"v":{"next":null,"s":"a\ufffd"}},"notes":{"v.next":"fault"},"bytes":{"v.s":"61ff"}
  *	value	v={next=<fault>, s="a\xff"}
+ *
+ * `views` has an argument once more, with each view in place of its value. The two are walked side by side, and only
+ * the views are taken from the second.
  */
 #include "output/replay/decode_hit.h"
 
@@ -20,6 +23,7 @@
 struct body {
 	struct decoder *decoder;
 	const struct json *notes, *bytes;
+	bool is_in_views;
 };
 
 static const char *path_text(struct body *body, const struct path *path)
@@ -78,6 +82,16 @@ static bool decode_real(const struct json *json, struct value *value)
 static void decode_value(struct body *body, const struct path *path, const struct field *field, const struct json *json,
                          struct value *value);
 
+/* In a view, null is a value like any other, which json_member would take for none. */
+static const struct json *member_or_null(const struct json *object, const char *key)
+{
+	const struct json *member = json_member(object, key);
+	for (size_t i = 0; !member && json_is(object, JSON_OBJECT) && i < object->count; i++)
+		if (object->children[i].type == JSON_NULL && same_text(object->children[i].key, key))
+			member = &object->children[i];
+	return member;
+}
+
 static bool decode_struct(struct body *body, const struct path *path, const struct field *field,
                           const struct json *json, struct value *value)
 {
@@ -91,7 +105,7 @@ static bool decode_struct(struct body *body, const struct path *path, const stru
 	struct value *members = ARENA_ARRAY(&body->decoder->arena, struct value, value->count);
 	for (size_t i = 0; i < value->count; i++) {
 		const struct field *member = &field->children[i];
-		decode_value(body, &(struct path){ path, member->key, 0 }, member, json_member(json, member->key),
+		decode_value(body, &(struct path){ path, member->key, 0 }, member, member_or_null(json, member->key),
 		             &members[i]);
 	}
 	value->children = members;
@@ -195,6 +209,23 @@ static bool decode_present(struct body *body, const struct path *path, const str
 	return false;
 }
 
+/* Where a number has no name, `views` has it as `args` does. */
+static bool is_view(const struct field *field, const struct json *json)
+{
+	uint64_t address;
+	if (!field->view || !field->view->shape->is_optional)
+		return field->view != NULL;
+	return !json_is(json, JSON_NUMBER) && !(field->shape->kind == SHAPE_POINTER && json_to_address(json, &address));
+}
+
+static void decode_view(struct body *body, const struct path *path, const struct field *field, const struct json *json,
+                        struct value *value)
+{
+	struct value *view = ARENA_NEW(&body->decoder->arena, struct value);
+	decode_value(body, path, field->view, json, view);
+	value->view = view;
+}
+
 static void decode_value(struct body *body, const struct path *path, const struct field *field, const struct json *json,
                          struct value *value)
 {
@@ -203,7 +234,13 @@ static void decode_value(struct body *body, const struct path *path, const struc
 	const char *text = note_at(body, path);
 	*value = (struct value){ .shape = field->shape, .missing = !json || json->type == JSON_NULL };
 	if (value->missing) {
-		value->note = text ? text : NOTE_ABSENT;
+		value->is_null = body->is_in_views && json && !text;
+		value->missing = !value->is_null;
+		value->note = text || value->is_null ? text : NOTE_ABSENT;
+		return;
+	}
+	if (body->is_in_views && is_view(field, json)) {
+		decode_view(body, path, field, json, value);
 		return;
 	}
 	if (text && starts_with(text, NOTE_TRUNCATED))
@@ -211,6 +248,41 @@ static void decode_value(struct body *body, const struct path *path, const struc
 	if (!decode_present(body, path, field, json, value))
 		decoder_fail(body->decoder, "'%.100s' is not the %s value that the start record describes",
 		             path_text(body, path), shape_kind_names[field->shape->kind]);
+}
+
+/* Gives a value that has been decoded the views that `json` has for it. */
+static void add_views(struct body *body, const struct path *path, const struct field *field, const struct json *json,
+                      struct value *value)
+{
+	if (!json || !field->has_views || value->missing || body->decoder->problem)
+		return;
+	if (is_view(field, json)) {
+		decode_view(body, path, field, json, value);
+		return;
+	}
+	struct value *parts = (struct value *)value->children; /* the decoder's own */
+	for (size_t i = 0; i < value->count; i++) {
+		if (field->shape->kind == SHAPE_STRUCT) {
+			const struct field *member = &field->children[i];
+			add_views(body, &(struct path){ path, member->key, 0 }, member,
+			          member_or_null(json, member->key), &parts[i]);
+		} else if (i < json_element_count(json)) {
+			add_views(body, &(struct path){ path, NULL, i }, field->children, &json->children[i],
+			          &parts[i]);
+		}
+	}
+}
+
+static void decode_views(const struct body *body, const struct site_fields *fields, const struct field *field,
+                         struct value *value)
+{
+	if (!field->has_views)
+		return;
+	struct body in_views = *body;
+	in_views.is_in_views = true;
+	const struct json *views = decode_optional(body->decoder, body->decoder->record, "views", JSON_OBJECT);
+	struct path path = path_of_view(fields, field);
+	add_views(&in_views, &path, field, member_or_null(views, path.key), value);
 }
 
 static void decode_frame(struct decoder *decoder, const struct json *json, struct stack_frame *frame)
@@ -240,19 +312,21 @@ static void decode_stack(struct body *body, struct hit *hit)
 	hit->stack_note = note_at(body, &(struct path){ .key = "stack" });
 }
 
-static void decode_arguments(struct body *body, const struct field *fields, struct hit *hit)
+static void decode_arguments(struct body *body, const struct site_fields *site, struct hit *hit)
 {
 	struct decoder *decoder = body->decoder;
+	const struct field *fields = site->args;
 	const struct json *args = decode_optional(decoder, decoder->record, "args", JSON_OBJECT);
 	struct value *values = ARENA_ARRAY(&decoder->arena, struct value, hit->site->arg_count);
 	for (size_t i = 0; i < hit->site->arg_count; i++) {
 		struct path path = path_of_argument(hit, fields[i].key);
 		decode_value(body, &path, &fields[i], json_member(args, fields[i].key), &values[i]);
+		decode_views(body, site, &fields[i], &values[i]);
 	}
 	hit->args = values;
 }
 
-static void decode_result(struct body *body, const struct field *field, struct hit *hit)
+static void decode_result(struct body *body, const struct site_fields *site, struct hit *hit)
 {
 	struct decoder *decoder = body->decoder;
 	hit->has_duration = json_member(decoder->record, "duration_ns") != NULL;
@@ -260,7 +334,9 @@ static void decode_result(struct body *body, const struct field *field, struct h
 	if (!hit->site->retval)
 		return;
 	struct value *value = ARENA_NEW(&decoder->arena, struct value);
-	decode_value(body, &(struct path){ .key = "retval" }, field, json_member(decoder->record, "retval"), value);
+	decode_value(body, &(struct path){ .key = "retval" }, site->retval, json_member(decoder->record, "retval"),
+	             value);
+	decode_views(body, site, site->retval, value);
 	hit->retval = value;
 }
 
@@ -268,16 +344,16 @@ static void decode_body(struct decoder *decoder, const struct site_fields *field
 {
 	const struct json *record = decoder->record;
 	struct body body = { decoder, decode_optional(decoder, record, "notes", JSON_OBJECT),
-		             decode_optional(decoder, record, "bytes", JSON_OBJECT) };
+		             decode_optional(decoder, record, "bytes", JSON_OBJECT), false };
 	const struct json *comm = json_member(record, "comm_bytes");
 	size_t comm_size;
 	if (comm && !(hit->comm = json_to_bytes(&decoder->arena, comm, &comm_size)))
 		decoder_fail(decoder, "\"comm_bytes\" is not in hex");
 	/* First, since the path of an argument that is called "stack" depends on it. */
 	decode_stack(&body, hit);
-	decode_arguments(&body, fields->args, hit);
+	decode_arguments(&body, fields, hit);
 	if (hit->site->kind == HIT_CALL)
-		decode_result(&body, fields->retval, hit);
+		decode_result(&body, fields, hit);
 	if (hit->site->kind == HIT_SAMPLE && json_member(record, "address")) {
 		struct stack_frame *where = ARENA_NEW(&decoder->arena, struct stack_frame);
 		decode_frame(decoder, record, where);

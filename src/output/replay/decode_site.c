@@ -48,6 +48,7 @@ static const struct shape *decode_shape(struct decoder *decoder, const struct js
 	shape->type = arena_strdup(arena, decode_text(decoder, json, "type"));
 	if (decoder->problem)
 		return shape;
+	shape->is_in_place = json_is_true(json_member(json, "in_place"));
 	if (shape->kind == SHAPE_UNKNOWN) {
 		/* Its other keys may mean anything. */
 		shape->json = decode_as_json(decoder, json, arena);
@@ -57,6 +58,11 @@ static const struct shape *decode_shape(struct decoder *decoder, const struct js
 	shape->is_signed = decode_flag(decoder, json, "signed");
 	shape->hex = decode_flag(decoder, json, "hex");
 	shape->character = decode_flag(decoder, json, "character");
+	shape->is_optional = decode_flag(decoder, json, "optional");
+	shape->is_bare = decode_flag(decoder, json, "bare");
+	const struct json *view = decode_optional(decoder, json, "view", JSON_OBJECT);
+	if (view)
+		shape->view = decode_shape(decoder, view, arena);
 	if (shape->kind == SHAPE_STRUCT) {
 		const struct json *members = decode_required(decoder, json, "members", JSON_ARRAY);
 		shape->children = decode_shapes(decoder, members, arena, &shape->count);

@@ -9,14 +9,14 @@ static const struct shape id_shape = { .kind = SHAPE_SIGNED, .size = 4 };
 static const struct shape duration_shape = { .kind = SHAPE_UNSIGNED, .size = 8 };
 
 static const struct field built_in[] = {
-	[KEY_PROBE] = { &text_shape, "probe", NULL, NULL },
-	[KEY_FUNC] = { &text_shape, "func", NULL, NULL },
-	[KEY_COMM] = { &text_shape, "comm", NULL, NULL },
-	[KEY_PID] = { &id_shape, "pid", NULL, NULL },
-	[KEY_TID] = { &id_shape, "tid", NULL, NULL },
-	[KEY_DSO] = { &text_shape, "dso", NULL, NULL },
-	[KEY_SYMBOL] = { &text_shape, "symbol", NULL, NULL },
-	[KEY_DURATION] = { &duration_shape, "duration", NULL, NULL },
+	[KEY_PROBE] = { .shape = &text_shape, .key = "probe" },
+	[KEY_FUNC] = { .shape = &text_shape, .key = "func" },
+	[KEY_COMM] = { .shape = &text_shape, .key = "comm" },
+	[KEY_PID] = { .shape = &id_shape, .key = "pid" },
+	[KEY_TID] = { .shape = &id_shape, .key = "tid" },
+	[KEY_DSO] = { .shape = &text_shape, .key = "dso" },
+	[KEY_SYMBOL] = { .shape = &text_shape, .key = "symbol" },
+	[KEY_DURATION] = { .shape = &duration_shape, .key = "duration" },
 };
 
 /* The text after `prefix`, or NULL. */
@@ -25,19 +25,35 @@ static const char *after(const char *text, const char *prefix)
 	return starts_with(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
+static bool follow(struct arena *arena, const struct field *field, const char *path, struct key_route *route);
+
+/* A view that every hit has in place of the value stands for it. */
+static bool follow_view(struct arena *arena, const struct field *field, const char *path, struct key_route *route)
+{
+	if (!field->view || !field->view->shape->is_in_place || field->view->shape->is_optional)
+		return false;
+	PUSH(arena, &route->steps, INTO_VIEW);
+	if (follow(arena, field->view, path, route))
+		return true;
+	route->steps.count--;
+	return false;
+}
+
 /* Follows ".member" and "[N]" to the end of `path`. Keys may hold dots themselves, so each member gets a try. */
 static bool follow(struct arena *arena, const struct field *field, const char *path, struct key_route *route)
 {
 	if (!path)
 		return false;
 	if (!*path) {
-		route->field = field;
+		if (!follow_view(arena, field, path, route))
+			route->field = field;
 		return true;
 	}
 	size_t depth = route->steps.count;
 	if (field->shape->kind == SHAPE_ARRAY && path[0] == '[' && isdigit((uint8_t)path[1])) {
 		char *end;
-		PUSH(arena, &route->steps, strtoull(path + 1, &end, 10));
+		size_t index = strtoull(path + 1, &end, 10);
+		PUSH(arena, &route->steps, MIN(index, INTO_VIEW - 1));
 		if (follow(arena, field->children, after(end, "]"), route))
 			return true;
 	}
@@ -49,7 +65,7 @@ static bool follow(struct arena *arena, const struct field *field, const char *p
 			return true;
 	}
 	route->steps.count = depth;
-	return false;
+	return follow_view(arena, field, path, route);
 }
 
 /* Leaves the route without a field if the site has no such value. */
@@ -160,12 +176,13 @@ static const struct value *part_of(const struct key_route *route, const struct h
 {
 	const struct value *value = route->from_retval ? hit->retval : &hit->args[route->argument];
 	for (size_t i = 0; i < route->steps.count && !value->missing; i++) {
-		if (route->steps.items[i] >= value->count) {
+		size_t step = route->steps.items[i];
+		if (step == INTO_VIEW ? !value->view : step >= value->count) {
 			storage->missing = true;
 			storage->note = NOTE_UNREACHABLE ": past the end of what was recorded";
 			return storage;
 		}
-		value = &value->children[route->steps.items[i]];
+		value = step == INTO_VIEW ? value->view : &value->children[step];
 	}
 	return value;
 }

@@ -5,12 +5,14 @@
 
 enum key_kind { KEY_PROBE, KEY_FUNC, KEY_COMM, KEY_PID, KEY_TID, KEY_DSO, KEY_SYMBOL, KEY_DURATION, KEY_VALUE };
 
+#define INTO_VIEW SIZE_MAX
+
 /* How one site's hits give the key. */
 struct key_route {
 	const struct field *field; /* NULL if they do not */
 	bool from_retval;
 	size_t argument;
-	VEC(size_t) steps; /* the member or element at each level */
+	VEC(size_t) steps; /* the member or element at each level, or INTO_VIEW */
 };
 
 struct key {

@@ -76,7 +76,7 @@ static void add_cell(struct table *table, const struct key *key, const struct hi
 	if (key->kind == KEY_DURATION && !value->missing)
 		add_duration_range(table, value->low);
 	else if (table->json)
-		json_put_value(&table->row, &table->remarks, &path, field, value);
+		json_put_value(&table->row, &table->remarks, &path, field, value, VIEWS_IN_PLACE);
 	else if (key->kind == KEY_COMM && value->text)
 		format_comm(&table->row, value->text);
 	else if (key->kind != KEY_VALUE && value->text)

@@ -9,13 +9,21 @@ static const struct {
 	enum format_kind kind;
 	unsigned bits;
 } formats[] = {
-	{ "u", FORMAT_UNSIGNED, 0 },    { "u8", FORMAT_UNSIGNED, 8 },    { "u16", FORMAT_UNSIGNED, 16 },
-	{ "u32", FORMAT_UNSIGNED, 32 }, { "u64", FORMAT_UNSIGNED, 64 },  { "s", FORMAT_SIGNED, 0 },
-	{ "s8", FORMAT_SIGNED, 8 },     { "s16", FORMAT_SIGNED, 16 },    { "s32", FORMAT_SIGNED, 32 },
-	{ "s64", FORMAT_SIGNED, 64 },   { "x", FORMAT_HEX, 0 },          { "x8", FORMAT_HEX, 8 },
-	{ "x16", FORMAT_HEX, 16 },      { "x32", FORMAT_HEX, 32 },       { "x64", FORMAT_HEX, 64 },
-	{ "f32", FORMAT_FLOAT, 32 },    { "f64", FORMAT_FLOAT, 64 },     { "char", FORMAT_CHAR, 8 },
+	{ "u", FORMAT_UNSIGNED, 0 },    { "u8", FORMAT_UNSIGNED, 8 },
+	{ "u16", FORMAT_UNSIGNED, 16 }, { "u32", FORMAT_UNSIGNED, 32 },
+	{ "u64", FORMAT_UNSIGNED, 64 }, { "s", FORMAT_SIGNED, 0 },
+	{ "s8", FORMAT_SIGNED, 8 },     { "s16", FORMAT_SIGNED, 16 },
+	{ "s32", FORMAT_SIGNED, 32 },   { "s64", FORMAT_SIGNED, 64 },
+	{ "x", FORMAT_HEX, 0 },         { "x8", FORMAT_HEX, 8 },
+	{ "x16", FORMAT_HEX, 16 },      { "x32", FORMAT_HEX, 32 },
+	{ "x64", FORMAT_HEX, 64 },      { "f32", FORMAT_FLOAT, 32 },
+	{ "f64", FORMAT_FLOAT, 64 },    { "char", FORMAT_CHAR, 8 },
 	{ "string", FORMAT_STRING, 0 }, { "ustring", FORMAT_STRING, 0 },
+	{ "raw", FORMAT_RAW, 0 },       { "errno", FORMAT_ERRNO, 0 },
+	{ "signal", FORMAT_SIGNAL, 0 }, { "symbol", FORMAT_SYMBOL, 0 },
+	{ "be", FORMAT_BIG_ENDIAN, 0 }, { "hex", FORMAT_HEX_BYTES, 0 },
+	{ "ip", FORMAT_IP, 0 },         { "sockaddr", FORMAT_SOCKET_ADDRESS, 0 },
+	{ "path", FORMAT_PATH, 0 },
 };
 
 static struct error *parse_number_after(struct parser *parser, char sign, uint64_t *number)
@@ -52,9 +60,10 @@ static struct error *parse_named_format(struct parser *parser, struct argument *
 			return NULL;
 		}
 	}
-	return error_hint(scan_expected(parser, parser->at, "a type"),
-	                  "the types are u, s and x, alone or with 8, 16, 32 or 64; f32, f64, char, string, ustring "
-	                  "and bWIDTH@SHIFT/BITS");
+	return error_hint(
+		scan_expected(parser, parser->at, "a type"),
+		"the types are u, s and x, alone or with 8, 16, 32 or 64; f32, f64, char, string, ustring "
+		"and bWIDTH@SHIFT/BITS; the views are errno, signal, symbol, be, hex, ip, sockaddr, path and raw");
 }
 
 static struct error *parse_count(struct parser *parser, struct format *format)
@@ -65,6 +74,9 @@ static struct error *parse_count(struct parser *parser, struct format *format)
 	if (*parser->at != ']')
 		return scan_expected(parser, parser->at, "']'");
 	parser->at++;
+	if (format->kind == FORMAT_RAW || format_asks_for_view(format->kind))
+		return scan_error(parser, start, parser->at,
+		                  "a view takes no length; slice the value, as in buf[:16]:hex");
 	if (count == 0 || count > LONGEST_ARRAY)
 		return scan_error(parser, start, parser->at, "an array has from 1 to %d elements", LONGEST_ARRAY);
 	format->count = (unsigned)count;

@@ -4,7 +4,11 @@
 #include "dwarf/variables/mistakes/reordering.h"
 #include "probe/values/number.h"
 #include "probe/values/terms.h"
-#include "value/language/sequence.h"
+#include "value/language/counted_string.h"
+#include "value/view/bytes.h"
+#include "value/view/kernel_path.h"
+#include "value/view/names.h"
+#include "value/view/network.h"
 
 static bool is_raw_memory(struct object object)
 {
@@ -104,16 +108,80 @@ static void mark_user(struct rewriter *rewriter, struct reading *part)
 	}
 }
 
+/* A register or a raw fetch has no type, so the view says what it is, where it can. */
+static struct error *give_type_for_view(struct arena *arena, enum format_kind kind, struct object *object)
+{
+	if (object->type != &raw_word)
+		return NULL;
+	if (kind == FORMAT_BIG_ENDIAN)
+		return error_hint(error_new("this has no type, so its size is not known"),
+		                  "cast it, as in (u16)+2(%%si):be");
+	if (kind == FORMAT_ERRNO || kind == FORMAT_SIGNAL || kind == FORMAT_IP)
+		object->type = type_integer(arena, 4, kind != FORMAT_IP);
+	return NULL;
+}
+
+static struct error *asked_view(const struct lookup *lookup, enum format_kind kind, struct object object,
+                                struct view *view)
+{
+	static struct error *(*const makers[])(struct arena *, struct object, struct view *) = {
+		[FORMAT_ERRNO] = view_errno,
+		[FORMAT_SIGNAL] = view_signal,
+		[FORMAT_SYMBOL] = view_symbol,
+		[FORMAT_BIG_ENDIAN] = view_big_endian,
+		[FORMAT_HEX_BYTES] = view_hex,
+		[FORMAT_IP] = view_ip,
+		[FORMAT_SOCKET_ADDRESS] = view_socket_address,
+	};
+	if (!lookup->abilities->has_recorder)
+		return error_hint(error_new("tracefs cannot show a view"),
+		                  "leave the type out, or use 'probectl record'");
+	if (kind == FORMAT_PATH)
+		return view_kernel_path(lookup->arena, object, lookup_type(lookup, "struct mount"), view);
+	return makers[kind](lookup->arena, object, view);
+}
+
+/* The value itself is as it would be with :raw, but that a pointer is not followed. */
+static struct error *read_with_view(const struct lookup *lookup, enum format_kind kind, const char *name,
+                                    struct object object, struct reading_options options, struct reading *reading)
+{
+	struct view view;
+	TRY(give_type_for_view(lookup->arena, kind, &object));
+	TRY(asked_view(lookup, kind, object, &view));
+	options.has_no_views = true;
+	options.has_raw_pointers = object.type->kind == TYPE_POINTER;
+	*reading = reading_of(lookup->arena, name, object, &options);
+	if (object.type == &raw_word)
+		reading_set_hex(lookup->arena, reading);
+	reading_set_view(lookup->arena, reading, &view, true, &options);
+	return NULL;
+}
+
+/* A counted string, or a pointer to one, becomes its characters. */
+static void find_counted_characters(struct arena *arena, struct object *object)
+{
+	struct sequence string;
+	struct object record = object->type->kind == TYPE_POINTER ? object_target(arena, *object) : *object;
+	if (counted_string_of(arena, record, &string))
+		*object = view_characters(arena, string.first.location, string.length);
+}
+
 static struct error *read_formatted(struct lookup *lookup, const struct argument *argument, const char *name,
                                     struct reading_options options, struct reading *reading)
 {
+	static const struct format natural = { .kind = FORMAT_NATURAL };
 	struct arena *arena = lookup->arena;
-	const struct format *format = &argument->format;
+	const struct format *format = argument->format.kind == FORMAT_RAW ? &natural : &argument->format;
+	options.has_no_views = format == &natural;
 	struct object object;
 	struct sequence sequence;
 	TRY(term_object(lookup, argument->term, &object));
 	if (format->kind != FORMAT_NATURAL && object.type->kind == TYPE_REFERENCE)
 		object = object_target(arena, object);
+	if (format_asks_for_view(format->kind))
+		return read_with_view(lookup, format->kind, name, object, options, reading);
+	if (format->kind == FORMAT_STRING && !format->count && !sequence_of(arena, object, &sequence))
+		find_counted_characters(arena, &object);
 	bool is_text = (object.type->target && object.type->target->is_character) ||
 	               (sequence_of(arena, object, &sequence) && sequence.is_text);
 	/* One character could hold no string but "": it is the old way to write a flexible array. */
@@ -134,6 +202,35 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	return NULL;
 }
 
+/* It is a part of the spec, unlike a call's result, and yet no ARG. */
+static bool is_operand(const struct argument *argument)
+{
+	return argument->span.length && !argument->text;
+}
+
+/* A condition goes by the view of a string, and has no use for any other. */
+static void settle_operand(struct arena *arena, struct reading *reading)
+{
+	struct reading *view = reading->view;
+	reading->view = NULL;
+	if (!view || !reading_is_string(view))
+		return;
+	struct shape *shape = arena_copy(arena, view->shape, sizeof(*shape));
+	shape->name = reading->shape->name;
+	shape->type = reading->shape->type;
+	*reading = *view;
+	reading->shape = shape;
+}
+
+/* Where only the view follows a pointer, that pointer is one of those that lead to the value. */
+static void move_to_user_space(struct arena *arena, const struct argument *argument, struct reading *reading)
+{
+	bool is_followed = argument->format.kind == FORMAT_SOCKET_ADDRESS || argument->format.kind == FORMAT_IP;
+	if (is_followed && reading->view && reading->shape->size == 8)
+		reading = reading->view;
+	*reading = reading_rewrite(&(struct rewriter){ arena, unchanged }, reading, mark_user);
+}
+
 struct error *argument_reading(struct lookup *lookup, const struct argument *argument, const char *name,
                                const struct reading_options *options, struct reading *reading)
 {
@@ -145,10 +242,12 @@ struct error *argument_reading(struct lookup *lookup, const struct argument *arg
 	struct error *error = read_formatted(lookup, argument, name, *options, reading);
 	if (error)
 		return error_at(error, lookup->spec->text, argument->span);
+	if (is_operand(argument))
+		settle_operand(lookup->arena, reading);
 	reading_mend_reordered(lookup->arena, &lookup->point, lookup->abilities->has_recorder, reading);
 	if (reading_is_string(reading))
 		reading->string.is_asked_for = argument->format.kind == FORMAT_STRING;
 	if (argument->user && lookup->image->kind != IMAGE_PROGRAM)
-		*reading = reading_rewrite(&(struct rewriter){ lookup->arena, unchanged }, reading, mark_user);
+		move_to_user_space(lookup->arena, argument, reading);
 	return NULL;
 }

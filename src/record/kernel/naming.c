@@ -54,6 +54,9 @@ static bool sees_kernel_addresses(const struct kernel_engine *engine)
 	FOR_EACH(source, &engine->perf.sources)
 		if (source->kind == SOURCE_SAMPLER || (source->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
 			return true;
+	FOR_EACH(site, &engine->engine.plan->sites)
+		if (site_image(*site)->kind != IMAGE_PROGRAM && (*site)->capture->names_addresses)
+			return true;
 	return false;
 }
 
@@ -66,6 +69,7 @@ struct error *kernel_prepare_naming(struct kernel_engine *engine)
 		return NULL;
 	TRY(kernel_open(images, NULL, &kernel));
 	TRY(kernel_check_running(kernel));
+	session->namer.knows_kernel = true;
 	const char *restriction = kallsyms_of(images)->restriction;
 	uint64_t bias = !kernel->elf  ? KERNEL_BIAS_UNKNOWN
 	                : restriction ? measure_bias(engine, kernel)

@@ -17,6 +17,20 @@ struct named_address {
 	UT_hash_handle hh;
 };
 
+struct symbol_name {
+	struct image_address key;
+	const char *name; /* or NULL */
+	UT_hash_handle hh;
+};
+
+static const char *name_as_in_source(struct arena *arena, const struct symbol *symbol)
+{
+	AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
+	size_t length;
+	symbol_clone_kind(symbol->name, &length);
+	return demangled ? arena_printf(arena, "%s%s", demangled, symbol->name + length) : symbol->name;
+}
+
 static frame_list describe(struct arena *arena, struct image *image, uint64_t linked)
 {
 	frame_list frames = { 0 };
@@ -37,10 +51,7 @@ static frame_list describe(struct arena *arena, struct image *image, uint64_t li
 	struct stack_frame frame = { .file = position.file, .line = position.line };
 	const struct symbol *symbol = symbol_containing(image, linked);
 	if (symbol) {
-		AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
-		size_t length;
-		symbol_clone_kind(symbol->name, &length);
-		frame.symbol = demangled ? arena_printf(arena, "%s%s", demangled, symbol->name + length) : symbol->name;
+		frame.symbol = name_as_in_source(arena, symbol);
 		frame.offset = linked - symbol->address;
 	} else if (routine && routine->self.has_die && linked >= routine->entry) {
 		frame.symbol = instance_name(arena, &routine->self);
@@ -122,15 +133,20 @@ static struct kallsyms *current_kallsyms(struct namer *namer)
 	return kallsyms_of(namer->processes->images);
 }
 
+/* The memory of init code is used again, so what was there says nothing. */
+static bool is_in_vmlinux_section(const struct namer *namer, const char *name, uint64_t linked)
+{
+	GElf_Shdr section;
+	return namer->vmlinux && gelf_getshdr(elf_section_named(namer->vmlinux->elf, name), &section) &&
+	       linked - section.sh_addr < section.sh_size;
+}
+
 void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_address, struct arena *arena,
                          frame_list *frames)
 {
 	uint64_t inside = address - is_return_address, linked = inside - namer->kernel_bias;
 	struct stack_frame frame = { .address = address, .dso = "[kernel]" };
-	/* The memory of init code is used again, so what was there says nothing. */
-	GElf_Shdr text;
-	if (namer->vmlinux && gelf_getshdr(elf_section_named(namer->vmlinux->elf, ".text"), &text) &&
-	    linked - text.sh_addr < text.sh_size) {
+	if (is_in_vmlinux_section(namer, ".text", linked)) {
 		add_frames(namer, namer->vmlinux, linked, frame, is_return_address, arena, frames);
 		return;
 	}
@@ -144,7 +160,104 @@ void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_a
 	add_frames(namer, file ? file : owner->image, file ? linked : inside, frame, is_return_address, arena, frames);
 }
 
+static const char *describe_symbol(struct image *image, uint64_t linked)
+{
+	const struct symbol *symbol = symbol_containing(image, linked);
+	symbol = symbol ? symbol : symbol_data_containing(image, linked);
+	if (!symbol)
+		return NULL;
+	const char *name = name_as_in_source(&image->arena, symbol);
+	if (linked == symbol->address)
+		return arena_strdup(&image->arena, name);
+	return arena_printf(&image->arena, "%s+0x%" PRIx64, name, linked - symbol->address);
+}
+
+static const char *symbol_name_in(struct namer *namer, struct image *image, uint64_t linked)
+{
+	struct image_address key;
+	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
+	key.image = image;
+	key.linked = linked;
+	struct symbol_name *known;
+	HASH_FIND(hh, namer->symbol_names, &key, sizeof(key), known);
+	if (known)
+		return known->name;
+	const char *name = image_changed_file(image) ? NULL : describe_symbol(image, linked);
+	if (image_changed_file(image))
+		return NULL;
+	known = ARENA_NEW(&image->arena, struct symbol_name);
+	*known = (struct symbol_name){ .key = key, .name = name };
+	HASH_ADD(hh, namer->symbol_names, key, sizeof(key), known);
+	return name;
+}
+
+static const char *name_kernel_symbol(struct namer *namer, uint64_t address)
+{
+	static const char *const lasting[] = { ".text", ".rodata", ".data", ".bss" };
+	for (size_t i = 0; i < COUNT_OF(lasting); i++)
+		if (is_in_vmlinux_section(namer, lasting[i], address - namer->kernel_bias))
+			return symbol_name_in(namer, namer->vmlinux, address - namer->kernel_bias);
+	struct kallsyms_owner *owner = kallsyms_owner_at(namer->processes->images, current_kallsyms(namer), address);
+	return owner ? symbol_name_in(namer, owner->image, address) : NULL;
+}
+
+/* The address as linked, if the loaded file that has this code reaches that far. */
+static bool link_address_by_code(const struct mapping *code, uint64_t address, uint64_t *linked)
+{
+	const struct image *image = code->file->image;
+	if (!image || image->changed_file)
+		return false;
+	FOR_EACH(segment, &image->segments) {
+		if (!segment->executable || segment->file_offset >= code->file_offset + (code->end - code->start) ||
+		    code->file_offset >= segment->file_offset + segment->file_size)
+			continue;
+		*linked = address - code->start + code->file_offset - segment->file_offset + segment->address;
+		return image_segment_at(image, *linked) != NULL;
+	}
+	return false;
+}
+
+/* The start of the nearest code of a file, from the mapping at `index` in that direction; or 0. */
+static uint64_t nearest_code(const struct address_map *map, size_t index, int direction)
+{
+	enum { FARTHEST = 8 }; /* a loaded file has fewer mappings */
+	for (int steps = 0; steps < FARTHEST && index < map->count; steps++, index += (size_t)direction)
+		if (map->items[index].executable && map->items[index].file)
+			return map->items[index].start;
+	return 0;
+}
+
+/* A data mapping's offset does not say where it was linked, and .bss has none. The code beside it does. */
+static const char *name_user_symbol(struct namer *namer, struct process *process, uint64_t address)
+{
+	enum { FIRST_PAGE = 4096 }; /* such as SIG_IGN, for which the map need not be read again */
+	const struct mapping *mapping =
+		address < FIRST_PAGE ? NULL : process_mapping(namer->processes, process, address);
+	if (!mapping)
+		return NULL;
+	const struct mapped_file *file = mapping->file;
+	size_t index = (size_t)(mapping - process->map.items);
+	uint64_t starts[] = { nearest_code(&process->map, index, -1), nearest_code(&process->map, index, 1) }, linked;
+	for (size_t i = 0; i < COUNT_OF(starts); i++) {
+		const struct mapping *code = starts[i] ? address_map_find(&process->map, starts[i]) : NULL;
+		if (!code || (file && code->file != file))
+			continue;
+		code = process_code_mapping(namer->processes, process, starts[i]);
+		if (code && code->file && link_address_by_code(code, address, &linked))
+			return symbol_name_in(namer, code->file->image, linked);
+	}
+	return NULL;
+}
+
+const char *name_symbol(struct namer *namer, struct process *process, uint64_t address)
+{
+	if (address >> 63)
+		return namer->knows_kernel ? name_kernel_symbol(namer, address) : NULL;
+	return name_user_symbol(namer, process, address);
+}
+
 void namer_free(struct namer *namer)
 {
+	HASH_CLEAR(hh, namer->symbol_names);
 	HASH_CLEAR(hh, namer->cache);
 }

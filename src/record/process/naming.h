@@ -9,6 +9,8 @@ typedef VEC(struct stack_frame) frame_list;
 struct namer {
 	struct processes *processes;
 	struct named_address *cache;
+	struct symbol_name *symbol_names;
+	bool knows_kernel;     /* its addresses are expected, and its place has been sought */
 	struct image *vmlinux; /* of the running kernel, or NULL */
 	uint64_t kernel_bias;
 	uint64_t modules_checked_at;
@@ -22,6 +24,8 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
                        struct arena *arena, frame_list *frames);
 void name_kernel_address(struct namer *namer, uint64_t address, bool is_return_address, struct arena *arena,
                          frame_list *frames);
+/* As "counter+0x8", for the code or data of the process or the kernel; or NULL. It lives as long as the images. */
+const char *name_symbol(struct namer *namer, struct process *process, uint64_t address);
 /* Reads now what every stack will need, rather than while hits fill the kernel's buffer. */
 void namer_preload(const struct image_set *images);
 void namer_free(struct namer *namer);

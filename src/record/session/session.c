@@ -120,6 +120,16 @@ struct stack session_stack(struct session *session, const struct firing *firing)
 	return unwind(&session->namer, firing->thread->process, firing->stack, &session->scratch);
 }
 
+static const char *name_address(void *namer, void *process, uint64_t address)
+{
+	return name_symbol(namer, process, address);
+}
+
+void session_name_addresses(struct session *session, const struct firing *firing, struct capture_run *run)
+{
+	run->namer = (struct address_namer){ name_address, &session->namer, firing->thread->process };
+}
+
 struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
                            const struct firing *firing)
 {

@@ -4,6 +4,7 @@
 #include "probe/plan/plan.h"
 #include "record/presence/presence.h"
 #include "record/session/unwind.h"
+#include "value/capture/run.h"
 
 /* Times are those of session_clock. */
 struct loss_window {
@@ -81,5 +82,7 @@ static inline bool session_is_full(const struct session *session)
 /* Completes the hit from the firing, counts it and passes it on. */
 struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
                            const struct firing *firing);
+/* Lets the run's views name the addresses of the firing's process. */
+void session_name_addresses(struct session *session, const struct firing *firing, struct capture_run *run);
 /* It is in the session's scratch. */
 struct stack session_stack(struct session *session, const struct firing *firing);

@@ -326,6 +326,16 @@ static void need_value(struct assigner *assigner, const struct emit *emit)
 	}
 }
 
+static void need_views(struct assigner *assigner, const struct emit *emit)
+{
+	if (emit->view) {
+		need_value(assigner, emit->view);
+		need_views(assigner, emit->view);
+	}
+	for (size_t i = 0; emit->kind == EMIT_GROUP && i < emit->group.count; i++)
+		need_views(assigner, &emit->group.parts[i]);
+}
+
 static const struct capture *turn_to(struct assigner *assigner, const site_list *sites, size_t index)
 {
 	assigner->site = sites->items[index];
@@ -350,6 +360,15 @@ static void need_all(struct assigner *assigner, const site_list *sites)
 		for (size_t value = 0; value < capture->emit_count; value++)
 			need_value(assigner, &capture->emits[value]);
 	}
+	/* Views get the room that is left, and the values' own strings are not cut to make more. */
+	bool was_full = assigner->is_full, has_strings = assigner->fields.texts[CHUNK_SECTION].count;
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct capture *capture = turn_to(assigner, sites, i);
+		for (size_t value = 0; value < capture->value_count; value++)
+			need_views(assigner, &capture->emits[value]);
+	}
+	if (has_strings)
+		assigner->is_full = was_full;
 }
 
 static struct assigner try_string_size(struct arena *arena, const site_list *sites, size_t string_size)

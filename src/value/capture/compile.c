@@ -15,6 +15,7 @@ struct compiler {
 	struct sure_memory *sure;
 	VEC(struct step) steps;
 	struct map known; /* from a step's key to its id */
+	bool names_addresses;
 };
 
 /* What tells a step from all others. */
@@ -218,7 +219,10 @@ static struct emit compile_group(struct compiler *compiler, const struct reading
 {
 	struct emit emit = { EMIT_GROUP, reading->shape,
 		             .group = { .count = reading->group.parts.count,
-		                        .is_truncated = reading->group.is_truncated } };
+		                        .is_truncated = reading->group.is_truncated,
+		                        .renderer = reading->group.renderer,
+		                        .renderer_data = reading->group.renderer_data } };
+	compiler->names_addresses |= emit.group.renderer && emit.group.renderer->names_addresses;
 	emit.group.length = compile_expr(compiler, reading->group.length);
 	if (reading->group.address)
 		emit.group.extent =
@@ -245,11 +249,21 @@ static struct emit compile_reading(struct compiler *compiler, const struct readi
 	}
 }
 
+static struct emit compile_with_view(struct compiler *compiler, const struct reading *reading)
+{
+	struct emit emit = compile_reading(compiler, reading);
+	if (reading->view) {
+		struct emit view = compile_with_view(compiler, reading->view);
+		emit.view = arena_copy(compiler->arena, &view, sizeof(view));
+	}
+	return emit;
+}
+
 static const struct emit *compile_readings(struct compiler *compiler, const reading_list *readings)
 {
 	struct emit *emits = ARENA_ARRAY(compiler->arena, struct emit, readings->count);
 	for (size_t i = 0; i < readings->count; i++)
-		emits[i] = compile_reading(compiler, &readings->items[i]);
+		emits[i] = compile_with_view(compiler, &readings->items[i]);
 	return emits;
 }
 
@@ -281,6 +295,7 @@ const struct capture *capture_compile(struct arena *arena, const struct site_tre
 	capture->steps = arena_copy(arena, compiler.steps.items, compiler.steps.count * sizeof(struct step));
 	FOR_EACH(step, &compiler.steps)
 		capture->asks_for_cpu |= step->kind == STEP_CONTEXT && step->item == CONTEXT_CPU;
+	capture->names_addresses = compiler.names_addresses;
 	arena_free(&compiler.scratch);
 	return capture;
 }

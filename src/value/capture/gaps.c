@@ -51,7 +51,7 @@ static const struct reason *first_gap_of_parts(const struct emit *group, step_ga
 	return first;
 }
 
-const struct reason *emit_first_gap(const struct emit *emit, step_gaps gaps, bool *wholly)
+static const struct reason *first_gap_as_laid_out(const struct emit *emit, step_gaps gaps, bool *wholly)
 {
 	*wholly = true;
 	switch (emit->kind) {
@@ -66,4 +66,16 @@ const struct reason *emit_first_gap(const struct emit *emit, step_gaps gaps, boo
 	default:
 		return NULL;
 	}
+}
+
+/* A renderer uses only some of its parts at each hit, so only a gap in all of them is sure to be one in the view. */
+const struct reason *emit_first_gap(const struct emit *emit, step_gaps gaps, bool *wholly)
+{
+	const struct reason *gap = first_gap_as_laid_out(emit, gaps, wholly);
+	if (gap || !emit->view)
+		return gap;
+	gap = emit_first_gap(emit->view, gaps, wholly);
+	bool is_sure = *wholly || emit->view->kind != EMIT_GROUP || !emit->view->group.renderer;
+	*wholly = false;
+	return is_sure ? gap : NULL;
 }

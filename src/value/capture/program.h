@@ -16,8 +16,7 @@
  */
 #pragma once
 
-#include "value/expr.h"
-#include "value/type.h"
+#include "value/view/view.h"
 
 typedef uint32_t step_id;
 
@@ -119,9 +118,12 @@ struct emit {
 			bool is_truncated;
 			struct access
 				extent; /* for a back end that would rather copy it whole; its base may be NO_STEP */
+			const struct renderer *renderer; /* which makes a string of the parts; or NULL */
+			const void *renderer_data;
 		} group;
 		size_t saved_index;
 	};
+	const struct emit *view; /* or NULL */
 };
 
 struct capture {
@@ -139,7 +141,8 @@ struct capture {
 	const struct emit *emits;
 	size_t value_count, emit_count;
 
-	bool asks_for_cpu; /* which costs some engines a system call */
+	bool asks_for_cpu;    /* which costs some engines a system call */
+	bool names_addresses; /* a view does */
 };
 
 /* The steps that it uses, one for each `index` from 0; NO_STEP after the last. */

@@ -10,6 +10,7 @@
 #include "value/capture/reading.h"
 
 #include "value/language/sequence.h"
+#include "value/view/by_type.h"
 
 /* Bounds on what one argument expands to. */
 enum { MAX_PARTS = 1024, MAX_DEPTH = 24, MAX_SLICE_ELEMENTS = 32 };
@@ -20,6 +21,8 @@ struct builder {
 	struct arena *arena;
 	const struct reading_options *options;
 	unsigned parts, depth;
+	unsigned view_parts; /* counted apart, so that views take nothing from the value itself */
+	bool is_in_view;
 	unsigned unions; /* inside one, a pointer may be no pointer */
 };
 
@@ -108,6 +111,11 @@ static struct reading build_string(struct builder *builder, const char *name, co
 	if (type && type->kind == TYPE_ARRAY && type->count && type->count <= reading.string.size) {
 		reading.string.size = type->count;
 		reading.string.ends_at_size = true;
+	} else if (length && length->kind == EXPR_CONSTANT && length->number) {
+		reading.string.size = MIN(reading.string.size, length->number);
+		reading.string.ends_at_size = reading.string.size == length->number;
+	} else if (type && type->longest) {
+		reading.string.size = MIN(reading.string.size, type->longest);
 	}
 	if (place->kind == LOCATION_MEMORY) {
 		reading.string.address = location_address(arena, location);
@@ -256,7 +264,7 @@ static const struct reason *why_not_shown(struct object object)
 	return object.type->why_unknown ? object.type->why_unknown : UNREACHABLE("its type cannot be shown; cast it");
 }
 
-static struct reading build(struct builder *builder, const char *name, struct object object)
+static struct reading build_as_laid_out(struct builder *builder, const char *name, struct object object)
 {
 	struct arena *arena = builder->arena;
 	const struct type *type = object.type;
@@ -284,6 +292,55 @@ static struct reading build(struct builder *builder, const char *name, struct ob
 	default:
 		return build_number(arena, name, object);
 	}
+}
+
+/* A renderer gets numbers and pointers as they are. */
+static struct reading build_rendered(const struct builder *builder, const struct view *view)
+{
+	struct reading_options options = { builder->options->string_size, .has_raw_pointers = true };
+	struct builder plain = { .arena = builder->arena, .options = &options };
+	struct shape *shape = new_shape(builder->arena, SHAPE_STRING, NULL, NULL);
+	shape->is_optional = view->renderer->is_optional;
+	shape->is_bare = view->renderer->is_bare;
+	struct reading reading = { READING_GROUP, shape,
+		                   .group = { .renderer = view->renderer, .renderer_data = view->data } };
+	FOR_EACH(part, &view->parts)
+		PUSH(builder->arena, &reading.group.parts, build(&plain, NULL, *part));
+	return reading;
+}
+
+static void add_view(struct builder *builder, struct reading *reading, const struct view *view, bool is_in_place)
+{
+	struct arena *arena = builder->arena;
+	struct builder inner = { arena, builder->options, builder->view_parts, builder->depth + 1, .is_in_view = true };
+	struct reading built =
+		view->renderer ? build_rendered(builder, view) : build(&inner, NULL, view->parts.items[0]);
+	builder->view_parts = inner.parts + inner.view_parts;
+	struct shape *shape = arena_copy(arena, reading->shape, sizeof(*shape));
+	struct shape *view_shape = arena_copy(arena, built.shape, sizeof(*view_shape));
+	/* Of what is inside a view, a recording has nothing but the view. */
+	view_shape->is_in_place = is_in_place || builder->is_in_view;
+	view_shape->type = NULL;
+	built.shape = shape->view = view_shape;
+	reading->shape = shape;
+	reading->view = arena_copy(arena, &built, sizeof(built));
+}
+
+static struct reading build(struct builder *builder, const char *name, struct object object)
+{
+	struct reading reading = build_as_laid_out(builder, name, object);
+	bool wants_view = !builder->options->has_raw_pointers && !builder->options->has_no_views;
+	bool is_laid_out = reading.kind == READING_NUMBER || reading.shape->kind == SHAPE_STRUCT;
+	struct view view;
+	if (wants_view && is_laid_out && view_by_type(builder->arena, object, builder->unions, &view))
+		add_view(builder, &reading, &view, type_is_record(object.type));
+	return reading;
+}
+
+void reading_set_view(struct arena *arena, struct reading *reading, const struct view *view, bool is_in_place,
+                      const struct reading_options *options)
+{
+	add_view(&(struct builder){ .arena = arena, .options = options }, reading, view, is_in_place);
 }
 
 struct reading reading_of(struct arena *arena, const char *name, struct object object,
@@ -353,6 +410,10 @@ struct reading reading_rewrite(struct rewriter *rewriter, const struct reading *
 		copy.group.address = expr_rewrite(rewriter, copy.group.address);
 		copy.group.length = expr_rewrite(rewriter, copy.group.length);
 		copy.group.parts = reading_list_rewrite(rewriter, &copy.group.parts, before);
+	}
+	if (copy.view) {
+		struct reading view = reading_rewrite(rewriter, copy.view, before);
+		copy.view = arena_copy(rewriter->arena, &view, sizeof(view));
 	}
 	return copy;
 }

@@ -1,7 +1,7 @@
 /* A recipe for one value: its shape, and the expressions that give its parts. */
 #pragma once
 
-#include "value/object.h"
+#include "value/view/view.h"
 
 enum { READING_MAX_ELEMENTS = 64 };
 
@@ -44,14 +44,19 @@ struct reading {
 			const struct expr *address;
 			enum memory_space space;
 			uint64_t size;
+			/* If this is set, the value is no struct but the string that it makes of the parts. */
+			const struct renderer *renderer;
+			const void *renderer_data;
 		} group;
 		size_t saved_index;
 	};
+	struct reading *view; /* or NULL */
 };
 
 struct reading_options {
 	size_t string_size;
-	bool has_raw_pointers; /* a char * is not followed */
+	bool has_raw_pointers; /* a char * is not followed, and nothing has a view */
+	bool has_no_views;
 };
 
 struct reading reading_of(struct arena *arena, const char *name, struct object object,
@@ -66,6 +71,9 @@ struct reading reading_of_elements(struct arena *arena, const char *name, const 
                                    const struct reading_options *options);
 struct reading reading_of_comm(struct arena *arena, const char *name);
 struct reading reading_missing(struct arena *arena, const char *name, const struct reason *reason);
+/* In place of any view that it has. `is_in_place` is as in struct shape. */
+void reading_set_view(struct arena *arena, struct reading *reading, const struct view *view, bool is_in_place,
+                      const struct reading_options *options);
 /* Shows its integers in hex. */
 void reading_set_hex(struct arena *arena, struct reading *reading);
 

@@ -32,6 +32,7 @@ struct capture_run {
 	int32_t pid, tid;
 	int32_t cpu; /* negative if it is not known */
 	const char *comm;
+	struct address_namer namer; /* for views; it may be all zeros */
 	/* Of the call, and so known only after the keys. Each pointer is NULL if its entry was not seen. */
 	const struct saved_word *saved_words;
 	const struct value *saved_values;

@@ -37,6 +37,21 @@ static const struct reason *make_string(const struct logged *string, struct valu
 	return string->reason;
 }
 
+static const struct value *make_view(const struct capture_run *run, const struct emit *emit)
+{
+	struct value *view = ARENA_NEW(run->scratch, struct value);
+	if (emit->kind != EMIT_GROUP || !emit->group.renderer) {
+		make_value(run, emit, view);
+		return view;
+	}
+	struct value *parts = ARENA_ARRAY(run->scratch, struct value, emit->group.count);
+	for (size_t i = 0; i < emit->group.count; i++)
+		make_value(run, &emit->group.parts[i], &parts[i]);
+	struct rendering rendering = { run->scratch, parts, emit->group.count, emit->group.renderer_data, &run->namer };
+	view->shape = emit->shape;
+	return emit->group.renderer->render(&rendering, view) ? view : NULL;
+}
+
 /* If every part is missing for one reason, so is the whole. */
 static const struct reason *make_group(const struct capture_run *run, const struct emit *emit, struct value *value)
 {
@@ -81,6 +96,8 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 	}
 	if (reason)
 		*value = (struct value){ .shape = emit->shape, .missing = true, .note = reason->text };
+	else if (emit->view)
+		value->view = make_view(run, emit->view);
 	return reason;
 }
 

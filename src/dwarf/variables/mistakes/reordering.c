@@ -207,6 +207,8 @@ static void mend(struct mender *mender, struct reading *reading)
 		FOR_EACH(part, &reading->group.parts)
 			mend(mender, part);
 	}
+	if (reading->view)
+		mend(mender, reading->view);
 }
 
 void reading_mend_reordered(struct arena *arena, const struct point *point, bool compares_at_hit,

@@ -1,0 +1,32 @@
+#include "value/view/by_type.h"
+
+#include "value/language/counted_string.h"
+#include "value/view/bytes.h"
+#include "value/view/names.h"
+
+static bool succeeded(struct error *error)
+{
+	error_free(error);
+	return !error;
+}
+
+bool view_by_type(struct arena *arena, struct object object, bool is_in_union, struct view *view)
+{
+	const struct type *type = object.type;
+	struct sequence string;
+	switch (type->kind) {
+	case TYPE_INTEGER:
+		return type->is_network_order && succeeded(view_big_endian(arena, object, view));
+	case TYPE_ENUM:
+		return view_flags(arena, object, view);
+	case TYPE_POINTER:
+		return type->target->kind == TYPE_FUNCTION && succeeded(view_symbol(arena, object, view));
+	case TYPE_STRUCT:
+		if (is_in_union || !counted_string_of(arena, object, &string))
+			return false;
+		*view = view_of_one(arena, view_characters(arena, string.first.location, string.length), NULL);
+		return true;
+	default:
+		return false;
+	}
+}
