@@ -198,6 +198,12 @@ const struct expr *expr_choice(struct arena *arena, const struct expr *condition
 	                (struct expr){ .kind = EXPR_CHOICE, .left = condition, .right = then, .otherwise = otherwise });
 }
 
+const struct expr *expr_unless(struct arena *arena, const struct expr *value, const struct expr *is_bad,
+                               const struct reason *reason)
+{
+	return value->kind == EXPR_MISSING ? value : expr_choice(arena, is_bad, expr_missing(arena, reason), value);
+}
+
 const struct expr *expr_entry(struct arena *arena, const struct expr *expr)
 {
 	if (expr->kind == EXPR_CONSTANT || expr->kind == EXPR_ADDRESS || expr->kind == EXPR_ENTRY)

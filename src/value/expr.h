@@ -83,6 +83,9 @@ const struct expr *expr_real_from_integer(struct arena *arena, const struct expr
 const struct expr *expr_rounded(struct arena *arena, const struct expr *real, uint64_t size);
 const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
                                const struct expr *otherwise);
+/* `value`, but missing for that reason in each hit where `is_bad` is not 0. */
+const struct expr *expr_unless(struct arena *arena, const struct expr *value, const struct expr *is_bad,
+                               const struct reason *reason);
 const struct expr *expr_entry(struct arena *arena, const struct expr *expr);
 
 /* Splits off a constant addend. */

@@ -205,6 +205,64 @@ const struct location *location_rewrite(struct rewriter *rewriter, const struct 
 	return location_new(rewriter->arena, copy);
 }
 
+/* The first `bits` as computed words, each of them rewritten. */
+static const struct location *as_words(struct rewriter *rewriter, const struct location *location, uint64_t bits)
+{
+	enum { MOST_BITS = 8 * 4096 };
+	struct arena *arena = rewriter->arena;
+	piece_list words = { 0 };
+	for (uint64_t done = 0; done < MIN(bits, MOST_BITS);) {
+		/* A word ends with its piece, so that one that is missing takes no other with it. */
+		uint64_t size = MIN(bits - done, 64), end = 0;
+		FOR_EACH(piece, &location->pieces) {
+			end += piece->bits;
+			if (end > location->skipped_bits + done)
+				size = MIN(size, end - location->skipped_bits - done);
+		}
+		const struct expr *word =
+			location_read(arena, location_part(arena, location, done, size), (unsigned)size);
+		PUSH(arena, &words, { size, location_value(arena, expr_rewrite(rewriter, word)) });
+		done += size;
+	}
+	if (bits > MOST_BITS)
+		PUSH(arena, &words,
+		     { bits - MOST_BITS, location_missing(arena, UNREACHABLE("it is too large to keep")) });
+	return words.count == 1 ? words.items[0].location : location_pieces(arena, words);
+}
+
+static const struct expr *entry_word(struct rewriter *rewriter, const struct expr *word)
+{
+	return expr_entry(rewriter->arena, word);
+}
+
+const struct location *location_entry_words(struct arena *arena, const struct location *location, uint64_t bits)
+{
+	return as_words(&(struct rewriter){ arena, entry_word }, location, bits);
+}
+
+struct check {
+	struct rewriter rewriter;
+	const struct expr *is_bad;
+	const struct reason *reason;
+};
+
+static const struct expr *checked_word(struct rewriter *rewriter, const struct expr *word)
+{
+	const struct check *check = CONTAINER_OF(rewriter, struct check, rewriter);
+	return expr_unless(rewriter->arena, word, check->is_bad, check->reason);
+}
+
+const struct location *location_unless(struct arena *arena, const struct location *location, uint64_t bits,
+                                       const struct expr *is_bad, const struct reason *reason)
+{
+	struct check check = { { arena, checked_word }, is_bad, reason };
+	if (is_bad->kind == EXPR_CONSTANT)
+		return is_bad->number ? location_missing(arena, reason) : location;
+	if (location->kind == LOCATION_MEMORY)
+		return location_rewrite(&check.rewriter, location);
+	return as_words(&check.rewriter, location, bits);
+}
+
 void location_print(const struct location *location, const char *(*register_name)(unsigned), struct buf *out)
 {
 	switch (location->kind) {

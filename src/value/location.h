@@ -53,6 +53,11 @@ const struct expr *location_read(struct arena *arena, const struct location *loc
 const struct location *location_follow(struct arena *arena, const struct location *location, enum memory_space space);
 const struct expr *location_address(struct arena *arena, const struct location *location);
 const struct location *location_rewrite(struct rewriter *rewriter, const struct location *location);
+/* The first `bits`, as they were at the function's entry. A pointer among them leads to memory as it is at the hit. */
+const struct location *location_entry_words(struct arena *arena, const struct location *location, uint64_t bits);
+/* The same place, but missing for that reason in each hit where `is_bad` is not 0. */
+const struct location *location_unless(struct arena *arena, const struct location *location, uint64_t bits,
+                                       const struct expr *is_bad, const struct reason *reason);
 void location_print(const struct location *location, const char *(*register_name)(unsigned number), struct buf *out);
 
 /* The registers that it is in, or is found through. */

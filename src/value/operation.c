@@ -23,7 +23,7 @@ static const struct reason *to_integer(double real, bool is_signed, uint64_t *re
 {
 	bool fits = is_signed ? real >= -0x1p63 && real < 0x1p63 : real > -1 && real < 0x1p64;
 	if (!fits)
-		return FAULT("a float is out of the integer's range");
+		return FLOAT_OUT_OF_RANGE;
 	*result = is_signed ? (uint64_t)(int64_t)real : (uint64_t)real;
 	return NULL;
 }

@@ -46,6 +46,8 @@ enum operation {
 	OP_COUNT
 };
 
+#define FLOAT_OUT_OF_RANGE FAULT("a float is out of the integer's range")
+
 /* Returns a reason where the operation has no result. Not for the text operations. */
 const struct reason *operation_apply(enum operation operation, uint64_t left, uint64_t right, uint64_t *result);
 

@@ -167,7 +167,7 @@ UNIT_TEST(a_bare_name_is_the_file_beside_the_config_if_there_is_one)
 UNIT_TEST(every_error_is_reported_with_its_line_and_column)
 {
 	static const char text[] = "good\r\n"
-				   "  größe a+b\n"
+				   "  größe a +b\n"
 				   "f a \\\n"
 				   "\t  b:u7 \\\n"
 				   "  c\n"
@@ -183,7 +183,7 @@ UNIT_TEST(every_error_is_reported_with_its_line_and_column)
 				   "fine\n"
 				   "f \\\n";
 	static const char *const expected[][2] = {
-		{ PATH ":2:10", "operator" },      { PATH ":4:6", "a type" },        { PATH ":6:5", "']'" },
+		{ PATH ":2:11", "operator" },      { PATH ":4:6", "a type" },        { PATH ":6:5", "']'" },
 		{ PATH ":8:1", "no module" },      { PATH ":9:10", "stands alone" }, { PATH ":10:2", "curly quote" },
 		{ PATH ":11:5", "control" },       { PATH ":13:11", "curly quote" }, { PATH ":14:4", "NUL" },
 		{ PATH ":16:3", "the file ends" },

@@ -11,10 +11,10 @@ static inline bool terms_equal(const struct term *a, const struct term *b)
 		return false;
 	bool same_name =
 		a->kind == TERM_STRING ? memcmp(a->name, b->name, a->number) == 0 : same_text(a->name, b->name);
-	return same_name && same_text(a->file, b->file) && a->offset == b->offset && a->real == b->real &&
-	       a->builtin == b->builtin && a->operation == b->operation && a->arrow == b->arrow && a->user == b->user &&
-	       a->is_unsigned == b->is_unsigned && a->is_long == b->is_long && a->is_single == b->is_single &&
-	       terms_equal(a->left, b->left) && terms_equal(a->right, b->right) &&
+	return same_name && same_text(a->file, b->file) && same_text(a->member, b->member) && a->offset == b->offset &&
+	       a->real == b->real && a->builtin == b->builtin && a->operation == b->operation && a->arrow == b->arrow &&
+	       a->user == b->user && a->is_unsigned == b->is_unsigned && a->is_long == b->is_long &&
+	       a->is_single == b->is_single && terms_equal(a->left, b->left) && terms_equal(a->right, b->right) &&
 	       terms_equal(a->otherwise, b->otherwise);
 }
 

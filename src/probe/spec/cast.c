@@ -1,6 +1,7 @@
 #include "probe/spec/cast.h"
 
 #include "probe/spec/leaf.h"
+#include "probe/spec/term.h"
 
 static const char *const plain_types[] = {
 	"char",  "short", "int", "long", "signed", "unsigned", "float", "double", "bool",
@@ -48,7 +49,15 @@ static const char *take_type_words(const char *at, struct buf *name)
 	return at;
 }
 
-/* (a)b can only be a cast, but in a condition (a)-b is one only if a looks like a type. */
+/* What an ARG commonly casts: *p, &x, a register, a raw fetch or a negative number. */
+static bool at_signed_operand(const char *at)
+{
+	if (*at == '%')
+		return !ends_word(at + 1);
+	return is_one_of(*at, "*&") || at_fetch(at) || (*at == '-' && is_digit(*skip_blanks(at + 1)));
+}
+
+/* (a)b can only be a cast, but (a)-b is one only if a looks like a type. */
 static bool operand_follows(const struct parser *parser, const char *name, const char *at)
 {
 	if (parser->in_condition || parser->open_brackets)
@@ -56,24 +65,33 @@ static bool operand_follows(const struct parser *parser, const char *name, const
 	if (starts_with(at, "->") || starts_with(at, "&&") || starts_with(at, "!="))
 		return false;
 	if (*at == '@')
-		return !word_is(at + 1, "entry") && !word_is(at + 1, "user");
+		return !word_is(at + 1, "entry") && !word_is(at + 1, "return") && !word_is(at + 1, "user");
 	if (is_one_of(*at, "*&+-~%"))
-		return !parser->in_condition || is_plain_type(name) || (ends_with(name, "_t") && !ends_word(at + 1));
+		return (!parser->in_condition && at_signed_operand(at)) || is_plain_type(name) ||
+		       (ends_with(name, "_t") && !ends_word(at + 1));
 	return skip_word(at) != at || is_one_of(*at, "($!\"'\\") || starts_with(at, "::");
+}
+
+const char *read_type_name(struct arena *arena, const char *start, struct term *term)
+{
+	AUTO_BUF struct buf words = { 0 };
+	const char *at = take_type_words(start, &words);
+	if (!words.length)
+		return NULL;
+	term->name = arena_strdup(arena, buf_string(&words));
+	for (term->number = 0; *at == '*'; term->number++)
+		at = skip_qualifiers(at + 1);
+	return at;
 }
 
 bool parse_cast_type(struct parser *parser, struct term *cast)
 {
-	AUTO_BUF struct buf words = { 0 };
-	const char *at = take_type_words(parser->at + 1, &words), *name = buf_string(&words);
-	uint64_t stars = 0;
-	for (; *at == '*'; stars++)
-		at = skip_qualifiers(at + 1);
-	if (!*name || *at != ')' || !(stars || strchr(name, ' ') || operand_follows(parser, name, at + 1)))
+	struct term type = { .kind = TERM_CAST };
+	const char *end = read_type_name(parser->arena, parser->at + 1, &type);
+	if (!end || *end != ')' ||
+	    !(type.number || strchr(type.name, ' ') || operand_follows(parser, type.name, end + 1)))
 		return false;
-	cast->kind = TERM_CAST;
-	cast->name = arena_strdup(parser->arena, name);
-	cast->number = stars;
-	parser->at = at + 1;
+	*cast = type;
+	parser->at = end + 1;
 	return true;
 }

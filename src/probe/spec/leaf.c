@@ -8,10 +8,10 @@ const char *const builtin_names[] = {
 	[BUILTIN_RETVAL] = "retval",     [BUILTIN_PARAMS] = "params", [BUILTIN_VARS] = "vars",
 	[BUILTIN_PID] = "pid",           [BUILTIN_TID] = "tid",       [BUILTIN_COMM] = "comm",
 	[BUILTIN_DURATION] = "duration", [BUILTIN_STACK] = "stack",   [BUILTIN_STACK_SLOT] = "stack",
-	[BUILTIN_ARGUMENT] = "arg",
+	[BUILTIN_ARGUMENT] = "arg",      [BUILTIN_CPU] = "cpu",       [BUILTIN_ERRNO] = "errno",
 };
 
-/* Macros and keywords, which debug info does not have. */
+/* Macros and keywords, which debug info does not have. In an ARG they are names, as a variable may be called so. */
 static const struct {
 	const char *name;
 	unsigned value;
@@ -133,15 +133,6 @@ static struct error *parse_character(struct parser *parser, struct term *term)
 	return NULL;
 }
 
-static struct error *parse_numeral(struct parser *parser, struct term *term)
-{
-	const char *start = parser->at;
-	TRY(scan_number(parser, term));
-	if (term->kind == TERM_REAL && !parser->in_condition)
-		return scan_error(parser, start, parser->at, "only a condition can hold a real number");
-	return NULL;
-}
-
 static struct error *parse_immediate(struct parser *parser, struct term *term)
 {
 	if (*++parser->at == '"')
@@ -214,9 +205,9 @@ static const char *builtin_misuse(const struct parser *parser, const struct term
 		*hint = "probe FUNC%return, or FUNC() for the arguments and the result together";
 		return "exists only where a function returns";
 	}
-	if (term->builtin == BUILTIN_DURATION && !(in_call && parser->in_condition)) {
+	if (term->builtin == BUILTIN_DURATION && !in_call) {
 		*hint = "FUNC() always records the duration; to filter, write FUNC() if $duration > 2ms";
-		return "exists only in the condition of a call";
+		return "exists only in a call";
 	}
 	if (term->builtin == BUILTIN_PARAMS || term->builtin == BUILTIN_VARS) {
 		*hint = "write it alone, with no name, type or operator";
@@ -233,7 +224,8 @@ static struct error *parse_builtin(struct parser *parser, struct term *term)
 {
 	const char *start = parser->at++;
 	const char *name = take_text(parser, skip_word(parser->at));
-	const char *hint = "there are $retval, $params, $vars, $pid, $tid, $comm, $duration, $argN, $stack and $stackN";
+	const char *hint = "there are $retval, $errno, $params, $vars, $pid, $tid, $comm, $cpu, $duration, $argN, "
+			   "$stack and $stackN";
 	term->kind = TERM_BUILTIN;
 	const char *problem =
 		find_builtin(name, term) ? builtin_misuse(parser, term, &hint) : "is not a built-in value";
@@ -257,6 +249,6 @@ struct error *parse_leaf(struct parser *parser, struct term *term)
 	case '$':
 		return parse_builtin(parser, term);
 	default:
-		return is_digit(at[*at == '.']) ? parse_numeral(parser, term) : parse_variable(parser, term);
+		return is_digit(at[*at == '.']) ? scan_number(parser, term) : parse_variable(parser, term);
 	}
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "probe/spec/call.h"
 #include "probe/spec/format.h"
 #include "probe/spec/leaf.h"
 #include "probe/spec/term.h"
@@ -88,8 +89,9 @@ static unsigned level_of(const struct term *term)
 	case TERM_DEREFERENCE:
 	case TERM_ADDRESS:
 	case TERM_CAST:
-	case TERM_AT_ENTRY: /* it would cover a postfix operator after it */
-	case TERM_INTEGER:  /* these would take a member's dot for their own */
+	case TERM_AT_ENTRY: /* these would cover a postfix operator after them */
+	case TERM_AT_RETURN:
+	case TERM_INTEGER: /* these would take a member's dot for their own */
 	case TERM_REAL:
 		return PREFIX_LEVEL;
 	default:
@@ -142,17 +144,47 @@ static void print_symbol(const struct term *term, struct buf *out)
 
 static bool starts_with_variable(const struct term *term)
 {
-	while (term->kind == TERM_MEMBER || term->kind == TERM_INDEX)
+	while (term->kind == TERM_MEMBER || term->kind == TERM_INDEX || term->kind == TERM_SLICE)
 		term = term->left;
 	return term->kind == TERM_NAME || term->kind == TERM_BUILTIN;
+}
+
+static void print_type(const struct term *term, struct buf *out)
+{
+	buf_printf(out, "%s%s", term->name, term->number ? " " : "");
+	for (uint64_t i = 0; i < term->number; i++)
+		buf_char(out, '*');
+}
+
+static void print_call(const struct term *term, struct buf *out)
+{
+	buf_printf(out, "%s(", call_name(term->kind));
+	if (term->left)
+		print_between("", term->left, term->name ? ", " : "", out);
+	if (term->name)
+		print_type(term, out);
+	if (term->member)
+		buf_printf(out, ", %s", term->member);
+	buf_char(out, ')');
+}
+
+/* The blank keeps the colon apart from a name that starts with two. */
+static void print_bounds(const struct term *slice, struct buf *out)
+{
+	AUTO_BUF struct buf end = { 0 };
+	buf_char(out, '[');
+	if (slice->right)
+		print_term(slice->right, out);
+	if (slice->otherwise)
+		print_term(slice->otherwise, &end);
+	buf_printf(out, ":%s%s]", *buf_string(&end) == ':' ? " " : "", buf_string(&end));
 }
 
 /* Without a star, (T)-x would read as a subtraction. */
 static void print_cast(const struct term *term, struct buf *out)
 {
-	buf_printf(out, "(%s%s", term->name, term->number ? " " : "");
-	for (uint64_t i = 0; i < term->number; i++)
-		buf_char(out, '*');
+	buf_char(out, '(');
+	print_type(term, out);
 	buf_char(out, ')');
 	print_operand(term->left, term->number || starts_with_variable(term->left) ? PREFIX_LEVEL : POSTFIX_LEVEL + 1,
 	              out);
@@ -187,8 +219,10 @@ static void print_postfix(const struct term *term, struct buf *out)
 		buf_printf(out, "%s%s", term->arrow ? "->" : ".", term->name);
 	else if (term->kind == TERM_INDEX)
 		print_between("[", term->right, "]", out);
+	else if (term->kind == TERM_SLICE)
+		print_bounds(term, out);
 	else
-		buf_text(out, "@entry");
+		buf_text(out, term->kind == TERM_AT_ENTRY ? "@entry" : "@return");
 }
 
 static void print_term(const struct term *term, struct buf *out)
@@ -201,8 +235,16 @@ static void print_term(const struct term *term, struct buf *out)
 		break;
 	case TERM_MEMBER:
 	case TERM_INDEX:
+	case TERM_SLICE:
 	case TERM_AT_ENTRY:
+	case TERM_AT_RETURN:
 		print_postfix(term, out);
+		break;
+	case TERM_SIZEOF:
+	case TERM_LENGTH:
+	case TERM_LIST:
+	case TERM_CONTAINER:
+		print_call(term, out);
 		break;
 	case TERM_DEREFERENCE:
 	case TERM_ADDRESS:
@@ -237,7 +279,7 @@ static void print_argument(const struct argument *argument, struct buf *out)
 		buf_printf(out, "%s=", argument->name);
 	if (argument->term->kind == TERM_INTEGER || argument->term->kind == TERM_STRING)
 		buf_char(out, '\\');
-	print_term(argument->term, out);
+	print_operand(argument->term, PREFIX_LEVEL, out); /* brackets hold an operator's blanks together */
 	format_print(&argument->format, out);
 	if (argument->user)
 		buf_text(out, "@user");

@@ -42,9 +42,11 @@ static struct term *take_variable_list(struct parser *parser)
 	return term;
 }
 
-/* In `a + b` or `a > 1`, the operator is a word of its own. */
+/* In `a + b`, `a +b` or `a > 1`, a blank has parted the operator from its left side. */
 static bool at_stray_operator(const char *at)
 {
+	if (*at == '+' && !at_fetch(at))
+		return true;
 	size_t length = strspn(at, "+-*/%<>=!~&|^?");
 	return length &&
 	       (ends_word(at + length) || is_one_of(*at, "/<>=|^?") || starts_with(at, "!=") || starts_with(at, "->"));
@@ -58,7 +60,8 @@ static struct error *parse_expression(struct parser *parser, struct argument *ar
 	struct term *term = argument->name ? NULL : take_variable_list(parser);
 	if (!term)
 		TRY(parse_term(parser, &term));
-	if ((term->kind == TERM_INTEGER || term->kind == TERM_STRING) && *start != '\\')
+	bool is_literal = term->kind == TERM_INTEGER || term->kind == TERM_REAL || term->kind == TERM_STRING;
+	if (is_literal && *start != '\\')
 		return error_hint(scan_error(parser, start, parser->at, "expected a variable, not a constant"),
 		                  "a line is FUNC:12, with no blank; to record a constant, write \\12 or \\\"text\"");
 	argument->term = term;

@@ -42,11 +42,18 @@ enum term_kind {
 	TERM_BUILTIN,     /* builtin */
 	TERM_MEMBER,      /* left.name, or left->name with `arrow` */
 	TERM_INDEX,       /* left[right] */
+	TERM_SLICE,       /* left[right:otherwise]; either bound may be NULL */
 	TERM_DEREFERENCE, /* *left */
 	TERM_ADDRESS,     /* &left */
 	TERM_CAST,     /* (name, then `number` stars)left; name is like "struct conn" or "unsigned long", unqualified */
 	TERM_AT_ENTRY, /* left@entry. It covers the postfix operators around it: p@entry->x and p->x@entry are alike */
-	TERM_UNARY,    /* these last three occur only in conditions */
+	TERM_AT_RETURN, /* left@return, likewise */
+	TERM_SIZEOF,    /* sizeof(left), or with no `left`, of a type that is written as a cast's is */
+	TERM_LENGTH,    /* len(left) */
+	TERM_LIST,      /* list(left, member) */
+	TERM_CONTAINER, /* container_of(left, name, member) */
+	TERM_RECORDED,  /* never parsed: the NAME of the ARG `number`, whose term is `left` */
+	TERM_UNARY,
 	TERM_BINARY,
 	TERM_CHOICE, /* left ? right : otherwise */
 };
@@ -58,6 +65,8 @@ enum builtin {
 	BUILTIN_PID,
 	BUILTIN_TID,
 	BUILTIN_COMM,
+	BUILTIN_CPU,
+	BUILTIN_ERRNO,
 	BUILTIN_DURATION,
 	BUILTIN_STACK,      /* $stack */
 	BUILTIN_STACK_SLOT, /* $stackN, with N in `number` */
@@ -94,6 +103,7 @@ struct term {
 	struct span span;
 	const struct term *left, *right, *otherwise;
 	const char *name, *file;
+	const char *member; /* a name, or several with dots between them */
 	uint64_t number;
 	int64_t offset;
 	double real;
@@ -125,6 +135,11 @@ struct spec {
 
 /* The spec lives in `arena`. Errors are ERROR_USAGE, with a span. */
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **spec);
+
+static inline bool term_is_builtin(const struct term *term, enum builtin builtin)
+{
+	return term->kind == TERM_BUILTIN && term->builtin == builtin;
+}
 
 static inline bool spec_fires_at_return(const struct spec *spec)
 {

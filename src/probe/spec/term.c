@@ -1,5 +1,6 @@
 #include "probe/spec/term.h"
 
+#include "probe/spec/call.h"
 #include "probe/spec/cast.h"
 #include "probe/spec/leaf.h"
 
@@ -61,14 +62,16 @@ static const char *hint_after_term(const struct parser *parser, const char *at)
 		return parser->in_condition ? "to compare, write =="
 		                            : "a name is one word and '=', with no blanks: NAME=EXPR";
 	if (*at == '(')
-		return "an expression cannot call a function";
+		return "an expression cannot call a function, but for sizeof, len, list and container_of";
+	if (parser->at - parser->text >= 6 && starts_with(parser->at - 6, "sizeof"))
+		return "write sizeof(x), with brackets";
 	if (word_is(at, "and") || word_is(at, "or") || word_is(at, "if"))
 		return "join conditions with && or ||";
 	if (starts_with(at, "!~"))
 		return "write !(TEXT ~ GLOB)";
 	if (*at == ':' && parser->in_condition)
 		return "a condition has no :TYPE; use a cast";
-	if (*at == ',' && !parser->in_condition)
+	if (*at == ',' && !parser->in_condition && !parser->open_brackets)
 		return "blanks separate arguments";
 	return NULL;
 }
@@ -81,9 +84,10 @@ struct error *unexpected_after_term(const struct parser *parser, const char *at,
 		return error_hint(scan_expected(parser, at, wanted),
 		                  "write p->member with no blanks, before any :TYPE");
 	if (length && !parser->in_condition)
-		return error_hint(scan_error(parser, at, at + length, "an argument cannot have the operator '%.*s'",
+		return error_hint(scan_error(parser, at, at + length, "the operator '%.*s' has no value on its left",
 		                             (int)length, at),
-		                  "record the operands apart; to filter hits, write 'if' before the condition");
+		                  "a blank or a :TYPE ends an argument, so write a+b or (a + b); to filter hits, write "
+		                  "'if' before the condition");
 	struct error *error = scan_expected(parser, at, wanted);
 	const char *hint = hint_after_term(parser, at);
 	return hint ? error_hint(error, "%s", hint) : error;
@@ -115,14 +119,39 @@ static struct error *parse_operand(struct parser *parser, struct error *(*parse)
 	return NULL;
 }
 
+/* Reads what is between brackets into `parts`. */
+typedef struct error *contents_parser(struct parser *parser, struct term *parts);
+
+static struct error *parse_left(struct parser *parser, struct term *parts)
+{
+	struct term *left;
+	TRY(parse_term(parser, &left));
+	parts->left = left;
+	return NULL;
+}
+
+/* An index, or the bounds of a slice. Two colons start a name. */
+static struct error *parse_subscript(struct parser *parser, struct term *parts)
+{
+	struct term *first = NULL, *end = NULL;
+	if (*peek(parser) != ':' || starts_with(peek(parser), "::"))
+		TRY(parse_term(parser, &first));
+	parts->kind = take(parser, ":") ? TERM_SLICE : TERM_INDEX;
+	if (parts->kind == TERM_SLICE && *peek(parser) && *peek(parser) != ']')
+		TRY(parse_term(parser, &end));
+	parts->right = first;
+	parts->otherwise = end;
+	return NULL;
+}
+
 /* From just after the opening bracket. */
-static struct error *parse_bracketed(struct parser *parser, struct term **term)
+static struct error *parse_bracketed(struct parser *parser, contents_parser *parse_contents, struct term *parts)
 {
 	const char *opener = parser->at - 1;
 	bool round = *opener == '(';
 	if (++parser->open_brackets > SPEC_MAX_NESTING)
 		return scan_too_deep(parser, opener, parser->at);
-	TRY(parse_term(parser, term));
+	TRY(parse_contents(parser, parts));
 	if (!*peek(parser))
 		return scan_error(parser, opener, opener + 1, "this '%c' is never closed", *opener);
 	if (!take(parser, round ? ")" : "]"))
@@ -131,7 +160,7 @@ static struct error *parse_bracketed(struct parser *parser, struct term **term)
 	return NULL;
 }
 
-static bool at_fetch(const char *at)
+bool at_fetch(const char *at)
 {
 	if (!is_one_of(*at, "+-"))
 		return false;
@@ -143,14 +172,18 @@ static struct error *parse_primary(struct parser *parser, struct term **term)
 {
 	const char *start = parser->at = peek(parser);
 	struct term parts = { 0 };
-	if (take(parser, "("))
-		return parse_bracketed(parser, term);
+	if (take(parser, "(")) {
+		TRY(parse_bracketed(parser, parse_left, &parts));
+		*term = arena_copy(parser->arena, parts.left, sizeof(parts));
+		return NULL;
+	}
 	if (at_fetch(start)) {
 		TRY(parse_offset(parser, &parts.offset, &parts.user));
 		parser->at++;
-		TRY(parse_bracketed(parser, term));
 		parts.kind = TERM_FETCH;
-		parts.left = *term;
+		TRY(parse_bracketed(parser, parse_left, &parts));
+	} else if (take_call_name(parser, &parts)) {
+		TRY(parse_bracketed(parser, parse_call_operands, &parts));
 	} else {
 		TRY(parse_leaf(parser, &parts));
 	}
@@ -169,9 +202,9 @@ static struct error *parse_member(struct parser *parser, struct term *member)
 	return NULL;
 }
 
-static bool at_entry_mark(const char *at)
+static bool at_moment_mark(const char *at)
 {
-	return *at == '@' && word_is(at + 1, "entry");
+	return *at == '@' && (word_is(at + 1, "entry") || word_is(at + 1, "return"));
 }
 
 /* Any @ but the @user that ends an ARG is a mistake by now. */
@@ -180,13 +213,10 @@ static struct error *check_stray_mark(const struct parser *parser)
 	const char *at = parser->at;
 	if (*at != '@' || (word_is(at + 1, "user") && !parser->in_condition))
 		return NULL;
-	if (word_is(at + 1, "return"))
-		return error_hint(scan_error(parser, at, skip_word(at + 1), "VAR@return is reserved"),
-		                  "a parameter is read at entry; $retval and globals are read at return");
-	if (at_entry_mark(at))
-		return scan_error(parser, at, skip_word(at + 1), "@entry is given twice");
-	return error_hint(scan_expected(parser, at + 1, "'entry' or a variable's source file after '@'"),
-	                  "write VAR@entry or VAR@file.c; an unusual file name goes in quotes");
+	if (at_moment_mark(at))
+		return scan_error(parser, at, skip_word(at + 1), "@entry or @return is given twice");
+	return error_hint(scan_expected(parser, at + 1, "'entry', 'return' or a variable's source file after '@'"),
+	                  "write VAR@entry, VAR@return or VAR@file.c; an unusual file name goes in quotes");
 }
 
 static struct error *wrap_at_entry(struct parser *parser, const char *start, struct term **term)
@@ -194,36 +224,44 @@ static struct error *wrap_at_entry(struct parser *parser, const char *start, str
 	const struct term *root = *term;
 	while (root->left)
 		root = root->left;
-	if (root->kind == TERM_BUILTIN && (root->builtin == BUILTIN_RETVAL || root->builtin == BUILTIN_DURATION))
+	if (term_is_builtin(root, BUILTIN_RETVAL) || term_is_builtin(root, BUILTIN_DURATION))
 		return scan_error(parser, start, parser->at, "$%s does not exist at entry",
 		                  builtin_names[root->builtin]);
 	return build(parser, start, (struct term){ .kind = TERM_AT_ENTRY, .left = *term }, term);
 }
 
+static struct error *wrap_at_return(struct parser *parser, const char *start, const char *mark, struct term **term)
+{
+	if (parser->place != PLACE_CALL && parser->place != PLACE_RETURN)
+		return error_hint(
+			scan_error(parser, mark, skip_word(mark + 1), "@return exists only where a function returns"),
+			"probe FUNC%%return, or FUNC() for the arguments and the result together");
+	return build(parser, start, (struct term){ .kind = TERM_AT_RETURN, .left = *term }, term);
+}
+
 static struct error *parse_postfix(struct parser *parser, struct term **term)
 {
-	const char *start = peek(parser);
-	bool at_entry = false;
+	const char *start = peek(parser), *mark = NULL;
 	TRY(parse_primary(parser, term));
 	for (;;) {
-		if (!at_entry && at_entry_mark(parser->at)) {
-			at_entry = true;
-			parser->at += strlen("@entry");
+		if (!mark && at_moment_mark(parser->at)) {
+			mark = parser->at;
+			parser->at = skip_word(mark + 1);
 		}
 		struct term parts = { .left = *term, .arrow = take(parser, "->") || take(parser, ARROW_SIGN) };
-		if (parts.arrow || take(parser, ".")) {
+		if (parts.arrow || take(parser, "."))
 			TRY(parse_member(parser, &parts));
-		} else if (take(parser, "[")) {
-			TRY(parse_bracketed(parser, term));
-			parts.kind = TERM_INDEX;
-			parts.right = *term;
-		} else {
+		else if (take(parser, "["))
+			TRY(parse_bracketed(parser, parse_subscript, &parts));
+		else
 			break;
-		}
 		TRY(build(parser, start, parts, term));
 	}
 	TRY(check_stray_mark(parser));
-	return at_entry ? wrap_at_entry(parser, start, term) : NULL;
+	if (!mark)
+		return NULL;
+	return word_is(mark + 1, "entry") ? wrap_at_entry(parser, start, term)
+	                                  : wrap_at_return(parser, start, mark, term);
 }
 
 static bool take_prefix(struct parser *parser, struct term *parts)
@@ -252,7 +290,7 @@ static struct error *parse_unary(struct parser *parser, struct term **term)
 	struct term parts = { 0 };
 	if (at_fetch(start))
 		return parse_postfix(parser, term);
-	if (parser->in_condition && take(parser, "+"))
+	if (take(parser, "+"))
 		return parse_operand(parser, parse_unary, term);
 	if (!take_prefix(parser, &parts))
 		return parse_postfix(parser, term);
@@ -262,10 +300,6 @@ static struct error *parse_unary(struct parser *parser, struct term **term)
 		(*term)->span = scan_span(parser, start, parser->at);
 		return NULL;
 	}
-	if (parts.kind == TERM_UNARY && !parser->in_condition)
-		return error_hint(
-			scan_error(parser, start, start + 1, "an argument cannot have the operator '%c'", *start),
-			"record the operand; to filter hits, write 'if' before the condition");
 	parts.left = *term;
 	return build(parser, start, parts, term);
 }
@@ -289,8 +323,6 @@ static struct error *parse_binary(struct parser *parser, unsigned lowest, struct
 
 struct error *parse_term(struct parser *parser, struct term **term)
 {
-	if (!parser->in_condition)
-		return parse_unary(parser, term);
 	const char *start = peek(parser);
 	TRY(parse_binary(parser, LOWEST_BINARY_PRECEDENCE, term));
 	if (!take(parser, "?"))

@@ -1,5 +1,5 @@
 /*
- * Expressions, by recursive descent, with C's precedence. An ARG is a condition without arithmetic, and ends at a blank
+ * Expressions, by recursive descent, with C's precedence. An ARG is written as a condition is, but ends at a blank
  * that is outside brackets:
  *
  *     f *p->items[i + 1] n      two arguments: DEREFERENCE(INDEX(MEMBER(p, items), i + 1)), and n
@@ -20,5 +20,7 @@ extern const struct operator_syntax operator_syntax[];
 
 /* An EXPR, or with parser->in_condition a CONDITION. */
 struct error *parse_term(struct parser *parser, struct term **term);
+/* Whether a raw fetch such as +8(%di) starts here. */
+bool at_fetch(const char *at);
 /* Explains what stands at `at`, after a whole operand, in place of `wanted`. */
 struct error *unexpected_after_term(const struct parser *parser, const char *at, const char *wanted) ERROR_RESULT;

@@ -5,10 +5,16 @@
  *     readings   len: saved value 0     retval: %ax     $retval: %ax
  *     at_entry   p->len
  *     condition  operand 2 < 0
+ *
+ * An argument that computes has operands too, if only a part of it belongs to the entry, as in `n - n@entry`.
  */
 #include "probe/values/arguments.h"
 
 #include "probe/values/arithmetic.h"
+#include "probe/values/entry_note.h"
+#include "probe/values/linked.h"
+#include "probe/values/moment.h"
+#include "probe/values/recorded_names.h"
 #include "probe/values/terms.h"
 
 struct builder {
@@ -16,6 +22,7 @@ struct builder {
 	struct lookup_context *context;
 	struct lookup lookup, entry_lookup;
 	struct arguments *arguments;
+	struct number typed_result;
 	bool is_lenient;
 };
 
@@ -26,51 +33,118 @@ struct named_argument {
 
 typedef VEC(struct named_argument) argument_list;
 
+static const struct term retval = { .kind = TERM_BUILTIN, .builtin = BUILTIN_RETVAL };
+
 static struct reading lacking(struct arena *arena, const char *name)
 {
 	return reading_missing(arena, name, OPTIMIZED_OUT("this copy of the function lacks it"));
 }
 
-/* `reading` says how it is read, even if that is done at the entry. It may be NULL. */
-static struct error *add_value(struct builder *builder, struct wanted_value wanted, struct reading *reading)
+static struct error *read_plainly(struct lookup *lookup, const struct wanted_value *wanted, struct reading *reading)
+{
+	if (term_is_list(wanted->argument.term))
+		return list_reading(lookup, &wanted->argument, wanted->name, &wanted->options, reading);
+	return argument_reading(lookup, &wanted->argument, wanted->name, &wanted->options, reading);
+}
+
+static struct error *read_with_operands(struct builder *builder, const struct wanted_value *wanted,
+                                        struct reading *reading)
+{
+	struct lookup *lookup = &builder->lookup;
+	struct number number;
+	bool took_all = builder->operands.takes_all;
+	builder->operands.takes_all = false;
+	struct error *error = term_number(lookup, &builder->operands, wanted->argument.term, &number);
+	builder->operands.takes_all = took_all;
+	if (error)
+		return error;
+	lookup->ready.term = wanted->argument.term;
+	lookup->ready.object = number_object(lookup->arena, number);
+	error = read_plainly(lookup, wanted, reading);
+	lookup->ready.term = NULL;
+	return error;
+}
+
+/*
+ * Operands are the surer way to what was at the entry: their site can move past the prologue, and an inlined copy has
+ * one. But they cannot be arrays, nor make an address, so a result that is followed is computed from saved words.
+ */
+static struct error *read_arithmetic(struct builder *builder, const struct wanted_value *wanted,
+                                     struct reading *reading)
+{
+	struct arguments *arguments = builder->arguments, before = *arguments;
+	struct error *first = read_with_operands(builder, wanted, reading);
+	if (!first && reading->kind == READING_NUMBER)
+		return NULL;
+	arguments->readings.count = before.readings.count;
+	arguments->at_entry.count = before.at_entry.count;
+	struct error *second = read_plainly(&builder->lookup, wanted, reading);
+	if (first && second) {
+		error_free(second);
+		return first;
+	}
+	error_free(first);
+	return second;
+}
+
+static struct error *read_at_hit(struct builder *builder, const struct wanted_value *wanted, bool is_late,
+                                 struct reading *reading)
+{
+	struct lookup *lookup = &builder->lookup;
+	bool was_late = lookup->is_late;
+	lookup->is_late |= is_late;
+	struct error *error = term_is_arithmetic(wanted->argument.term) ? read_arithmetic(builder, wanted, reading)
+	                                                                : read_plainly(lookup, wanted, reading);
+	lookup->is_late = was_late;
+	return error;
+}
+
+/* Fills in the reading at `index`. `reading` says how it is read, even if that is done at the entry. It may be NULL. */
+static struct error *set_value(struct builder *builder, size_t index, struct wanted_value wanted,
+                               struct reading *reading)
 {
 	struct arena *arena = builder->context->arena;
 	struct arguments *arguments = builder->arguments;
-	bool is_at_entry_now = builder->lookup.point.is_entry && !builder->lookup.at_return;
-	bool is_saved = !is_at_entry_now && term_is_read_at_entry(&builder->lookup, wanted.argument.term);
-	struct lookup *lookup = is_saved ? &builder->entry_lookup : &builder->lookup;
+	struct lookup *entry = builder->lookup.entry;
+	enum moment moment = entry ? term_moment(&builder->lookup, wanted.argument.term) : MOMENT_HIT;
+	bool is_saved = moment == MOMENT_ENTRY;
 	struct reading read;
-	struct error *error = argument_reading(lookup, &wanted.argument, wanted.name, &wanted.options, &read);
+	struct error *error = is_saved ? read_plainly(entry, &wanted, &read)
+	                               : read_at_hit(builder, &wanted, moment == MOMENT_RETURN, &read);
 	if (error && !builder->is_lenient)
 		return error;
 	if (error) {
 		error_free(error);
 		read = lacking(arena, wanted.name);
 		is_saved = false;
-	} else if (is_saved && lookup->point.instance->is_piece) {
+	} else if (is_saved && entry->point.instance->is_piece) {
 		read = reading_missing(arena, wanted.name,
 		                       UNREACHABLE("the compiler split the function, and its entry is elsewhere"));
 		is_saved = false;
 	}
 	if (reading)
 		*reading = read;
+	if (is_saved && builder->lookup.at_return && builder->context->abilities->has_recorder)
+		note_if_read_too_early(entry, wanted.argument.term, &read);
 	if (is_saved) {
 		read = (struct reading){ READING_SAVED, read.shape, read.type,
 			                 .saved_index = arguments->at_entry.count };
 		PUSH(arena, &arguments->at_entry, wanted);
 	}
-	PUSH(arena, &arguments->readings, read);
+	arguments->readings.items[index] = read;
 	return NULL;
+}
+
+/* A value has its place before it is compiled, since its own operands come after it. */
+static size_t reserve_value(struct builder *builder)
+{
+	PUSH(builder->context->arena, &builder->arguments->readings, { READING_MISSING });
+	return builder->arguments->readings.count - 1;
 }
 
 static struct reading_options usual_options(const struct lookup_context *context)
 {
 	return (struct reading_options){ context->string_size, .has_raw_pointers = !context->abilities->has_recorder };
-}
-
-static bool is_builtin(const struct term *term, enum builtin builtin)
-{
-	return term->kind == TERM_BUILTIN && term->builtin == builtin;
 }
 
 /* A result that has no type of its own has, in the whole spec, the first that an argument gives it. */
@@ -79,7 +153,7 @@ static struct format format_of_result(struct builder *builder)
 	FOR_EACH(argument, &builder->lookup.spec->args) {
 		enum format_kind kind = argument->format.kind;
 		bool is_number = kind != FORMAT_NATURAL && kind != FORMAT_STRING && !argument->format.count;
-		if (is_number && is_builtin(argument->term, BUILTIN_RETVAL) &&
+		if (is_number && term_is_builtin(argument->term, BUILTIN_RETVAL) &&
 		    lookup_result(&builder->lookup).type == &raw_word)
 			return argument->format;
 	}
@@ -95,10 +169,12 @@ static struct error *add_operand(struct operands *operands, const struct term *t
 	operand.name = arena_strndup(builder->context->arena, builder->lookup.spec->text + term->span.start,
 	                             term->span.length);
 	operand.options.has_raw_pointers = !as_text;
-	if (!as_text && is_builtin(term, BUILTIN_RETVAL))
+	if (term->kind == TERM_RECORDED)
+		operand.argument = builder->lookup.spec->args.items[term->number];
+	if (!as_text && term_is_builtin(operand.argument.term, BUILTIN_RETVAL) && !operand.argument.format.kind)
 		operand.argument.format = format_of_result(builder);
-	*index = builder->arguments->readings.count;
-	return add_value(builder, operand, reading);
+	*index = reserve_value(builder);
+	return set_value(builder, *index, operand, reading);
 }
 
 static const char *short_name(const struct argument *argument)
@@ -106,8 +182,12 @@ static const char *short_name(const struct argument *argument)
 	const struct term *term = argument->term;
 	if (argument->name)
 		return argument->name;
-	if (is_builtin(term, BUILTIN_RETVAL))
+	if (term_is_builtin(term, BUILTIN_RETVAL))
 		return "retval";
+	if ((term->kind == TERM_AT_RETURN || term->kind == TERM_AT_ENTRY) && term->left->kind == TERM_SLICE)
+		term = term->left;
+	if (term->kind == TERM_SLICE)
+		term = term->left;
 	return term->kind == TERM_MEMBER || term->kind == TERM_NAME ? term->name : argument->text;
 }
 
@@ -115,7 +195,7 @@ static struct error *expand(struct builder *builder, const struct argument *all,
 {
 	struct arena *arena = builder->context->arena;
 	string_list names = { 0 };
-	struct error *error = lookup_list(&builder->lookup, is_builtin(all->term, BUILTIN_VARS), &names);
+	struct error *error = lookup_list(&builder->lookup, term_is_builtin(all->term, BUILTIN_VARS), &names);
 	if (error && !builder->is_lenient)
 		return error_at(error, builder->lookup.spec->text, all->span);
 	error_free(error);
@@ -163,6 +243,7 @@ static void settle_names(struct arena *arena, const struct spec *spec, argument_
 	}
 }
 
+/* With a call's result. */
 static struct error *add_arguments(struct builder *builder)
 {
 	static const struct term params = { .kind = TERM_BUILTIN, .builtin = BUILTIN_PARAMS };
@@ -172,29 +253,41 @@ static struct error *add_arguments(struct builder *builder)
 	if (spec->place.kind == PLACE_CALL && !spec->args.count && builder->lookup.has_signature)
 		TRY(expand(builder, &(struct argument){ .term = &params, .span = spec->place.span }, &all));
 	FOR_EACH(argument, &spec->args) {
-		if (is_builtin(argument->term, BUILTIN_PARAMS) || is_builtin(argument->term, BUILTIN_VARS))
+		if (term_is_builtin(argument->term, BUILTIN_PARAMS) || term_is_builtin(argument->term, BUILTIN_VARS))
 			TRY(expand(builder, argument, &all));
 		else
 			PUSH(arena, &all, { *argument, short_name(argument) });
 	}
 	settle_names(arena, spec, &all);
-	FOR_EACH(each, &all)
-		TRY(add_value(builder,
-		              (struct wanted_value){ each->argument, each->name, usual_options(builder->context) },
-		              NULL));
-	builder->arguments->count = builder->arguments->readings.count;
+	struct arguments *arguments = builder->arguments;
+	arguments->count = all.count;
+	arguments->has_result = spec->place.kind == PLACE_CALL && !builder->lookup.point.instance->parent &&
+	                        lookup_result(&builder->lookup).type->kind != TYPE_VOID;
+	if (arguments->has_result)
+		PUSH(arena, &all, { { .term = &retval, .format = format_of_result(builder) }, "retval" });
+	while (arguments->readings.count < all.count)
+		reserve_value(builder);
+	for (size_t i = 0; i < all.count; i++) {
+		struct wanted_value wanted = { all.items[i].argument, all.items[i].name,
+			                       usual_options(builder->context) };
+		TRY(set_value(builder, i, wanted, NULL));
+	}
 	return NULL;
 }
 
-static struct error *add_result(struct builder *builder)
+static void give_result_its_type(struct builder *builder)
 {
-	static const struct term retval = { .kind = TERM_BUILTIN, .builtin = BUILTIN_RETVAL };
-	if (builder->lookup.spec->place.kind != PLACE_CALL || builder->lookup.point.instance->parent ||
-	    lookup_result(&builder->lookup).type->kind == TYPE_VOID)
-		return NULL;
-	builder->arguments->has_result = true;
 	struct argument result = { .term = &retval, .format = format_of_result(builder) };
-	return add_value(builder, (struct wanted_value){ result, "retval", usual_options(builder->context) }, NULL);
+	struct reading reading;
+	if (result.format.kind == FORMAT_NATURAL)
+		return;
+	struct reading_options options = usual_options(builder->context);
+	struct error *error = argument_reading(&builder->lookup, &result, "retval", &options, &reading);
+	if (!error && reading.kind == READING_NUMBER) {
+		builder->typed_result = number_of_reading(reading.number.low, &reading);
+		builder->lookup.typed_result = &builder->typed_result;
+	}
+	error_free(error); /* the argument that has the type reports it */
 }
 
 /*
@@ -227,18 +320,10 @@ static struct point first_entry(struct arena *arena, const struct match *match)
 	return entries.count ? entries.items[0] : match->point;
 }
 
-static bool spec_has_at_entry(const struct spec *spec)
-{
-	FOR_EACH(argument, &spec->args)
-		if (term_has_at_entry(argument->term))
-			return true;
-	return term_has_at_entry(spec->condition);
-}
-
 static struct error *add_condition(struct builder *builder, const struct term *term)
 {
 	struct number condition;
-	TRY(term_number(&builder->lookup, &builder->operands, term, &condition));
+	TRY(term_number(&builder->lookup, &builder->operands, with_recorded_names(&builder->lookup, term), &condition));
 	builder->arguments->condition = number_truth(builder->context->arena, condition);
 	return NULL;
 }
@@ -250,21 +335,24 @@ static struct error *build_at(struct builder *builder, const struct spec *spec, 
 	builder->lookup = lookup_at(builder->context, spec, match, &arguments->point, spec_fires_at_return(spec));
 	builder->entry_lookup = builder->lookup;
 	builder->entry_lookup.at_return = false;
-	if (!arguments->point.is_entry && spec_has_at_entry(spec)) {
+	if (!arguments->point.is_entry && spec_has_term(spec, TERM_AT_ENTRY)) {
 		struct point entry = first_entry(builder->context->arena, match);
 		builder->entry_lookup = lookup_at(builder->context, spec, match, &entry, false);
 	}
+	if (builder->lookup.at_return || !arguments->point.is_entry)
+		builder->lookup.entry = &builder->entry_lookup;
+	give_result_its_type(builder);
 	TRY(add_arguments(builder));
-	TRY(add_result(builder));
 	return spec->condition ? add_condition(builder, spec->condition) : NULL;
 }
 
 struct error *arguments_compile(struct lookup_context *context, const struct spec *spec, const struct match *match,
                                 bool is_lenient, struct arguments *arguments)
 {
-	struct builder builder = {
-		.operands = { add_operand }, .context = context, .arguments = arguments, .is_lenient = is_lenient
-	};
+	struct builder builder = { .operands = { .takes_all = true, .add = add_operand },
+		                   .context = context,
+		                   .arguments = arguments,
+		                   .is_lenient = is_lenient };
 	arguments->point = match->point;
 	TRY(build_at(&builder, spec, match));
 	bool may_move =
@@ -279,8 +367,7 @@ static reading_list read_at(struct lookup *lookup, const struct arguments *argum
 	reading_list readings = { 0 };
 	FOR_EACH(wanted, &arguments->at_entry) {
 		struct reading reading;
-		struct error *error =
-			argument_reading(lookup, &wanted->argument, wanted->name, &wanted->options, &reading);
+		struct error *error = read_plainly(lookup, wanted, &reading);
 		PUSH(lookup->arena, &readings, error ? lacking(lookup->arena, wanted->name) : reading);
 		error_free(error);
 	}

@@ -12,6 +12,8 @@
 #include "base/text.h"
 #include "dwarf/names/globals.h"
 #include "probe/values/comparison.h"
+#include "probe/values/constants.h"
+#include "probe/values/moment.h"
 #include "probe/values/terms.h"
 
 struct compiler {
@@ -35,7 +37,7 @@ static struct error *string_is_no_number(const struct compiler *compiler, const 
 
 static struct error *cannot_compute(const struct compiler *compiler, const struct term *term, const char *type)
 {
-	return term_error(compiler->lookup, term, error_new("a condition cannot compute with %s", type));
+	return term_error(compiler->lookup, term, error_new("an expression cannot compute with %s", type));
 }
 
 static bool is_small_number(const struct reading *reading)
@@ -62,30 +64,59 @@ static struct error *compile_operand(const struct compiler *compiler, const stru
 	if (!reading.type)
 		*result = truth(operand); /* absent from this copy, so never judged */
 	else if (is_small_number(&reading))
-		*result = number_of_type(operand, reading.type,
-		                         reading.number.bit_size ? reading.number.bit_size : reading.shape->size * 8);
+		*result = number_of_reading(operand, &reading);
 	else
 		return cannot_compute(compiler, term, reading.shape->type);
 	return NULL;
 }
 
 /* An array stands for its address. */
-static struct error *compile_object(const struct compiler *compiler, const struct term *term, struct number *result)
+static struct error *read_in_place(struct lookup *lookup, const struct term *term, struct number *result)
 {
-	if (compiler->operands)
-		return compile_operand(compiler, term, result);
-	struct arena *arena = compiler->lookup->arena;
+	struct arena *arena = lookup->arena;
 	struct object object;
-	TRY(term_referent(compiler->lookup, term, &object));
-	if (object.type->kind == TYPE_ARRAY)
+	TRY(term_referent(lookup, term, &object));
+	if (term_is_builtin(term, BUILTIN_RETVAL) && lookup->typed_result)
+		*result = *lookup->typed_result;
+	else if (object.type->kind == TYPE_ARRAY)
 		*result = number_of_type(location_address(arena, object.location),
 		                         type_pointer(arena, object.type->target), 64);
 	else if (type_is_scalar(object.type))
 		*result = number_of_object(arena, object);
 	else
-		return term_error(compiler->lookup, term,
-		                  error_new("this is %s, not a number or a pointer", object.type->name));
+		return term_error(lookup, term, error_new("this is %s, not a number or a pointer", object.type->name));
 	return NULL;
+}
+
+/* Words are saved where a routine starts, which is not where an inlined copy or a piece of a function does. */
+static struct error *read_as_entry_word(struct lookup *lookup, const struct term *term, struct number *result)
+{
+	const struct instance *instance = lookup->point.instance;
+	TRY(read_in_place(lookup->entry, term, result));
+	if (instance->parent || instance->is_piece)
+		result->expr = expr_missing(
+			lookup->arena,
+			UNREACHABLE("in an inlined or split function, an address cannot come from the entry"));
+	else
+		result->expr = expr_entry(lookup->arena, result->expr);
+	return NULL;
+}
+
+static struct error *compile_object(const struct compiler *compiler, const struct term *term, struct number *result)
+{
+	struct lookup *lookup = compiler->lookup;
+	if (constant_of_term(lookup, term, result))
+		return NULL;
+	enum moment moment = lookup->entry ? term_moment(lookup, term) : MOMENT_HIT;
+	if (compiler->operands && (compiler->operands->takes_all || moment == MOMENT_ENTRY))
+		return compile_operand(compiler, term, result);
+	if (moment == MOMENT_ENTRY)
+		return read_as_entry_word(lookup, term, result);
+	bool was_late = lookup->is_late;
+	lookup->is_late |= moment == MOMENT_RETURN;
+	struct error *error = read_in_place(lookup, term, result);
+	lookup->is_late = was_late;
+	return error;
 }
 
 static struct error *compile_truth(const struct compiler *compiler, const struct term *term, const struct expr **expr)
@@ -98,20 +129,16 @@ static struct error *compile_truth(const struct compiler *compiler, const struct
 
 static bool is_text_term(const struct term *term)
 {
-	return term->kind == TERM_STRING || (term->kind == TERM_BUILTIN && term->builtin == BUILTIN_COMM);
-}
-
-static bool is_computed(const struct term *term)
-{
-	enum term_kind kind = term->kind;
-	bool is_duration = kind == TERM_BUILTIN && term->builtin == BUILTIN_DURATION;
-	return is_duration || kind == TERM_UNARY || kind == TERM_BINARY || kind == TERM_CHOICE ||
-	       kind == TERM_INTEGER || kind == TERM_REAL;
+	if (term->kind == TERM_RECORDED)
+		return is_text_term(term->left);
+	return term->kind == TERM_STRING || term_is_builtin(term, BUILTIN_COMM);
 }
 
 static struct error *compile_text(const struct compiler *compiler, const struct term *term, const struct expr **text)
 {
 	struct arena *arena = compiler->lookup->arena;
+	if (term->kind == TERM_RECORDED && is_text_term(term))
+		term = term->left;
 	if (term->kind == TERM_STRING) {
 		*text = expr_new(arena, (struct expr){ .kind = EXPR_TEXT, .text = term->name, .number = term->number });
 		return NULL;
@@ -120,22 +147,22 @@ static struct error *compile_text(const struct compiler *compiler, const struct 
 		*text = expr_context(arena, CONTEXT_COMM);
 		return NULL;
 	}
-	if (!compiler->operands)
-		return term_error(compiler->lookup, term, error_usage("strings cannot be compared inside an index"));
-	if (!is_computed(term)) {
-		struct reading reading;
-		TRY(add_operand(compiler, term, true, text, &reading));
-		if (reading.shape->kind == SHAPE_STRING || reading.kind == READING_MISSING)
-			return NULL;
-		if (!is_small_number(&reading))
-			return cannot_compute(compiler, term, reading.shape->type);
-	}
+	struct reading reading;
+	TRY(add_operand(compiler, term, true, text, &reading));
+	if (reading.shape->kind == SHAPE_STRING || reading.kind == READING_MISSING)
+		return NULL;
+	if (!is_small_number(&reading))
+		return cannot_compute(compiler, term, reading.shape->type);
 	return term_error(compiler->lookup, term, error_new("this is a number, where a string is needed"));
 }
 
 static struct error *compare_texts(const struct compiler *compiler, const struct term *term, struct number *result)
 {
 	const struct expr *left = NULL, *right = NULL;
+	if (!compiler->operands)
+		return term_error(
+			compiler->lookup, term,
+			error_usage("strings cannot be compared inside an index, an address or a mark's brackets"));
 	TRY(compile_text(compiler, term->left, &left));
 	TRY(compile_text(compiler, term->right, &right));
 	*result = truth(expr_binary(compiler->lookup->arena,
@@ -145,13 +172,21 @@ static struct error *compare_texts(const struct compiler *compiler, const struct
 	return NULL;
 }
 
-/* Beside a value of an enum, that enum's names need no qualifying, wherever it was declared. */
-static struct error *compile_beside(const struct compiler *compiler, const struct term *term,
-                                    const struct number *other, struct number *result)
+static bool compares(enum term_operator operation)
 {
-	bool is_enum = other->source && other->source->kind == TYPE_ENUM;
-	if (term->kind != TERM_NAME || !is_enum || scope_find(&compiler->lookup->variables, term->name))
-		return compile(compiler, term, result);
+	return operation == TERM_LESS || operation == TERM_LESS_EQUAL || operation == TERM_GREATER ||
+	       operation == TERM_GREATER_EQUAL || operation == TERM_EQUAL || operation == TERM_NOT_EQUAL;
+}
+
+static bool is_unknown_name(const struct lookup *lookup, const struct term *term)
+{
+	return term->kind == TERM_NAME && !lookup_has_name(lookup, term->name);
+}
+
+/* Beside a value of an enum, that enum's names need no qualifying, wherever it was declared. */
+static struct error *compile_beside_enum(const struct compiler *compiler, const struct term *term,
+                                         const struct number *other, struct number *result)
+{
 	struct nearest nearest = { .wanted = term->name };
 	FOR_EACH(enumerator, &type_body(other->source)->enumerators) {
 		nearest_offer(&nearest, enumerator->name);
@@ -168,17 +203,31 @@ static struct error *compile_beside(const struct compiler *compiler, const struc
 	return error;
 }
 
+/* Only beside what may be an address does a name mean a function, so that `n > index` is still a mistake. */
+static struct error *compile_beside(const struct compiler *compiler, const struct term *whole, const struct term *term,
+                                    const struct number *other, struct number *result)
+{
+	const struct lookup *lookup = compiler->lookup;
+	const struct type *type = other->source;
+	if (term->kind == TERM_NAME && type && type->kind == TYPE_ENUM && !scope_find(&lookup->variables, term->name))
+		return compile_beside_enum(compiler, term, other, result);
+	bool is_address = type && (type->kind == TYPE_POINTER || type == &raw_word), is_function = false;
+	const struct term *name = term->kind == TERM_ADDRESS ? term->left : term;
+	if (is_address && compares(whole->operation) && is_unknown_name(lookup, name) && !name->file)
+		TRY(term_error(lookup, term, constant_of_function(lookup, name->name, result, &is_function)));
+	return is_function ? NULL : compile(compiler, term, result);
+}
+
+/* A name that the program lacks may take its meaning from the other side, which therefore comes first. */
 static struct error *compile_sides(const struct compiler *compiler, const struct term *term, struct number *left,
                                    struct number *right)
 {
-	struct error *error = compile(compiler, term->left, left);
-	if (!error)
-		return compile_beside(compiler, term->right, left, right);
-	if (error->cause != CAUSE_NO_SUCH_NAME || term->left->kind != TERM_NAME)
-		return error;
-	error_free(error);
-	TRY(compile(compiler, term->right, right));
-	return compile_beside(compiler, term->left, right, left);
+	if (is_unknown_name(compiler->lookup, term->left)) {
+		TRY(compile(compiler, term->right, right));
+		return compile_beside(compiler, term, term->left, right, left);
+	}
+	TRY(compile(compiler, term->left, left));
+	return compile_beside(compiler, term, term->right, left, right);
 }
 
 static const struct expr *compare(struct arena *arena, enum term_operator operation, struct number left,
@@ -230,12 +279,6 @@ static struct number pointer_arithmetic(struct arena *arena, bool adds, struct n
 	if (left_step && right_step)
 		return (struct number){ .expr = expr_with(arena, OP_DIVIDE, result.expr, left_step), .is_long = true };
 	return result;
-}
-
-static bool compares(enum term_operator operation)
-{
-	return operation == TERM_LESS || operation == TERM_LESS_EQUAL || operation == TERM_GREATER ||
-	       operation == TERM_GREATER_EQUAL || operation == TERM_EQUAL || operation == TERM_NOT_EQUAL;
 }
 
 static struct error *compile_arithmetic(const struct compiler *compiler, const struct term *term, struct number *result)
@@ -310,10 +353,32 @@ static struct error *compile_unary(const struct compiler *compiler, const struct
 	TRY(compile(compiler, term->left, result));
 	if (term->operation == TERM_COMPLEMENT && result->is_real)
 		return term_error(compiler->lookup, term, error_new("~ needs an integer"));
-	enum operation subtract = result->is_real ? OP_REAL_SUBTRACT : OP_SUBTRACT;
 	const struct expr *from = expr_constant(arena, term->operation == TERM_COMPLEMENT ? UINT64_MAX : 0);
-	*result = number_like(arena, expr_binary(arena, subtract, from, result->expr), *result);
+	const struct expr *expr = result->is_real
+	                                  ? expr_binary(arena, OP_REAL_SUBTRACT, expr_real(arena, -0.0), result->expr)
+	                                  : expr_binary(arena, OP_SUBTRACT, from, result->expr);
+	*result = number_like(arena, expr, *result);
 	return NULL;
+}
+
+/* The type of `c ? a : b`, where it is more than a number: a pointer beside its like or NULL, or one enum. */
+static const struct type *shared_source(const struct number *a, const struct number *b)
+{
+	const struct type *type = a->source;
+	if (!type || (type->kind != TYPE_POINTER && type->kind != TYPE_ENUM))
+		return NULL;
+	if (b->source && same_text(type->name, b->source->name))
+		return type;
+	if (type->kind == TYPE_ENUM || b->is_real)
+		return NULL;
+	if (b->expr->kind == EXPR_CONSTANT && !b->expr->number)
+		return type;
+	bool is_alike = b->source && b->source->kind == TYPE_POINTER &&
+	                ends_with(type->target->name, b->source->target->name) &&
+	                type->target->kind == b->source->target->kind &&
+	                type->target->is_signed == b->source->target->is_signed &&
+	                type_size(type->target) == type_size(b->source->target);
+	return is_alike ? type : NULL;
 }
 
 static struct error *compile_choice(const struct compiler *compiler, const struct term *term, struct number *result)
@@ -323,7 +388,11 @@ static struct error *compile_choice(const struct compiler *compiler, const struc
 	TRY(compile_truth(compiler, term->left, &condition));
 	TRY(compile(compiler, term->right, result));
 	TRY(compile(compiler, term->otherwise, &otherwise));
+	const struct type *source = shared_source(result, &otherwise);
+	source = source ? source : shared_source(&otherwise, result);
 	numbers_balance(compiler->lookup->arena, result, &otherwise);
+	result->source = source;
+	result->bits = source ? (unsigned)source->size * 8 : 0;
 	result->expr = expr_choice(compiler->lookup->arena, condition, result->expr, otherwise.expr);
 	return NULL;
 }
@@ -334,10 +403,11 @@ static void note_raw_conversion(const struct lookup *lookup, const struct term *
 	const struct spec *spec = lookup->spec;
 	const char *operand =
 		arena_strndup(lookup->arena, spec->text + cast->left->span.start, cast->left->span.length);
-	note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec->name ? spec->name : spec->place.text,
-	           ": %s has no type, and the condition converts it to %s as an integer; for a %s in memory, write "
-	           "*(%s *)&%s",
-	           operand, type->name, type->name, type->name, operand);
+	note_about(
+		lookup->image->set->notes, NOTE_FOR_RECORDING, spec->name ? spec->name : spec->place.text,
+		": %s has no type, and in arithmetic a cast converts it to %s as an integer; for a %s in memory, write "
+		"*(%s *)&%s",
+		operand, type->name, type->name, type->name, operand);
 }
 
 /* A cast to anything but a number leads on to an object. */
@@ -358,12 +428,8 @@ static struct error *compile(const struct compiler *compiler, const struct term 
 {
 	struct arena *arena = compiler->lookup->arena;
 	*result = (struct number){ 0 };
-	if (compiler->operands && is_text_term(term))
+	if (is_text_term(term))
 		return string_is_no_number(compiler, term);
-	if (compiler->operands && term->kind == TERM_BUILTIN && term->builtin == BUILTIN_DURATION) {
-		*result = (struct number){ .expr = expr_context(arena, CONTEXT_DURATION), .is_long = true };
-		return NULL;
-	}
 	switch (term->kind) {
 	case TERM_INTEGER:
 		*result = (struct number){ .expr = expr_constant(arena, term->number),
@@ -383,6 +449,8 @@ static struct error *compile(const struct compiler *compiler, const struct term 
 		return compile_choice(compiler, term, result);
 	case TERM_CAST:
 		return compile_cast(compiler, term, result);
+	case TERM_SIZEOF: /* a constant, as a rule */
+		return read_in_place(compiler->lookup, term, result);
 	default:
 		return compile_object(compiler, term, result);
 	}

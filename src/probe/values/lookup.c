@@ -91,9 +91,12 @@ static bool is_out_of_reach(const struct lookup *lookup, const struct location *
 	return location->kind == LOCATION_MISSING;
 }
 
-static struct object as_seen(struct lookup *lookup, struct object parameter)
+struct object lookup_from_entry(const struct lookup *lookup, struct object parameter)
 {
-	if (lookup->at_return)
+	if (lookup->is_late)
+		parameter.location =
+			location_entry_words(lookup->arena, parameter.location, type_size(parameter.type) * 8);
+	else if (lookup->at_return)
 		parameter.location = location_at_entry(lookup->arena, parameter.location);
 	return parameter;
 }
@@ -105,7 +108,7 @@ static struct object object_of(struct lookup *lookup, const struct variable *var
 	if (is_out_of_reach(lookup, object.location))
 		lookup->wants.stored_at = MAX(lookup->wants.stored_at, stored_at);
 	if (variable->is_parameter)
-		return as_seen(lookup, object);
+		return lookup_from_entry(lookup, object);
 	if (lookup->at_return && object.location->kind == LOCATION_MISSING)
 		object.location =
 			location_missing(lookup->arena, OPTIMIZED_OUT("a local is gone at the return; probe a line"));
@@ -156,7 +159,7 @@ static bool find_local(struct lookup *lookup, const char *name, struct object *o
 {
 	FOR_EACH(extra, &lookup->extra_parameters) {
 		if (same_text(extra->name, name)) {
-			*object = as_seen(lookup, extra->object);
+			*object = lookup_from_entry(lookup, extra->object);
 			return true;
 		}
 	}
@@ -168,16 +171,34 @@ static bool find_local(struct lookup *lookup, const char *name, struct object *o
 	return true;
 }
 
+static struct error *find_name(struct lookup *lookup, const char *name, const char *file, struct object *object,
+                               bool *found)
+{
+	*found = !file && find_local(lookup, name, object);
+	if (*found)
+		return NULL;
+	const struct variable *out_of_scope = file ? NULL : scope_find(&lookup->variables, name);
+	TRY(global_object(lookup->arena, &lookup->point, name, file, object, found));
+	if (!*found && out_of_scope)
+		*object = object_of(lookup, out_of_scope);
+	*found = *found || out_of_scope || btf_enumerator(lookup->image, name, object);
+	return NULL;
+}
+
 struct error *lookup_name(struct lookup *lookup, const char *name, const char *file, struct object *object)
 {
-	if (!file && find_local(lookup, name, object))
-		return NULL;
 	bool found;
-	const struct variable *out_of_scope = file ? NULL : scope_find(&lookup->variables, name);
-	TRY(global_object(lookup->arena, &lookup->point, name, file, object, &found));
-	if (!found && out_of_scope)
-		*object = object_of(lookup, out_of_scope);
-	return found || out_of_scope || btf_enumerator(lookup->image, name, object) ? NULL : not_found(lookup, name);
+	TRY(find_name(lookup, name, file, object, &found));
+	return found ? NULL : not_found(lookup, name);
+}
+
+bool lookup_has_name(const struct lookup *lookup, const char *name)
+{
+	struct lookup scratch = *lookup;
+	struct object object;
+	bool found;
+	error_free(find_name(&scratch, name, NULL, &object, &found)); /* it is there several times */
+	return found;
 }
 
 struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct object *object)
@@ -198,7 +219,7 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 		PUSH(lookup->arena, &signature.parameters, &raw_word);
 	lookup->image->arch->place_parameters(lookup->arena, &signature, places);
 	lookup->wants.is_pinned = true;
-	*object = as_seen(lookup, (struct object){ &raw_word, places[index], 0 });
+	*object = lookup_from_entry(lookup, (struct object){ &raw_word, places[index], 0 });
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include "dwarf/points/scope.h"
 #include "probe/places/places.h"
 #include "probe/plan/abilities.h"
+#include "probe/values/number.h"
 
 /* What all the lookups for one plan share. */
 struct lookup_context {
@@ -27,7 +28,14 @@ struct lookup {
 	const struct match *match;
 	struct point point; /* the match's, or the entry of its function */
 	struct image *image;
-	bool at_return; /* `point` is the entry, though the reading is done at the return */
+	bool at_return;       /* `point` is the entry, though the reading is done at the return */
+	bool is_late;         /* as in *out@return: a parameter is as it was at the entry, but not what it points to */
+	struct lookup *entry; /* for what is read at the function's entry; NULL if that is now */
+	const struct number *typed_result; /* a $retval without a type, as an ARG's :TYPE has it; or NULL */
+	struct {
+		const struct term *term; /* which is compiled already, or NULL */
+		struct object object;
+	} ready;
 	struct scope variables;
 	VEC(struct extra_parameter) extra_parameters;
 	bool has_signature;
@@ -42,6 +50,10 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
                         const struct point *point, bool at_return);
 /* An error's cause is CAUSE_NO_SUCH_NAME where the name is not there. */
 struct error *lookup_name(struct lookup *lookup, const char *name, const char *file, struct object *object);
+/* Whether the program has a variable or an enumerator of that name here. Such a name wins over any other meaning. */
+bool lookup_has_name(const struct lookup *lookup, const char *name);
+/* What was in a parameter or a register at the entry, as this lookup sees it. */
+struct object lookup_from_entry(const struct lookup *lookup, struct object parameter);
 /* The parameter at `index`, from 0, or else the word that the calling convention has there. */
 struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct object *object);
 struct object lookup_result(const struct lookup *lookup);

@@ -23,6 +23,12 @@ struct number number_of_type(const struct expr *expr, const struct type *type, u
 		                .bits = bits };
 }
 
+struct number number_of_reading(const struct expr *expr, const struct reading *reading)
+{
+	return number_of_type(expr, reading->type,
+	                      reading->number.bit_size ? reading->number.bit_size : reading->shape->size * 8);
+}
+
 struct number number_of_object(struct arena *arena, struct object object)
 {
 	const struct type *type = object.type;
@@ -46,6 +52,16 @@ static const struct expr *to_real(struct arena *arena, struct number number, uin
 	return number.is_long ? expr_rounded(arena, number.expr, size) : number.expr;
 }
 
+static const struct expr *real_to_integer(struct arena *arena, const struct expr *real, const struct type *type)
+{
+	const struct expr *word = expr_with(arena, type->is_signed ? OP_REAL_TO_SIGNED : OP_REAL_TO_UNSIGNED, real, 0);
+	unsigned bits = type->value_bits ? type->value_bits : (unsigned)type->size * 8;
+	if (bits >= 64)
+		return word;
+	const struct expr *lost = expr_binary(arena, OP_XOR, word, expr_extend(arena, word, bits, type->is_signed));
+	return expr_unless(arena, word, lost, FLOAT_OUT_OF_RANGE);
+}
+
 /* An integer has yet to be cut to the type's size. */
 static const struct expr *converted(struct arena *arena, struct number number, const struct type *type)
 {
@@ -55,9 +71,7 @@ static const struct expr *converted(struct arena *arena, struct number number, c
 		return to_real(arena, number, type->size);
 	if (type->kind == TYPE_BOOL)
 		return number_truth(arena, number);
-	if (number.is_real)
-		return expr_with(arena, type->is_signed ? OP_REAL_TO_SIGNED : OP_REAL_TO_UNSIGNED, number.expr, 0);
-	return number.expr;
+	return number.is_real ? real_to_integer(arena, number.expr, type) : number.expr;
 }
 
 struct number number_cast(struct arena *arena, struct number number, const struct type *type)
@@ -82,6 +96,17 @@ struct object number_as_object(struct arena *arena, struct number number, const 
 	PUSH(arena, &words, { 64, location_value(arena, low) });
 	PUSH(arena, &words, { 64, location_value(arena, high) });
 	return (struct object){ type, location_pieces(arena, words), 0 };
+}
+
+struct object number_object(struct arena *arena, struct number number)
+{
+	unsigned size = number.is_long ? 8 : 4;
+	const struct type *type =
+		number.is_real ? type_float(arena, size) : type_integer(arena, size, !number.is_unsigned);
+	if (number.is_cut)
+		return (struct object){ type_integer(arena, 16, !number.is_unsigned), location_missing(arena, TOO_WIDE),
+			                0 };
+	return number_as_object(arena, number, number.source ? number.source : type);
 }
 
 struct number number_like(struct arena *arena, const struct expr *expr, struct number like)

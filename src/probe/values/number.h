@@ -1,7 +1,7 @@
 /* Numbers with C's types, and C's conversions between them. Casts, :TYPE and the operators all go by these. */
 #pragma once
 
-#include "value/object.h"
+#include "value/capture/reading.h"
 
 /* After the integer promotions. An integer is extended to 64 bits by its signedness, and a float is held as a double.
  */
@@ -20,11 +20,15 @@ bool type_is_integral(const struct type *type);
 bool type_is_scalar(const struct type *type);
 
 struct number number_of_type(const struct expr *expr, const struct type *type, unsigned bits);
+/* With the type of a READING_NUMBER. */
+struct number number_of_reading(const struct expr *expr, const struct reading *reading);
 /* Of a scalar. */
 struct number number_of_object(struct arena *arena, struct object object);
 /* What a cast to that scalar type gives, as a number or as an object that is nowhere in memory. */
 struct number number_cast(struct arena *arena, struct number number, const struct type *type);
 struct object number_as_object(struct arena *arena, struct number number, const struct type *type);
+/* With the type that it has. */
+struct object number_object(struct arena *arena, struct number number);
 /* 0 or 1. */
 const struct expr *number_truth(struct arena *arena, struct number number);
 /* A result of the same type as `like`: wrapped around, or rounded. */

@@ -1,9 +1,14 @@
 #include "probe/values/terms.h"
 
+#include "image/loader/thread_local.h"
 #include "image/relocations.h"
 #include "image/symbols.h"
 #include "probe/values/arithmetic.h"
-#include "value/language/sequence.h"
+#include "probe/values/constants.h"
+#include "probe/values/elements.h"
+#include "probe/values/linked.h"
+#include "probe/values/moment.h"
+#include "probe/values/recorded_names.h"
 
 struct error *term_error(const struct lookup *lookup, const struct term *term, struct error *error)
 {
@@ -29,16 +34,13 @@ struct error *term_referent(struct lookup *lookup, const struct term *term, stru
 	return NULL;
 }
 
-/* An integer, a pointer, or an array as its address. */
-static struct error *word_of(struct lookup *lookup, const struct term *term, const struct expr **word)
+struct error *term_integer(struct lookup *lookup, const struct term *term, struct number *number)
 {
-	struct number number;
-	TRY(term_number(lookup, NULL, term, &number));
-	*word = number.expr;
-	if (number.is_real)
+	TRY(term_number(lookup, NULL, term, number));
+	if (number->is_real)
 		return term_error(lookup, term,
 		                  error_new("this is %s, not an integer or a pointer",
-		                            number.source ? number.source->name : "a float"));
+		                            number->source ? number->source->name : "a float"));
 	return NULL;
 }
 
@@ -78,6 +80,7 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 {
 	struct arena *arena = lookup->arena;
 	const struct expr *sp = expr_register(arena, lookup->image->arch->sp);
+	const struct type *integer = type_integer(arena, 4, true);
 	switch (term->builtin) {
 	case BUILTIN_RETVAL:
 		if (!lookup->at_return)
@@ -93,10 +96,23 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 		                                         : raw_memory(lookup, sp, (int64_t)(term->number * 8), false);
 		return NULL;
 	case BUILTIN_PID:
-	case BUILTIN_TID:
-		*object = computed(lookup, type_integer(arena, 4, true),
-		                   expr_context(arena, term->builtin == BUILTIN_PID ? CONTEXT_PID : CONTEXT_TID));
+		*object = computed(lookup, integer, expr_context(arena, CONTEXT_PID));
 		return NULL;
+	case BUILTIN_TID:
+		*object = computed(lookup, integer, expr_context(arena, CONTEXT_TID));
+		return NULL;
+	case BUILTIN_CPU:
+		*object = computed(lookup, integer, expr_context(arena, CONTEXT_CPU));
+		return NULL;
+	case BUILTIN_ERRNO:
+		*object = (struct object){
+			type_renamed(arena, integer, "int"),
+			location_memory(arena, thread_local_errno_address(arena, lookup->image), SPACE_OWN), 0
+		};
+		return NULL;
+	case BUILTIN_DURATION:
+		*object = computed(lookup, type_integer(arena, 8, true), expr_context(arena, CONTEXT_DURATION));
+		return lookup->at_return ? NULL : error_new("$duration cannot be part of what is read at entry");
 	default:
 		return error_usage("this cannot be part of an expression");
 	}
@@ -118,7 +134,7 @@ static void offer_members(const struct type *type, struct nearest *nearest, stru
 	}
 }
 
-static struct error *no_member(struct lookup *lookup, const struct type *type, const char *name)
+struct error *no_such_member(struct lookup *lookup, const struct type *type, const char *name)
 {
 	if (!type_is_record(type))
 		return error_hint(error_new("%s has no members", type->name),
@@ -146,40 +162,17 @@ static struct error *member_object(struct lookup *lookup, const struct term *ter
 		return lookup_name(lookup, global, NULL, object);
 	return object_find_member(lookup->arena, record, term->name, object)
 	               ? NULL
-	               : no_member(lookup, record.type, term->name);
-}
-
-static struct error *target_object(struct lookup *lookup, const struct term *term, struct object *object,
-                                   uint64_t *first_index)
-{
-	struct object from;
-	struct sequence sequence;
-	TRY(term_referent(lookup, term->left, &from));
-	if (sequence_of(lookup->arena, from, &sequence) && term->kind == TERM_INDEX) {
-		*object = sequence.first;
-		return NULL;
-	}
-	if (from.type->why_unknown)
-		return error_new("this cannot be read, as it is %s", from.type->why_unknown->text);
-	if (from.type->kind != TYPE_POINTER && from.type->kind != TYPE_ARRAY)
-		return error_new("%s is not a pointer or an array", from.type->name);
-	*object = object_target(lookup->arena, from);
-	if (object->type->kind == TYPE_VOID)
-		return error_hint(error_new("%s points to nothing in particular", from.type->name),
-		                  "cast it, as in *(int *)data");
-	const struct term *index = term->kind == TERM_INDEX ? term->right : NULL;
-	*first_index = (uint64_t)from.type->first_index;
-	if (index && index->kind == TERM_INTEGER && from.type->count > 1 &&
-	    index->number - *first_index >= from.type->count)
-		return error_new("%s has no element %" PRId64, from.type->name, (int64_t)index->number);
-	if (index && type_size(object->type) == 0)
-		return error_new("the size of %s is not known, so it cannot be indexed", object->type->name);
-	return NULL;
+	               : no_such_member(lookup, record.type, term->name);
 }
 
 struct error *term_cast_type(struct lookup *lookup, const struct term *cast, const struct type **type)
 {
 	*type = lookup_type(lookup, cast->name);
+	if (!*type && cast->kind == TERM_CAST && lookup_has_name(lookup, cast->name))
+		return term_error(
+			lookup, cast,
+			error_hint(error_new("'%s' is a variable, but (%s) is read as a cast", cast->name, cast->name),
+		                   "leave the parentheses out"));
 	if (!*type)
 		return term_error(lookup, cast,
 		                  error_hint(error_new("%s has no type '%s'", lookup->image->name, cast->name),
@@ -224,24 +217,93 @@ static struct error *cast_object(struct lookup *lookup, const struct term *term,
 /* A literal, or the result of an operator. */
 static struct error *computed_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
-	struct arena *arena = lookup->arena;
 	struct number number;
 	TRY(term_number(lookup, NULL, term, &number));
-	unsigned size = number.is_long ? 8 : 4;
-	const struct type *type =
-		number.is_real ? type_float(arena, size) : type_integer(arena, size, !number.is_unsigned);
-	*object = number_as_object(arena, number, number.source ? number.source : type);
+	*object = number_object(lookup->arena, number);
 	return NULL;
+}
+
+/* The room that a string literal takes, or the longest of a choice of them; 0 for any other term. */
+static uint64_t literal_size(const struct term *term)
+{
+	if (term->kind != TERM_CHOICE)
+		return term->kind == TERM_STRING ? term->number + 1 : 0;
+	uint64_t then = literal_size(term->right), otherwise = literal_size(term->otherwise);
+	return then && otherwise ? MAX(then, otherwise) : 0;
+}
+
+static struct error *literal_word(struct lookup *lookup, const struct term *term, uint64_t at, const struct expr **word)
+{
+	if (term->kind == TERM_STRING) {
+		size_t size = at < term->number ? MIN(term->number - at, 8) : 0;
+		*word = expr_constant(lookup->arena, size ? read_number(term->name + at, size) : 0);
+		return NULL;
+	}
+	struct number condition;
+	const struct expr *then = NULL, *otherwise = NULL;
+	TRY(term_number(lookup, NULL, term->left, &condition));
+	TRY(literal_word(lookup, term->right, at, &then));
+	TRY(literal_word(lookup, term->otherwise, at, &otherwise));
+	*word = expr_choice(lookup->arena, number_truth(lookup->arena, condition), then, otherwise);
+	return NULL;
+}
+
+/* n ? "some" : "none". A literal has no address, so each word of the characters is chosen. */
+static struct error *chosen_literal(struct lookup *lookup, const struct term *term, struct object *object)
+{
+	struct arena *arena = lookup->arena;
+	uint64_t size = literal_size(term);
+	piece_list words = { 0 };
+	for (uint64_t at = 0; at < size; at += 8) {
+		const struct expr *word = NULL;
+		TRY(literal_word(lookup, term, at, &word));
+		PUSH(arena, &words, { 64, location_value(arena, word) });
+	}
+	*object = (struct object){ type_array(arena, type_character(arena), true, size), location_pieces(arena, words),
+		                   0 };
+	return NULL;
+}
+
+static struct error *named_object(struct lookup *lookup, const struct term *term, struct object *object)
+{
+	struct number constant;
+	if (!constant_of_term(lookup, term, &constant))
+		return lookup_name(lookup, term->name, term->file, object);
+	*object = number_object(lookup->arena, constant);
+	return NULL;
+}
+
+struct error *check_moment_mark(const struct lookup *lookup, const struct term *term)
+{
+	if (term->kind == TERM_AT_RETURN && !lookup->at_return)
+		return error_new("@return cannot be part of what is read at entry");
+	if (term->kind == TERM_AT_ENTRY && lookup->is_late)
+		return error_hint(error_new("only a number or a pointer can be kept from the entry for the return"),
+		                  "record it as an argument of its own");
+	return NULL;
+}
+
+/* The mark has set the moment of the whole path, unless that is the return's: (p->buf@entry)[:$retval]. */
+static struct error *marked_object(struct lookup *lookup, const struct term *term, struct object *object)
+{
+	if (term->kind == TERM_AT_ENTRY && lookup->is_late) {
+		TRY(term_referent(lookup->entry, term->left, object));
+		if (type_is_scalar(object->type)) {
+			*object = lookup_from_entry(lookup, *object);
+			return NULL;
+		}
+	}
+	TRY(check_moment_mark(lookup, term));
+	return term_object(lookup, term->left, object);
 }
 
 static struct error *resolve(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
-	const struct expr *word = NULL;
-	uint64_t first_index = 0;
+	struct number base;
 	switch (term->kind) {
 	case TERM_NAME:
-		return lookup_name(lookup, term->name, term->file, object);
+		return named_object(lookup, term, object);
 	case TERM_STRING:
 		*object = (struct object){ type_array(arena, type_character(arena), true, term->number + 1),
 			                   location_bytes(arena, term->name, term->number + 1), 0 };
@@ -251,20 +313,30 @@ static struct error *resolve(struct lookup *lookup, const struct term *term, str
 	case TERM_SYMBOL:
 		return symbol_object(lookup, term, object);
 	case TERM_FETCH:
-		TRY(word_of(lookup, term->left, &word));
-		*object = raw_memory(lookup, word, term->offset, term->user);
+		TRY(term_integer(lookup, term->left, &base));
+		*object = raw_memory(lookup, base.expr, term->offset, term->user);
 		return NULL;
 	case TERM_BUILTIN:
 		return builtin_object(lookup, term, object);
 	case TERM_MEMBER:
 		return member_object(lookup, term, object);
 	case TERM_INDEX:
-		TRY(target_object(lookup, term, object, &first_index));
-		TRY(word_of(lookup, term->right, &word));
-		*object = object_element(arena, *object, expr_with(arena, OP_SUBTRACT, word, first_index));
-		return NULL;
+		return indexed_object(lookup, term, object);
+	case TERM_SLICE:
+		return slice_object(lookup, term, object);
 	case TERM_DEREFERENCE:
-		return target_object(lookup, term, object, &first_index);
+		return dereferenced_object(lookup, term, object);
+	case TERM_SIZEOF:
+		return size_object(lookup, term, object);
+	case TERM_LENGTH:
+		return length_object(lookup, term, object);
+	case TERM_CONTAINER:
+		return container_object(lookup, term, object);
+	case TERM_LIST:
+		return error_hint(error_new("a list can only be recorded whole, or counted with len()"),
+		                  "for one node, write head->next->next");
+	case TERM_RECORDED:
+		return recorded_object(lookup, term, object);
 	case TERM_ADDRESS:
 		TRY(term_referent(lookup, term->left, object));
 		if (object->bit_size)
@@ -275,34 +347,22 @@ static struct error *resolve(struct lookup *lookup, const struct term *term, str
 	case TERM_CAST:
 		return cast_object(lookup, term, object);
 	case TERM_AT_ENTRY:
-		return term_object(lookup, term->left, object);
+	case TERM_AT_RETURN:
+		return marked_object(lookup, term, object);
 	default:
-		return computed_object(lookup, term, object);
+		return literal_size(term) ? chosen_literal(lookup, term, object)
+		                          : computed_object(lookup, term, object);
 	}
 }
 
 struct error *term_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
-	return term_error(lookup, term, resolve(lookup, term, object));
-}
-
-bool term_has_at_entry(const struct term *term)
-{
-	return term && (term->kind == TERM_AT_ENTRY || term_has_at_entry(term->left) ||
-	                term_has_at_entry(term->right) || term_has_at_entry(term->otherwise));
-}
-
-bool term_is_read_at_entry(const struct lookup *lookup, const struct term *term)
-{
-	const struct term *start = term;
-	while (start->left)
-		start = start->left;
-	bool is_parameter = (start->kind == TERM_NAME && !start->file && lookup_is_parameter(lookup, start->name)) ||
-	                    (start->kind == TERM_BUILTIN && start->builtin == BUILTIN_ARGUMENT);
-	/* In a call's record a register stands for an argument; by the return it holds something else. */
-	if (lookup->spec->place.kind == PLACE_CALL)
-		is_parameter |= start->kind == TERM_REGISTER ||
-		                (start->kind == TERM_BUILTIN &&
-		                 (start->builtin == BUILTIN_STACK || start->builtin == BUILTIN_STACK_SLOT));
-	return term_has_at_entry(term) || (lookup->at_return && is_parameter);
+	if (term == lookup->ready.term) {
+		*object = lookup->ready.object;
+		return NULL;
+	}
+	TRY(term_error(lookup, term, resolve(lookup, term, object)));
+	if (lookup->is_late && lookup->spec->place.kind == PLACE_CALL && term_is_machine_state(term))
+		*object = lookup_from_entry(lookup, *object);
+	return NULL;
 }

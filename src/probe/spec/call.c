@@ -1,0 +1,109 @@
+#include "probe/spec/call.h"
+
+#include "probe/spec/cast.h"
+#include "probe/spec/term.h"
+
+static const struct call_syntax {
+	enum term_kind kind;
+	const char *name, *example;
+} calls[] = {
+	{ TERM_SIZEOF, "sizeof", "sizeof(*p)" },
+	{ TERM_LENGTH, "len", "len(v)" },
+	{ TERM_LIST, "list", "list(head, next)" },
+	{ TERM_CONTAINER, "container_of", "container_of(p, struct task, node)" },
+};
+
+static const struct call_syntax *syntax_of(enum term_kind kind)
+{
+	const struct call_syntax *syntax = calls;
+	while (syntax->kind != kind)
+		syntax++;
+	return syntax;
+}
+
+const char *call_name(enum term_kind kind)
+{
+	return syntax_of(kind)->name;
+}
+
+bool take_call_name(struct parser *parser, struct term *call)
+{
+	const char *opener = skip_word(parser->at);
+	if (parser->in_condition || parser->open_brackets)
+		opener = skip_blanks(opener);
+	for (size_t i = 0; *opener == '(' && i < COUNT_OF(calls); i++) {
+		if (word_is(parser->at, calls[i].name)) {
+			call->kind = calls[i].kind;
+			parser->at = opener + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct error *expected_in(const struct parser *parser, const struct term *call, const char *wanted)
+{
+	return error_hint(scan_expected(parser, parser->at, wanted), "write it as in %s",
+	                  syntax_of(call->kind)->example);
+}
+
+static struct error *parse_comma(struct parser *parser, const struct term *call)
+{
+	parser->at = skip_blanks(parser->at);
+	if (*parser->at != ',')
+		return expected_in(parser, call, "','");
+	parser->at = skip_blanks(parser->at + 1);
+	return NULL;
+}
+
+static struct error *parse_record_type(struct parser *parser, struct term *call)
+{
+	const char *end = read_type_name(parser->arena, parser->at, call);
+	if (!end || call->number)
+		return expected_in(parser, call, "the type of a struct");
+	parser->at = end;
+	return NULL;
+}
+
+static struct error *parse_member_path(struct parser *parser, struct term *call)
+{
+	const char *start = parser->at;
+	for (;; parser->at++) {
+		if (skip_word(parser->at) == parser->at)
+			return expected_in(parser, call, "a member's name");
+		parser->at = skip_word(parser->at);
+		if (*parser->at != '.')
+			break;
+	}
+	call->member = arena_strndup(parser->arena, start, (size_t)(parser->at - start));
+	return NULL;
+}
+
+/* A single name may be a type or a variable, which only the debug info can tell. It is parsed as a variable. */
+static bool take_sized_type(struct parser *parser, struct term *call)
+{
+	struct term type = *call;
+	const char *end = read_type_name(parser->arena, parser->at, &type);
+	if (!end || *end != ')' || !(type.number || strpbrk(type.name, " <")))
+		return false;
+	*call = type;
+	parser->at = end;
+	return true;
+}
+
+struct error *parse_call_operands(struct parser *parser, struct term *call)
+{
+	struct term *operand;
+	if (call->kind == TERM_SIZEOF && take_sized_type(parser, call))
+		return NULL;
+	TRY(parse_term(parser, &operand));
+	call->left = operand;
+	if (call->kind == TERM_SIZEOF || call->kind == TERM_LENGTH)
+		return NULL;
+	TRY(parse_comma(parser, call));
+	if (call->kind == TERM_CONTAINER) {
+		TRY(parse_record_type(parser, call));
+		TRY(parse_comma(parser, call));
+	}
+	return parse_member_path(parser, call);
+}
