@@ -60,11 +60,13 @@ struct signature {
 	VEC(const struct type *) parameters;
 };
 
-struct direct_call {
+/* An instruction that calls a fixed address, or stores there. */
+struct reference {
 	uint64_t target, address;
 };
 
-typedef VEC(struct direct_call) call_list;
+typedef VEC(struct reference) reference_list;
+typedef reference_list call_list;
 
 struct prologue;
 
@@ -114,6 +116,9 @@ struct arch {
 	bool (*can_displace)(const struct instruction *instruction);
 	/* Adds whatever looks like a direct call within these bytes; only decoding can tell which are. */
 	void (*scan_calls)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);
+	/* The same for stores of a word to a fixed address. */
+	void (*scan_stores)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address,
+	                    reference_list *stores);
 	/* Adds each address within these bytes that they seem to take. */
 	void (*scan_references)(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
 	                        address_list *references);

@@ -99,14 +99,15 @@ static struct error *draft_probe(const struct planner *planner, struct drafts *d
 	located->error = NULL;
 	if (error)
 		return error;
-	size_t sites = drafts->all.count, infos = drafts->infos.count;
+	size_t sites = drafts->all.count, infos = drafts->infos.count, guessed = drafts->guessed_sites;
 	note_looking_up(planner, &located->probe);
 	error = drafts_add_probe(drafts, &located->probe, &located->matches);
-	error = error ? error : check_size(&planner->options, drafts->all.count);
+	error = error ? error : check_size(&planner->options, drafts->all.count - drafts->guessed_sites);
 	if (!error)
 		return NULL;
 	drafts->all.count = sites;
 	drafts->infos.count = infos;
+	drafts->guessed_sites = guessed;
 	return probe_error(&located->probe, error);
 }
 
@@ -161,10 +162,11 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 {
 	struct drafts drafts = planner_drafts(planner, abilities);
 	TRY(draft_all(planner, &drafts));
-	if (drafts.all.count > planner->options.max_sites)
+	size_t sites = drafts.all.count - drafts.guessed_sites;
+	if (sites > planner->options.max_sites)
 		note(drafts.notes,
-		     "this takes %zu sites, past the limit of %zu: without --dry-run it needs --max-probes",
-		     drafts.all.count, planner->options.max_sites);
+		     "this takes %zu sites, past the limit of %zu: without --dry-run it needs --max-probes", sites,
+		     planner->options.max_sites);
 	refused_sites refused = drafts_move(&drafts);
 	struct plan *plan = ARENA_NEW(&planner->arena, struct plan);
 	*plan = (struct plan){ .images = planner->images, .string_size = planner->options.string_size };

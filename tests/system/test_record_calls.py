@@ -1,8 +1,11 @@
 """Pairing calls at scale, and counts that add up when records are lost."""
 import json
+import re
 import signal
 from collections import defaultdict
 from pathlib import Path
+
+import pytest
 
 import harness
 import live
@@ -139,3 +142,40 @@ def test_a_signal_ends_a_run_whose_pipe_is_blocked(tmp_path, servant):
             live.wait_for(lambda: "pipe" in waits_in.read_text(), "the pipe to fill")
             recorder.finish(signal.SIGTERM, status=143)
         assert program.ask("rest").endswith(" 0 wrong")
+
+
+def compile_dispatcher(folder, handlers):
+    """`relay` is called through a pointer, and jumps through one that may hold any of the handlers."""
+    names = [f"handler{i}" for i in range(handlers)]
+    source = "".join(f"int {name}(int n) {{ return n + {i}; }}\n" for i, name in enumerate(names)) + f"""
+        int (*all[])(int) = {{ {", ".join(names)} }}, (*next)(int);
+        int relay(int n) {{ return next(n); }}
+        int (*volatile first)(int) = relay;
+        int main(int count, char **words) {{ next = all[count]; return first(10) != 11; }}"""
+    return harness.compile_source(folder, source, "-O2")
+
+
+@pytest.mark.parametrize("handlers, options, result, said", [
+    (3, [], 11, r"relay \(7 sites, for handler0, .*\): .* slows every call"),
+    (3, ["--no-tail-targets"], None, r"\A(?!.*pointer)"),
+    (3, ["--max-probes", "2"], None, "too many likely targets"),
+    (40, [], None, "too many likely targets"),
+], ids=["followed", "declined", "over-the-limit", "too-many"])
+def test_the_targets_of_a_pointer_are_probed_within_bounds(tmp_path, engine, handlers, options, result, said):
+    recording = record(tmp_path, *options, "-e", "relay()", compile_dispatcher(tmp_path, handlers), engine=engine)
+    [call] = recording.hits()
+    assert (call["args"], call["retval"], call["duration_ns"] is None) == ({"n": 10}, result, result is None)
+    assert re.search(said, recording.stderr, re.DOTALL)
+
+
+def test_a_virtual_method_is_followed_to_its_overriders_alone(tmp_path, engine):
+    program = harness.compile_source(tmp_path, """
+        struct Stage { virtual int push(int n) = 0; virtual int other(int n) { return -n; } };
+        struct Last : Stage { int push(int n) override { return n * 2; } };
+        struct Relay : Stage { Stage *next; int push(int n) override { return next->push(n + 1); } };
+        Last last; Relay relay; Stage *volatile first = &relay;
+        int main() { relay.next = &last; return first->push(4) != 10; }
+    """, "-O2", "-fno-devirtualize", compiler="g++", suffix=".cc")
+    recording = record(tmp_path, "-e", "Relay::push() n", program, engine=engine)
+    assert [(call["args"]["n"], call["retval"]) for call in recording.hits()] == [(4, 10)]
+    assert "for Last::push)" in recording.stderr

@@ -195,6 +195,22 @@ UNIT_TEST(a_tail_call_ends_at_its_after_call_site_or_else_at_once_without_a_dura
 	ASSERT_REPORTED(rig, "1/2 2");
 }
 
+UNIT_TEST(a_jump_through_a_pointer_is_followed_or_reported_but_not_both)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1, 0x40);
+	FIRE(rig, tail_call, 800);
+	FIRE(rig, tail_call_out, 800, 0, 0x40, true);
+	FIRE(rig, tail_target, 800);
+	ASSERT_REPORTED(rig, "");
+	FIRE(rig, foreign_exit, 800, 0, 0x40);
+	FIRE(rig, entry, 800, 2, 0x40);
+	FIRE(rig, tail_call, 800);
+	rig.tail_call_out->address++; /* the target's own jump */
+	FIRE(rig, tail_call_out, 800, 0, 0x40, true);
+	ASSERT_REPORTED(rig, "1/4 2");
+}
+
 UNIT_TEST(a_bypass_that_is_taken_cancels_one_hit_in_its_own_frame)
 {
 	RIG(rig);

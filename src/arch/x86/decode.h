@@ -22,5 +22,6 @@ const char *x86_uprobe_refusal(const struct instruction *instruction);
 bool x86_uprobe_emulates(const struct instruction *instruction);
 bool x86_can_displace(const struct instruction *instruction);
 void x86_scan_calls(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, call_list *calls);
+void x86_scan_stores(struct arena *arena, const uint8_t *bytes, size_t size, uint64_t address, reference_list *stores);
 const struct expr *x86_branch_taken(struct arena *arena, const struct instruction *instruction);
 const struct expr *x86_jump_target(struct arena *arena, const struct instruction *instruction);

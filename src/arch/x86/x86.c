@@ -90,6 +90,7 @@ const struct arch arch_x86_64 = {
 	.uprobe_emulates = x86_uprobe_emulates,
 	.can_displace = x86_can_displace,
 	.scan_calls = x86_scan_calls,
+	.scan_stores = x86_scan_stores,
 	.scan_references = x86_scan_references,
 	.branch_taken = x86_branch_taken,
 	.jump_target = x86_jump_target,

@@ -26,6 +26,8 @@ const struct option_row search_options[] = {
 const struct option_row plan_options[] = {
 	{ "config", 'c', "FILE", COMPLETE_FILE, .help = "take the specs of a config file; - is standard input" },
 	{ "no-inlines", OPTION_NO_INLINES, .help = "leave inlined copies out" },
+	{ "no-tail-targets", OPTION_NO_TAIL_TARGETS,
+	  .help = "record without probing the likely targets of tail calls through pointers" },
 	{ "max-probes", OPTION_MAX_PROBES, "N", .help = "allow N sites (probed addresses) rather than 50000" },
 	{ 0 },
 };
@@ -112,6 +114,9 @@ struct error *invocation_take_option(struct invocation *invocation, const struct
 		return parse_count("--max-probes", option->value, INT32_MAX, &invocation->planner.options.max_sites);
 	case OPTION_NO_INLINES:
 		invocation->planner.options.skips_inlined = true;
+		return NULL;
+	case OPTION_NO_TAIL_TARGETS:
+		invocation->planner.options.skips_tail_targets = true;
 		return NULL;
 	case 'q':
 		diagnostics_silence_notes();

@@ -9,6 +9,7 @@ enum {
 	OPTION_DEBUG_DIR = FIRST_LONG_KEY,
 	OPTION_MAX_PROBES,
 	OPTION_NO_INLINES,
+	OPTION_NO_TAIL_TARGETS,
 	OPTION_FORMAT,
 	OPTION_FILTER,
 	OPTION_EXTERNS,
@@ -19,7 +20,7 @@ enum {
 
 extern const struct option_row target_options[]; /* -x, -K, -k and -m */
 extern const struct option_row search_options[]; /* --debug-dir and -s */
-extern const struct option_row plan_options[];   /* -c, --no-inlines and --max-probes */
+extern const struct option_row plan_options[];   /* -c, and those that say what gets a site */
 extern const struct option_row quiet_option[];
 
 /* The choices of --format. The first list is indexed by enum output_format. */

@@ -33,7 +33,7 @@ call_site_list routine_callers(struct arena *arena, struct routine *routine, siz
 	if (!info->has_calls)
 		index_calls(info);
 	for (size_t i = COUNT_UP_TO(&info->calls, routine->entry); i > 0 && sites.count < limit; i--) {
-		const struct direct_call *candidate = &info->calls.items[i - 1];
+		const struct reference *candidate = &info->calls.items[i - 1];
 		if (candidate->target != routine->entry)
 			break;
 		struct routine *caller = routine_containing(routine->image, candidate->address);
@@ -59,13 +59,31 @@ static void index_taken_addresses(struct debug_info *info)
 	SORT(&info->taken_addresses, compare_leading_u64);
 }
 
+const address_list *image_taken_addresses(struct image *image)
+{
+	struct debug_info *info = debug_info_of(image);
+	if (!info->has_taken_addresses && image->kind == IMAGE_PROGRAM)
+		index_taken_addresses(info);
+	return &info->taken_addresses;
+}
+
 bool routine_address_is_taken(struct routine *routine)
 {
-	struct debug_info *info = debug_info_of(routine->image);
-	if (!info->has_taken_addresses && routine->image->kind == IMAGE_PROGRAM)
-		index_taken_addresses(info);
-	size_t count = COUNT_UP_TO(&info->taken_addresses, routine->entry);
-	return count && info->taken_addresses.items[count - 1] == routine->entry;
+	const address_list *taken = image_taken_addresses(routine->image);
+	size_t count = COUNT_UP_TO(taken, routine->entry);
+	return count && taken->items[count - 1] == routine->entry;
+}
+
+reference_list image_stores_to_globals(struct arena *arena, struct image *image)
+{
+	reference_list stores = { 0 };
+	FOR_EACH(segment, &image->segments) {
+		AUTO_FREE uint8_t *bytes = read_code(image, segment);
+		if (bytes)
+			image->arch->scan_stores(arena, bytes, segment->file_size, segment->address, &stores);
+	}
+	SORT(&stores, compare_leading_u64);
+	return stores;
 }
 
 /* A PLT stub jumps through its slot within a few instructions. */

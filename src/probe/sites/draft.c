@@ -74,3 +74,19 @@ void draft_finish(struct arena *arena, struct draft *draft)
 	draft->site.func = arena_strdup(arena, draft->site.func);
 	describe_host(arena, draft);
 }
+
+bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
+                        uint64_t address, const struct expr *expr)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	const struct abilities *abilities = drafts->context.abilities;
+	struct draft trial = { .site = { .role = SITE_TAIL_CALL, .probe = probe, .address = address },
+		               .routine = routine,
+		               .trees.guard = expr };
+	trial.site.host.image = routine->image;
+	draft_finish(&scratch, &trial);
+	step_gaps unreadable = abilities->unreadable_steps ? abilities->unreadable_steps(&scratch, &trial.site,
+	                                                                                 drafts->options->string_size)
+	                                                   : NULL;
+	return !capture_gaps(&scratch, trial.site.capture, unreadable)[trial.site.capture->guard];
+}

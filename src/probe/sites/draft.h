@@ -24,7 +24,8 @@ struct plan_options {
 	size_t string_size, max_sites;
 	bool only_warns_of_size; /* a dry run defines nothing */
 	bool skips_inlined;
-	bool keeps_addresses; /* a site moves only if it would be refused */
+	bool skips_tail_targets; /* the functions that a tail call through a pointer may go to */
+	bool keeps_addresses;    /* a site moves only if it would be refused */
 };
 
 struct drafts {
@@ -35,12 +36,17 @@ struct drafts {
 	VEC(struct draft *) all;
 	site_info_list infos;
 	unsigned last_id;
+	size_t guessed_sites;       /* in the likely targets of pointers; they have a limit of their own */
+	struct map pointer_indexes; /* by image */
 };
 
 struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum site_role role, struct routine *routine,
                         uint64_t address, const char *func);
 /* Compiles its trees, and copies what the site needs of the debug info. */
 void draft_finish(struct arena *arena, struct draft *draft);
+/* Whether the engine can work the word out at that address. */
+bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
+                        uint64_t address, const struct expr *expr);
 
 /* Why the engine cannot probe the instruction, or NULL. */
 static inline const char *drafts_refusal(const struct drafts *drafts, const struct routine *routine,

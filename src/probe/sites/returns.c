@@ -2,6 +2,7 @@
  * A uretprobe rewrites the return address, which kills programs that throw or switch stacks. So the return
  * instructions are probed instead, and a call is known by its CFA. A tail call keeps the CFA: where it goes to
  * code in the same image, that code's returns are probed too; elsewhere, the instructions after the direct calls.
+ * exits.c finds the ways out, and follows the jumps through pointers.
  *
  *     main:  call f
  *            mov %eax,%ebx    SITE_AFTER_CALL, since f may leave through puts
@@ -14,101 +15,20 @@
  */
 #include "probe/sites/returns.h"
 
+#include "base/notebook.h"
 #include "dwarf/code/calls.h"
 #include "dwarf/code/frame.h"
-#include "dwarf/code/indirect_jumps.h"
-#include "dwarf/die.h"
+#include "probe/places/advice.h"
+#include "probe/sites/exits.h"
 
-enum { MAX_FOLLOWED = 16, MAX_CALLERS = 64 };
-
-struct way_out {
-	enum site_role role;
-	struct routine *routine;
-	const struct instruction *instruction;
-	const struct expr *guard;
-};
+/* The targets of pointers may add a tenth to the most sites that a plan may have. */
+enum { MAX_CALLERS = 64, GUESSED_SHARE = 10 };
 
 struct walk {
 	struct site_builder *builder;
 	struct arena *arena;
-	VEC(struct routine *) routines; /* the function, then where its tail calls lead */
-	VEC(struct way_out) exits;
-	bool has_tail_call_out;
+	struct exits exits;
 };
-
-static bool is_stub(const struct routine *routine)
-{
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	GElf_Shdr header;
-	for (size_t i = 0; i < COUNT_OF(sections); i++)
-		if (gelf_getshdr(elf_section_named(routine->image->elf, sections[i]), &header) &&
-		    routine->entry - header.sh_addr < header.sh_size)
-			return true;
-	return false;
-}
-
-static struct routine *follow(struct walk *walk, struct image *image, uint64_t target)
-{
-	FOR_EACH(known, &walk->routines)
-		if (ranges_contain(&(*known)->self.ranges, target))
-			return *known;
-	struct routine *routine = walk->routines.count < MAX_FOLLOWED ? routine_containing(image, target) : NULL;
-	if (!routine || is_stub(routine) || !routine_code(routine)->is_complete ||
-	    !code_at(routine_code(routine), target))
-		return NULL;
-	PUSH(walk->arena, &walk->routines, routine);
-	return routine;
-}
-
-/* Tells a tail call from a switch when it happens. */
-static const struct expr *leaves_routine(struct arena *arena, struct routine *routine, const struct instruction *jump)
-{
-	const struct expr *target = retpoline_target(arena, routine, jump), *inside = expr_constant(arena, 0);
-	target = target ? target : routine->image->arch->jump_target(arena, jump);
-	if (target->kind == EXPR_LOAD && !routine_has_computed_gotos(routine))
-		return NULL; /* a switch's table in memory was recognised already */
-	FOR_EACH(range, &routine->self.ranges) {
-		uint64_t first = range->start + (range->start == routine->entry); /* to the entry is a new call */
-		const struct expr *into = expr_binary(arena, OP_SUBTRACT, target, expr_address(arena, first));
-		inside =
-			expr_binary(arena, OP_OR, inside, expr_with(arena, OP_LESS_UNSIGNED, into, range->end - first));
-	}
-	return expr_not(arena, inside);
-}
-
-static void add_jump(struct walk *walk, struct routine *routine, const struct instruction *jump)
-{
-	struct routine *function = walk->routines.items[0];
-	struct way_out way = { SITE_TAIL_CALL_OUT, routine, jump, NULL };
-	uint64_t target = jump->flow == FLOW_CALL ? 0 : jump->target; /* a call here is a retpoline */
-	bool is_own = ranges_contain(&routine->self.ranges, target);
-	if (jump->is_switch || (is_own && (target != routine->entry || routine == function)))
-		return;
-	struct routine *next = target ? follow(walk, routine->image, target) : NULL;
-	bool has_frame = frame_cfa_at(walk->arena, routine, jump->address) && !frame_is_bare(routine, jump->address);
-	if ((!next && has_frame) || (jump->flow == FLOW_JUMP && jump_is_through_label_table(routine, jump)))
-		return;
-	if (target)
-		way.guard = routine->image->arch->branch_taken(walk->arena, jump);
-	else
-		way.guard = leaves_routine(walk->arena, routine, jump);
-	way.role = next ? SITE_TAIL_CALL : SITE_TAIL_CALL_OUT;
-	walk->has_tail_call_out |= !next;
-	PUSH(walk->arena, &walk->exits, way);
-}
-
-static void find_exits(struct walk *walk)
-{
-	for (size_t i = 0; i < walk->routines.count; i++) {
-		struct routine *routine = walk->routines.items[i];
-		FOR_EACH(instruction, &routine_code(routine)->instructions) {
-			if (instruction->flow == FLOW_RETURN && !return_is_retpoline(routine, instruction))
-				PUSH(walk->arena, &walk->exits, { SITE_RETURN, routine, instruction, NULL });
-			else if (instruction_jumps(instruction) || retpoline_target(walk->arena, routine, instruction))
-				add_jump(walk, routine, instruction);
-		}
-	}
-}
 
 /* What a call that left for unknown code reports, where its return cannot be seen. */
 static struct arguments without_return(struct arena *arena, const struct arguments *arguments)
@@ -147,7 +67,7 @@ static void add_after_calls(struct walk *walk, struct entry_draft *entry, const 
                             const struct site_info *info)
 {
 	struct drafts *drafts = walk->builder->drafts;
-	struct routine *function = walk->routines.items[0];
+	struct routine *function = walk->exits.routines.items[0];
 	call_site_list callers = routine_callers(walk->arena, function, MAX_CALLERS);
 	FOR_EACH(caller, &callers) {
 		struct point point;
@@ -173,7 +93,7 @@ static void add_exit(struct walk *walk, const struct way_out *way, const struct 
                      const struct arguments *arguments, const struct site_info *info)
 {
 	struct site_builder *builder = walk->builder;
-	struct routine *function = walk->routines.items[0];
+	struct routine *function = walk->exits.routines.items[0];
 	const struct arch *arch = function->image->arch;
 	uint64_t address = way->instruction->address;
 	struct draft *draft = draft_add(builder->drafts, builder->probe, way->role, way->routine, address, info->func);
@@ -195,8 +115,8 @@ static void add_exit(struct walk *walk, const struct way_out *way, const struct 
 static void add_tail_targets(struct walk *walk, const struct entry_draft *entry, const char *func)
 {
 	struct site_builder *builder = walk->builder;
-	for (size_t i = 1; i < walk->routines.count; i++) {
-		struct routine *target = walk->routines.items[i];
+	for (size_t i = 1; i < walk->exits.routines.count; i++) {
+		struct routine *target = walk->exits.routines.items[i];
 		if (!frame_is_bare(target, target->entry))
 			continue;
 		struct draft *draft =
@@ -237,6 +157,33 @@ static void add_kernel_return(struct site_builder *builder, const struct match *
 	site_set_arguments(builder, draft, routine, arguments, site_add_info(builder, match, arguments));
 }
 
+static void note_guesses(const struct walk *walk, const char *func)
+{
+	const struct exits *exits = &walk->exits;
+	const struct notes *notes = walk->builder->drafts->notes;
+	string_list names = { 0 };
+	for (size_t i = exits->routines.count - exits->guessed_routines; i < exits->routines.count; i++)
+		PUSH(walk->arena, &names, instance_name(walk->arena, &exits->routines.items[i]->self));
+	if (names.count)
+		note_about(
+			notes, NOTE_FOR_USER,
+			arena_printf(walk->arena, "%s (%zu sites, for %s)", func, names.count + exits->guessed_ways,
+		                     names_joined(walk->arena, &names, 2)),
+			": it may end in a jump through a pointer, so the likely targets are probed too, which slows "
+			"every call of them; --no-tail-targets leaves them out");
+	if (exits->has_unreadable_pointer)
+		note_about(
+			notes, NOTE_FOR_USER, func,
+			": it may end in a jump through a table that this engine cannot read, so some calls may have "
+			"no result or duration; use --engine ptrace");
+	if (exits->has_too_many_targets)
+		note_about(
+			notes, NOTE_FOR_USER, func,
+			": it may end in a jump through a pointer that has too many likely targets to probe, so some "
+			"calls may have no result or duration; time a caller%s",
+			advice_to_rebuild(walk->arena, exits->routines.items[0], REBUILD_NO_TAIL_CALLS));
+}
+
 void sites_add_returns(struct site_builder *builder, const struct match *match, const struct arguments *arguments)
 {
 	struct routine *function = match->point.instance->routine;
@@ -250,18 +197,21 @@ void sites_add_returns(struct site_builder *builder, const struct match *match, 
 		add_kernel_return(builder, match, arguments, needs_entry);
 		return;
 	}
-	PUSH(walk.arena, &walk.routines, function);
-	find_exits(&walk);
-	bool makes_tail_calls = walk.routines.count > 1 || walk.has_tail_call_out;
+	struct drafts *drafts = builder->drafts;
+	walk.exits = exits_find(drafts, builder->probe, function,
+	                        drafts->options->max_sites / GUESSED_SHARE - drafts->guessed_sites);
+	drafts->guessed_sites += walk.exits.guessed_routines + walk.exits.guessed_ways;
+	note_guesses(&walk, match->func);
+	bool makes_tail_calls = walk.exits.routines.count > 1 || walk.exits.has_tail_call_out;
 	struct entry_draft *entry = NULL;
-	if (needs_entry || makes_tail_calls || !walk.exits.count)
+	if (needs_entry || makes_tail_calls || !walk.exits.ways.count)
 		entry = add_call_entry(builder, match, arguments);
 	if (entry && makes_tail_calls)
 		save_return_address(walk.arena, entry->first_site);
 	const struct site_info *info = site_add_info(builder, match, arguments);
-	FOR_EACH(way, &walk.exits)
+	FOR_EACH(way, &walk.exits.ways)
 		add_exit(&walk, way, entry, arguments, info);
 	add_tail_targets(&walk, entry, match->func);
-	if (entry && walk.has_tail_call_out)
+	if (entry && walk.exits.has_tail_call_out)
 		add_after_calls(&walk, entry, arguments, info);
 }

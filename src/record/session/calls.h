@@ -32,6 +32,7 @@ struct open_call {
 	bool awaits_return;
 	bool is_inherited; /* through fork: the parent's call is the one that counts if neither returns */
 	uint64_t time, return_address;
+	uint64_t jump_address; /* as linked, while it is CALL_JUMPING */
 	struct value *values;
 	size_t value_count;
 	struct saved_word *words;

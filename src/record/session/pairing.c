@@ -14,6 +14,9 @@
  *     not AWAY   SITE_TAIL_CALL_OUT         AWAY if its return address is probed; else reported without a result
  *     AWAY       SITE_AFTER_CALL            reported
  *
+ * A jump through a pointer may have both a SITE_TAIL_CALL, guarded by where it goes, and a SITE_TAIL_CALL_OUT. The
+ * second acts only if the first has not.
+ *
  * A bypass leaves a record of the same kind, which the next hit of its site takes away in place of acting.
  */
 #include "record/session/pairing.h"
@@ -162,6 +165,8 @@ static struct error *leave(struct visit *visit)
 		return NULL; /* that function was called in its own right */
 	if (!call)
 		return leave_without_entry(visit);
+	if (site->role == SITE_TAIL_CALL_OUT && call->state == CALL_JUMPING && call->jump_address == site->address)
+		return NULL;
 	if (site->role == SITE_TAIL_CALL_OUT &&
 	    number_list_has(&site->state->after_calls, call->return_address - visit->bias)) {
 		call->state = CALL_AWAY;
@@ -173,8 +178,10 @@ static struct error *leave(struct visit *visit)
 static void jump(const struct visit *visit)
 {
 	struct open_call *call = find_here(visit);
-	if (call)
-		call->state = CALL_JUMPING;
+	if (!call)
+		return;
+	call->state = CALL_JUMPING;
+	call->jump_address = visit->site->address;
 }
 
 static void arrive(const struct visit *visit)
