@@ -1,4 +1,6 @@
 """Arguments and conditions go through one compiler, so casts and indexes follow C's rules in both."""
+import errno
+
 import pytest
 
 from harness import compile_source, probectl, record
@@ -56,3 +58,133 @@ def test_a_raw_word_that_a_condition_converts_to_a_float_gets_a_note_whose_cure_
     assert not converted.hits() and "write *(double *)&+8(pair)" in converted.notes
     cured = record(tmp_path, "-e", "take second=(double)+8(pair) if *(double *)&+8(pair) < 0", program, engine=engine)
     assert cured.values("second") == [-2.25]
+
+
+NODES = """
+#include <stdlib.h>
+#include "fixture.h"
+struct node { int id; unsigned flag : 1; struct node *next; char name[4]; } nodes[40];
+int table[4];
+INLINE void bump(volatile int *count) {
+    *count += 2;
+    srand(*count);
+}
+OPAQUE int visit(struct node *head, const struct node *fixed, void *data, char *text, int n) {
+    KEEP(head); KEEP(fixed); KEEP(data); KEEP(text);
+    bump(&head->id);
+    return n;
+}
+int main(void) {
+    for (int i = 0; i < 39; i++)
+        nodes[i] = (struct node){ i, 0, &nodes[i + 1], "n" };
+    return visit(nodes, nodes, nodes, "text", -1) + table[0] != -1;
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def nodes(tmp_path_factory):
+    return compile_source(tmp_path_factory.mktemp("nodes"), NODES, "-O0")
+
+
+def test_an_argument_is_named_by_its_text_and_a_slice_by_its_array(tmp_path, nodes, engine):
+    spec = "visit() n+1 text[:2] head->name[:1]@return *text@return table[:1] table[1:2]"
+    hit, = record(tmp_path, "-e", spec, nodes, engine=engine).hits()
+    assert hit["args"] == {"n+1": 0, "text": "te", "name": "n", "*text@return": ord("t"), "table[:1]": [0],
+                           "table[1:2]": [0]}
+
+
+def test_a_long_list_is_truncated(tmp_path, nodes, engine):
+    hit, = record(tmp_path, "-e", "visit all=list(head, next)", nodes, engine=engine).hits()
+    assert [node["id"] for node in hit["args"]["all"]] == list(range(32))
+    assert hit["notes"] == {"all": "truncated"}
+
+
+def test_an_inlined_copy_computes_with_its_own_entry(tmp_path, nodes, engine):
+    recording = record(tmp_path, "-e", "bump:2 step=*count-*count@entry", nodes, engine=engine)
+    assert recording.values("step") == [2]
+
+
+def test_a_result_without_a_type_is_no_huge_length(tmp_path, engine):
+    program = compile_source(tmp_path, NODES, "-O0", "-g0")
+    hit, = record(tmp_path, "-e", "visit() text=$arg4[:$retval] $retval:s32 next=$retval+1", program,
+                  engine=engine).hits()
+    assert hit["args"] == {"text": None, "retval": -1, "next": 0} and "negative" in hit["notes"]["text"]
+    hit, = record(tmp_path, "-e", "visit%return text=$arg4[:$retval]", program, engine=engine).hits()
+    assert hit["args"] == {"text": None} and "negative" in hit["notes"]["text"]
+
+
+def test_arithmetic_never_shows_a_part_of_a_number(tmp_path, program, engine):
+    hit, = record(tmp_path, "-e", "take:2 whole=huge+1 low=(long)(huge+1)", program, engine=engine).hits()
+    assert hit["args"] == {"whole": None, "low": 1} and "low 64 bits" in hit["notes"]["whole"]
+
+
+def test_what_libc_reads_is_recorded_with_its_errno(tmp_path, engine):
+    (tmp_path / "input").write_bytes(b"one\0two")
+    recording = record(tmp_path, "-x", "libc", "-e", "read%return data=((char *)$arg2)[:(long)$retval] code=$errno",
+                       "cat", "input", ".", engine=engine, status=None)
+    assert recording.values("data") == ["one\0two", "", None]
+    assert recording.values("code")[-1] == errno.EISDIR
+
+
+@pytest.mark.parametrize("spec, is_noted", [
+    ("visit() head->id", True), ("visit%return if text == \"x\"", True), ("visit() list(head, next)", True),
+    ("visit()", True), ("visit() head data n &head->id", False), ("visit() fixed->id", False),
+    ("visit() head->id@entry", False), ("visit() head->id head->id@return", False), ("visit head->id", False),
+    ("visit() text[:$retval]", False),
+])
+def test_reading_at_entry_through_a_writable_pointer_names_at_return(tmp_path, nodes, spec, is_noted):
+    said = record(tmp_path, "-e", spec, nodes, engine="ptrace").said
+    assert sum("add @return" in note for note in said) == is_noted
+
+
+@pytest.mark.parametrize("spec, words", [
+    ("visit text[1:]", "the length of char * is not known"),
+    ("visit table[2:9]", "no such slice"),
+    ("visit text[3:1]", "ends before it starts"),
+    ("visit n[:2]", "not a pointer or an array"),
+    ("visit text[:1.5]", "not an integer"),
+    ("visit len(text)", "len takes an array"),
+    ("visit list(data, next)", "does not point to a struct"),
+    ("visit list(head, id)", "not a pointer to struct node"),
+    ("visit list(head, nxt)", "did you mean 'next'"),
+    ("visit list(head, next)[1]", "recorded whole"),
+    ("visit list(head, next):u8", "no :TYPE"),
+    ("visit container_of(text, struct node, next)", "this points to char"),
+    ("visit container_of(data, struct node, flag)", "no fixed offset"),
+    ("visit sizeof(head->flag)", "bitfield"),
+    ("visit sizeof(*data)", "nothing in particular"),
+    ("visit sizeof(struct absent)", "has no type"),
+    ("visit (n)*2", "leave the parentheses out"),
+    ("visit *head+1", "not a number or a pointer"),
+    ("visit n+\"a\"", "this is a string"),
+    ("visit table[text==\"a\"]", "strings cannot be compared"),
+    ("visit if n > visit", "no variable 'visit'"),
+    ("visit if n == ENOSUCHERROR", "no variable 'ENOSUCHERROR'"),
+    ("visit() text[:$retval]@entry", "$retval cannot be part of what is read at entry"),
+    ("visit() (*head@return).id@entry", "@return cannot be part of what is read at entry"),
+    ("visit() (head->name@entry)[:$retval]", "only a number or a pointer"),
+])
+def test_a_wrong_expression_is_explained(nodes, spec, words):
+    result = probectl("add", "-n", "-x", nodes, spec, status=None)
+    assert result.returncode and words in result.stderr
+
+
+@pytest.mark.parametrize("argument, why", [
+    ("n+1", "no arithmetic"), ("n+0UL", "cannot widen"), ("text[:n]", "fixed number"), ("table[:n]", "fixed number"),
+    ("table[:n][1]", "no arithmetic"), ("list(head, next)", "no type"), ("$cpu", "no fetch"), ("$errno", "tracefs"),
+])
+def test_a_persistent_event_leaves_out_what_tracefs_cannot_fetch(nodes, argument, why):
+    result = probectl("add", "-n", "-x", nodes, f"visit value={argument}")
+    assert "value=" not in result.stdout and any("'value' is left out" in n and why in n for n in result.said)
+
+
+def test_a_persistent_event_reads_nothing_at_the_return_through_a_parameter(nodes):
+    result = probectl("add", "-n", "-x", nodes, "visit%return value=head->id@return")
+    assert "value=" not in result.stdout and "known only from the function's entry" in result.stderr
+
+
+def test_a_persistent_event_has_what_folds_into_a_fetch(nodes):
+    spec = "visit next=(head+1)->id size=sizeof(*head) part=text[1:3] ids=((int *)data)[1:3]"
+    fields = probectl("add", "-n", "-x", nodes, spec).stdout.split()[2:]
+    assert fields == ["next=+24(%di):s32", "size=\\24:u64", "part=+1(%cx):u8[2]", "ids=+4(%dx):s32[2]"]

@@ -74,7 +74,7 @@ static struct error *read_arithmetic(struct builder *builder, const struct wante
 {
 	struct arguments *arguments = builder->arguments, before = *arguments;
 	struct error *first = read_with_operands(builder, wanted, reading);
-	if (!first && reading->kind == READING_NUMBER)
+	if (!first && reading->kind == READING_NUMBER && !format_asks_for_view(wanted->argument.format.kind))
 		return NULL;
 	arguments->readings.count = before.readings.count;
 	arguments->at_entry.count = before.at_entry.count;
@@ -152,7 +152,9 @@ static struct format format_of_result(struct builder *builder)
 {
 	FOR_EACH(argument, &builder->lookup.spec->args) {
 		enum format_kind kind = argument->format.kind;
-		bool is_number = kind != FORMAT_NATURAL && kind != FORMAT_STRING && !argument->format.count;
+		bool is_number = kind != FORMAT_NATURAL && kind != FORMAT_STRING && kind != FORMAT_RAW &&
+		                 !argument->format.count &&
+		                 (!format_asks_for_view(kind) || kind == FORMAT_ERRNO || kind == FORMAT_SIGNAL);
 		if (is_number && term_is_builtin(argument->term, BUILTIN_RETVAL) &&
 		    lookup_result(&builder->lookup).type == &raw_word)
 			return argument->format;
@@ -169,8 +171,11 @@ static struct error *add_operand(struct operands *operands, const struct term *t
 	operand.name = arena_strndup(builder->context->arena, builder->lookup.spec->text + term->span.start,
 	                             term->span.length);
 	operand.options.has_raw_pointers = !as_text;
-	if (term->kind == TERM_RECORDED)
+	if (term->kind == TERM_RECORDED) {
 		operand.argument = builder->lookup.spec->args.items[term->number];
+		if (as_text)
+			operand.argument.text = NULL; /* it is an operand, which goes by its view */
+	}
 	if (!as_text && term_is_builtin(operand.argument.term, BUILTIN_RETVAL) && !operand.argument.format.kind)
 		operand.argument.format = format_of_result(builder);
 	*index = reserve_value(builder);

@@ -137,13 +137,15 @@ struct error *list_reading(struct lookup *lookup, const struct argument *argumen
 	struct arena *arena = lookup->arena;
 	const struct format *format = &argument->format;
 	bool is_hex = format->kind == FORMAT_HEX && !format->bits && !format->count;
-	if (argument->user || (format->kind != FORMAT_NATURAL && !is_hex))
-		return error_at(error_new("a list takes no @user, and no :TYPE but :x"), lookup->spec->text,
+	if (argument->user || (format->kind != FORMAT_NATURAL && format->kind != FORMAT_RAW && !is_hex))
+		return error_at(error_new("a list takes no @user, and no :TYPE but :x and :raw"), lookup->spec->text,
 		                argument->span);
 	struct linked_list list;
 	TRY(list_of(lookup, argument->term, NULL, &list));
+	struct reading_options node_options = *options;
+	node_options.has_no_views |= format->kind == FORMAT_RAW;
 	*reading = reading_of_elements(arena, name, type_array(arena, list.node, false, 0), &list.nodes, list.length,
-	                               options);
+	                               &node_options);
 	reading_mend_reordered(arena, &lookup->point, lookup->abilities->has_recorder, reading);
 	if (is_hex)
 		reading_set_hex(arena, reading);
@@ -171,9 +173,9 @@ struct error *container_object(struct lookup *lookup, const struct term *term, s
 		return error_new("'%s' has no fixed offset in bytes", term->member);
 	TRY(term_integer(lookup, term->left, &pointer));
 	if (pointer.source && pointer.source->kind == TYPE_POINTER && !may_point_to(pointer.source, member.type))
-		return error_hint(
-			error_new("this is %s, but '%s' is %s", pointer.source->name, term->member, member.type->name),
-			"if it does point to that member, cast it to (void *)");
+		return error_hint(error_new("this points to %s, but '%s' is %s", pointer.source->target->name,
+		                            term->member, member.type->name),
+		                  "if it does point to that member, cast it to (void *)");
 	const struct expr *address = expr_binary(arena, OP_SUBTRACT, pointer.expr, offset);
 	*object = (struct object){ type_pointer(arena, type), location_value(arena, address), 0 };
 	return NULL;

@@ -12,6 +12,7 @@
 enum { MAX_FIELD_NAME = 32 };
 
 #define NEEDS_ARITHMETIC "tracefs has no arithmetic"
+#define NEEDS_FIXED_LENGTH "tracefs reads only a fixed number of elements, from 1 to 64"
 #define OF_ANOTHER_KIND "tracefs cannot read a string or an array of this kind"
 
 struct writer {
@@ -46,10 +47,13 @@ static const char *leave_out(struct writer *writer, const char *why)
 
 static bool is_known_here(struct writer *writer, step_id id)
 {
+	const struct capture *capture = writer->site->capture;
 	if (step_of(writer, id)->kind == STEP_MISSING)
 		leave_out(writer, step_of(writer, id)->reason->text);
-	else if (capture_step_uses(writer->site->capture, id, STEP_SAVED_WORD))
+	else if (capture_step_uses(capture, id, STEP_SAVED_WORD) || capture_step_uses(capture, id, STEP_SAVED_VALUE))
 		leave_out(writer, "it is known only from the function's entry");
+	else if (capture_step_uses(capture, id, STEP_CONTEXT))
+		leave_out(writer, "tracefs has no fetch for it");
 	else
 		return true;
 	return false;
@@ -96,6 +100,8 @@ static const char *number_fetch(struct writer *writer, const struct emit *emit)
 	unsigned bits = (unsigned)MIN((uint64_t)__builtin_popcountll(mask), container - shift);
 	bool is_signed = sign_bits && sign_bits <= bits;
 	bits = is_signed ? (unsigned)sign_bits : bits;
+	if (is_signed && letter == 'u' && bits < emit->shape->size * 8)
+		return leave_out(writer, "tracefs cannot widen a signed number to one without a sign");
 	if (!shift && (bits == 8 || bits == 16 || bits == 32 || bits == 64)) {
 		if (letter != 'x')
 			letter = is_signed || (letter == 's' && bits == 64) ? 's' : 'u';
@@ -118,14 +124,26 @@ static const char *memory_fetch(struct writer *writer, struct access access, con
 	return text ? arena_printf(writer->arena, "%s:%s", text, type) : leave_out(writer, why_not->text);
 }
 
+/* Of a slice, if it is the same at every hit and fits an array of tracefs's; else 0. */
+static uint64_t fixed_length(const struct writer *writer, step_id length)
+{
+	const struct step *step = step_of(writer, length);
+	return step->kind == STEP_CONSTANT && step->constant <= FETCH_MAX_ELEMENTS ? step->constant : 0;
+}
+
 static const char *string_fetch(struct writer *writer, const struct emit *emit)
 {
 	const struct step *step = step_of(writer, emit->string.step);
 	if (step->kind == STEP_CONTEXT)
 		return "$comm:string";
-	if (step->kind != STEP_COPY || step->copy.bounds.length)
+	if (step->kind != STEP_COPY)
 		return leave_out(writer, OF_ANOTHER_KIND);
 	struct access access = step->copy.access;
+	if (step->copy.bounds.length) {
+		uint64_t length = fixed_length(writer, step->copy.bounds.length);
+		return length ? memory_fetch(writer, access, arena_printf(writer->arena, "u8[%" PRIu64 "]", length))
+		              : leave_out(writer, NEEDS_FIXED_LENGTH);
+	}
 	/* A full char array has no NUL, and a :string would run on past it. */
 	if (step->copy.bounds.ends_at_size && access.size <= FETCH_MAX_ELEMENTS && !emit->string.is_asked_for)
 		return memory_fetch(writer, access, arena_printf(writer->arena, "u8[%" PRIu64 "]", access.size));
@@ -139,8 +157,10 @@ static const char *array_fetch(struct writer *writer, const struct emit *array)
 	const struct emit *first = array->group.count ? &array->group.parts[0] : NULL;
 	if (!first || !has_tracefs_type(first))
 		return leave_out(writer, "tracefs has no type for it");
-	if (!array->group.extent.base || array->group.length)
+	if (!array->group.extent.base)
 		return leave_out(writer, OF_ANOTHER_KIND);
+	if (array->group.length && fixed_length(writer, array->group.length) != array->group.count)
+		return leave_out(writer, NEEDS_FIXED_LENGTH);
 	return memory_fetch(writer, array->group.extent,
 	                    arena_printf(writer->arena, "%c%u[%zu]", type_letter(first->shape), first->shape->size * 8,
 	                                 array->group.count));
