@@ -50,6 +50,12 @@ static struct error *find_place(struct planner *planner, struct located_probe *l
                                 size_t *total)
 {
 	note_looking_up(planner, &located->probe);
+	if (planner->options.takes_next_line) {
+		struct request *moved = arena_copy(&planner->arena, located->probe.request, sizeof(*moved));
+		moved->spec =
+			place_take_next_line(&planner->arena, moved->spec, images, planner->options.skips_inlined);
+		located->probe.request = moved;
+	}
 	TRY(place_find(&planner->arena, &located->probe.request->spec->place, images, planner->options.skips_inlined,
 	               &located->probe.image, &located->matches));
 	TRY(check_size(&planner->options, *total + located->matches.count));

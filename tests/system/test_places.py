@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import compile_source, probectl
+from harness import compile_source, probectl, record
 
 SOURCE = """struct conn { int fd; unsigned flag : 1; char name[8]; };
 volatile long sink;
@@ -34,8 +34,8 @@ def program(tmp_path_factory):
     ("serve &conn->flag", "&conn->flag", "a bitfield has no address"),
     ("serve ((struct con *)data)->fd", "(struct con *)data", "has no type 'struct con'"),
     ("serve if conn == \"x\"", "conn", "where a string is needed"),
-    ("program.c:7", "program.c:7", "can be probed are .*program.c:5, program.c:8"),
-    ("serve:4", "serve:4", "can be probed are .*serve:2, serve:5"),
+    ("program.c:7", "program.c:7", "can be probed are .*program.c:5, program.c:8.*; --next-line takes program.c:8"),
+    ("serve:4", "serve:4", "can be probed are .*serve:2, serve:5.*; --next-line takes serve:5"),
     ("nothing.c:3", "nothing.c:3", "file called 'nothing.c'"),
     ("serve@other.c", "serve@other.c", "no function 'serve' from other.c"),
     ("serve;nowhere*", "serve;nowhere*", "no line matches"),
@@ -105,3 +105,69 @@ def test_an_sdt_probe_is_found_by_its_provider_and_its_name(tmp_path):
         assert len(probectl("add", "-n", "-x", program, place).stdout.splitlines()) == count
     assert "no SDT probe" in probectl("add", "-n", "-x", program, "sdt_disk:close", status=1).stderr
     assert "did you mean 'sdt_net:close'" in probectl("add", "-n", "-x", program, "sdt_net:clos", status=1).stderr
+
+
+GAPS = """volatile int sink;
+static inline __attribute__((always_inline)) void note(int n)
+{
+    /* 4: in an inlined function */
+    sink = n;
+}
+/* 7: between functions */
+static inline void unused(void)
+{
+    sink = 10;
+}
+int main(int count, char **)
+{
+    /* 14: above a lambda */
+    auto twice =
+        [](int n) __attribute__((noinline)) {
+            /* 17: in it */
+            return sink = 2 * n;
+        };
+    /* 20: below it */
+    note(twice(count));
+    note(count);
+    return 0;
+}
+/* 25: after all code */
+"""
+
+
+@pytest.fixture(scope="module", params=["g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2"])
+def gaps(request, tmp_path_factory):
+    compiler, level = request.param.split()
+    return compile_source(tmp_path_factory.mktemp("gaps"), GAPS, level, compiler=compiler, suffix=".cc")
+
+
+@pytest.mark.parametrize("place, taken, lines", [
+    ("program.cc:4", "program.cc:5", [5, 5]),
+    ("note:2", "note:3", [5, 5]),
+    ("program.cc:17", "program.cc:18", [18]),
+    ("program.cc:20", "program.cc:21", [21]),
+    ("program.cc:18", None, [18]),
+])
+def test_next_line_takes_the_next_with_code_and_says_so_once(tmp_path, gaps, place, taken, lines):
+    recording = record(tmp_path, "--next-line", "-e", place, gaps, engine="ptrace")
+    sites = recording.records[0]["sites"]
+    assert [sites[hit["site"]]["line"] for hit in recording.hits()] == lines
+    assert re.findall(r"(\S+) \(now (\S+)\)", recording.stderr) == ([(place, taken)] if taken else [])
+
+
+def test_next_line_passes_over_a_nested_function(tmp_path, gaps):
+    [hit] = record(tmp_path, "--next-line", "-e", "program.cc:14", gaps, engine="ptrace").hits()
+    assert hit["func"] == "main"
+
+
+@pytest.mark.parametrize("place", ["program.cc:7", "program.cc:10", "program.cc:25", "note:9"])
+def test_next_line_never_leaves_the_function(gaps, place):
+    result = probectl("add", "-n", "--next-line", "-x", gaps, place, status=1)
+    assert "has no code of its own" in result.stderr and "--next-line" not in result.stderr
+
+
+@pytest.mark.parametrize("command", [["add", "-n"], ["vars"], ["probe", "-V"], ["probe", "-D"]], ids=" ".join)
+def test_next_line_gives_what_that_line_would(program, command):
+    moved = probectl(command[0], "--next-line", "-x", program, *command[1:], "program.c:7")
+    assert moved.stdout == probectl(command[0], "-x", program, *command[1:], "program.c:8").stdout != ""
+    assert moved.stderr.count("program.c:7 (now program.c:8)") == 1

@@ -54,6 +54,7 @@ static int run_add(struct arena *arena, const struct perf_options *options)
 	give_target(&to);
 	give_flag(&to, 'n', options->is_dry_run || options->action == 'D');
 	give_flag(&to, 'f', options->force);
+	give_flag(&to, OPTION_NEXT_LINE, options->takes_next_line);
 	give_flag(&to, OPTION_NO_INLINES, options->skips_inlined);
 	give_value(&to, OPTION_MAX_PROBES, options->max_probes);
 	return run(&to);
@@ -84,6 +85,7 @@ static void translate_vars(struct translation *to, const char *place)
 	to->line.command = &vars_command;
 	give_target(to);
 	give_flag(to, OPTION_EXTERNS, to->options->with_externs);
+	give_flag(to, OPTION_NEXT_LINE, to->options->takes_next_line);
 	give_flag(to, OPTION_NO_INLINES, to->options->skips_inlined);
 	give_value(to, OPTION_FILTER, to->options->filter);
 	give_operand(to, place);

@@ -103,6 +103,10 @@ static struct error *list_variables(struct inspection *inspection)
 	if (query.spec->args.count || query.spec->condition)
 		return error_hint(error_usage("vars takes a place alone, without arguments or a condition"),
 		                  "ask for '%s', and pick variables with --filter", place->text);
+	if (planner->options.takes_next_line)
+		query.spec =
+			place_take_next_line(&planner->arena, query.spec, &(image_list){ &inspection->image, 1, 1 },
+		                             planner->options.skips_inlined);
 	listed_sites sites;
 	struct error *error = inspect_variables(planner, inspection->image, &query, &sites);
 	if (error)
@@ -128,6 +132,8 @@ static int run_command(const struct command_line *line)
 static const struct option_row options[] = {
 	{ "externs", OPTION_EXTERNS, .help = "add the globals that the site's source file defines" },
 	{ "filter", OPTION_FILTER, "RULE", .help = "keep only the names that pass, as in 'len* | size'" },
+	{ "next-line", OPTION_NEXT_LINE,
+	  .help = "for a line without code, take the next in its function that has some" },
 	{ "no-inlines", OPTION_NO_INLINES, .help = "leave inlined copies out" },
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = text_json_or_names,
 	  .help = "json is one object for each site, and names prints each readable name once" },

@@ -25,6 +25,8 @@ const struct option_row search_options[] = {
 
 const struct option_row plan_options[] = {
 	{ "config", 'c', "FILE", COMPLETE_FILE, .help = "take the specs of a config file; - is standard input" },
+	{ "next-line", OPTION_NEXT_LINE,
+	  .help = "for a line without code, take the next in its function that has some" },
 	{ "no-inlines", OPTION_NO_INLINES, .help = "leave inlined copies out" },
 	{ "no-tail-targets", OPTION_NO_TAIL_TARGETS,
 	  .help = "record without probing the likely targets of tail calls through pointers" },
@@ -112,6 +114,9 @@ struct error *invocation_take_option(struct invocation *invocation, const struct
 		return add_directory(invocation, option->value, &invocation->images.debug_dirs);
 	case OPTION_MAX_PROBES:
 		return parse_count("--max-probes", option->value, INT32_MAX, &invocation->planner.options.max_sites);
+	case OPTION_NEXT_LINE:
+		invocation->planner.options.takes_next_line = true;
+		return NULL;
 	case OPTION_NO_INLINES:
 		invocation->planner.options.skips_inlined = true;
 		return NULL;

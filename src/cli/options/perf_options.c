@@ -29,6 +29,8 @@ const struct option_row perf_probe_options[] = {
 	{ "dry-run", 'n', .help = "with -a or -d, only print what would be done" },
 	{ "externs", OPTION_EXTERNS, .help = "with -V, add the source file's globals" },
 	{ "filter", OPTION_FILTER, "RULE", .help = "with -V or -F, keep only the names that pass" },
+	{ "next-line", OPTION_NEXT_LINE,
+	  .help = "for a line without code, take the next in its function that has some" },
 	{ "no-inlines", OPTION_NO_INLINES, .help = "leave inlined copies out" },
 	{ "max-probes", OPTION_MAX_PROBES, "N", .help = "allow N sites (probed addresses) rather than 50000" },
 
@@ -159,6 +161,7 @@ struct error *perf_options_read(struct arena *arena, const struct command_line *
 		.max_probes = command_line_value(line, OPTION_MAX_PROBES),
 		.with_externs = command_line_find(line, OPTION_EXTERNS),
 		.skips_inlined = command_line_find(line, OPTION_NO_INLINES),
+		.takes_next_line = command_line_find(line, OPTION_NEXT_LINE),
 		.force = command_line_find(line, 'f'),
 		.is_dry_run = command_line_find(line, 'n'),
 		.is_quiet = command_line_find(line, 'q'),

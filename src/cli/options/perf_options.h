@@ -9,7 +9,7 @@ struct perf_options {
 	string_list subjects; /* of -l, -L, -V and -F */
 	const char *program, *module, *vmlinux, *source, *filter, *max_probes;
 	uint64_t namespace_pid; /* of --target-ns, or 0 */
-	bool with_externs, skips_inlined, force, is_dry_run, is_quiet, is_verbose;
+	bool with_externs, skips_inlined, takes_next_line, force, is_dry_run, is_quiet, is_verbose;
 };
 
 extern const struct option_row perf_probe_options[];

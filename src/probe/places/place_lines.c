@@ -19,6 +19,7 @@
 #include "dwarf/source_text.h"
 #include "probe/places/advice.h"
 #include "probe/places/line_patterns.h"
+#include "probe/places/next_line.h"
 
 /* Where no copy has code for the brace, only the source shows that the line is one. */
 static uint64_t decl_line_above_bare_brace(const struct line_set *set, uint64_t line)
@@ -143,8 +144,38 @@ static void add_line(struct arena *arena, const struct line_set *set, const stru
 			is_lost_in_a_copy(set, line, matches, first) || is_lost_with_its_function(matches, first);
 }
 
-static struct error *no_code_at(const struct line_set *set, const struct place *place)
+static bool has_code_at(const struct line_set *set, uint64_t line)
 {
+	AUTO_ARENA struct arena scratch = { 0 };
+	match_list matches = { 0 };
+	line = decl_line_if_brace(set, line);
+	FOR_EACH(routine, &line_index_find(line_set_index(set), line)->routines) {
+		point_list points = { 0 };
+		points_at_line(&scratch, *routine, set->file, (unsigned)line, &points);
+		add_points(&scratch, set, &points, (unsigned)line, &matches);
+		if (matches.count)
+			return true;
+	}
+	return false;
+}
+
+uint64_t line_sets_next_number(const line_sets *sets, uint64_t number)
+{
+	uint64_t nearest = 0;
+	FOR_EACH(set, sets)
+		if (has_code_at(set, set->decl_line + number))
+			return number;
+	FOR_EACH(set, sets) {
+		uint64_t line = line_set_next_line(set, set->decl_line + number);
+		if (line && has_code_at(set, line) && (!nearest || line - set->decl_line < nearest))
+			nearest = line - set->decl_line;
+	}
+	return nearest ? nearest : number;
+}
+
+static struct error *no_code_at(const line_sets *sets, const struct place *place)
+{
+	const struct line_set *set = &sets->items[0];
 	uint64_t line = set->decl_line + place->number;
 	number_list usable = *line_set_usable(set);
 	size_t after = COUNT_UP_TO(&usable, line);
@@ -157,6 +188,10 @@ static struct error *no_code_at(const struct line_set *set, const struct place *
 	                                set->decl_line ? " in " : "", set->decl_line ? set->name : "");
 	if (!nearest.length)
 		return error_hint(error, "nor has any other line there");
+	uint64_t next = line_sets_next_number(sets, place->number);
+	if (next != place->number)
+		buf_printf(&nearest, "; --next-line takes %s:%" PRIu64, place->function ? place->function : place->file,
+		           next);
 	return error_hint(error, "the nearest lines that can be probed are %s", buf_string(&nearest));
 }
 
@@ -196,7 +231,7 @@ struct error *line_sets_find(struct arena *arena, const line_sets *sets, const s
 	if (matches->count)
 		return NULL;
 	if (place->kind == PLACE_LINE)
-		return no_code_at(&sets->items[0], place);
+		return no_code_at(sets, place);
 	return error_hint(error_new("no line %smatches '%s'", matched ? "with code of its own " : "", place->pattern),
 	                  "'probectl lines' shows the source, and which lines can be probed");
 }

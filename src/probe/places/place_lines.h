@@ -7,6 +7,8 @@
 /* For a PLACE_LINE or PLACE_PATTERN. */
 struct error *line_sets_find(struct arena *arena, const line_sets *sets, const struct place *place,
                              match_list *matches);
+/* A PLACE_LINE's number if that line has code, or no later one of its function has; else that of the next that has. */
+uint64_t line_sets_next_number(const line_sets *sets, uint64_t number);
 /* Says that the routine, which has the place, is also the code of `twin`. */
 void note_folded(struct arena *arena, const struct place *place, struct routine *routine, const char *twin);
 struct error *file_not_found(const image_list *images, const char *file);

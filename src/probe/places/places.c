@@ -273,3 +273,38 @@ struct error *place_find(struct arena *arena, const struct place *place, const i
 	*image = matches->items[0].point.instance->routine->image;
 	return NULL;
 }
+
+/* Empty if there are none; place_find then says why. */
+static line_sets line_sets_of_place(struct arena *arena, const struct place *place, const image_list *images,
+                                    bool skips_inlined)
+{
+	line_sets sets = { 0 };
+	if (place->function) {
+		struct function_query query = { place->function, place->file, false, skips_inlined, true };
+		copy_list copies = { 0 };
+		error_free(place_find_function(arena, query, images, &copies));
+		return line_sets_of_copies(arena, &copies);
+	}
+	for (size_t i = 0; i < images->count && !sets.count; i++)
+		sets = line_sets_of_file(images->items[i], place->file);
+	return sets;
+}
+
+const struct spec *place_take_next_line(struct arena *arena, const struct spec *spec, const image_list *images,
+                                        bool skips_inlined)
+{
+	const struct place *place = &spec->place;
+	if (place->kind != PLACE_LINE || !place->number)
+		return spec;
+	line_sets sets = line_sets_of_place(arena, place, images, skips_inlined);
+	uint64_t number = line_sets_next_number(&sets, place->number);
+	if (number == place->number)
+		return spec;
+	note_about(images->items[0]->set->notes, NOTE_FOR_RECORDING,
+	           arena_printf(arena, "%s (now %s:%" PRIu64 ")", place->text,
+	                        place->function ? place->function : place->file, number),
+	           ": the line has no code of its own, so the next that has is taken");
+	struct spec *moved = arena_copy(arena, spec, sizeof(*spec));
+	moved->place.number = number;
+	return moved;
+}

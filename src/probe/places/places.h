@@ -22,3 +22,9 @@ struct error *place_find(struct arena *arena, const struct place *place, const i
 /* The same search for a function alone. */
 struct error *place_find_function(struct arena *arena, struct function_query query, const image_list *images,
                                   copy_list *copies);
+/*
+ * For a line without code, a copy of the spec that has the next line with code in the same function, and a note. The
+ * texts stay as they were typed. Any other spec is given back.
+ */
+const struct spec *place_take_next_line(struct arena *arena, const struct spec *spec, const image_list *images,
+                                        bool skips_inlined);

@@ -24,6 +24,7 @@ struct plan_options {
 	size_t string_size, max_sites;
 	bool only_warns_of_size; /* a dry run defines nothing */
 	bool skips_inlined;
+	bool takes_next_line;    /* for a line without code */
 	bool skips_tail_targets; /* the functions that a tail call through a pointer may go to */
 	bool keeps_addresses;    /* a site moves only if it would be refused */
 };
