@@ -304,6 +304,7 @@ struct error *site_fire(struct session *session, const struct site *site, const 
 		.key.pid = thread->process->pid,
 		.is_distrusted = firing->time <= session->distrust_until,
 	};
+	session_name_addresses(session, firing, &visit.run);
 	struct error *error = visit_site(&visit);
 	arena_reset(&session->scratch);
 	return error;
