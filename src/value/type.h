@@ -73,7 +73,9 @@ struct type {
 	bool has_count;
 	uint64_t count;
 	const struct expr
-		*length;  /* of an array without a count, such as a slice: how many elements it has at the hit */
+		*length; /* of an array without a count, such as a slice: how many elements it has at the hit */
+	/* The same of a variable-length array. It can be lost while the elements are not, so indexing needs none. */
+	const struct expr *bound;
 	uint64_t longest; /* of characters that end at a NUL: no more than this are worth reading; or 0 */
 	int64_t first_index;
 	struct type_body *body;
@@ -88,6 +90,12 @@ uint64_t type_alignment(const struct type *type);
 static inline bool type_is_record(const struct type *type)
 {
 	return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+/* Of an array: how many elements it has at the hit, if it has no count; or NULL. */
+static inline const struct expr *type_length(const struct type *type)
+{
+	return type->length ? type->length : type->bound;
 }
 
 struct type *type_integer(struct arena *arena, unsigned size, bool is_signed);

@@ -5,6 +5,7 @@
 #include "dwarf/names/globals.h"
 #include "dwarf/types/base_types.h"
 #include "dwarf/types/definitions.h"
+#include "dwarf/types/transparent_union.h"
 #include "dwarf/types/type_body.h"
 #include "dwarf/understood.h"
 #include "value/value.h"
@@ -187,6 +188,13 @@ static const struct type *convert_function(struct debug_info *info, Dwarf_Die *d
 	return type;
 }
 
+static const struct type *convert_typedef(struct debug_info *info, Dwarf_Die *die, unsigned depth)
+{
+	struct type *alias = type_alias(info->arena, target_of(info, die, depth), die_name(die) ? die_name(die) : "?");
+	transparent_union_complete(info, die, alias);
+	return alias;
+}
+
 static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, unsigned depth)
 {
 	Dwarf_Die in_type_unit;
@@ -216,7 +224,7 @@ static const struct type *convert_new(struct debug_info *info, Dwarf_Die *die, u
 	case DW_TAG_subroutine_type:
 		return convert_function(info, die, depth);
 	case DW_TAG_typedef:
-		return type_alias(info->arena, target_of(info, die, depth), die_name(die) ? die_name(die) : "?");
+		return convert_typedef(info, die, depth);
 	case DW_TAG_const_type:
 		return type_qualified(info->arena, target_of(info, die, depth), "const");
 	case DW_TAG_volatile_type:

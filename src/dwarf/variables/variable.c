@@ -11,6 +11,7 @@
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types/types.h"
+#include "dwarf/variables/array_length.h"
 #include "dwarf/variables/global_variable.h"
 #include "dwarf/variables/mistakes/moved_assignments.h"
 #include "dwarf/variables/mistakes/plausible.h"
@@ -154,7 +155,8 @@ struct object variable_object(struct arena *arena, const struct point *point, co
 	const struct location *location = locate(arena, point, variable, stored_at);
 	if (point->is_entry && point->address == routine->entry && !point->instance->parent)
 		location = location_rewrite(&(struct rewriter){ arena, strip_entry }, location);
-	return (struct object){ die_type(debug_info_of(routine->image), &die), location, 0 };
+	const struct type *type = die_type(debug_info_of(routine->image), &die);
+	return (struct object){ type_with_lengths(arena, point, variable, type), location, 0 };
 }
 
 /*

@@ -199,21 +199,28 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	*reading = reading_of(arena, name, object, &options);
 	if (format->kind == FORMAT_HEX || object.type == &raw_word)
 		reading_set_hex(arena, reading);
+	if (term_is_builtin(argument->term, BUILTIN_ERRNO) && !options.has_raw_pointers && !options.has_no_views) {
+		struct view view;
+		TRY(view_errno(arena, object, &view));
+		reading_set_view(arena, reading, &view, false, &options);
+	}
 	return NULL;
 }
 
-/* It is a part of the spec, unlike a call's result, and yet no ARG. */
-static bool is_operand(const struct argument *argument)
+/* A recorder follows pointers for all but an operand. One that is a string is a part of the spec, and yet no ARG. */
+static bool is_operand(const struct lookup *lookup, const struct argument *argument,
+                       const struct reading_options *options)
 {
-	return argument->span.length && !argument->text;
+	return (lookup->abilities->has_recorder && options->has_raw_pointers) ||
+	       (argument->span.length && !argument->text);
 }
 
-/* A condition goes by the view of a string, and has no use for any other. */
+/* A condition goes by a view that is read from the program and stands in its value's place, and by no other. */
 static void settle_operand(struct arena *arena, struct reading *reading)
 {
 	struct reading *view = reading->view;
 	reading->view = NULL;
-	if (!view || !reading_is_string(view))
+	if (!view || !view->shape->is_in_place || view->kind == READING_GROUP)
 		return;
 	struct shape *shape = arena_copy(arena, view->shape, sizeof(*shape));
 	shape->name = reading->shape->name;
@@ -242,7 +249,7 @@ struct error *argument_reading(struct lookup *lookup, const struct argument *arg
 	struct error *error = read_formatted(lookup, argument, name, *options, reading);
 	if (error)
 		return error_at(error, lookup->spec->text, argument->span);
-	if (is_operand(argument))
+	if (is_operand(lookup, argument, options))
 		settle_operand(lookup->arena, reading);
 	reading_mend_reordered(lookup->arena, &lookup->point, lookup->abilities->has_recorder, reading);
 	if (reading_is_string(reading))

@@ -317,6 +317,7 @@ static void need_value(struct assigner *assigner, const struct emit *emit)
 		need(assigner, emit->number.high);
 	} else if (emit->kind == EMIT_STRING) {
 		need(assigner, emit->string.step);
+		need(assigner, emit->string.room);
 	} else if (emit->kind == EMIT_GROUP) {
 		if (emit->group.extent.base)
 			prepare_group(assigner, emit);

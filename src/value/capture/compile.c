@@ -231,6 +231,16 @@ static struct emit compile_group(struct compiler *compiler, const struct reading
 	return emit;
 }
 
+static struct emit compile_text(struct compiler *compiler, const struct reading *reading)
+{
+	struct emit emit = { EMIT_STRING, reading->shape, .string = { .step = compile_string(compiler, reading) } };
+	if (reading_is_string(reading)) {
+		emit.string.is_asked_for = reading->string.is_asked_for;
+		emit.string.room = compile_expr(compiler, reading->string.room);
+	}
+	return emit;
+}
+
 static struct emit compile_reading(struct compiler *compiler, const struct reading *reading)
 {
 	switch (reading->kind) {
@@ -243,9 +253,7 @@ static struct emit compile_reading(struct compiler *compiler, const struct readi
 	case READING_SAVED:
 		return (struct emit){ EMIT_SAVED, reading->shape, .saved_index = reading->saved_index };
 	default:
-		return (struct emit){ EMIT_STRING, reading->shape,
-			              .string = { compile_string(compiler, reading),
-			                          reading_is_string(reading) && reading->string.is_asked_for } };
+		return compile_text(compiler, reading);
 	}
 }
 

@@ -110,6 +110,7 @@ struct emit {
 		struct {
 			step_id step;
 			bool is_asked_for; /* by :string */
+			step_id room;      /* where this is known, the string ends there at the latest */
 		} string;
 		struct {
 			const struct emit *parts;

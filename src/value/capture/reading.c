@@ -13,7 +13,7 @@
 #include "value/view/by_type.h"
 
 /* Bounds on what one argument expands to. */
-enum { MAX_PARTS = 1024, MAX_DEPTH = 24, MAX_SLICE_ELEMENTS = 32 };
+enum { MAX_PARTS = 1024, MAX_DEPTH = 24, MAX_SLICE_ELEMENTS = 32, MAX_MATRIX_SIDE = 16 };
 
 #define TOO_MANY UNREACHABLE("too many members; ask for it by name")
 
@@ -23,6 +23,7 @@ struct builder {
 	unsigned parts, depth;
 	unsigned view_parts; /* counted apart, so that views take nothing from the value itself */
 	bool is_in_view;
+	unsigned rows;   /* of a computed size, that it is inside */
 	unsigned unions; /* inside one, a pointer may be no pointer */
 };
 
@@ -146,14 +147,41 @@ static struct reading build_group(struct builder *builder, enum shape_kind kind,
 	return reading;
 }
 
+/* In bytes. NULL if it is not known. */
+static const struct expr *size_at_hit(struct arena *arena, const struct type *type)
+{
+	if (type->kind != TYPE_ARRAY || type_size(type))
+		return expr_constant(arena, type_size(type));
+	const struct expr *count = type->has_count ? expr_constant(arena, type->count) : type_length(type);
+	const struct expr *each = size_at_hit(arena, type->target);
+	return count && each ? expr_binary(arena, OP_MULTIPLY, count, each) : NULL;
+}
+
+static bool has_computed_size(const struct type *type)
+{
+	return type->kind == TYPE_ARRAY && !type_size(type);
+}
+
+static struct object element_at(struct arena *arena, struct object first, uint64_t index)
+{
+	if (!has_computed_size(first.type) || !index)
+		return object_element(arena, first, expr_constant(arena, index));
+	const struct expr *size = size_at_hit(arena, first.type);
+	size = size ? size : expr_missing(arena, UNREACHABLE("the length of its rows is not known"));
+	const struct expr *address = expr_binary(arena, OP_ADD, location_address(arena, first.location),
+	                                         expr_with(arena, OP_MULTIPLY, size, index));
+	return (struct object){ first.type, location_memory(arena, address, first.location->space), 0 };
+}
+
 static struct reading build_array(struct builder *builder, const char *name, struct object array, struct object first,
                                   uint64_t count)
 {
 	reading_list elements = { 0 };
 	for (uint64_t i = 0, cost = 0; i < MIN(count, READING_MAX_ELEMENTS) && builder->parts + cost < MAX_PARTS; i++) {
 		unsigned before = builder->parts;
-		struct object element = object_element(builder->arena, first, expr_constant(builder->arena, i));
-		PUSH(builder->arena, &elements, build(builder, NULL, element));
+		builder->rows += has_computed_size(first.type);
+		PUSH(builder->arena, &elements, build(builder, NULL, element_at(builder->arena, first, i)));
+		builder->rows -= has_computed_size(first.type);
 		cost = builder->parts - before;
 	}
 	if (!elements.count)
@@ -234,10 +262,20 @@ static struct reading build_record(struct builder *builder, const char *name, st
 
 static struct reading build_counted(struct builder *builder, const char *name, struct object array)
 {
-	const struct expr *length = array.type->length;
+	const struct expr *length = type_length(array.type);
 	struct sequence sequence = { object_target(builder->arena, array), length, array.type->target->is_character };
+	/* A variable-length array of char holds a string as a fixed one does. */
+	if (sequence.is_text && array.type->bound) {
+		struct reading string = build_string(builder, name, array.type, array.location, NULL);
+		if (reading_is_string(&string))
+			string.string.room = length;
+		return string;
+	}
+	/* All that can be shown is read at every hit, however short the array is then. */
+	uint64_t most =
+		builder->rows || has_computed_size(sequence.first.type) ? MAX_MATRIX_SIDE : READING_MAX_ELEMENTS;
 	return build_sequence(builder, name, array, sequence,
-	                      length->kind == EXPR_CONSTANT ? MAX(length->number, 1) : READING_MAX_ELEMENTS);
+	                      length->kind == EXPR_CONSTANT ? MAX(length->number, 1) : most);
 }
 
 static struct reading build_indirect(struct builder *builder, const char *name, struct object object)
@@ -275,7 +313,7 @@ static struct reading build_as_laid_out(struct builder *builder, const char *nam
 	case TYPE_UNION:
 		return build_record(builder, name, object);
 	case TYPE_ARRAY:
-		if (type->length)
+		if (type_length(type))
 			return build_counted(builder, name, object);
 		if (type->target->is_character)
 			return build_string(builder, name, type, object.location, NULL);
@@ -405,6 +443,7 @@ struct reading reading_rewrite(struct rewriter *rewriter, const struct reading *
 	} else if (reading_is_string(&copy)) {
 		copy.string.address = expr_rewrite(rewriter, copy.string.address);
 		copy.string.length = expr_rewrite(rewriter, copy.string.length);
+		copy.string.room = expr_rewrite(rewriter, copy.string.room);
 		copy.string.characters = expr_list_rewrite(rewriter, &copy.string.characters);
 	} else if (copy.kind == READING_GROUP) {
 		copy.group.address = expr_rewrite(rewriter, copy.group.address);

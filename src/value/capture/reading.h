@@ -32,6 +32,7 @@ struct reading {
 			enum memory_space space;
 			expr_list characters;      /* of READING_SPELT */
 			const struct expr *length; /* NULL if it ends at a NUL */
+			const struct expr *room;   /* then it ends there at the latest; or NULL */
 			uint64_t size;             /* the most that is shown */
 			bool ends_at_size;         /* a char array, which needs no NUL when it is full */
 			bool is_asked_for;         /* by :string */

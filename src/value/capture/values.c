@@ -29,11 +29,14 @@ static const struct reason *make_number(const struct capture_run *run, const str
 	return NULL;
 }
 
-static const struct reason *make_string(const struct logged *string, struct value *value)
+static const struct reason *make_string(const struct capture_run *run, const struct emit *emit, struct value *value)
 {
+	const struct logged *string = &run->log[emit->string.step];
+	uint64_t room;
+	bool is_full = capture_word(run, emit->string.room, &room) && room <= string->word;
 	value->text = string->bytes;
-	value->length = string->word;
-	value->note = string->is_truncated ? NOTE_TRUNCATED : NULL;
+	value->length = is_full ? room : string->word;
+	value->note = string->is_truncated && !is_full ? NOTE_TRUNCATED : NULL;
 	return string->reason;
 }
 
@@ -82,7 +85,7 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 		reason = make_number(run, emit, value);
 		break;
 	case EMIT_STRING:
-		reason = make_string(&run->log[emit->string.step], value);
+		reason = make_string(run, emit, value);
 		break;
 	case EMIT_GROUP:
 		reason = make_group(run, emit, value);

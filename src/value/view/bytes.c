@@ -31,8 +31,8 @@ static bool find_bytes(struct arena *arena, struct object object, struct object 
 {
 	const struct type *type = object.type;
 	struct sequence run = { object, expr_constant(arena, 1), false };
-	if (type->kind == TYPE_ARRAY && type->length)
-		run = (struct sequence){ object_target(arena, object), type->length, false };
+	if (type->kind == TYPE_ARRAY && type_length(type))
+		run = (struct sequence){ object_target(arena, object), type_length(type), false };
 	else if (type->kind == TYPE_POINTER)
 		return false;
 	else if (!sequence_of(arena, object, &run))
