@@ -41,10 +41,8 @@ struct live_arch {
 	unsigned trap_advance; /* how far past a breakpoint the thread stops */
 	int trap_code;         /* the si_code of its SIGTRAP */
 	size_t general_size;
-	unsigned thread_pointer;
 	unsigned red_zone;
 	uint64_t detour_reach;
-	int dtv_offset; /* from the thread pointer to the address of the thread's vector of blocks */
 
 	/* NULL if it is not in that set. */
 	uint64_t *(*general)(struct thread_registers *general, unsigned number);
@@ -57,10 +55,6 @@ struct live_arch {
 	void (*prepare_call)(struct thread_registers *general, uint64_t instruction, const struct system_call *call);
 	/* Has a wait that failed with EINTR begin again, unless a handler runs. Returns whether it changed anything. */
 	bool (*restart_wait)(struct thread_registers *general);
-
-	/* The main program's thread-local block, by its segment; a library's, by the offset that the loader gave it. */
-	uint64_t (*program_block)(uint64_t thread_pointer, uint64_t address, uint64_t size, uint64_t alignment);
-	uint64_t (*static_block)(uint64_t thread_pointer, uint64_t offset);
 };
 
 extern const struct live_arch live_arch_x86_64;

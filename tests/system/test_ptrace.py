@@ -154,6 +154,21 @@ def test_thread_locals_of_a_library_from_the_start(tmp_path):
     assert record(tmp_path, "-e", "report counter", program).values("counter") == [101, 104]
 
 
+def test_thread_locals_of_a_library_that_has_no_slot_for_libc(tmp_path):
+    plugin = build_plugin(tmp_path, "-nostartfiles")
+    program = harness.compile_source(tmp_path, "void bump(int); int main(void) { bump(3); }", plugin)
+    assert record(tmp_path, "-e", "report counter", program).values("counter") == [101, 104]
+
+
+def test_thread_locals_of_a_library_under_musl(tmp_path):
+    harness.need_programs("musl-gcc")
+    plugin = harness.compile_file(tmp_path, PROGRAMS / "plugin.c", "-O2", "-shared", "-fPIC", compiler="musl-gcc",
+                                  name="plugin.so")
+    program = harness.compile_source(tmp_path, "void bump(int); int main(void) { bump(3); }", plugin,
+                                     compiler="musl-gcc")
+    assert record(tmp_path, "-e", "report counter", program).values("counter") == [101, 104]
+
+
 @pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
 def test_it_follows_fork_vfork_and_exec(tmp_path, flags):
     hits = record(tmp_path, "-e", "mark n", build(tmp_path, "family", *flags)).hits()

@@ -1,4 +1,4 @@
-/* A stopped thread on x86-64 Linux: its register sets, its system calls and its thread-local blocks. */
+/* A stopped thread on x86-64 Linux: its register sets and its system calls. */
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
@@ -81,17 +81,6 @@ static bool restart_wait(struct thread_registers *general)
 	return false;
 }
 
-/* The block ends as near below the thread pointer as it can, at the alignment that it has in the file. */
-static uint64_t program_block(uint64_t thread_pointer, uint64_t address, uint64_t size, uint64_t alignment)
-{
-	return thread_pointer - size - (-(address + size) & (MAX(alignment, 1) - 1));
-}
-
-static uint64_t static_block(uint64_t thread_pointer, uint64_t offset)
-{
-	return thread_pointer - offset;
-}
-
 static const uint8_t breakpoint[] = { X86_INT3 }, system_call[] = { 0x0f, 0x05 };
 
 const struct live_arch live_arch_x86_64 = {
@@ -102,16 +91,12 @@ const struct live_arch live_arch_x86_64 = {
 	.trap_advance = sizeof(breakpoint),
 	.trap_code = SI_KERNEL,
 	.general_size = sizeof(struct user_regs_struct),
-	.thread_pointer = X86_FS_BASE,
 	.red_zone = 128,
 	.detour_reach = UINT64_C(1) << 30,
-	.dtv_offset = 8,
 	.general = general_register,
 	.read_float = read_float,
 	.make_detour = x86_make_detour,
 	.current_call = current_call,
 	.prepare_call = prepare_call,
 	.restart_wait = restart_wait,
-	.program_block = program_block,
-	.static_block = static_block,
 };

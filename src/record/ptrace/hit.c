@@ -105,11 +105,9 @@ static size_t read_memory(const struct machine *machine, uint64_t address, void 
 static const struct reason *thread_local_block(const struct machine *machine, uint64_t *address)
 {
 	struct stopped *stopped = machine->context;
-	const struct live_arch *live = stopped->tracer->live;
 	if (stopped->tracer->has_left)
 		return LET_GO;
-	return tls_block(stopped->tracer, stopped->task, stopped->loaded,
-	                 *live->general(&stopped->general, live->thread_pointer), address);
+	return tls_block(stopped->tracer, stopped->task, stopped->loaded, machine, address);
 }
 
 /* Nothing tells a tracer that a thread was renamed. */

@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "record/inferior/tracer.h"
 #include "record/ptrace/traced_file.h"
 
@@ -16,6 +17,7 @@ struct ptrace_engine {
 	struct tracer tracer;
 	VEC(struct traced_file *) files;
 	address_list removed_copies; /* of breakpoints */
+	struct map tls_blocks;       /* from an image to its expr */
 	const struct image *libc;
 	const struct thread_db *libc_layout;
 	bool has_noted_hidden_maps;

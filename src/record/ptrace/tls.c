@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "base/proc.h"
+#include "image/loader/thread_local.h"
 #include "record/inferior/memory.h"
 #include "record/ptrace/files.h"
 
@@ -16,7 +17,6 @@ struct thread_db {
 	uint64_t generation;                         /* in a slot */
 };
 
-#define UNKNOWN_LAYOUT UNREACHABLE("a library's thread-locals need glibc 2.34 or later")
 #define NOT_MADE UNREACHABLE("this thread has not made its copy yet")
 
 /* 0 if it cannot be read. */
@@ -81,22 +81,10 @@ static uint64_t find_link_map(const struct space *space, uint64_t state_address,
 	return 0;
 }
 
-static bool is_main_program(const struct task *task, const struct loaded_file *loaded)
-{
-	return image_is_code(loaded->file->image, proc_auxiliary_value(task->tid, AT_ENTRY) - loaded->bias);
-}
-
 static void study(struct tracer *tracer, const struct task *task, struct loaded_file *loaded)
 {
 	struct tls_module *tls = &loaded->tls;
-	GElf_Phdr header;
-	for (int i = 0; gelf_getphdr(loaded->file->image->elf, i, &header); i++)
-		if (header.p_type == PT_TLS)
-			tls->segment = header;
 	tls->is_known = true;
-	tls->is_program = is_main_program(task, loaded);
-	if (tls->is_program)
-		return;
 	FOR_EACH(loader, &task->space->loaded_files) {
 		uint64_t globals = loader->file->loader_state ? file_symbol(loader->file->image, "_rtld_global") : 0;
 		if (!globals)
@@ -126,29 +114,34 @@ static const struct reason *library_block(const struct tracer *tracer, const str
                                           const struct tls_module *tls, uint64_t thread_pointer, uint64_t *block)
 {
 	uint64_t offset = word_at(space, tls->link_map + tls->layout->static_offset);
-	if ((int64_t)offset > 0) {
-		*block = tracer->live->static_block(thread_pointer, offset);
-		return NULL;
-	}
+	if ((int64_t)offset > 0)
+		return operation_apply(tracer->arch->tls.static_block, thread_pointer, offset, block);
 	uint64_t id = word_at(space, tls->link_map + tls->layout->module_id);
-	uint64_t vector = word_at(space, thread_pointer + (uint64_t)tracer->live->dtv_offset);
+	uint64_t vector = word_at(space, thread_pointer + (uint64_t)tracer->arch->tls.vector_offset);
 	if (!id || !vector || word_at(space, vector) < generation_of(space, tls, id))
 		return NOT_MADE;
 	*block = word_at(space, vector + id * VECTOR_ENTRY_SIZE);
 	return (int64_t)*block > 0 ? NULL : NOT_MADE;
 }
 
+static const struct expr *planned_block(struct tracer *tracer, struct image *image)
+{
+	const struct expr **block = MAP_ENTER(&tracer->arena, &ptrace_engine_of(tracer)->tls_blocks, POINTER_KEY(image),
+	                                      const struct expr *);
+	if (!*block)
+		*block = thread_local_block(&tracer->arena, image);
+	return *block;
+}
+
 const struct reason *tls_block(struct tracer *tracer, const struct task *task, struct loaded_file *loaded,
-                               uint64_t thread_pointer, uint64_t *block)
+                               const struct machine *machine, uint64_t *block)
 {
 	const struct tls_module *tls = &loaded->tls;
-	if (!thread_pointer)
-		return NOT_MADE;
+	const struct reason *reason = expr_evaluate(planned_block(tracer, loaded->file->image), machine, block);
+	uint64_t thread_pointer;
+	if (!reason || machine_register(machine, tracer->arch->thread_pointer, 0, &thread_pointer) || !thread_pointer)
+		return reason;
 	if (!tls->is_known)
 		study(tracer, task, loaded);
-	if (!tls->is_program)
-		return tls->layout ? library_block(tracer, task->space, tls, thread_pointer, block) : UNKNOWN_LAYOUT;
-	*block = tracer->live->program_block(thread_pointer, tls->segment.p_vaddr, tls->segment.p_memsz,
-	                                     tls->segment.p_align);
-	return NULL;
+	return tls->layout ? library_block(tracer, task->space, tls, thread_pointer, block) : reason;
 }

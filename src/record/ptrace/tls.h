@@ -1,11 +1,12 @@
 /*
- * Where a thread has a file's thread-local variables. The ABI fixes that for the main program. For a library only
- * the loader knows, and glibc describes its structures for debuggers in _thread_db_* symbols.
+ * Where a thread has a file's thread-local variables. image/loader/thread_local.h has an expr for that. But an expr has
+ * no loop, and must find libc from the file's GOT; where it fails, glibc's lists are walked here.
  */
 #pragma once
 
 #include "record/ptrace/ptrace_engine.h"
+#include "value/machine.h"
 
 /* Returns the reason for a failure, or NULL. */
 const struct reason *tls_block(struct tracer *tracer, const struct task *task, struct loaded_file *loaded,
-                               uint64_t thread_pointer, uint64_t *block);
+                               const struct machine *machine, uint64_t *block);

@@ -25,8 +25,7 @@ struct loaded_file {
 	uint64_t detours;    /* one for each breakpoint; 0 if the file could not be probed */
 	bool has_own_memory; /* else they are in the padding after the code */
 	struct tls_module {
-		bool is_known, is_program;
-		GElf_Phdr segment;
+		bool is_known;
 		uint64_t link_map;
 		const struct thread_db *layout;
 		uint64_t loader_globals;
