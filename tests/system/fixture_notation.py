@@ -101,6 +101,13 @@ class Noted:
         return isinstance(got, (str, list)) and 0 < len(got) < len(self.whole) and got == self.whole[:len(got)]
 
 
+class Cut(Noted):
+    """Exactly this, with a note that it is not all."""
+
+    def allows(self, got):
+        return got == self.whole
+
+
 class AnyPointer:
     def __repr__(self):
         return "pointer"
@@ -123,7 +130,8 @@ class Words(dict):
 
 def parse_values(text):
     words = Words(true=True, false=False, pointer=AnyPointer(), range=range, none=NO_VIEW,
-                  null=lambda note: Noted(None, note), truncated=lambda whole: Noted(whole, "truncated"))
+                  null=lambda note: Noted(None, note), truncated=lambda whole: Noted(whole, "truncated"),
+                  cut=lambda part: Cut(part, "truncated"))
     return eval(f"[{text}]", {"__builtins__": {}}, words)
 
 

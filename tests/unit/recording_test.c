@@ -399,6 +399,50 @@ UNIT_TEST(a_value_of_an_unknown_shape_passes_through_every_output)
 	ASSERT_HAS(buf_string(&capture.said), "--hist needs a number");
 }
 
+#define VIEW_START(view) \
+	"{\"type\":\"start\",\"format\":1,\"sites\":[{\"kind\":\"hit\",\"probe\":\"f\",\"args\":[" \
+	"{\"kind\":\"struct\",\"name\":\"n\",\"members\":[],\"view\":" view "}]}]}\n"
+#define VIEW_HIT(rest) HIT("{}},\"views\":{\"n\":" rest)
+
+static void assert_views_give(const char *recording, const char *text, const char *views)
+{
+	AUTO_CAPTURE capture = { 0 };
+	ck_assert_str_eq(script(&capture, recording), text);
+	ASSERT_HAS(capture_replay(&capture, as_json, recording, strlen(recording)), views);
+}
+
+UNIT_TEST(a_view_that_is_null_differs_from_one_that_is_missing)
+{
+	assert_views_give(VIEW_START("{\"kind\":\"signed\",\"size\":4,\"in_place\":true}") VIEW_HIT("null")
+	                          VIEW_HIT("null},\"notes\":{\"views.n\":\"fault\"") VIEW_HIT("-3") END(3),
+	                  TEXT("null") TEXT("<fault>") TEXT("-3"), "\"views\":{\"n\":null}}");
+}
+
+UNIT_TEST(a_view_may_be_a_list_of_structs_with_views_of_their_own)
+{
+#define ELEMENTS "[{\"f\":\"main\"},{\"f\":\"0x0\"},{\"f\":null},null]"
+	assert_views_give(
+		VIEW_START("{\"kind\":\"array\",\"in_place\":true,\"element\":{\"kind\":\"struct\",\"members\":["
+	                   "{\"kind\":\"pointer\",\"name\":\"f\",\"view\":"
+	                   "{\"kind\":\"string\",\"in_place\":true,\"optional\":true,\"bare\":true}}]}}")
+			VIEW_HIT(ELEMENTS "},\"notes\":{\"views.n\":\"truncated\"") END(1),
+		TEXT("[{f=main}, {f=0x0}, {f=null}, null, ...]"),
+		"\"views\":{\"n\":" ELEMENTS "},\"notes\":{\"views.n\":\"truncated\"}}");
+}
+
+UNIT_TEST(a_view_of_an_unknown_shape_passes_through)
+{
+	assert_views_give(VIEW_START("{\"kind\":\"map\",\"in_place\":true}") VIEW_HIT("[[1,2]]") END(1),
+	                  TEXT("[[1,2]]"), "\"views\":{\"n\":[[1,2]]}}");
+}
+
+UNIT_TEST(a_view_that_is_not_of_its_shape_is_a_damaged_line)
+{
+	AUTO_CAPTURE capture = { 0 };
+	ck_assert_str_eq(script(&capture, VIEW_START("{\"kind\":\"string\"}") VIEW_HIT("5") END(1)), "");
+	ASSERT_HAS(buf_string(&capture.said), "'views.n' is not the string value");
+}
+
 UNIT_TEST(a_known_shape_may_hold_an_unknown_one)
 {
 	AUTO_CAPTURE capture = { 0 };

@@ -77,6 +77,8 @@ static bool is_below(const struct extreme *left, const struct extreme *right)
 /* NULL for a value that has a place among the bars. */
 static const char *why_unavailable(const struct shape *shape, const struct value *value)
 {
+	if (value->is_null)
+		return "null";
 	if (value->missing)
 		return missing_note(value);
 	if (shape->kind != SHAPE_FLOAT || isfinite(value->real))
