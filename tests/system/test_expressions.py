@@ -3,7 +3,7 @@ import errno
 
 import pytest
 
-from harness import compile_source, probectl, record
+from harness import FIXTURES, compile_file, compile_source, probectl, record
 
 SOURCE = """
 int table[8] = { 10, 11, 12, 13, 14, 15, 16, 17 };
@@ -188,3 +188,37 @@ def test_a_persistent_event_has_what_folds_into_a_fetch(nodes):
     spec = "visit next=(head+1)->id size=sizeof(*head) part=text[1:3] ids=((int *)data)[1:3]"
     fields = probectl("add", "-n", "-x", nodes, spec).stdout.split()[2:]
     assert fields == ["next=+24(%di):s32", "size=\\24:u64", "part=+1(%cx):u8[2]", "ids=+4(%dx):s32[2]"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_line_of_an_optimised_return_is_right_or_marked(tmp_path, compiler, engine):
+    program = compile_file(tmp_path, FIXTURES / "return_lines.c", "-O2", compiler=compiler)
+    lines = record(tmp_path, "-e", "classify%return line=$line", program, engine=engine).values("line")
+    assert all(line in (truth, None) for line, truth in zip(lines, [21, 24, 27, 29, 21], strict=True))
+    assert lines[1] == 24
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_return_that_was_merged_or_left_by_an_exception_is_never_reported(tmp_path, level, engine):
+    program = compile_source(tmp_path, """#include "fixture.h"
+        OPAQUE int risky(int n) { if (n) throw n; return 7; }
+        OPAQUE int guarded(int n) {
+            try { return risky(n) * 2; }
+            catch (int) { return -1; }
+        }
+        OPAQUE int twice(int n) {
+            if (n == 3) { sink = 1; return risky(0) + 1; }
+            sink = 2;
+            return risky(0) + 1;
+        }
+        int main() { guarded(0); guarded(1); twice(3); twice(4); }""", level, suffix=".cc")
+    lines = record(tmp_path, "-e", "guarded%return line=$line", "-e", "twice%return line=$line", program,
+                   engine=engine).values("line")
+    assert lines == ([4, 5, 8, 10] if level == "-O0" else [None] * 4)
+
+
+def test_the_line_of_a_return_needs_the_source(tmp_path):
+    program = compile_source(tmp_path, NODES, "-O0")
+    (tmp_path / "program.c").unlink()
+    hit, = record(tmp_path, "-e", "visit%return line=$line", program, engine="ptrace").hits()
+    assert hit["args"] == {"line": None} and "source" in hit["notes"]["line"]

@@ -7,12 +7,14 @@
  *     line:  add  %esi,%eax   SITE_HIT finds both by its frame
  *            jne  line        SITE_BYPASS, guarded by the branch's condition, cancels the next hit
  *
- * The first kind of entry is one for each match. The second is shared by all of a probe's sites in the routine.
+ * The first kind of entry is one for each match. The second is shared by all of a probe's sites in the routine. For
+ * $line at a return, it also has a site in each `return` statement (probe/values/return_lines.c).
  */
 #include "probe/sites/sites.h"
 
 #include "dwarf/code/frame.h"
-#include "dwarf/rows.h"
+#include "probe/values/moment.h"
+#include "probe/values/return_lines.h"
 
 void site_set_frame(struct site_builder *builder, struct draft *draft, const struct expr *cfa)
 {
@@ -115,7 +117,12 @@ static struct draft *add_entry_site(struct site_builder *builder, struct entry_d
 	return draft;
 }
 
-static const struct entry_draft *word_saver_of(struct site_builder *builder, struct routine *routine, const char *func)
+static bool asks_for_return_line(const struct spec *spec)
+{
+	return spec_fires_at_return(spec) && spec_has_builtin(spec, BUILTIN_LINE);
+}
+
+static struct entry_draft *word_saver_of(struct site_builder *builder, struct routine *routine, const char *func)
 {
 	struct arena *arena = builder->drafts->arena;
 	uintptr_t key = (uintptr_t)routine;
@@ -124,7 +131,9 @@ static const struct entry_draft *word_saver_of(struct site_builder *builder, str
 		point_list points = { 0 };
 		*saver = new_entry(builder, &routine->self);
 		points_at_entry(arena, &routine->self, &points);
-		add_entry_site(builder, *saver, &points.items[0], func);
+		struct draft *draft = add_entry_site(builder, *saver, &points.items[0], func);
+		if (asks_for_return_line(builder->probe->request->spec))
+			PUSH(arena, &draft->trees.saved_words, return_lines_of(arena, routine).otherwise);
 	}
 	return *saver;
 }
@@ -134,6 +143,7 @@ struct entry_replacer {
 	struct site_builder *builder;
 	struct draft *draft;
 	struct routine *routine;
+	bool reads_return_line;
 };
 
 /* An entry value is read here if this is the entry, and else by a site there. */
@@ -142,6 +152,7 @@ static const struct expr *replace_entry_value(struct rewriter *rewriter, const s
 	struct entry_replacer *replacer = CONTAINER_OF(rewriter, struct entry_replacer, rewriter);
 	struct site *site = &replacer->draft->site;
 	struct routine *routine = replacer->routine;
+	replacer->reads_return_line |= expr->kind == EXPR_SAVED;
 	if (expr->kind != EXPR_ENTRY)
 		return NULL;
 	if (replacer->draft->routine == routine && site->address == routine->entry && !site->after_return &&
@@ -158,10 +169,44 @@ static const struct expr *replace_entry_value(struct rewriter *rewriter, const s
 	return expr_new(rewriter->arena, (struct expr){ .kind = EXPR_SAVED, .index = index });
 }
 
+/* It replaces all that the entry saved, so it saves the other words again. */
+static void add_line_saver(struct site_builder *builder, struct entry_draft *saver, struct point point,
+                           const char *func)
+{
+	struct arena *arena = builder->drafts->arena;
+	const struct expr *line = expr_constant(arena, point.line);
+	FOR_EACH(bypass, &point.bypasses)
+		if (!bypass_can_be_probed(builder->drafts, bypass, point.address))
+			return;
+	struct draft *draft = add_entry_site(builder, saver, &point, func);
+	size_t count = saver->first_site->trees.saved_words.count;
+	for (size_t i = 0; i < count; i++)
+		PUSH(arena, &draft->trees.saved_words,
+		     i == RETURN_LINE_WORD ? line : expr_new(arena, (struct expr){ .kind = EXPR_SAVED, .index = i }));
+	draft->site.saved_words = count > 1 ? &saver->state : NULL;
+}
+
+/* All the returns of a routine read the same words, so the first of them has asked for them all. */
+static void read_return_line(struct site_builder *builder, struct draft *draft, struct routine *routine)
+{
+	struct arena *arena = builder->drafts->arena;
+	struct entry_draft *saver = word_saver_of(builder, routine, draft->site.func);
+	draft->site.saved_words = &saver->state;
+	if (!map_add(arena, &builder->with_line_savers, POINTER_KEY(routine)))
+		return;
+	struct return_lines lines = return_lines_of(arena, routine);
+	FOR_EACH(point, &lines.points)
+		add_line_saver(builder, saver, *point, draft->site.func);
+}
+
 static void replace_entry_values(struct site_builder *builder, struct draft *draft, struct routine *routine)
 {
-	struct entry_replacer replacer = { { builder->drafts->arena, replace_entry_value }, builder, draft, routine };
+	struct entry_replacer replacer = {
+		{ builder->drafts->arena, replace_entry_value }, builder, draft, routine, false
+	};
 	site_trees_rewrite(&draft->trees, &replacer.rewriter, NULL);
+	if (replacer.reads_return_line)
+		read_return_line(builder, draft, routine);
 	if (draft->site.saved_words)
 		use_own_frame(builder, draft);
 }
@@ -187,18 +232,6 @@ struct entry_draft *site_add_entries(struct site_builder *builder, const struct 
 	return entry;
 }
 
-static struct source_position position_of(const struct match *match)
-{
-	struct source_position position = instance_declared(match->point.instance);
-	if (match->point.line) {
-		position.line = match->point.line;
-	} else if (!match->point.is_entry) {
-		const struct row *row = routine_row_at(match->point.instance->routine, match->point.address);
-		position = row ? row->position : position;
-	}
-	return position;
-}
-
 const struct site_info *site_add_info(struct site_builder *builder, const struct match *match,
                                       const struct arguments *arguments)
 {
@@ -209,7 +242,7 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 	const struct shape **shapes = ARENA_ARRAY(arena, const struct shape *, arguments->count);
 	for (size_t i = 0; i < arguments->count; i++)
 		shapes[i] = arguments->readings.items[i].shape;
-	struct source_position position = position_of(match);
+	struct source_position position = point_position(&match->point);
 	struct site_info info = {
 		.index = infos->count,
 		.kind = spec->place.kind == PLACE_CALL ? HIT_CALL : HIT_PROBE,

@@ -7,7 +7,8 @@
 struct site_builder {
 	struct drafts *drafts;
 	const struct probe *probe;
-	struct map word_savers; /* by routine: the entry that saves words for its EXPR_ENTRYs */
+	struct map word_savers;      /* by routine: the entry that saves words for its EXPR_ENTRYs */
+	struct map with_line_savers; /* the routines whose `return` statements have their sites */
 	size_t unsure, uncancellable;
 	const struct routine *unsure_in; /* one of those */
 };

@@ -9,6 +9,7 @@ const char *const builtin_names[] = {
 	[BUILTIN_PID] = "pid",           [BUILTIN_TID] = "tid",       [BUILTIN_COMM] = "comm",
 	[BUILTIN_DURATION] = "duration", [BUILTIN_STACK] = "stack",   [BUILTIN_STACK_SLOT] = "stack",
 	[BUILTIN_ARGUMENT] = "arg",      [BUILTIN_CPU] = "cpu",       [BUILTIN_ERRNO] = "errno",
+	[BUILTIN_LINE] = "line",
 };
 
 /* Macros and keywords, which debug info does not have. In an ARG they are names, as a variable may be called so. */
@@ -224,8 +225,9 @@ static struct error *parse_builtin(struct parser *parser, struct term *term)
 {
 	const char *start = parser->at++;
 	const char *name = take_text(parser, skip_word(parser->at));
-	const char *hint = "there are $retval, $errno, $params, $vars, $pid, $tid, $comm, $cpu, $duration, $argN, "
-			   "$stack and $stackN";
+	const char *hint =
+		"there are $retval, $errno, $line, $params, $vars, $pid, $tid, $comm, $cpu, $duration, $argN, "
+		"$stack and $stackN";
 	term->kind = TERM_BUILTIN;
 	const char *problem =
 		find_builtin(name, term) ? builtin_misuse(parser, term, &hint) : "is not a built-in value";

@@ -67,6 +67,7 @@ enum builtin {
 	BUILTIN_COMM,
 	BUILTIN_CPU,
 	BUILTIN_ERRNO,
+	BUILTIN_LINE,
 	BUILTIN_DURATION,
 	BUILTIN_STACK,      /* $stack */
 	BUILTIN_STACK_SLOT, /* $stackN, with N in `number` */

@@ -1,6 +1,7 @@
 #include "probe/values/lookup.h"
 
 #include "dwarf/die.h"
+#include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/global_variable.h"
 #include "dwarf/variables/name_lookup.h"
@@ -265,6 +266,18 @@ struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_
 			PUSH(lookup->arena, list, variable->name);
 	}
 	return NULL;
+}
+
+struct source_position point_position(const struct point *point)
+{
+	struct source_position position = instance_declared(point->instance);
+	if (point->line) {
+		position.line = point->line;
+	} else if (!point->is_entry) {
+		const struct row *row = routine_row_at(point->instance->routine, point->address);
+		position = row ? row->position : position;
+	}
+	return position;
 }
 
 const struct type *lookup_type(const struct lookup *lookup, const char *name)

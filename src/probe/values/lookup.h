@@ -60,6 +60,8 @@ struct object lookup_result(const struct lookup *lookup);
 bool lookup_is_parameter(const struct lookup *lookup, const char *name);
 /* What $params, or $vars, stands for. */
 struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_list *list);
+/* Where a hit at the point is said to be. */
+struct source_position point_position(const struct point *point);
 const struct type *lookup_type(const struct lookup *lookup, const char *name);
 /* From where on the prologue has stored every parameter that it stores; or 0. */
 uint64_t lookup_last_store(const struct lookup *lookup);

@@ -16,12 +16,22 @@ static bool has_kind(const struct term *term, enum term_kind kind)
 	return has_term(term, &(struct term){ .kind = kind });
 }
 
-bool spec_has_term(const struct spec *spec, enum term_kind kind)
+static bool spec_has(const struct spec *spec, const struct term *like)
 {
 	FOR_EACH(argument, &spec->args)
-		if (has_kind(argument->term, kind))
+		if (has_term(argument->term, like))
 			return true;
-	return has_kind(spec->condition, kind);
+	return has_term(spec->condition, like);
+}
+
+bool spec_has_term(const struct spec *spec, enum term_kind kind)
+{
+	return spec_has(spec, &(struct term){ .kind = kind });
+}
+
+bool spec_has_builtin(const struct spec *spec, enum builtin builtin)
+{
+	return spec_has(spec, &(struct term){ .kind = TERM_BUILTIN, .builtin = builtin });
 }
 
 bool term_is_arithmetic(const struct term *term)

@@ -24,6 +24,7 @@ enum moment term_moment(const struct lookup *lookup, const struct term *term);
 bool term_is_arithmetic(const struct term *term);
 /* Whether that kind of term is in any of its arguments or its condition. */
 bool spec_has_term(const struct spec *spec, enum term_kind kind);
+bool spec_has_builtin(const struct spec *spec, enum builtin builtin);
 /* A register, or a part of the stack. In a call's record these stand for arguments. */
 bool term_is_machine_state(const struct term *term);
 /* Whether it is a parameter's name, or $argN. */

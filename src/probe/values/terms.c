@@ -9,6 +9,7 @@
 #include "probe/values/linked.h"
 #include "probe/values/moment.h"
 #include "probe/values/recorded_names.h"
+#include "probe/values/return_lines.h"
 
 struct error *term_error(const struct lookup *lookup, const struct term *term, struct error *error)
 {
@@ -76,6 +77,18 @@ static struct error *symbol_object(struct lookup *lookup, const struct term *ter
 	return NULL;
 }
 
+static const struct expr *line_of_hit(const struct lookup *lookup)
+{
+	struct arena *arena = lookup->arena;
+	if (!lookup->at_return) {
+		unsigned line = point_position(&lookup->point).line;
+		return line ? expr_constant(arena, line) : expr_missing(arena, UNREACHABLE("no line is known there"));
+	}
+	struct return_lines lines = return_lines_of(arena, lookup->point.instance->routine);
+	return lines.points.count ? expr_new(arena, (struct expr){ .kind = EXPR_SAVED, .index = RETURN_LINE_WORD })
+	                          : lines.otherwise;
+}
+
 static struct error *builtin_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
@@ -103,6 +116,9 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 		return NULL;
 	case BUILTIN_CPU:
 		*object = computed(lookup, integer, expr_context(arena, CONTEXT_CPU));
+		return NULL;
+	case BUILTIN_LINE:
+		*object = computed(lookup, integer, line_of_hit(lookup));
 		return NULL;
 	case BUILTIN_ERRNO:
 		*object = (struct object){
