@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "probe/spec/call.h"
+#include "probe/spec/brackets.h"
 #include "probe/spec/format.h"
 #include "probe/spec/leaf.h"
 #include "probe/spec/term.h"

@@ -137,6 +137,12 @@ struct spec {
 /* The spec lives in `arena`. Errors are ERROR_USAGE, with a span. */
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **spec);
 
+static inline bool operator_compares(enum term_operator operation)
+{
+	return operation == TERM_LESS || operation == TERM_LESS_EQUAL || operation == TERM_GREATER ||
+	       operation == TERM_GREATER_EQUAL || operation == TERM_EQUAL || operation == TERM_NOT_EQUAL;
+}
+
 static inline bool term_is_builtin(const struct term *term, enum builtin builtin)
 {
 	return term->kind == TERM_BUILTIN && term->builtin == builtin;

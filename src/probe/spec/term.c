@@ -1,6 +1,6 @@
 #include "probe/spec/term.h"
 
-#include "probe/spec/call.h"
+#include "probe/spec/brackets.h"
 #include "probe/spec/cast.h"
 #include "probe/spec/leaf.h"
 
@@ -122,28 +122,6 @@ static struct error *parse_operand(struct parser *parser, struct error *(*parse)
 /* Reads what is between brackets into `parts`. */
 typedef struct error *contents_parser(struct parser *parser, struct term *parts);
 
-static struct error *parse_left(struct parser *parser, struct term *parts)
-{
-	struct term *left;
-	TRY(parse_term(parser, &left));
-	parts->left = left;
-	return NULL;
-}
-
-/* An index, or the bounds of a slice. Two colons start a name. */
-static struct error *parse_subscript(struct parser *parser, struct term *parts)
-{
-	struct term *first = NULL, *end = NULL;
-	if (*peek(parser) != ':' || starts_with(peek(parser), "::"))
-		TRY(parse_term(parser, &first));
-	parts->kind = take(parser, ":") ? TERM_SLICE : TERM_INDEX;
-	if (parts->kind == TERM_SLICE && *peek(parser) && *peek(parser) != ']')
-		TRY(parse_term(parser, &end));
-	parts->right = first;
-	parts->otherwise = end;
-	return NULL;
-}
-
 /* From just after the opening bracket. */
 static struct error *parse_bracketed(struct parser *parser, contents_parser *parse_contents, struct term *parts)
 {
@@ -173,7 +151,7 @@ static struct error *parse_primary(struct parser *parser, struct term **term)
 	const char *start = parser->at = peek(parser);
 	struct term parts = { 0 };
 	if (take(parser, "(")) {
-		TRY(parse_bracketed(parser, parse_left, &parts));
+		TRY(parse_bracketed(parser, parse_sole_operand, &parts));
 		*term = arena_copy(parser->arena, parts.left, sizeof(parts));
 		return NULL;
 	}
@@ -181,7 +159,7 @@ static struct error *parse_primary(struct parser *parser, struct term **term)
 		TRY(parse_offset(parser, &parts.offset, &parts.user));
 		parser->at++;
 		parts.kind = TERM_FETCH;
-		TRY(parse_bracketed(parser, parse_left, &parts));
+		TRY(parse_bracketed(parser, parse_sole_operand, &parts));
 	} else if (take_call_name(parser, &parts)) {
 		TRY(parse_bracketed(parser, parse_call_operands, &parts));
 	} else {

@@ -9,8 +9,6 @@
 #include "probe/values/arithmetic.h"
 
 #include "base/notebook.h"
-#include "base/text.h"
-#include "dwarf/names/globals.h"
 #include "probe/values/comparison.h"
 #include "probe/values/constants.h"
 #include "probe/values/moment.h"
@@ -172,64 +170,6 @@ static struct error *compare_texts(const struct compiler *compiler, const struct
 	return NULL;
 }
 
-static bool compares(enum term_operator operation)
-{
-	return operation == TERM_LESS || operation == TERM_LESS_EQUAL || operation == TERM_GREATER ||
-	       operation == TERM_GREATER_EQUAL || operation == TERM_EQUAL || operation == TERM_NOT_EQUAL;
-}
-
-static bool is_unknown_name(const struct lookup *lookup, const struct term *term)
-{
-	return term->kind == TERM_NAME && !lookup_has_name(lookup, term->name);
-}
-
-/* Beside a value of an enum, that enum's names need no qualifying, wherever it was declared. */
-static struct error *compile_beside_enum(const struct compiler *compiler, const struct term *term,
-                                         const struct number *other, struct number *result)
-{
-	struct nearest nearest = { .wanted = term->name };
-	FOR_EACH(enumerator, &type_body(other->source)->enumerators) {
-		nearest_offer(&nearest, enumerator->name);
-		if (same_text(enumerator->name, path_last(term->name))) {
-			*result = *other;
-			result->expr = expr_constant(compiler->lookup->arena, enumerator->value);
-			return NULL;
-		}
-	}
-	struct error *error = compile(compiler, term, result);
-	if (error && error->cause == CAUSE_NO_SUCH_NAME && nearest.count)
-		return error_hint(error, "%sthe other side is %s", nearest_question(compiler->lookup->arena, &nearest),
-		                  other->source->name);
-	return error;
-}
-
-/* Only beside what may be an address does a name mean a function, so that `n > index` is still a mistake. */
-static struct error *compile_beside(const struct compiler *compiler, const struct term *whole, const struct term *term,
-                                    const struct number *other, struct number *result)
-{
-	const struct lookup *lookup = compiler->lookup;
-	const struct type *type = other->source;
-	if (term->kind == TERM_NAME && type && type->kind == TYPE_ENUM && !scope_find(&lookup->variables, term->name))
-		return compile_beside_enum(compiler, term, other, result);
-	bool is_address = type && (type->kind == TYPE_POINTER || type == &raw_word), is_function = false;
-	const struct term *name = term->kind == TERM_ADDRESS ? term->left : term;
-	if (is_address && compares(whole->operation) && is_unknown_name(lookup, name) && !name->file)
-		TRY(term_error(lookup, term, constant_of_function(lookup, name->name, result, &is_function)));
-	return is_function ? NULL : compile(compiler, term, result);
-}
-
-/* A name that the program lacks may take its meaning from the other side, which therefore comes first. */
-static struct error *compile_sides(const struct compiler *compiler, const struct term *term, struct number *left,
-                                   struct number *right)
-{
-	if (is_unknown_name(compiler->lookup, term->left)) {
-		TRY(compile(compiler, term->right, right));
-		return compile_beside(compiler, term, term->left, right, left);
-	}
-	TRY(compile(compiler, term->left, left));
-	return compile_beside(compiler, term, term->right, left, right);
-}
-
 static const struct expr *compare(struct arena *arena, enum term_operator operation, struct number left,
                                   struct number right)
 {
@@ -300,7 +240,7 @@ static struct error *compile_arithmetic(const struct compiler *compiler, const s
 	struct arena *arena = compiler->lookup->arena;
 	enum term_operator wanted = term->operation;
 	struct number left, right;
-	TRY(compile_sides(compiler, term, &left, &right));
+	TRY(term_sides(compiler->lookup, compiler->operands, term, &left, &right));
 	bool has_real = left.is_real || right.is_real;
 	bool needs_high_bits = has_real || (wanted != TERM_ADD && wanted != TERM_SUBTRACT && wanted != TERM_MULTIPLY);
 	if (needs_high_bits && (left.is_cut || right.is_cut))
@@ -309,7 +249,7 @@ static struct error *compile_arithmetic(const struct compiler *compiler, const s
 		*result = pointer_arithmetic(arena, wanted == TERM_ADD, left, right);
 		return NULL;
 	}
-	bool is_comparison = compares(wanted);
+	bool is_comparison = operator_compares(wanted);
 	if (is_comparison && !has_real)
 		check_comparison(compiler, term, left, right);
 	if (wanted != TERM_SHIFT_LEFT && wanted != TERM_SHIFT_RIGHT)

@@ -1,9 +1,10 @@
-/* Names that debug info does not have as values: C's macros, and functions. The program's own names come first. */
+/* Names that are no variable here: C's macros, functions, and another scope's enumerators. */
 #pragma once
 
-#include "probe/values/lookup.h"
+#include "probe/values/arithmetic.h"
 
-/* Whether the term is a name such as EINVAL, SIGTERM or nil. */
+/* Whether the term is a name such as EINVAL, SIGTERM or nil, and the program has no such name. */
 bool constant_of_term(const struct lookup *lookup, const struct term *term, struct number *constant);
-/* What a pointer to the function of that name holds. *found says whether there is such a function. */
-struct error *constant_of_function(const struct lookup *lookup, const char *name, struct number *address, bool *found);
+/* The operands of a TERM_BINARY, as term_number gives them. But a name may take its meaning from the other side. */
+struct error *term_sides(struct lookup *lookup, struct operands *operands, const struct term *term, struct number *left,
+                         struct number *right);

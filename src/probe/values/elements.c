@@ -24,11 +24,14 @@ struct elements {
 static struct error *elements_in_memory(struct arena *arena, struct object from, struct elements *elements)
 {
 	const struct type *type = from.type;
+	*elements = (struct elements){
+		.whole = type, .first = from, .length = type->length, .is_counted = type->length != NULL
+	};
 	if (type->why_unknown)
 		return error_new("this cannot be read, as it is %s", type->why_unknown->text);
 	if (type->kind != TYPE_POINTER && type->kind != TYPE_ARRAY)
 		return error_new("%s is not a pointer or an array", type->name);
-	*elements = (struct elements){ type, object_target(arena, from), type->length, type->length != NULL, false };
+	elements->first = object_target(arena, from);
 	/* One element, or none, is the old way to write a flexible array. */
 	if (!type->length && type->count > 1)
 		elements->length = expr_constant(arena, type->count);

@@ -95,7 +95,7 @@ static struct error *unroll(struct lookup *lookup, const struct term *term, cons
 	struct object node;
 	TRY(first_node(lookup, term->left, &node));
 	const struct expr *addresses[MOST_NODES + 1] = { location_address(arena, node.location) };
-	*list = (struct linked_list){ .node = node.type };
+	list->node = node.type;
 	for (size_t count = nodes_that_fit(addresses[0]); list->nodes.count < count;) {
 		struct object link = node;
 		TRY(follow_members(lookup, term->member, &link));
@@ -140,7 +140,7 @@ struct error *list_reading(struct lookup *lookup, const struct argument *argumen
 	if (argument->user || (format->kind != FORMAT_NATURAL && format->kind != FORMAT_RAW && !is_hex))
 		return error_at(error_new("a list takes no @user, and no :TYPE but :x and :raw"), lookup->spec->text,
 		                argument->span);
-	struct linked_list list;
+	struct linked_list list = { 0 };
 	TRY(list_of(lookup, argument->term, NULL, &list));
 	struct reading_options node_options = *options;
 	node_options.has_no_views |= format->kind == FORMAT_RAW;
@@ -154,7 +154,7 @@ struct error *list_reading(struct lookup *lookup, const struct argument *argumen
 
 struct error *list_length(struct lookup *lookup, const struct term *term, const struct expr **length)
 {
-	struct linked_list list;
+	struct linked_list list = { 0 };
 	TRY(list_of(lookup, term, TRUNCATED("the list is longer than can be followed"), &list));
 	*length = list.length;
 	return NULL;

@@ -12,7 +12,7 @@ struct function_returns {
 	VEC(struct return_statement) statements;
 	unsigned last_line; /* of the closing brace */
 	bool has_handler; /* a `try` or a setjmp, so that a statement that has begun may not be the one that returns */
-	bool has_macro;     /* which may hide another */
+	bool has_macro;   /* which may hide another */
 };
 
 enum likeness {

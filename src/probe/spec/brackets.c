@@ -1,4 +1,4 @@
-#include "probe/spec/call.h"
+#include "probe/spec/brackets.h"
 
 #include "probe/spec/cast.h"
 #include "probe/spec/term.h"
@@ -91,13 +91,38 @@ static bool take_sized_type(struct parser *parser, struct term *call)
 	return true;
 }
 
-struct error *parse_call_operands(struct parser *parser, struct term *call)
+struct error *parse_sole_operand(struct parser *parser, struct term *parts)
 {
 	struct term *operand;
+	TRY(parse_term(parser, &operand));
+	parts->left = operand;
+	return NULL;
+}
+
+/* Two colons start a name. */
+struct error *parse_subscript(struct parser *parser, struct term *parts)
+{
+	struct term *first = NULL, *end = NULL;
+	const char *at = skip_blanks(parser->at);
+	if (*at != ':' || starts_with(at, "::"))
+		TRY(parse_term(parser, &first));
+	at = skip_blanks(parser->at);
+	parts->kind = *at == ':' ? TERM_SLICE : TERM_INDEX;
+	if (parts->kind == TERM_SLICE) {
+		parser->at = skip_blanks(at + 1);
+		if (*parser->at && *parser->at != ']')
+			TRY(parse_term(parser, &end));
+	}
+	parts->right = first;
+	parts->otherwise = end;
+	return NULL;
+}
+
+struct error *parse_call_operands(struct parser *parser, struct term *call)
+{
 	if (call->kind == TERM_SIZEOF && take_sized_type(parser, call))
 		return NULL;
-	TRY(parse_term(parser, &operand));
-	call->left = operand;
+	TRY(parse_sole_operand(parser, call));
 	if (call->kind == TERM_SIZEOF || call->kind == TERM_LENGTH)
 		return NULL;
 	TRY(parse_comma(parser, call));
