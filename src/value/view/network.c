@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <sys/un.h>
 
+#include "base/text.h"
+
 /* Its words were read as numbers, so their bytes are still in network order. */
 static const char *address_text(struct arena *arena, const struct value *words, size_t count)
 {
@@ -66,7 +68,17 @@ static bool render_inet6(struct arena *arena, const struct value *parts, struct 
 	                                      ntohs((uint16_t)parts[PORT].low)));
 }
 
-/* An abstract name starts with a NUL, which is written as @. */
+static bool has_control(const char *text)
+{
+	while ((uint8_t)*text >= ' ' && *text != 0x7f)
+		text++;
+	return *text != 0;
+}
+
+/*
+ * An abstract name starts with a NUL, which is written as @. An unnamed socket's address ends after its family, and
+ * only a length that is not known here says so. What follows it is then anything, which seldom passes for text.
+ */
 static bool render_unix(struct arena *arena, const struct value *parts, struct value *view)
 {
 	const struct value *rest = &parts[PATH_REST];
@@ -74,8 +86,11 @@ static bool render_unix(struct arena *arena, const struct value *parts, struct v
 	if (note)
 		return render_missing(view, note);
 	char first = parts[PATH_FIRST].low ? (char)parts[PATH_FIRST].low : '@';
+	const char *name = arena_printf(arena, "%c%.*s", first, (int)rest->length, rest->text);
+	if (same_text(name, "@") || has_control(name) || (!rest->note && !utf8_is_valid(name, strlen(name))))
+		return render_missing(view, NOTE_UNREACHABLE ": this Unix socket has no name, or none that is text");
 	view->note = rest->note;
-	return render_text(view, arena_printf(arena, "%c%.*s", first, (int)rest->length, rest->text));
+	return render_text(view, name);
 }
 
 static bool render_socket_address(const struct rendering *rendering, struct value *view)
