@@ -119,7 +119,7 @@ def test_the_address_that_libc_connects_to_is_shown(tmp_path, program, engine):
     ("job:hex", "does not say how many bytes"), ("port:ip", "4 or 16 bytes"), ("*job:errno", "holds no errno"),
     ("job:signal", "holds no signal"), ("port:symbol", "not an address"), ("%si:be", "size is not known"),
     ("job:be", "has a byte order"), ("port:sockaddr", "neither a socket address"), ("job:path", "not the kernel's"),
-    ("job:hex[4]", "takes no length")])
+    ("job:hex[4]", "takes no length"), ("$comm:hex", "has no views")])
 def test_a_view_of_the_wrong_type_is_refused(program, argument, complaint):
     refusal = probectl("record", "--dry-run", "-e", f"run {argument}", program, status=None)
     assert refusal.returncode != 0 and complaint in refusal.stderr

@@ -201,8 +201,29 @@ static void format_string(struct buf *out, const struct shape *shape, const stru
 		buf_text(out, "...");
 }
 
-static void format_as_laid_out(struct buf *out, const struct shape *shape, const struct value *value)
+static void format_with_view(struct buf *out, const struct shape *shape, const struct value *value)
 {
+	if (shape->view->is_in_place) {
+		format_value(out, shape->view, value->view);
+		return;
+	}
+	struct value alone = *value;
+	alone.view = NULL;
+	format_value(out, shape, &alone);
+	/* The view of a single flag is the name that has just been written. */
+	if (shape->kind == SHAPE_ENUM && value->text)
+		return;
+	buf_text(out, " (");
+	format_value(out, shape->view, value->view);
+	buf_char(out, ')');
+}
+
+void format_value(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (value->view && shape->view) {
+		format_with_view(out, shape, value);
+		return;
+	}
 	if (value->is_null) {
 		buf_text(out, "null");
 		return;
@@ -242,22 +263,6 @@ static void format_as_laid_out(struct buf *out, const struct shape *shape, const
 		format_unknown(out, value);
 		break;
 	}
-}
-
-void format_value(struct buf *out, const struct shape *shape, const struct value *value)
-{
-	const struct value *view = shape->view ? value->view : NULL;
-	if (view && shape->view->is_in_place) {
-		format_value(out, shape->view, view);
-		return;
-	}
-	format_as_laid_out(out, shape, value);
-	/* The view of a single flag is the name that has just been written. */
-	if (!view || (shape->kind == SHAPE_ENUM && value->text))
-		return;
-	buf_text(out, " (");
-	format_value(out, shape->view, view);
-	buf_char(out, ')');
 }
 
 void format_frame(struct buf *out, const struct stack_frame *frame)

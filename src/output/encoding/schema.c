@@ -80,14 +80,12 @@ static bool site_has_views(const struct site_info *site)
 	return any_has_views(site->args, site->arg_count) || any_has_views(&site->retval, site->retval != NULL);
 }
 
-struct path path_of_argument(const struct hit *hit, const char *key)
+bool record_has_key(const struct hit *hit, const char *key)
 {
-	static const struct path args = { .key = "args" };
-	bool clashes = (hit->site->retval && same_text(key, "retval")) ||
-	               (hit->site->kind == HIT_CALL && same_text(key, "duration_ns")) ||
-	               ((hit->stack || hit->stack_note) && same_text(key, "stack")) ||
-	               (key[0] == 'v' && same_text(key, "views") && site_has_views(hit->site));
-	return (struct path){ .parent = clashes ? &args : NULL, .key = key };
+	return (hit->site->retval && same_text(key, "retval")) ||
+	       (hit->site->kind == HIT_CALL && same_text(key, "duration_ns")) ||
+	       ((hit->stack || hit->stack_note) && same_text(key, "stack")) ||
+	       (same_text(key, "views") && site_has_views(hit->site));
 }
 
 struct path path_of_view(const struct site_fields *fields, const struct field *field)

@@ -41,8 +41,17 @@ struct path {
 	size_t index;
 };
 
+/* Whether the paths of something else in the record start so: retval, duration_ns, stack or views. */
+bool record_has_key(const struct hit *hit, const char *key);
+
 /* An argument's path is its key, or args.KEY if the record has something else of that name. */
-struct path path_of_argument(const struct hit *hit, const char *key);
+static inline struct path path_of_argument(const struct hit *hit, const char *key)
+{
+	static const struct path args = { .key = "args" };
+	bool may_clash = key[0] == 'r' || key[0] == 'd' || key[0] == 's' || key[0] == 'v'; /* most need no more */
+	return (struct path){ .parent = may_clash && record_has_key(hit, key) ? &args : NULL, .key = key };
+}
+
 /* That of an argument's view. Its key in `views` is its own, or args.retval where the result has that one. */
 struct path path_of_view(const struct site_fields *fields, const struct field *field);
 void path_format(struct buf *out, const struct path *path);

@@ -243,6 +243,8 @@ struct error *argument_reading(struct lookup *lookup, const struct argument *arg
 {
 	const struct term *term = argument->term;
 	if (term->kind == TERM_BUILTIN && term->builtin == BUILTIN_COMM) {
+		if (format_asks_for_view(argument->format.kind))
+			return error_at(error_new("$comm has no views"), lookup->spec->text, argument->span);
 		*reading = reading_of_comm(lookup->arena, name);
 		return NULL;
 	}
