@@ -21,7 +21,7 @@ include src/output/sources.am
 include src/cli/sources.am
 
 if HAS_CHECK
-check_PROGRAMS = unit-tests
+check_PROGRAMS = unit-tests bpf-tests
 TESTS = unit-tests
 endif
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
@@ -50,6 +50,15 @@ unit_tests_SOURCES = \
 	tests/unit/thread_local_test.c \
 	tests/unit/unit.h \
 	tests/unit/word_index_test.c
+
+# It needs root, so tests/system and tests/kernel run it.
+bpf_tests_CFLAGS = $(unit_tests_CFLAGS)
+bpf_tests_LDADD = $(unit_tests_LDADD)
+bpf_tests_SOURCES = \
+	tests/bpf/back_end_test.c \
+	tests/bpf/random_program.c \
+	tests/bpf/random_program.h \
+	tests/unit/main.c
 
 EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 debian/changelog debian/control debian/rules debian/source dev doc examples man tests
 

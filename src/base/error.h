@@ -12,6 +12,7 @@ enum error_kind {
 enum error_cause {
 	CAUSE_OTHER,
 	CAUSE_NO_SUCH_NAME, /* of a variable, at that place */
+	CAUSE_OWN_BUG,      /* and none of the user's or the machine's doing */
 	CAUSE_NO_PROGRAM,   /* a process has none */
 	/* The kernel will not probe one of its own functions: */
 	CAUSE_INIT_CODE,

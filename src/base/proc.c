@@ -55,8 +55,13 @@ const char *proc_path(struct arena *arena, pid_t pid, const char *entry)
 bool proc_is_in_first_pid_namespace(void)
 {
 	const ino_t first_namespace = 0xeffffffc; /* the kernel's PROC_PID_INIT_INO */
+	return proc_pid_namespace() == first_namespace;
+}
+
+uint64_t proc_pid_namespace(void)
+{
 	struct stat status;
-	return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_namespace;
+	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
 uint64_t proc_status_field(pid_t tid, const char *name, int base)

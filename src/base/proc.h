@@ -15,6 +15,8 @@ const char *proc_path(struct arena *arena, pid_t pid, const char *entry);
 
 /* Whether our ids are those of the first PID namespace, which the kernel's own records use. */
 bool proc_is_in_first_pid_namespace(void);
+/* The inode of ours; 0 if /proc does not show this process. */
+uint64_t proc_pid_namespace(void);
 
 /* A field of the thread's status; 0 if there is none. */
 uint64_t proc_status_field(pid_t tid, const char *name, int base);

@@ -147,7 +147,7 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 		if (is_new)
 			*group = plan->group_count++;
 		draft->site.group = *group;
-		draft_finish(drafts->arena, draft);
+		draft_finish(drafts->arena, drafts->context.abilities, draft);
 		PUSH(drafts->arena, &plan->sites, &draft->site);
 	}
 	plan->infos = drafts->infos;

@@ -115,7 +115,8 @@ void run_note_silence(const struct run *run, struct session *session)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const struct run_totals *totals = &session->totals;
-	bool is_silent = !totals->hits && !totals->lost && !session->windows.count;
+	bool is_silent =
+		!totals->hits && !totals->lost && !totals->filtered && !totals->unjudged && !session->windows.count;
 	FOR_EACH(probe, &run->plan->probes)
 		is_silent &= !session->probe_has_fired[(*probe)->index];
 	image_list images = probed_images(&arena, run->plan);

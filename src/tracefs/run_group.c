@@ -75,7 +75,7 @@ struct error *run_group_define(struct run_group *group, enum event_family family
 		event = &group->events.items[group->events.count - 1];
 	}
 	if (!event->addresses && family == FAMILY_UPROBE) {
-		const char *fields = strchr(strchr(line, ' ') + 1, ' ');
+		const char *fields = strchrnul(strchr(line, ' ') + 1, ' ');
 		AUTO_FREE char *sentinel = xprintf("p:%s/%s /proc/self/fd/%d:0x%x%s", group->name, name, group->fd,
 		                                   SENTINEL_OFFSET, fields);
 		TRY(event_define(family, sentinel));

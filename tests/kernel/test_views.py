@@ -47,7 +47,6 @@ def test_a_path_is_followed_across_mounts(guest, types, programs, tmp_path):
     files, dentries = views(recording, "file", "file")[-4:], views(recording, "dentry", "dentry")[-4:]
     assert files[:2] == dentries[:2] == ["/", "/etc/passwd"]
     assert dentries[2] == "/a/file"
-    # Without BPF a hit has no room for the third mount.
-    assert files[2] in ("/run/views/inner/a/file", ".../views/inner/a/file")
+    assert files[2] == "/run/views/inner/a/file"
     assert files[3].startswith(".../") and deep.endswith(files[3][3:])
     assert recording.hits("file")[-1]["notes"] == {"views.file": "truncated"}

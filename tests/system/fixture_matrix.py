@@ -8,7 +8,7 @@ FLAGS = {
     "fp": ["-fno-omit-frame-pointer"], "nofp": ["-fomit-frame-pointer"],
     "pie": ["-fPIE", "-pie"], "nopie": ["-fno-PIE", "-no-pie"],
 }
-TAGS = {"gcc", "clang", "rustc", "optimised", "kernel", "ptrace", *FLAGS}
+TAGS = {"gcc", "clang", "rustc", "optimised", "kernel", "fetches", "ptrace", *FLAGS}
 CXX = {"gcc": "g++", "clang": "clang++"}
 
 

@@ -13,6 +13,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 FIXTURES = TESTS / "fixtures"
 ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel,ptrace").replace(",", " ").split()
+AVOIDS_BPF = bool(os.environ.get("PROBECTL_NO_BPF"))
 TIMEOUT = 120
 COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc"}
 
@@ -97,9 +98,18 @@ class Recording(Result):
         return [hit["args"][name] for hit in self.hits(probe)]
 
 
+def as_run(words):
+    """The words as strings. With $PROBECTL_NO_BPF, each `probectl record` among them gets --no-bpf."""
+    words = [str(word) for word in words]
+    for at, pair in enumerate(zip(words, words[1:])):
+        if AVOIDS_BPF and os.path.basename(pair[0]) == "probectl" and pair[1] == "record":
+            return [*words[:at + 2], "--no-bpf", *words[at + 2:]]
+    return words
+
+
 def run(*words, cwd=None, status=0, env=None, timeout=TIMEOUT, **options):
     """Runs a command, and fails unless it exits with `status` (None: any). `env` adds to the environment."""
-    words = [str(word) for word in words]
+    words = as_run(words)
     env = env or {}
     command = "".join(f"{name}={shlex.quote(value)} " for name, value in env.items()) + shlex.join(words)
     if cwd:

@@ -73,7 +73,7 @@ class Process(subprocess.Popen):
 
     def __init__(self, *words, **options):
         options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8", **options}
-        super().__init__([str(word) for word in words], start_new_session=True, **options)
+        super().__init__(harness.as_run(words), start_new_session=True, **options)
 
     def tell(self, line):
         self.stdin.write(f"{line}\n")

@@ -77,7 +77,7 @@ def faults_of_run(fixture, tags, recording):
                          [case for engine in harness.ENGINES for case in all_builds(engine)])
 def test_fixture(fixture, build, variant, engine, tmp_path):
     harness.need_engine(engine)
-    tags = build.tags | {variant, engine}
+    tags = build.tags | {variant, engine} | ({"fetches"} if engine == "kernel" and harness.AVOIDS_BPF else set())
     checks = {f"check{number}": check for number, check in enumerate(fixture.checks(tags), 1)}
     assert checks, "no probe applies to this build"
     built_by = build_program(fixture, build, tags, tmp_path)
@@ -91,7 +91,11 @@ def test_fixture(fixture, build, variant, engine, tmp_path):
         faults = list(faults_of_run(fixture, tags, recording))
         for name, check in checks.items():
             hits = recording.hits(name)
-            own = check.faults(hits) or declines.new_ones(fixture, check, check.declined(hits), build, engine)
+            if "fetches" in tags and "BPF would read more" in recording.stderr:
+                check.declinable = set(check.columns)
+                own = check.faults(hits)
+            else:
+                own = check.faults(hits) or declines.new_ones(fixture, check, check.declined(hits), build, engine)
             faults += [f"{check.where}: '{check.spec}': {fault}" for fault in own]
     if faults:
         steps = [f"$ {command}" for command in built_by]

@@ -126,12 +126,12 @@ def test_vars_says_which_engine_can_read_each_variable(programs):
     found = variables("-x", programs["O2"], "--externs", "scale")
     assert found["count"] == {"name": "count", "kind": "parameter", "type": "int", "location": "%si",
                               "engines": ["kernel", "ptrace"], "note": None}
-    assert found["factor"]["engines"] == found["per_thread"]["engines"] == ["ptrace"]
+    assert (found["factor"]["engines"], found["per_thread"]["engines"]) == (["ptrace"], ["kernel", "ptrace"])
     assert found["sink"]["kind"] == "global"
     assert "(only with --engine ptrace)" in probectl("vars", "-x", programs["O2"], "scale").stdout
 
 
-def test_vars_knows_that_tracefs_cannot_follow_a_pointer_from_the_entry(tmp_path):
+def test_vars_knows_that_both_engines_follow_a_pointer_from_the_entry(tmp_path):
     program = harness.compile_source(tmp_path, """int puts(const char *);
         volatile int sink;
         __attribute__((noipa)) void greet(const char *text, int count) {
@@ -140,7 +140,7 @@ def test_vars_knows_that_tracefs_cannot_follow_a_pointer_from_the_entry(tmp_path
         }
         int main(void) { greet("you", 2); }""", "-O2")
     found = variables("-x", program, "greet:2")
-    assert (found["text"]["location"], found["text"]["engines"]) == ("%di@entry", ["ptrace"])
+    assert (found["text"]["location"], found["text"]["engines"]) == ("%di@entry", ["kernel", "ptrace"])
     assert (found["count"]["location"], found["count"]["engines"]) == ("%si@entry", ["kernel", "ptrace"])
 
 

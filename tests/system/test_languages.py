@@ -353,7 +353,7 @@ def test_a_jump_that_the_engine_cannot_judge_is_counted(tmp_path, engine):
                              "-O2", compiler="clang")
     recording = record(tmp_path, "-e", "run%return $retval", program, engine=engine)
     assert recording.values("retval") == [2]
-    assert ("1 jump went where" in recording.notes) == (engine == "kernel")
+    assert ("1 jump went where" in recording.notes) == (engine == "kernel" and harness.AVOIDS_BPF)
 
 
 @pytest.mark.parametrize("flags, compiler", [("-g1", "gcc"), ("-gline-tables-only", "clang")])

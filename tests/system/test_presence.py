@@ -184,7 +184,7 @@ def test_more_threads_than_descriptors(tmp_path, servant, engine):
 def test_zeros_are_not_taken_for_faults_when_mappings_are_lost(tmp_path, tamperer):
     with Process(tamperer) as program:
         program.ask("")
-        with attached(tmp_path, program.pid, "-e", "look value=*at") as recorder:
+        with attached(tmp_path, program.pid, "--no-bpf", "-e", "look value=*at") as recorder:
             recorder.send_signal(signal.SIGSTOP)
             program.communicate("pages 40000\n")
             recorder.send_signal(signal.SIGCONT)
@@ -197,5 +197,7 @@ def test_a_guard_page_is_not_silently_read_as_zeros(tmp_path, tamperer, engine):
     recording = record(tmp_path, "-e", "look value=*at", tamperer, "guard", engine=engine)
     if recording.stdout != "0\n":  # a kernel without guard pages
         assert recording.values("value") == [0]
+    elif engine == "kernel" and harness.AVOIDS_BPF:
+        assert "guard page" in recording.notes
     else:
-        assert recording.values("value") == [None] if engine == "ptrace" else "guard page" in recording.notes
+        assert recording.values("value") == [None]

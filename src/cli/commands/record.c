@@ -82,7 +82,10 @@ static struct error *finish_plan(struct recorder *recorder, const struct engine_
 {
 	const struct run_options *options = &recorder->request.run;
 	recorder->run.type = choice->type;
-	TRY(invocation_finish_plan(&recorder->request.invocation, choice->type->abilities, &recorder->run.plan));
+	const struct abilities *abilities = choice->type->abilities_now
+	                                            ? choice->type->abilities_now(options, recorder->request.is_dry_run)
+	                                            : choice->type->abilities;
+	TRY(invocation_finish_plan(&recorder->request.invocation, abilities, &recorder->run.plan));
 	if (!recorder->run.plan->probes.count && !options->events.count && !options->sample_hz)
 		return error_new("there is nothing to record");
 	run_note_sources(options, recorder->run.plan);

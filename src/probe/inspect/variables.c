@@ -45,7 +45,7 @@ static const struct site *site_for(struct drafts *drafts, const struct point *po
 	struct draft *draft = draft_add(drafts, NULL, SITE_HIT, routine, point->address, NULL);
 	PUSH(drafts->arena, &draft->trees.readings,
 	     reading_rewrite(&(struct rewriter){ drafts->arena, as_if_saved }, reading, NULL));
-	draft_finish(drafts->arena, draft);
+	draft_finish(drafts->arena, drafts->context.abilities, draft);
 	return &draft->site;
 }
 

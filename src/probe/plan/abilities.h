@@ -11,6 +11,8 @@ struct abilities {
 	bool probes_kernel;
 	/* Values are computed from what was read. Without this they are left to tools that know only tracefs. */
 	bool has_recorder;
+	/* It does STEP_TLS. For any other, the planner spells out the way from the thread pointer. */
+	bool finds_thread_locals;
 	/* Why the instruction cannot be probed, or NULL. */
 	const char *(*refusal)(const struct image *image, const struct instruction *instruction);
 	/* Whether no other instruction would cost less. */

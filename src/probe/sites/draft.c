@@ -1,6 +1,7 @@
 #include "probe/sites/draft.h"
 
 #include "dwarf/code/frame.h"
+#include "image/loader/thread_local.h"
 #include "probe/places/advice.h"
 
 struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum site_role role, struct routine *routine,
@@ -66,10 +67,41 @@ static void describe_host(struct arena *arena, struct draft *draft)
 		draft->trees.readings.count ? advice_to_rebuild(arena, routine, REBUILD_LESS_OPTIMISED) : "";
 }
 
-void draft_finish(struct arena *arena, struct draft *draft)
+struct thread_local_replacer {
+	struct rewriter rewriter;
+	struct image *image;
+	const struct expr *block; /* on first use */
+};
+
+static const struct expr *replace_thread_local(struct rewriter *rewriter, const struct expr *expr)
+{
+	struct thread_local_replacer *replacer = CONTAINER_OF(rewriter, struct thread_local_replacer, rewriter);
+	if (expr->kind != EXPR_TLS)
+		return NULL;
+	if (!replacer->block)
+		replacer->block = thread_local_block(rewriter->arena, replacer->image);
+	return expr_with(rewriter->arena, OP_ADD, replacer->block, expr->number);
+}
+
+static bool has_thread_local(const struct capture *capture)
+{
+	for (step_id id = 1; id <= capture->last; id++)
+		if (capture->steps[id].kind == STEP_TLS)
+			return true;
+	return false;
+}
+
+void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft)
 {
 	struct site_memory memory = { .sure = { is_always_mapped }, .draft = draft };
 	draft->site.capture = capture_compile(arena, &draft->trees, &memory.sure);
+	if (abilities->has_recorder && !abilities->finds_thread_locals && has_thread_local(draft->site.capture)) {
+		struct thread_local_replacer replacer = { { arena, replace_thread_local },
+			                                  draft->routine->image,
+			                                  NULL };
+		site_trees_rewrite(&draft->trees, &replacer.rewriter, NULL);
+		draft->site.capture = capture_compile(arena, &draft->trees, &memory.sure);
+	}
 	arena_free(&memory.scratch);
 	draft->site.func = arena_strdup(arena, draft->site.func);
 	describe_host(arena, draft);
@@ -84,7 +116,7 @@ bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, 
 		               .routine = routine,
 		               .trees.guard = expr };
 	trial.site.host.image = routine->image;
-	draft_finish(&scratch, &trial);
+	draft_finish(&scratch, abilities, &trial);
 	step_gaps unreadable = abilities->unreadable_steps ? abilities->unreadable_steps(&scratch, &trial.site,
 	                                                                                 drafts->options->string_size)
 	                                                   : NULL;

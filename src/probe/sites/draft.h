@@ -44,7 +44,7 @@ struct drafts {
 struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum site_role role, struct routine *routine,
                         uint64_t address, const char *func);
 /* Compiles its trees, and copies what the site needs of the debug info. */
-void draft_finish(struct arena *arena, struct draft *draft);
+void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft);
 /* Whether the engine can work the word out at that address. */
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
                         uint64_t address, const struct expr *expr);

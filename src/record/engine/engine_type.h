@@ -11,6 +11,8 @@ struct engine_type {
 	bool probes_outlast_halt; /* so they can be checked after it */
 	const char *fatal_trap_cure;
 
+	/* Those that it has in this run, on this machine. It is NULL if they are always the same. */
+	const struct abilities *(*abilities_now)(const struct run_options *options, bool is_dry_run);
 	/* Why it cannot work on this machine, or NULL. The planner has found the places. */
 	struct error *(*check)(const struct run_options *options, const struct planner *planner);
 	/* Why it would miss hits or do harm at those places, as far as that can be foreseen. It may be NULL. */

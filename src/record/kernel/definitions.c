@@ -35,21 +35,24 @@ static struct error *skip_place(struct coverage *coverage, const struct site *si
 	return NULL;
 }
 
+/* A probe may serve several specs, and each is refused in its turn. */
+static struct error *define_or_skip(struct kernel_engine *engine, size_t number, struct refusals *refusals)
+{
+	TRY(signals_check_stop());
+	for (struct error *error; (error = define_probe(engine, &engine->group, number));)
+		TRY(skip_place(&engine->engine.coverage, private_probe_site(&engine->lowered, number), error,
+		               refusals));
+	return NULL;
+}
+
 /* At one address the kernel runs the latest first, so going backwards gives the hits in the user's order. */
 static struct error *define_all(struct kernel_engine *engine)
 {
 	const struct plan *plan = engine->engine.plan;
 	AUTO_FREE struct refusals *refusals = xalloc(plan->probes.count * sizeof(*refusals));
 	struct error *error = NULL;
-	for (size_t left = engine->lowered.probes.count; left > 0 && !error; left--) {
-		error = signals_check_stop();
-		if (error)
-			break;
-		error = define_probe(engine, &engine->group, left - 1);
-		if (error)
-			error = skip_place(&engine->engine.coverage, private_probe_site(&engine->lowered, left - 1),
-			                   error, refusals);
-	}
+	for (size_t left = engine->lowered.probes.count; left > 0 && !error; left--)
+		error = define_or_skip(engine, left - 1, refusals);
 	FOR_EACH(probe, &plan->probes)
 		refusals_say(&refusals[(*probe)->index], error ? NULL : plan->images->notes, (*probe)->name);
 	return error;
@@ -91,9 +94,12 @@ static struct error *drop_refused(struct kernel_engine *engine, size_t first, si
 	TRY(error_join(error, run_group_end(&trial)));
 	if (accepted)
 		return NULL;
-	if (end - first == 1)
-		return coverage_refuse(&engine->engine.coverage, private_probe_site(&engine->lowered, first),
-		                       "this kernel does not probe the instruction there");
+	if (end - first == 1) {
+		FOR_EACH(site, &engine->lowered.probes.items[first].sites)
+			TRY(coverage_refuse(&engine->engine.coverage, *site,
+			                    "this kernel does not probe the instruction there"));
+		return NULL;
+	}
 	TRY(drop_refused(engine, first, (first + end) / 2));
 	return drop_refused(engine, (first + end) / 2, end);
 }

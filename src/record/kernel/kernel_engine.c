@@ -1,9 +1,14 @@
 #include "record/kernel/kernel_engine.h"
 
+#include <unistd.h>
+
 #include "base/proc.h"
 #include "base/text.h"
 #include "image/kernel/kernel.h"
+#include "record/bpf/hits.h"
+#include "record/bpf/queues.h"
 #include "record/kernel/definitions.h"
+#include "record/kernel/lowering.h"
 #include "record/kernel/naming.h"
 #include "record/kernel/private_events.h"
 #include "record/kernel/zeros.h"
@@ -26,13 +31,14 @@ static struct error *prepare(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	struct session *session = base->session;
-	engine->lowered = plan_lower(&engine->arena, &base->coverage, base->options->takes_stacks);
+	sources_begin(&engine->perf);
+	TRY(kernel_lower(engine));
 	TRY(run_group_begin(&engine->group, session->notes));
 	TRY(kernel_define(engine));
 	presence_begin(&session->presence, &base->coverage);
 	kernel_foresee_guard_pages(engine);
-	sources_begin(&engine->perf);
 	TRY(private_events_add(engine));
+	TRY(queues_add(&engine->programs));
 	TRY(sources_add_requested(&engine->perf));
 	TRY(kernel_prepare_naming(engine));
 	if (base->options->takes_stacks)
@@ -44,7 +50,8 @@ static struct error *prepare(struct engine *base)
 		             foreign->hint);
 	error_free(foreign);
 	note_step(session->notes, "attaching to the threads");
-	return targets_open(&engine->perf);
+	TRY(targets_open(&engine->perf));
+	return programs_attach(&engine->programs);
 }
 
 /* Those that began since they were attached have sent their side-band records nowhere. */
@@ -75,7 +82,9 @@ static struct error *arm(struct engine *base)
 	}
 	/* Until the last is connected, a call could be seen in part; what comes before the start is dropped. */
 	TRY(targets_connect(&engine->perf, false));
+	followed_remove(&engine->programs.followed, &base->left_out);
 	session->start_time = session_clock(session);
+	programs_set_recording(&engine->programs, true);
 	if (base->command)
 		command_release(base->command);
 	return NULL;
@@ -85,8 +94,10 @@ static struct error *poll_rings(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	rings_wait(&engine->perf.rings, base->command ? base->command->pidfd : -1, POLL_INTERVAL_MS);
-	uint64_t horizon = session_clock(base->session) - REORDER_NS;
+	uint64_t now = session_clock(base->session);
 	rings_drain(&engine->perf.rings);
+	uint64_t complete_until = queues_settle(&engine->programs);
+	uint64_t horizon = MAX(MIN(now, complete_until), REORDER_NS) - REORDER_NS;
 	presence_check_files(&base->session->presence);
 	engine->zeros.pid = 0;
 	/* The probes must come out before anything else, such as writing, takes time. */
@@ -97,13 +108,27 @@ static struct error *poll_rings(struct engine *base)
 	return NULL;
 }
 
+/* A thread may have been preempted in the middle of writing a record, and others' are behind that. */
+static void await_last_records(struct kernel_engine *engine)
+{
+	enum { PATIENCE_MS = 1000 };
+	for (int waited = 0; queues_settle(&engine->programs) < engine->perf.halt_time && waited < PATIENCE_MS;
+	     waited++) {
+		usleep(1000);
+		rings_drain(&engine->perf.rings);
+	}
+}
+
 static void halt(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	if (engine->perf.is_halted)
 		return;
+	programs_set_recording(&engine->programs, false);
 	perf_events_halt(&engine->perf);
-	engine->missed_by_kprobes = kernel_count_misses(engine);
+	await_last_records(engine);
+	programs_take_counts(&engine->programs);
+	engine->missed_by_kprobes = kernel_count_misses(engine) + engine->programs.missed;
 }
 
 /* Before 5.14, a fetch that faults counts as a miss too, though its hit is recorded. */
@@ -133,6 +158,7 @@ static struct error *finish(struct engine *base)
 	struct session *session = base->session;
 	TRY(rings_deliver(&engine->perf.rings, UINT64_MAX - 1));
 	session_advance(session, engine->perf.halt_time);
+	hits_count_dropped(&engine->programs);
 	count_kprobe_misses(session, engine->missed_by_kprobes);
 	perf_events_note_losses(&engine->perf);
 	kernel_note_doubtful_zeros(engine);
@@ -144,6 +170,7 @@ static struct error *disarm(struct engine *base)
 	struct kernel_engine *engine = self(base);
 	halt(base);
 	perf_events_close(&engine->perf);
+	programs_close(&engine->programs);
 	return run_group_end(&engine->group);
 }
 
@@ -153,6 +180,12 @@ static void destroy(struct engine *base)
 	perf_events_free(&engine->perf);
 	arena_free(&engine->arena);
 	free(engine);
+}
+
+static struct error *on_bpf_record(struct perf_events *perf, const struct perf_event_header *record)
+{
+	return hits_handle(&CONTAINER_OF(perf, struct kernel_engine, perf)->programs,
+	                   (const struct hit_record *)record);
 }
 
 struct engine *kernel_engine_new(void)
@@ -167,6 +200,8 @@ struct engine *kernel_engine_new(void)
 		                          .destroy = destroy };
 	perf_events_init(&engine->perf, &engine->engine);
 	engine->perf.on_private_sample = private_events_fire;
+	engine->perf.on_bpf_record = on_bpf_record;
+	programs_init(&engine->programs, &engine->perf);
 	engine->group.fd = -1;
 	return &engine->engine;
 }

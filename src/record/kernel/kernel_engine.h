@@ -1,7 +1,7 @@
 /* The engine that has the kernel fetch the values, and reads them through perf_event_open. */
 #pragma once
 
-#include "record/perf/events.h"
+#include "record/bpf/programs.h"
 #include "tracefs/lower/lower.h"
 #include "tracefs/run_group.h"
 
@@ -10,6 +10,7 @@ struct kernel_engine {
 	struct perf_events perf;
 	struct arena arena;
 	struct lowered lowered;
+	struct bpf_programs programs;
 	struct run_group group;
 	uint64_t missed_by_kprobes;
 	struct zero_doubts {

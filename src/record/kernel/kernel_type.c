@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "image/kernel/kernel.h"
 #include "record/engine/huge_pages.h"
-#include "record/kernel/kernel_engine.h"
+#include "record/kernel/lowering.h"
 #include "tracefs/lower/abilities.h"
 #include "tracefs/lower/definition.h"
 #include "tracefs/perf_event.h"
@@ -56,6 +56,14 @@ static struct error *check(const struct run_options *options, const struct plann
 	return check_features(needs_uprobes);
 }
 
+static const struct abilities *abilities_now(const struct run_options *options, bool is_dry_run)
+{
+	struct error *error = options->avoids_bpf || is_dry_run ? NULL : loader_check(PROGRAM_UPROBE);
+	bool has_bpf = !options->avoids_bpf && !error;
+	error_free(error);
+	return has_bpf ? &kernel_abilities : &kernel_abilities_without_bpf;
+}
+
 static struct error *foresee_harm(const struct run_options *options, const struct planner *planner)
 {
 	const struct image *last = NULL;
@@ -72,6 +80,16 @@ static struct error *foresee_harm(const struct run_options *options, const struc
 	return NULL;
 }
 
+static struct error *check_bpf(void)
+{
+	TRY(loader_check(PROGRAM_UPROBE));
+	CLEANUP(kernel_structs_free) struct kernel_structs structs = { 0 };
+	kernel_offset(&structs, "trace_uprobe", "offset");
+	return structs.problem
+	               ? error_hint(error_new("%s", structs.problem), "tracefs's own fetches serve, and read less")
+	               : NULL;
+}
+
 static bool examine(struct checkup *checkup)
 {
 	struct arena *arena = &checkup->images->arena;
@@ -80,6 +98,8 @@ static bool examine(struct checkup *checkup)
 	if (checkup_add_outcome(checkup, "tracefs", tracefs_open(true), "probes can be defined")) {
 		works &= checkup_add_outcome(checkup, "uprobes", tracefs_need(FAMILY_UPROBE), "programs can be probed");
 		checkup_add_outcome(checkup, "kprobes", tracefs_need(FAMILY_KPROBE), "the kernel can be probed");
+		checkup_add_outcome(checkup, "BPF", check_bpf(),
+		                    "any value can be fetched, and conditions are judged in the kernel");
 	} else {
 		works = false;
 	}
@@ -89,7 +109,7 @@ static bool examine(struct checkup *checkup)
 static struct error *describe(struct arena *arena, const struct run_options *options, struct coverage *coverage,
                               string_list *lines)
 {
-	struct lowered lowered = plan_lower(arena, coverage, options->takes_stacks);
+	struct lowered lowered = kernel_lower_for_show(arena, options, coverage);
 	for (size_t number = 0; number < lowered.probes.count; number++)
 		TRY(private_probe_lines(arena, &lowered, number, "probectl", true, lines));
 	return NULL;
@@ -107,6 +127,7 @@ const struct engine_type kernel_engine_type = {
 	.has_perf_events = true,
 	.probes_outlast_halt = true,
 	.fatal_trap_cure = "use --engine ptrace",
+	.abilities_now = abilities_now,
 	.check = check,
 	.foresee_harm = foresee_harm,
 	.examine = examine,

@@ -23,13 +23,17 @@ static struct error *add_private(struct kernel_engine *engine, size_t index)
 		return NULL; /* the kernel refused all its places */
 	struct tep_event *format;
 	TRY(event_format(engine->perf.formats, engine->group.name, name, &format));
-	const struct tep_format_field *first = tep_find_field(format, PROBE_NUMBER_FIELD);
-	if (!first)
-		return error_new("the kernel made %s with other fields than were asked for", name);
 	struct source *source = sources_add(&engine->perf, SOURCE_PRIVATE, "the run's probes", PERF_TYPE_TRACEPOINT,
 	                                    (uint64_t)format->id);
 	source->event = event;
 	source->is_uprobe = !event->in_kernel;
+	source->is_silent = event->code != NULL;
+	if (source->is_silent)
+		return NULL;
+
+	const struct tep_format_field *first = tep_find_field(format, PROBE_NUMBER_FIELD);
+	if (!first)
+		return error_new("the kernel made %s with other fields than were asked for", name);
 	if (event->in_kernel)
 		source->filter = arena_printf(&engine->arena, PROBE_NUMBER_FIELD " < %" PRIu32, POISON_PROBE_FLAG);
 	source->fields_at = (unsigned)first->offset;
@@ -52,13 +56,6 @@ static const struct reason *judge_zeros(const struct raw_hit *raw, uint64_t addr
 	return kernel_judge_zeros(hit->engine, hit->firing->thread->process, hit->firing->time, address);
 }
 
-/* The probe may have fired in other contents of the file, where its address means something else. */
-static bool is_from_doubted_file(const struct presence *presence, const struct private_probe *probe, uint64_t time)
-{
-	const struct probed_file *file = presence_file(presence, site_image(probe->sites.items[0]));
-	return file && file->doubted_from < time && time <= file->doubted_until;
-}
-
 struct error *private_events_fire(struct perf_events *perf, const struct source *source, const struct sample *sample,
                                   struct firing firing, struct stack_source *stack)
 {
@@ -71,12 +68,8 @@ struct error *private_events_fire(struct perf_events *perf, const struct source 
 	if (number >= engine->lowered.probes.count)
 		return NULL;
 	const struct private_probe *probe = &engine->lowered.probes.items[number];
-	if (is_from_doubted_file(&session->presence, probe, firing.time)) {
-		session->presence.discarded_hits += !session_is_full(session);
-		session_distrust(session, (struct loss_window){ firing.time - 1, firing.time, 1 });
-		session_advance(session, firing.time);
+	if (samples_discard_if_doubted(session, probe->sites.items[0], firing.time))
 		return NULL;
-	}
 	uint64_t address = read_number(sample->raw + PROBE_ADDRESS_AT, 8), linked = probe->sites.items[0]->address;
 	uint64_t bias = source->event->in_kernel ? kernel_bias_from_hit(address, linked) : address - linked;
 	struct private_hit hit = { .engine = engine, .firing = &firing };

@@ -11,6 +11,7 @@
 void perf_events_init(struct perf_events *perf, struct engine *engine)
 {
 	*perf = (struct perf_events){ .engine = engine, .formats = tep_alloc(), .own_pid = getpid() };
+	perf->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
 	perf->rings =
 		(struct rings){ .on_overflow = records_on_overflow, .on_record = records_handle, .context = perf };
 }
@@ -55,6 +56,8 @@ void perf_events_close(struct perf_events *perf)
 		close_descriptor(&descriptor->fd);
 	FOR_EACH(helper, &perf->helpers)
 		close_descriptor(helper);
+	FOR_EACH(ring, &perf->other_rings)
+		close_descriptor(&ring->fd);
 	rings_unmap(&perf->rings);
 }
 

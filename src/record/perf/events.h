@@ -20,6 +20,7 @@ struct source {
 	enum ring_kind ring;
 	size_t largest_record;
 	bool is_uprobe;
+	bool is_silent; /* a BPF program records it. It is opened only to set uprobes, on one CPU and with no ring */
 	const char *filter;                /* in the syntax of tracefs; or NULL */
 	const struct private_event *event; /* which only the engine looks into */
 	unsigned fields_at;                /* in a private event's raw hit */
@@ -31,7 +32,7 @@ struct descriptor {
 	uint64_t id;
 	int fd;
 	const struct source *source;
-	struct ring *ring;
+	struct ring *ring; /* or NULL */
 };
 
 /* A set of process ids. */
@@ -45,17 +46,20 @@ struct perf_events {
 	struct error *(*on_private_sample)(struct perf_events *perf, const struct source *source,
 	                                   const struct sample *sample, struct firing firing,
 	                                   struct stack_source *stack);
+	struct error *(*on_bpf_record)(struct perf_events *perf, const struct perf_event_header *record);
 	struct arena arena;
 	VEC(struct source) sources;
 	VEC(struct descriptor) descriptors; /* by id */
 	VEC(int) helpers;                   /* descriptors that record nothing */
 	struct rings rings;
+	VEC(struct ring) other_rings; /* to go after perf's own */
 	struct tep_handle *formats;
 	size_t cpu_count, deepest_kernel_stack;
 	bool counts_losses;  /* the kernel can say exactly how many */
 	bool may_be_doubled; /* a thread that began during attaching may have inherited what it was given too */
 	bool contexts_may_swap;
 	bool is_halted;
+	bool has_seen_exec, has_lost_side_band;
 	/* Where the events had to be opened for all processes, those that are to be recorded. */
 	bool keeps_to_family;
 	struct family_member *family;

@@ -5,6 +5,7 @@
 #include "record/perf/family.h"
 #include "record/perf/samples.h"
 #include "record/perf/side_band.h"
+#include "tracefs/bpf/shared.h"
 
 /* Where the kernel counts its losses, they have been counted already, and at their own time. */
 static void handle_loss(struct perf_events *perf, const struct ring *ring, const struct perf_event_header *record)
@@ -31,10 +32,13 @@ struct error *records_handle(void *context, const struct ring *ring, const struc
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
 		return samples_handle(perf, ring, (const struct sample_start *)record);
+	case RECORD_OF_BPF:
+		return perf->on_bpf_record(perf, record);
 	case PERF_RECORD_MMAP2:
 		side_band_mapping(session, record);
 		return NULL;
 	case PERF_RECORD_COMM:
+		perf->has_seen_exec |= (record->misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
 		side_band_name(&session->processes, record);
 		return NULL;
 	case PERF_RECORD_FORK:
@@ -70,6 +74,7 @@ void records_on_overflow(void *context, struct ring *ring, uint64_t from)
 	struct perf_events *perf = context;
 	struct session *session = perf->engine->session;
 	uint64_t until = session_clock(session), lost = records_count_losses(perf, ring);
+	perf->has_lost_side_band |= ring->kind == RING_SIDE_BAND;
 	if (ring->kind == RING_HITS)
 		session_distrust(session, (struct loss_window){ from, until, lost });
 	else if (ring->kind == RING_SIDE_BAND && (!perf->side_band_lost_at || from < perf->side_band_lost_at))

@@ -7,12 +7,20 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tracefs/bpf/shared.h"
 #include "tracefs/perf_event.h"
 
 uint64_t record_time(const struct perf_event_header *record)
 {
 	const uint8_t *bytes = (const uint8_t *)record;
-	return read_number(record->type == PERF_RECORD_SAMPLE ? bytes + 24 : bytes + record->size - 16, 8);
+	bool is_hit = record->type == PERF_RECORD_SAMPLE || record->type == RECORD_OF_BPF;
+	return read_number(is_hit ? bytes + offsetof(struct hit_record, time) : bytes + record->size - 16, 8);
+}
+
+/* perf's header has room for 64 KiB only. */
+static size_t record_size(const struct perf_event_header *record)
+{
+	return record->type == RECORD_OF_BPF ? (((const struct hit_record *)record)->size + 7) & ~7U : record->size;
 }
 
 struct error *ring_open(struct ring *ring, int cpu)
@@ -51,11 +59,10 @@ void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms)
 	poll(waits, rings->count + 1, timeout_ms);
 }
 
-static void drain(struct rings *rings, struct ring *ring)
+static void drain(struct rings *rings, struct ring *ring, struct buf *queue)
 {
 	const uint8_t *data = (const uint8_t *)ring->control + getpagesize();
 	uint64_t tail = ring->control->data_tail, head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	struct buf *queue = rings->is_delivering ? &ring->late : &ring->queue;
 	size_t start = queue->length, size = head - tail, first = MIN(size, ring->size - tail % ring->size);
 	buf_add(queue, data + tail % ring->size, first);
 	buf_add(queue, data, size - first);
@@ -75,9 +82,13 @@ static void drain(struct rings *rings, struct ring *ring)
 
 void rings_drain(struct rings *rings)
 {
-	for (size_t i = 0; i < rings->count; i++)
-		if (rings->items[i].control)
-			drain(rings, &rings->items[i]);
+	for (struct ring *ring = rings->items; ring < rings->items + rings->count; ring++) {
+		struct buf *queue = rings->is_delivering ? &ring->late : &ring->queue;
+		if (ring->control)
+			drain(rings, ring, queue);
+		else if (ring->take && ring->fd >= 0)
+			ring->take(ring, queue);
+	}
 }
 
 static const struct perf_event_header *next_record(const struct ring *ring)
@@ -120,7 +131,7 @@ struct error *rings_deliver(struct rings *rings, uint64_t horizon)
 	for (uint64_t until = horizon; !error && (ring = earliest(rings, &until)); until = horizon) {
 		for (const struct perf_event_header *record;
 		     !error && (record = next_record(ring)) && record_time(record) <= until;) {
-			ring->read_at += record->size;
+			ring->read_at += record_size(record);
 			error = rings->on_record(rings->context, ring, record);
 		}
 	}

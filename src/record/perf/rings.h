@@ -18,6 +18,9 @@ struct ring {
 	struct buf queue, late;      /* `late` takes what is drained while the queue is being read */
 	size_t read_at;
 	uint64_t lost; /* records that have been counted so */
+	/* Of a ring that is not perf's, and has no `control`: adds its new records to `queue`. */
+	void (*take)(struct ring *ring, struct buf *queue);
+	void *owner;
 };
 
 struct rings {

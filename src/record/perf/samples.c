@@ -24,14 +24,18 @@ static const struct reason *sampled_register(const struct machine *machine, unsi
 	return NULL;
 }
 
+size_t copied_stack_read(const struct copied_stack *stack, uint64_t address, void *bytes, size_t size)
+{
+	uint64_t into = address - stack->start;
+	if (into > stack->size || size > stack->size - into)
+		return 0;
+	memcpy(bytes, stack->bytes + into, size);
+	return size;
+}
+
 static size_t sampled_memory(const struct machine *machine, uint64_t address, void *bytes, size_t size)
 {
-	const struct sample *sample = CONTAINER_OF(machine, const struct sample, machine);
-	uint64_t into = address - sample->stack_start;
-	if (into > sample->stack_size || size > sample->stack_size - into)
-		return 0;
-	memcpy(bytes, sample->stack + into, size);
-	return size;
+	return copied_stack_read(&CONTAINER_OF(machine, const struct sample, machine)->stack, address, bytes, size);
 }
 
 static void parse_sample(const struct sample_start *start, uint64_t type, struct sample *sample)
@@ -53,16 +57,15 @@ static void parse_sample(const struct sample_start *start, uint64_t type, struct
 	sample->machine = (struct machine){ .read_register = sampled_register, .read_memory = sampled_memory };
 	sample->registers = ++at;
 	at += __builtin_popcountll(sampled_registers());
-	sample->stack = (const uint8_t *)(at + 1);
-	sample->stack_size = *at ? at[1 + *at / 8] : 0;
-	sampled_register(&sample->machine, arch_of_host()->sp, 0, &sample->stack_start);
+	sample->stack.bytes = (const uint8_t *)(at + 1);
+	sample->stack.size = *at ? at[1 + *at / 8] : 0;
+	sampled_register(&sample->machine, arch_of_host()->sp, 0, &sample->stack.start);
 }
 
 static struct stack_source stack_of(const struct perf_events *perf, const struct sample *sample)
 {
 	struct stack_source source = { .user = sample->registers ? &sample->machine : NULL,
-		                       .if_unreadable =
-		                               TRUNCATED("it goes on beyond what was copied; raise --stack-size") };
+		                       .if_unreadable = BEYOND_COPIED_STACK };
 	if (sample->chain_length && sample->chain[0] == PERF_CONTEXT_KERNEL) {
 		source.kernel = sample->chain + 1;
 		while (source.kernel_depth + 1 < sample->chain_length &&
@@ -128,4 +131,15 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 	return session_deliver(session, &source->tracepoint->info,
 	                       tracepoint_decode(source->tracepoint, sample.raw, sample.raw_size, &session->scratch),
 	                       NULL, &firing);
+}
+
+bool samples_discard_if_doubted(struct session *session, const struct site *site, uint64_t time)
+{
+	const struct probed_file *file = presence_file(&session->presence, site_image(site));
+	if (!file || time <= file->doubted_from || time > file->doubted_until)
+		return false;
+	session->presence.discarded_hits += !session_is_full(session);
+	session_distrust(session, (struct loss_window){ time - 1, time, 1 });
+	session_advance(session, time);
+	return true;
 }

@@ -23,7 +23,7 @@ static size_t power_of_two_above(size_t size)
 	return power;
 }
 
-static size_t ring_size(const struct perf_events *perf, enum ring_kind kind, size_t largest_record)
+size_t targets_ring_size(const struct perf_events *perf, enum ring_kind kind, size_t largest_record)
 {
 	const struct run_options *options = perf->engine->options;
 	size_t usual = options->takes_stacks ? 16 * MIB : kind == RING_SAMPLES ? 256 * KIB : 4 * MIB;
@@ -39,19 +39,23 @@ static struct error *make_rings(struct perf_events *perf)
 {
 	size_t largest[RING_KINDS] = { 0 };
 	FOR_EACH(source, &perf->sources)
-		largest[source->ring] = MAX(largest[source->ring], source->largest_record);
-	perf->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
-	perf->rings.items = ARENA_ARRAY(&perf->arena, struct ring, perf->cpu_count * RING_KINDS);
+		if (!source->is_silent)
+			largest[source->ring] = MAX(largest[source->ring], source->largest_record);
+	perf->rings.items =
+		ARENA_ARRAY(&perf->arena, struct ring, perf->cpu_count * RING_KINDS + perf->other_rings.count);
 	for (size_t i = 0; i < perf->cpu_count * RING_KINDS; i++) {
 		enum ring_kind kind = i % RING_KINDS;
 		struct ring *ring = &perf->rings.items[perf->rings.count++];
 		*ring = (struct ring){ .kind = kind,
 			               .fd = -1,
-			               .size = ring_size(perf, kind, largest[kind]),
+			               .size = targets_ring_size(perf, kind, largest[kind]),
 			               .largest_record = largest[kind] };
 		if (largest[kind])
 			TRY(ring_open(ring, (int)(i / RING_KINDS)));
 	}
+	FOR_EACH(ring, &perf->other_rings)
+		perf->rings.items[perf->rings.count++] = *ring;
+	perf->other_rings.count = 0;
 	return NULL;
 }
 
@@ -69,24 +73,27 @@ static struct error *set_filter(const struct perf_events *perf, const struct sou
 }
 
 /* A thread that has exited meanwhile, and a CPU that is offline, have nothing to record. */
+static struct error *open_on_cpu(struct perf_events *perf, struct source *source, int tid, int cpu, struct ring *ring)
+{
+	struct descriptor descriptor = { .fd = perf_open(&source->attributes, tid, cpu),
+		                         .source = source,
+		                         .ring = ring };
+	if (descriptor.fd < 0)
+		return errno == ESRCH || errno == ENODEV ? NULL : perf_open_error(errno, source->name);
+	ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &descriptor.id);
+	PUSH(&perf->arena, &perf->descriptors, descriptor);
+	return ring ? set_filter(perf, source, descriptor.fd) : NULL;
+}
+
 struct error *targets_open_thread(struct perf_events *perf, int tid)
 {
 	FOR_EACH(source, &perf->sources) {
-		for (size_t cpu = 0; cpu < perf->cpu_count; cpu++) {
-			struct descriptor descriptor = { .source = source,
-				                         .ring = &perf->rings.items[cpu * RING_KINDS + source->ring] };
-			if (!descriptor.ring->control)
-				continue;
-			descriptor.fd = perf_open(&source->attributes, tid, (int)cpu);
-			if (descriptor.fd < 0 && errno == ESRCH)
-				return NULL;
-			if (descriptor.fd < 0 && errno == ENODEV)
-				continue;
-			if (descriptor.fd < 0)
-				return perf_open_error(errno, source->name);
-			ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &descriptor.id);
-			PUSH(&perf->arena, &perf->descriptors, descriptor);
-			TRY(set_filter(perf, source, descriptor.fd));
+		if (source->is_silent && source->is_uprobe)
+			TRY(open_on_cpu(perf, source, tid, sched_getcpu(), NULL));
+		for (size_t cpu = 0; cpu < perf->cpu_count && !source->is_silent; cpu++) {
+			struct ring *ring = &perf->rings.items[cpu * RING_KINDS + source->ring];
+			if (ring->control)
+				TRY(open_on_cpu(perf, source, tid, (int)cpu, ring));
 		}
 		TRY(signals_check_stop());
 	}
@@ -96,7 +103,7 @@ struct error *targets_open_thread(struct perf_events *perf, int tid)
 struct error *targets_connect(struct perf_events *perf, bool side_band)
 {
 	FOR_EACH(descriptor, &perf->descriptors)
-		if ((descriptor->source->kind == SOURCE_SIDE_BAND) == side_band)
+		if (descriptor->ring && (descriptor->source->kind == SOURCE_SIDE_BAND) == side_band)
 			TRY(ring_connect(descriptor->ring, descriptor->fd));
 	return NULL;
 }

@@ -3,6 +3,8 @@
 
 #include "record/perf/events.h"
 
+/* For one CPU. */
+size_t targets_ring_size(const struct perf_events *perf, enum ring_kind kind, size_t largest_record);
 struct error *targets_open(struct perf_events *perf);
 /* Opens each source on each CPU, for one thread or with -1 for all. */
 struct error *targets_open_thread(struct perf_events *perf, int tid);

@@ -33,6 +33,7 @@ static bool reads_all_registers(const struct arch *arch, unsigned number)
 static const struct abilities abilities = {
 	.name = "ptrace",
 	.has_recorder = true,
+	.finds_thread_locals = true,
 	.refusal = refusal,
 	.is_cheap = all_cost_the_same,
 	.reads_register = reads_all_registers,

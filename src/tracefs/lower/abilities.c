@@ -1,6 +1,6 @@
 #include "tracefs/lower/abilities.h"
 
-#include "tracefs/lower/fields.h"
+#include "tracefs/lower/bpf_places.h"
 
 static const char *refusal(const struct image *image, const struct instruction *instruction)
 {
@@ -20,20 +20,25 @@ static bool is_fetchable(const struct arch *arch, unsigned number)
 	return info && info->fetchable;
 }
 
-static step_gaps unreadable_steps(struct arena *arena, const struct site *site, size_t string_size)
+static step_gaps unfetchable_steps(struct arena *arena, const struct site *site, size_t string_size)
 {
 	return fields_assign(arena, &(site_list){ .items = &site, .count = 1 }, string_size).by_site[0].unreadable;
 }
 
-const struct abilities kernel_abilities = {
-	.name = "kernel",
-	.probes_kernel = true,
-	.has_recorder = true,
-	.refusal = refusal,
-	.is_cheap = is_emulated,
-	.reads_register = is_fetchable,
-	.unreadable_steps = unreadable_steps,
-};
+static step_gaps unreadable_steps(struct arena *arena, const struct site *site, size_t string_size)
+{
+	return site_reads_module_data(site) ? unfetchable_steps(arena, site, string_size)
+	                                    : bpf_unreadable_steps(arena, site);
+}
+
+#define KERNEL_ENGINE_ABILITIES(unreadable) \
+	{ \
+		.name = "kernel", .probes_kernel = true, .has_recorder = true, .refusal = refusal, \
+		.is_cheap = is_emulated, .reads_register = is_fetchable, .unreadable_steps = (unreadable) \
+	}
+
+const struct abilities kernel_abilities = KERNEL_ENGINE_ABILITIES(unreadable_steps);
+const struct abilities kernel_abilities_without_bpf = KERNEL_ENGINE_ABILITIES(unfetchable_steps);
 
 const struct abilities persistent_abilities = {
 	.name = "persistent",

@@ -4,4 +4,4 @@
 #include "probe/plan/abilities.h"
 
 /* With a recorder to read their hits, and as events that are left to other tools. */
-extern const struct abilities kernel_abilities, persistent_abilities;
+extern const struct abilities kernel_abilities, kernel_abilities_without_bpf, persistent_abilities;

@@ -1,6 +1,6 @@
 #include "tracefs/lower/lower.h"
 
-#include "base/notebook.h"
+#include "tracefs/lower/bpf_places.h"
 #include "tracefs/lower/definition.h"
 
 /* Padding a hit with chunks costs time, so probes with none, a few and many stay apart. */
@@ -12,12 +12,11 @@ static unsigned chunk_class(const struct layout *layout)
 
 static bool try_to_join(struct private_event *event, const struct private_event *wanted)
 {
-	enum { MOST_PROBES = 2000 }; /* the kernel compares each new line with the event's others */
 	struct layout merged = event->layout;
-	if (event->in_kernel != wanted->in_kernel || event->after_return != wanted->after_return ||
+	if (event->code || event->in_kernel != wanted->in_kernel || event->after_return != wanted->after_return ||
 	    event->takes_stack != wanted->takes_stack || chunk_class(&merged) != chunk_class(&wanted->layout) ||
 	    (merged.counts[CHUNK_SECTION] && merged.chunk_words != wanted->layout.chunk_words) ||
-	    event->probe_count >= MOST_PROBES)
+	    event->probe_count >= MOST_PROBES_IN_EVENT)
 		return false;
 	for (size_t section = 0; section < SECTIONS; section++)
 		merged.counts[section] = MAX(merged.counts[section], wanted->layout.counts[section]);
@@ -45,18 +44,6 @@ static size_t join_event(struct arena *arena, struct lowered *lowered, const str
 	return index;
 }
 
-static void assign_fields(struct arena *arena, struct coverage *coverage, struct private_probe *probe)
-{
-	const struct plan *plan = coverage->plan;
-	probe->fields = fields_assign(arena, &probe->sites, plan->string_size);
-	for (size_t i = 0; i < probe->sites.count; i++)
-		coverage->unreadable[probe->sites.items[i]->id] = probe->fields.by_site[i].unreadable;
-	if (probe->fields.string_size < plan->string_size && probe->fields.needed.counts[CHUNK_SECTION])
-		note_about(plan->images->notes, NOTE_FOR_USER, probe->sites.items[0]->probe->name,
-		           ": to fit the kernel's %u bytes a hit, strings are cut at %zu bytes; ask for fewer",
-		           fetch_max_bytes(), probe->fields.string_size);
-}
-
 /* The kernel insists that all probes at one address name the same semaphore. */
 static uint64_t semaphore_of(const site_list *sites)
 {
@@ -66,28 +53,57 @@ static uint64_t semaphore_of(const site_list *sites)
 	return 0;
 }
 
-static bool share_probe(const struct site *left, const struct site *right)
+/* Takes from the front of `sites` those that are like the first. */
+static site_list take_alike(site_list *sites, bool (*are_alike)(const struct site *left, const struct site *right))
 {
-	return left->probe == right->probe && left->after_return == right->after_return;
+	site_list alike = { .items = sites->items };
+	while (alike.count < sites->count && are_alike(alike.items[0], alike.items[alike.count]))
+		alike.count++;
+	*sites = (site_list){ .items = sites->items + alike.count, .count = sites->count - alike.count };
+	return alike;
 }
 
-struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks)
+static bool fire_together(const struct site *left, const struct site *right)
+{
+	return left->after_return == right->after_return;
+}
+
+static bool share_spec(const struct site *left, const struct site *right)
+{
+	return left->probe == right->probe;
+}
+
+static void add_with_fields(struct arena *arena, struct lowered *lowered, site_list sites, uint64_t semaphore,
+                            bool with_stacks)
+{
+	while (sites.count) {
+		struct private_probe probe = { .sites = take_alike(&sites, share_spec), .semaphore = semaphore };
+		probe.fields = fields_assign(arena, &probe.sites, lowered->coverage->plan->string_size);
+		probe.event = join_event(arena, lowered, &probe, with_stacks);
+		PUSH(arena, &lowered->probes, probe);
+	}
+}
+
+struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks, struct bpf_lowering *bpf)
 {
 	struct lowered lowered = { .coverage = coverage };
-	site_list here;
-	for (size_t done = 0; done < coverage->plan->sites.count; done += here.count) {
-		here = plan_sites_at(coverage->plan, done);
+	if (bpf)
+		bpf_places_begin(arena, coverage->plan, bpf);
+	for (site_list rest = coverage->plan->sites; rest.count;) {
+		site_list here = take_alike(&rest, sites_share_address);
 		uint64_t semaphore = semaphore_of(&here);
-		for (size_t first = 0, end = 0; first < here.count; first = end) {
-			while (end < here.count && share_probe(here.items[first], here.items[end]))
-				end++;
-			struct private_probe probe = { .sites = { .items = here.items + first, .count = end - first },
-				                       .semaphore = semaphore };
-			assign_fields(arena, coverage, &probe);
-			probe.event = join_event(arena, &lowered, &probe, with_stacks);
-			PUSH(arena, &lowered.probes, probe);
+		while (here.count) {
+			site_list together = take_alike(&here, fire_together);
+			if (bpf && bpf_can_serve(bpf, &together))
+				bpf_places_add(arena, &lowered, bpf, together, semaphore);
+			else
+				add_with_fields(arena, &lowered, together, semaphore, with_stacks);
 		}
 	}
+	FOR_EACH(probe, &lowered.probes)
+		for (size_t i = 0; i < probe->sites.count; i++)
+			coverage->unreadable[probe->sites.items[i]->id] =
+				probe->logs ? probe->logs[i].unreadable : probe->fields.by_site[i].unreadable;
 	return lowered;
 }
 
@@ -132,6 +148,8 @@ struct error *private_probe_lines(struct arena *arena, const struct lowered *low
 		.semaphore = probe->semaphore,
 		.after_return = site->after_return,
 	};
+	if (probe->logs)
+		return add_line(arena, definition, "", lines);
 	const char *fields = layout_text(arena, layout, image->arch, (uint32_t)number, probe->fields.texts, 0);
 	if (!probe->fields.has_canaries)
 		return add_line(arena, definition, fields, lines);

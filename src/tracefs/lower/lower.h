@@ -1,27 +1,35 @@
 /*
  * A plan as a run's private tracefs events. Removing an event takes tens of milliseconds and a further address in
- * it almost nothing, so the fields are generic, and a number says which address fired.
+ * it almost nothing, so many addresses share an event. A BPF program serves it, and it has no fields; or else its
+ * fields are generic, and a number says which address fired.
  */
 #pragma once
 
 #include "probe/plan/coverage.h"
+#include "tracefs/bpf/event_program.h"
 #include "tracefs/lower/fields.h"
 
 /* Added to the number of a poison probe, since the kernel refuses a repeated line. */
 #define POISON_PROBE_FLAG UINT32_C(0x40000000)
 
-/* A uprobe or kprobe: the sites of one spec at one address. */
+/* The kernel compares each new line with the event's others. */
+enum { MOST_PROBES_IN_EVENT = 2000 };
+
+/* A uprobe or kprobe: sites at one address. With fields, they are those of one spec. */
 struct private_probe {
 	site_list sites;
 	uint64_t semaphore;
 	size_t event;
 	struct fields fields;
+	const struct site_log *logs; /* by site, in place of the fields; or NULL */
 };
 
 struct private_event {
 	bool in_kernel, after_return, takes_stack;
 	struct layout layout;
 	size_t probe_count;
+	struct event_code *code; /* in place of the layout and a perf sample; or NULL */
+	bool is_solitary;        /* its program takes any hit for one of its only probe */
 };
 
 struct lowered {
@@ -30,8 +38,10 @@ struct lowered {
 	VEC(struct private_event) events;
 };
 
-/* Marks in `coverage` what the kernel cannot read. */
-struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks);
+struct bpf_lowering;
+
+/* Marks in `coverage` what the kernel cannot read. Where `bpf` is NULL, all events have fields. */
+struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks, struct bpf_lowering *bpf);
 /* One of its sites that has not been dropped, or NULL. */
 const struct site *private_probe_site(const struct lowered *lowered, size_t number);
 /* Adds its lines, in the order to write them; none if its sites were dropped. */

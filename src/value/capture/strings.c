@@ -30,11 +30,22 @@ size_t string_settle(const struct capture_run *run, const struct string_bounds *
 	return needed;
 }
 
+/* A NUL would end the text for the matcher, so a control that the pattern lacks stands for it. */
+static char *without_nuls(const struct logged *text, const char *pattern)
+{
+	char stand_in = 1, *copy = xalloc(text->word + 1);
+	while (stand_in < ' ' && strchr(pattern, stand_in))
+		stand_in++;
+	for (size_t i = 0; i < text->word; i++)
+		copy[i] = (char)(text->bytes[i] ? text->bytes[i] : stand_in);
+	return copy;
+}
+
 /* A truncated string is settled by a glob that matches it and ends in *, or whose literal start differs. */
 static const struct reason *match(const struct logged *text, const struct logged *glob, uint64_t *result)
 {
-	AUTO_FREE char *subject = xprintf("%.*s", (int)text->word, text->bytes);
 	AUTO_FREE char *pattern = xprintf("%.*s", (int)glob->word, glob->bytes);
+	AUTO_FREE char *subject = without_nuls(text, pattern);
 	*result = text_matches(pattern, subject);
 	size_t literal = MIN(strcspn(pattern, "*?[\\"), strlen(subject));
 	bool is_settled = *result ? ends_with(pattern, "*") : strncmp(pattern, subject, literal) != 0;

@@ -1,0 +1,95 @@
+#include "record/kernel/lowering.h"
+
+#include "base/notebook.h"
+#include "record/engine/signals.h"
+#include "tracefs/lower/abilities.h"
+#include "tracefs/lower/bpf_places.h"
+
+#define NOT_WANTED "--no-bpf was given"
+
+static bool has_cut_strings(const struct plan *plan, const struct private_probe *probe)
+{
+	return probe->fields.string_size < plan->string_size && probe->fields.needed.counts[CHUNK_SECTION];
+}
+
+static bool bpf_reads_more(const struct site *site, step_gaps unreadable)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	step_gaps with_bpf = NULL;
+	for (step_id id = 1; id <= site->capture->last; id++) {
+		if (!unreadable[id])
+			continue;
+		with_bpf =
+			with_bpf ? with_bpf : capture_gaps(&arena, site->capture, bpf_unreadable_steps(&arena, site));
+		if (!with_bpf[id])
+			return true;
+	}
+	return false;
+}
+
+/* Says where strings are cut, and returns whether BPF would have read more. */
+static bool note_fetches(const struct lowered *lowered)
+{
+	const struct plan *plan = lowered->coverage->plan;
+	bool costs_a_value = false;
+	FOR_EACH(probe, &lowered->probes) {
+		if (probe->logs)
+			continue;
+		if (has_cut_strings(plan, probe))
+			note_about(plan->images->notes, NOTE_FOR_USER, probe->sites.items[0]->probe->name,
+			           ": to fit the kernel's %u bytes a hit, strings are cut at %zu bytes; ask for fewer",
+			           fetch_max_bytes(), probe->fields.string_size);
+		costs_a_value |= has_cut_strings(plan, probe);
+		for (size_t i = 0; i < probe->sites.count && !costs_a_value; i++)
+			costs_a_value = bpf_reads_more(probe->sites.items[i], probe->fields.by_site[i].unreadable);
+	}
+	return costs_a_value;
+}
+
+static void note_cost(const struct notes *notes, const char *cause, const char *cure)
+{
+	note(notes, "BPF would read more than tracefs's own fetches do, but %s%s%s", cause, cure ? "; " : "",
+	     cure ? cure : "");
+}
+
+static struct lowered lower_to_fetches(struct arena *arena, const struct run_options *options,
+                                       struct coverage *coverage, const struct error *why)
+{
+	const struct notes *notes = coverage->plan->images->notes;
+	struct lowered lowered = plan_lower(arena, coverage, options->takes_stacks, NULL);
+	bool costs_a_value = note_fetches(&lowered);
+	if (why && why->cause == CAUSE_OWN_BUG)
+		note(notes, "%s, so tracefs's own fetches serve; %s", why->message, why->hint);
+	else if (costs_a_value)
+		note_cost(notes, why ? why->message : NOT_WANTED, why ? why->hint : NULL);
+	return lowered;
+}
+
+struct error *kernel_lower(struct kernel_engine *engine)
+{
+	const struct run_options *options = engine->engine.options;
+	struct error *error =
+		options->avoids_bpf ? NULL : programs_load(&engine->programs, &engine->arena, &engine->lowered);
+	struct error *stop = signals_check_stop();
+	if (!stop && (error || options->avoids_bpf))
+		engine->lowered = lower_to_fetches(&engine->arena, options, &engine->engine.coverage, error);
+	else if (!stop && note_fetches(&engine->lowered))
+		note_cost(engine->engine.session->notes,
+		          "it serves only a few addresses in modules, or in a kernel that hides its addresses, and "
+		          "none at "
+		          "which a module's global is read",
+		          "probe fewer, and read the globals elsewhere");
+	error_free(error);
+	return stop;
+}
+
+struct lowered kernel_lower_for_show(struct arena *arena, const struct run_options *options, struct coverage *coverage)
+{
+	if (options->avoids_bpf)
+		return lower_to_fetches(arena, options, coverage, NULL);
+	struct lowered lowered = plan_lower(arena, coverage, options->takes_stacks, NULL);
+	FOR_EACH(site, &coverage->plan->sites)
+		coverage->unreadable[(*site)->id] =
+			kernel_abilities.unreadable_steps(arena, *site, coverage->plan->string_size);
+	return lowered;
+}

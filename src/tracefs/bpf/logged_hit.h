@@ -1,0 +1,19 @@
+/* The reader that runs a capture program on what BPF logged. */
+#pragma once
+
+#include "tracefs/bpf/log_layout.h"
+#include "tracefs/bpf/shared.h"
+#include "value/capture/run.h"
+
+struct logged_hit {
+	struct reader reader; /* is logged_hit_reader */
+	const struct hit_record *record;
+	const struct site_log *log;
+};
+
+extern const struct reader logged_hit_reader;
+
+static inline enum site_outcome logged_outcome(const struct hit_record *record, const struct site_log *log)
+{
+	return ((const uint8_t *)record)[log->outcome_at];
+}

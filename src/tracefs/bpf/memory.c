@@ -1,0 +1,76 @@
+#include "tracefs/bpf/memory.h"
+
+static void call_by_address(struct assembly *code, enum bpf_func_id for_kernel, enum bpf_func_id for_user)
+{
+	struct label is_users = { 0 }, done = { 0 };
+	asm_jump_if_constant(code, R3, BPF_JSGE, 0, &is_users);
+	asm_call(code, for_kernel);
+	asm_jump(code, &done);
+	asm_bind(code, &is_users);
+	asm_call(code, for_user);
+	asm_bind(code, &done);
+}
+
+void memory_copy(struct assembly *code, enum memory_access access)
+{
+	if (access == MEMORY_BY_ADDRESS)
+		call_by_address(code, BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user);
+	else
+		asm_call(code, access == MEMORY_PAGED_IN ? BPF_FUNC_copy_from_user : BPF_FUNC_probe_read_user);
+}
+
+void memory_copy_string(struct assembly *code, enum memory_access access)
+{
+	if (access == MEMORY_BY_ADDRESS)
+		call_by_address(code, BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str);
+	else
+		asm_call(code, BPF_FUNC_probe_read_user_str);
+}
+
+void memory_rest_of_page(struct assembly *code, unsigned to, unsigned address)
+{
+	asm_move(code, to, address);
+	asm_apply_constant(code, BPF_AND, to, MEMORY_PAGE_SIZE - 1);
+	asm_apply_constant(code, BPF_XOR, to, MEMORY_PAGE_SIZE - 1);
+	asm_apply_constant(code, BPF_ADD, to, 1);
+}
+
+static void advance(struct assembly *code, unsigned operation, unsigned size, unsigned base, int offset)
+{
+	asm_load(code, size, R1, base, offset);
+	asm_apply(code, operation, R1, SPARE);
+	asm_store(code, size, base, offset, R1);
+}
+
+static void append_page(struct assembly *code, enum memory_access access, size_t most, size_t largest_record,
+                        struct label *done)
+{
+	struct label fits = { 0 };
+	ASM_GET(code, R3, SLOT, struct slot, copy_from);
+	ASM_GET(code, R2, SLOT, struct slot, copy_left);
+	asm_jump_if_constant(code, R2, BPF_JEQ, 0, done);
+	memory_rest_of_page(code, R4, R3);
+	asm_jump_if(code, R2, BPF_JLE, R4, &fits);
+	asm_move(code, R2, R4);
+	asm_bind(code, &fits);
+	/* These two never jump; they are for the verifier. */
+	asm_jump_if_constant(code, R2, BPF_JGT, (int32_t)MIN(most, MEMORY_PAGE_SIZE), done);
+	ASM_GET(code, R1, RECORD, struct hit_record, size);
+	asm_jump_if_constant(code, R1, BPF_JGT, (int32_t)largest_record, done);
+	asm_apply(code, BPF_ADD, R1, RECORD);
+	asm_move(code, SPARE, R2);
+	memory_copy(code, access);
+	asm_jump_if_constant(code, R0, BPF_JNE, 0, done);
+	advance(code, BPF_ADD, 8, SLOT, offsetof(struct slot, copy_from));
+	advance(code, BPF_SUB, 8, SLOT, offsetof(struct slot, copy_left));
+	advance(code, BPF_ADD, 4, RECORD, offsetof(struct hit_record, size));
+}
+
+void memory_append(struct assembly *code, enum memory_access access, size_t most, size_t largest_record)
+{
+	struct label done = { 0 };
+	size_t pages = (most + 2 * MEMORY_PAGE_SIZE - 2) / MEMORY_PAGE_SIZE;
+	for (size_t i = 0; i < pages; i++)
+		append_page(code, access, most, largest_record, &done);
+	asm_bind(code, &done);
+}

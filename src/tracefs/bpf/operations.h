@@ -1,0 +1,13 @@
+/* Arithmetic in BPF, with the results that value/operation.c has. Floats it can only compare, and cast to integers. */
+#pragma once
+
+#include "tracefs/bpf/site_code.h"
+
+/* These take a STEP_OPERATION on words. */
+bool operation_is_compiled(const struct step *step);
+/* Whether it has a result for any operands. */
+bool operation_is_total(const struct step *step);
+size_t operation_weight(const struct step *step);
+
+void compile_operation_step(const struct site_code *site, step_id id);
+void compile_select_step(const struct site_code *site, step_id id);
