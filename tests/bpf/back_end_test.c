@@ -7,8 +7,8 @@
 
 #include "../unit/unit.h"
 #include "random_program.h"
+#include "tracefs/bpf/body/logged_hit.h"
 #include "tracefs/bpf/channel.h"
-#include "tracefs/bpf/logged_hit.h"
 #include "value/capture/interpreter.h"
 #include "value/capture/values.h"
 

@@ -106,7 +106,7 @@ def test_specs_that_outgrow_one_program_keep_their_order(tmp_path):
         int main(void) { show(); }""")
     names = [f"spec{i}" for i in range(6)]
     recording = record(tmp_path, *(word for name in names for word in ("-e", f"{name}=show words")), program)
-    assert [(hit["probe"], hit["args"]["words"]) for hit in recording.hits()] == [(name, ["word"] * 64) for name in names]
+    assert [hit["probe"] for hit in recording.hits()] == names and recording.values("words") == [["word"] * 64] * 6
 
 
 def test_a_string_may_be_as_long_as_string_size_allows(tmp_path):

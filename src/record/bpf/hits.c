@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "record/perf/samples.h"
 #include "record/session/pairing.h"
-#include "tracefs/bpf/logged_hit.h"
+#include "tracefs/bpf/body/logged_hit.h"
 
 /* The registers and the stack that a record has. */
 struct copied_thread {

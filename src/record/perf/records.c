@@ -5,7 +5,7 @@
 #include "record/perf/family.h"
 #include "record/perf/samples.h"
 #include "record/perf/side_band.h"
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/shared.h"
 
 /* Where the kernel counts its losses, they have been counted already, and at their own time. */
 static void handle_loss(struct perf_events *perf, const struct ring *ring, const struct perf_event_header *record)

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/shared.h"
 #include "tracefs/perf_event.h"
 
 uint64_t record_time(const struct perf_event_header *record)

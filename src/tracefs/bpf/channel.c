@@ -1,6 +1,6 @@
 #include "tracefs/bpf/channel.h"
 
-#include "tracefs/bpf/saved_words.h"
+#include "tracefs/bpf/body/saved_words.h"
 
 /* Enough that a thread finds a free one while hundreds wait for pages, in memory that takes no time to clear. */
 static unsigned count_slots(size_t slot_size, size_t cpu_count)

@@ -1,6 +1,6 @@
 #include "tracefs/bpf/event_program.h"
 
-#include "tracefs/bpf/memory.h"
+#include "tracefs/bpf/machine/memory.h"
 #include "tracefs/bpf/place_finder.h"
 
 /* After the slot of its CPU, a program tries others at random. Only threads that sleep or are preempted hold those. */

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "tracefs/bpf/body.h"
+#include "tracefs/bpf/body/body.h"
 #include "tracefs/bpf/stacks.h"
 #include "tracefs/bpf/task_ids.h"
 

@@ -1,6 +1,6 @@
 #include "tracefs/bpf/stacks.h"
 
-#include "tracefs/bpf/memory.h"
+#include "tracefs/bpf/machine/memory.h"
 
 enum { STACK = SPARE };
 

@@ -1,8 +1,8 @@
 /* A hit's stack, copied by BPF once a condition has held. It is what a perf sample would have. */
 #pragma once
 
-#include "tracefs/bpf/kernel_structs.h"
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/kernel_structs.h"
+#include "tracefs/bpf/machine/shared.h"
 
 struct stack_options {
 	size_t user_size;

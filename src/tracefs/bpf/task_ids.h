@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "tracefs/bpf/kernel_structs.h"
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/kernel_structs.h"
+#include "tracefs/bpf/machine/shared.h"
 
 struct task_filter {
 	uint64_t pid_namespace; /* the recorder's, by its inode; 0 for the first */

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/assembly.h"
+#include "tracefs/bpf/machine/assembly.h"
 
 enum { LOAD_WIDE = BPF_LD | BPF_DW | BPF_IMM };
 

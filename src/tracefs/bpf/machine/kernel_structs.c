@@ -1,9 +1,9 @@
-#include "tracefs/bpf/kernel_structs.h"
+#include "tracefs/bpf/machine/kernel_structs.h"
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/shared.h"
 
 static const char *const saved_registers[SAVED_REGISTER_WORDS] = {
 	"r15", "r14", "r13", "r12", "bp",      "bx", "r11", "r10",   "r9", "r8", "ax",

@@ -1,9 +1,9 @@
-#include "tracefs/bpf/body.h"
+#include "tracefs/bpf/body/body.h"
 
-#include "tracefs/bpf/operations.h"
-#include "tracefs/bpf/reads.h"
-#include "tracefs/bpf/saved_words.h"
-#include "tracefs/bpf/texts.h"
+#include "tracefs/bpf/body/operations.h"
+#include "tracefs/bpf/body/reads.h"
+#include "tracefs/bpf/body/saved_words.h"
+#include "tracefs/bpf/body/texts.h"
 
 struct site_compiler {
 	struct site_code site;

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 void get_word(const struct site_code *site, unsigned to, step_id id)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 /* The home of $comm, with zeros after the name. */
 enum { COMPARED_COMM_SIZE = 16 };

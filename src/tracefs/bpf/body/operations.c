@@ -1,4 +1,4 @@
-#include "tracefs/bpf/operations.h"
+#include "tracefs/bpf/body/operations.h"
 
 /* The result takes the place of LEFT. R3 and R4 are free. */
 enum { LEFT = R1, RIGHT = R2, STATUS = R5 };

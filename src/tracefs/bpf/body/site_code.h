@@ -1,9 +1,9 @@
 /* What the code for each kind of step has to work with. A step leaves nothing in the registers for the next. */
 #pragma once
 
-#include "tracefs/bpf/kernel_structs.h"
-#include "tracefs/bpf/log_layout.h"
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/body/log_layout.h"
+#include "tracefs/bpf/machine/kernel_structs.h"
+#include "tracefs/bpf/machine/shared.h"
 
 struct site_code {
 	struct assembly *code;

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/saved_words.h"
+#include "tracefs/bpf/body/saved_words.h"
 
 #define KEY_AT(member) (AT_SCRATCH + (int)offsetof(struct saved_word_key, member))
 

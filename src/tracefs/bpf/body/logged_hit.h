@@ -1,8 +1,8 @@
 /* The reader that runs a capture program on what BPF logged. */
 #pragma once
 
-#include "tracefs/bpf/log_layout.h"
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/body/log_layout.h"
+#include "tracefs/bpf/machine/shared.h"
 #include "value/capture/run.h"
 
 struct logged_hit {

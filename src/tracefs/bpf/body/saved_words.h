@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 enum { MOST_SAVED_WORDS = 1 << 16 };
 

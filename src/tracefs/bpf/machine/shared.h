@@ -11,7 +11,7 @@
 
 #include <linux/perf_event.h>
 
-#include "tracefs/bpf/assembly.h"
+#include "tracefs/bpf/machine/assembly.h"
 
 enum shared_map { MAP_CONTROL, MAP_SLOTS, MAP_PLACES, MAP_SAVED_WORDS, MAP_FAMILY, MAP_FIRST_RING };
 

@@ -1,10 +1,10 @@
-#include "tracefs/bpf/log_layout.h"
+#include "tracefs/bpf/body/log_layout.h"
 
-#include "tracefs/bpf/blocks.h"
-#include "tracefs/bpf/kernel_structs.h"
-#include "tracefs/bpf/operations.h"
-#include "tracefs/bpf/shared.h"
-#include "tracefs/bpf/texts.h"
+#include "tracefs/bpf/body/blocks.h"
+#include "tracefs/bpf/body/operations.h"
+#include "tracefs/bpf/body/texts.h"
+#include "tracefs/bpf/machine/kernel_structs.h"
+#include "tracefs/bpf/machine/shared.h"
 
 /* An instruction's offset has 16 bits. */
 enum { MOST_FIXED_SIZE = 28 << 10, MOST_STRING_ROOM = 1 << 20, PAGE = 4096 };

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/texts.h"
+#include "tracefs/bpf/body/texts.h"
 
 enum { BYTES = R1, LENGTH = R2, RESULT = R4, STATUS = R5 };
 

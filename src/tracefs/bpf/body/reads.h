@@ -1,7 +1,7 @@
 /* The steps that read the traced program, in BPF. */
 #pragma once
 
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 void compile_register_step(const struct site_code *site, step_id id);
 void compile_load_step(const struct site_code *site, step_id id);

@@ -1,6 +1,6 @@
-#include "tracefs/bpf/reads.h"
+#include "tracefs/bpf/body/reads.h"
 
-#include "tracefs/bpf/memory.h"
+#include "tracefs/bpf/machine/memory.h"
 
 static enum memory_access access_to(const struct site_code *site, const struct access *access)
 {

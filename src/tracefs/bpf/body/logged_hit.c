@@ -1,4 +1,4 @@
-#include "tracefs/bpf/logged_hit.h"
+#include "tracefs/bpf/body/logged_hit.h"
 
 #include "value/capture/strings.h"
 

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/memory.h"
+#include "tracefs/bpf/machine/memory.h"
 
 static void call_by_address(struct assembly *code, enum bpf_func_id for_kernel, enum bpf_func_id for_user)
 {

@@ -1,4 +1,4 @@
-#include "tracefs/bpf/blocks.h"
+#include "tracefs/bpf/body/blocks.h"
 
 /* A block spans two pages at most. A gap is padding, and no member that was not asked for: that might be a device's. */
 enum { LARGEST_BLOCK = 2048, LARGEST_GAP = 7, FEWEST_LOADS = 3 };

@@ -1,7 +1,7 @@
 /* Arithmetic in BPF, with the results that value/operation.c has. Floats it can only compare, and cast to integers. */
 #pragma once
 
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 /* These take a STEP_OPERATION on words. */
 bool operation_is_compiled(const struct step *step);

@@ -1,7 +1,7 @@
 /* The BPF code of the sites at one address. It starts with an empty record, and ends by running on. */
 #pragma once
 
-#include "tracefs/bpf/site_code.h"
+#include "tracefs/bpf/body/site_code.h"
 
 struct body_options {
 	struct kernel_structs *structs;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "tracefs/bpf/shared.h"
+#include "tracefs/bpf/machine/shared.h"
 
 enum memory_access {
 	MEMORY_PAGED_IN,   /* a program's, which a uprobe can wait for */
