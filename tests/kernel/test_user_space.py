@@ -1,5 +1,6 @@
 """Probes in programs, on kernels older than the build machine's."""
 import errno
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +37,8 @@ def test_an_event_whose_file_was_cut_short_opens_only_while_it_is_held(guest, pr
         {programs}/reopen_event $(cat {TRACEFS}/events/claim/claim/id) /run/sentinel""")
     assert result.stdout.splitlines() == ["held 0", "held 0", f"free {errno.EINVAL}"]
     guest.shell(f"echo '-:claim/claim' >>{TRACEFS}/uprobe_events")
+
+
+def test_random_bpf_programs_pass_this_verifier_and_give_what_the_interpreter_gives(guest):
+    binary = Path(harness.probectl_path()).with_name("bpf-tests")
+    assert "Failures: 0, Errors: 0" in guest.shell(f"PROBECTL_RANDOM_PROGRAMS=40 {binary}").stdout

@@ -120,7 +120,7 @@ def test_a_string_may_be_as_long_as_string_size_allows(tmp_path):
 
 def test_files_with_a_probe_at_the_same_offset_are_told_apart(tmp_path):
     one, other = (compile_source(tmp_path, TABLE, "-O2", name=name) for name in ("one", "other"))
-    recording = record(tmp_path, "-x", one, "-e", "one=pick", "-x", other, "-e", "other=pick",
+    recording = record(tmp_path, "-x", one, "-e", "one=pick *from", "-x", other, "-e", "other=pick *from",
                        "sh", "-c", "./other; ./one; ./other")
     assert [hit["probe"] for hit in recording.hits()] == ["other", "one", "other"]
 

@@ -128,10 +128,11 @@ def test_advice_fits_the_language_and_the_target(tmp_path):
 
 
 def test_a_loss_has_the_time_at_which_it_happened(tmp_path, tamperer):
-    """The reader is stopped during the burst, and no later record follows it for as long as it was before."""
+    """The reader is stopped during the burst, and no later record follows it for as long as it was before.
+    BPF cannot multiply floats, so every hit takes room."""
     with Process(tamperer) as program:
         program.ask("")
-        with attached(tmp_path, program.pid, "--buffer-size", "64K", "-e", "work number if number < 0",
+        with attached(tmp_path, program.pid, "--buffer-size", "64K", "-e", "work number if number * 0.5 < 0",
                       "-e", "look") as recorder:
             program.ask("call -1")
             recorder.wait_for_records(2)

@@ -205,8 +205,8 @@ struct error *length_object(struct lookup *lookup, const struct term *term, stru
 		const struct type *type = object->type;
 		if (sequence_of(arena, *object, &sequence))
 			length = sequence.length;
-		else if (type->length || type->has_count)
-			length = type->length ? type->length : expr_constant(arena, type->count);
+		else if (type_length(type) || type->has_count)
+			length = type_length(type) ? type_length(type) : expr_constant(arena, type->count);
 		else
 			return error_hint(error_new("the length of %s is not known", type->name),
 			                  "len takes an array, a slice, a container or a list()");

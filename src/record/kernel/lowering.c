@@ -1,5 +1,7 @@
 #include "record/kernel/lowering.h"
 
+#include <stdlib.h>
+
 #include "base/notebook.h"
 #include "record/engine/signals.h"
 #include "tracefs/lower/abilities.h"
@@ -65,13 +67,36 @@ static struct lowered lower_to_fetches(struct arena *arena, const struct run_opt
 	return lowered;
 }
 
+/* Fetches are as exact and as cheap for registers, the frame and globals, if no hit is dropped. */
+static bool gains_from_bpf(const struct site *site, size_t string_size)
+{
+	const struct capture *capture = site->capture;
+	for (const struct step *step = capture->steps + 1; step <= capture->steps + capture->last; step++)
+		if (step->kind == STEP_STOP_UNLESS || step->kind == STEP_COPY ||
+		    (step->kind == STEP_LOAD && !step->load.cannot_fault))
+			return true;
+	AUTO_ARENA struct arena arena = { 0 };
+	return bpf_reads_more(site, kernel_abilities_without_bpf.unreadable_steps(&arena, site, string_size));
+}
+
+/* The kernel takes some 45 ms to let go of a program, which is half of a short run. */
+static bool is_bpf_worthwhile(const struct engine *engine)
+{
+	if (engine->options->takes_stacks || same_text(getenv("PROBECTL_BPF"), "always"))
+		return true;
+	FOR_EACH(site, &engine->plan->sites)
+		if (gains_from_bpf(*site, engine->plan->string_size))
+			return true;
+	return false;
+}
+
 struct error *kernel_lower(struct kernel_engine *engine)
 {
 	const struct run_options *options = engine->engine.options;
-	struct error *error =
-		options->avoids_bpf ? NULL : programs_load(&engine->programs, &engine->arena, &engine->lowered);
+	bool tries_bpf = !options->avoids_bpf && is_bpf_worthwhile(&engine->engine);
+	struct error *error = tries_bpf ? programs_load(&engine->programs, &engine->arena, &engine->lowered) : NULL;
 	struct error *stop = signals_check_stop();
-	if (!stop && (error || options->avoids_bpf))
+	if (!stop && (error || !tries_bpf))
 		engine->lowered = lower_to_fetches(&engine->arena, options, &engine->engine.coverage, error);
 	else if (!stop && note_fetches(&engine->lowered))
 		note_cost(engine->engine.session->notes,

@@ -131,8 +131,10 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 static struct error *finish(struct visit *visit, struct open_call *call)
 {
 	struct error *error = NULL;
-	for (const struct open_call *each = call; each && !error; each = each->outer)
+	for (const struct open_call *each = call; each && !error; each = each->outer) {
 		error = report(visit, each);
+		visit->run.saved_words = NULL; /* the calls share a frame, so only the last one's words are left */
+	}
 	calls_drop(&visit->session->calls, call, true);
 	return error;
 }

@@ -360,6 +360,9 @@ static void need_all(struct assigner *assigner, const site_list *sites)
 			need(assigner, capture->saved_words[word]);
 		for (size_t value = 0; value < capture->emit_count; value++)
 			need_value(assigner, &capture->emits[value]);
+		for (step_id id = 1; id <= capture->last; id++)
+			if (capture->steps[id].kind == STEP_STOP_UNLESS)
+				need(assigner, id);
 	}
 	/* Views get the room that is left, and the values' own strings are not cut to make more. */
 	bool was_full = assigner->is_full, has_strings = assigner->fields.texts[CHUNK_SECTION].count;
