@@ -5,6 +5,9 @@
 
 /* Stands for the CFA in a location that is not yet tied to one address. */
 enum { REGISTER_CFA = 1000 };
+/* What a hit in the kernel has besides its registers: the running task, and the address of an existing event's record.
+ */
+enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD };
 
 struct register_info {
 	const char *name; /* as tracefs spells it */

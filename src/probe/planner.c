@@ -1,8 +1,11 @@
 #include "probe/planner.h"
 
 #include "image/changes.h"
+#include "image/kernel/kernel.h"
+#include "probe/places/events.h"
 #include "probe/places/target.h"
 #include "probe/plan/coverage.h"
+#include "probe/scopes.h"
 #include "probe/sites/move.h"
 #include "probe/sites/resolve.h"
 
@@ -28,7 +31,8 @@ struct drafts planner_drafts(struct planner *planner, const struct abilities *ab
 		                .options = &planner->options,
 		                .context = { .arena = &planner->arena,
 		                             .abilities = abilities,
-		                             .string_size = planner->options.string_size } };
+		                             .string_size = planner->options.string_size,
+		                             .scope_of_term = &planner->scope_of_term } };
 }
 
 static struct error *check_size(const struct plan_options *options, size_t sites)
@@ -45,6 +49,17 @@ static void note_looking_up(const struct planner *planner, const struct probe *p
 	note_step(planner->images->notes, step);
 }
 
+struct error *planner_find_place(struct planner *planner, const struct place *place, const image_list *images,
+                                 struct image **image, match_list *matches)
+{
+	if (place->kind != PLACE_EVENT)
+		return place_find(&planner->arena, place, images, planner->options.skips_inlined, image, matches);
+	*image = images->items[0];
+	if ((*image)->kind != IMAGE_KERNEL && planner->find_events)
+		TRY(kernel_open(planner->images, NULL, image));
+	return place_find_events(&planner->arena, place, *image, planner->find_events, matches);
+}
+
 /* `total` counts the matches so far, each of which takes a site at least. */
 static struct error *find_place(struct planner *planner, struct located_probe *located, const image_list *images,
                                 size_t *total)
@@ -56,8 +71,8 @@ static struct error *find_place(struct planner *planner, struct located_probe *l
 			place_take_next_line(&planner->arena, moved->spec, images, planner->options.skips_inlined);
 		located->probe.request = moved;
 	}
-	TRY(place_find(&planner->arena, &located->probe.request->spec->place, images, planner->options.skips_inlined,
-	               &located->probe.image, &located->matches));
+	TRY(planner_find_place(planner, &located->probe.request->spec->place, images, &located->probe.image,
+	                       &located->matches));
 	TRY(check_size(&planner->options, *total + located->matches.count));
 	*total += located->matches.count;
 	return NULL;
@@ -92,6 +107,8 @@ void planner_locate(struct planner *planner, const request_list *requests, const
 			located->error = config_locate(request, error);
 		} else {
 			error = find_place(planner, located, &images, &total);
+			if (!error && planner->follows_scopes)
+				error = planner_add_scopes(planner, &located->probe, &images, loaded);
 			located->error = error ? probe_error(&located->probe, error) : NULL;
 		}
 		planner->error_count += error != NULL;

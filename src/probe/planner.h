@@ -18,10 +18,17 @@ struct planner {
 	struct plan_options options;
 	VEC(struct located_probe *) located;
 	size_t error_count;
+	event_finder *find_events; /* NULL if no place may be an existing event */
+	bool follows_scopes;       /* else within() is never judged */
+	probe_list scopes;
+	struct map scope_of_term; /* from a TERM_WITHIN to its scope's index */
 };
 
 struct planner planner_of(struct image_set *images);
 void planner_free(struct planner *planner);
+/* As place_find does, but it also finds existing events, which are the kernel's whatever `images` are. */
+struct error *planner_find_place(struct planner *planner, const struct place *place, const image_list *images,
+                                 struct image **image, match_list *matches);
 /* Finds each request's place. Errors wait for planner_finish. `loaded` is as for target_open. */
 void planner_locate(struct planner *planner, const request_list *requests, const image_list *loaded);
 /* Returns the errors of all requests, in their order. */

@@ -37,7 +37,8 @@ static string_list probes_in(struct arena *arena, const struct plan *plan, const
 {
 	string_list names = { 0 };
 	FOR_EACH(probe, &plan->probes)
-		if ((*probe)->image == image && !(session && session->probe_has_fired[(*probe)->index]))
+		if ((*probe)->image == image && !(*probe)->is_scope &&
+		    !(session && session->probe_has_fired[(*probe)->index]))
 			PUSH(arena, &names, (*probe)->name);
 	return names;
 }

@@ -20,14 +20,14 @@ enum expr_kind {
 	EXPR_CHOICE, /* left ? right : otherwise */
 	EXPR_ENTRY,  /* left, as it was when the function was entered */
 	/* What a spec adds: */
-	EXPR_CONTEXT, /* item */
+	EXPR_CONTEXT, /* item; for CONTEXT_WITHIN, the scope `index`, and `left` is the stack pointer or NULL */
 	EXPR_TEXT,    /* text, of `number` bytes */
 	EXPR_OPERAND, /* in a condition: the site's value `index` */
 	/* What the planner puts in place of EXPR_ENTRY: */
 	EXPR_SAVED, /* the word `index` of those that the call's entry saved */
 };
 
-enum context_item { CONTEXT_PID, CONTEXT_TID, CONTEXT_COMM, CONTEXT_CPU, CONTEXT_DURATION };
+enum context_item { CONTEXT_PID, CONTEXT_TID, CONTEXT_COMM, CONTEXT_CPU, CONTEXT_DURATION, CONTEXT_WITHIN };
 
 enum memory_space { SPACE_OWN, SPACE_USER /* seen from the kernel */ };
 

@@ -6,6 +6,7 @@
 #include "value/reason.h"
 
 struct expr;
+struct field_names;
 
 enum type_kind {
 	TYPE_VOID,
@@ -66,8 +67,9 @@ struct type {
 	bool is_network_order;  /* only its name says so, as __be16's does: it is read as it is, and has a view */
 	unsigned value_bits;    /* of an integer that does not fill its bytes, else 0 */
 	enum language language; /* of a struct or union */
-	const struct reason *why_unknown; /* of TYPE_UNKNOWN: a reason, or NULL */
-	bool points_to_user;              /* the kernel's __user */
+	const struct reason *why_unknown;      /* of TYPE_UNKNOWN: a reason, or NULL */
+	bool points_to_user;                   /* the kernel's __user */
+	const struct field_names *field_names; /* of a tracepoint's field; or NULL */
 	enum float_format float_format;
 	const struct type *target; /* of a pointer, reference or array */
 	bool has_count;

@@ -181,8 +181,9 @@ UNIT_TEST(a_kprobes_program_gives_what_the_interpreter_gives)
 UNIT_TEST(a_program_that_is_too_large_is_cut_short_and_still_passes_the_verifier)
 {
 	struct tally tally = { 0 };
-	for (uint64_t seed = 1; seed <= 2 + program_count() / 50; seed++)
+	uint64_t count = 2 + program_count() / 50;
+	for (uint64_t seed = 1; seed <= count; seed++)
 		try_program(seed, seed % 2 ? IMAGE_PROGRAM : IMAGE_KERNEL, 1000, &tally);
-	ck_assert_uint_gt(tally.right, 1000);
-	ck_assert_uint_gt(tally.beyond_bpf, 100);
+	ck_assert_uint_gt(tally.right, 100 * count);
+	ck_assert_uint_gt(tally.beyond_bpf, 10 * count);
 }

@@ -1,6 +1,8 @@
 """record -e GROUP:EVENT: tracepoints, and other tools' probes."""
 import re
 
+import pytest
+
 import harness
 import live
 from harness import probectl, record
@@ -50,3 +52,64 @@ def test_another_tools_probe_is_decoded_and_left_alone(tmp_path, servant, group)
 def test_a_misspelt_event_gets_a_suggestion(tmp_path):
     need_event("sched", "sched_switch")
     assert "did you mean 'sched:sched_switch'" in record(tmp_path, "-e", "sched:sched_swich", "true", status=125).stderr
+
+
+def test_a_tracepoints_fields_are_its_variables(tmp_path):
+    need_event("syscalls", "sys_enter_write")
+    recording = record(tmp_path, "-e", "out=syscalls:sys_enter_write fd twice=count*2 text=buf[:count] if count > 2",
+                       "sh", "-c", "printf a; printf hello; printf other >&2")
+    assert [hit["args"] for hit in recording.hits("out")] == [{"fd": 1, "twice": 10, "text": "hello"},
+                                                              {"fd": 1, "twice": 10, "text": "other"}]
+    assert recording.end["filtered"] == 1
+
+
+@pytest.mark.parametrize("options", [(), ("--no-bpf",)], ids=["bpf", "samples"])
+def test_a_condition_on_a_tracepoints_own_fields_needs_no_bpf(tmp_path, options):
+    need_event("sched", "sched_process_exec")
+    recording = record(tmp_path, *options, "-e", 'sched:sched_process_exec if filename ~ "*/true"',
+                       "/bin/sh", "-c", "/bin/false; /bin/true")
+    hit, = recording.hits()
+    assert hit["args"] == {"filename": "/bin/true", "pid": hit["pid"], "old_pid": hit["pid"]}
+
+
+def test_without_bpf_a_tracepoints_pointer_is_marked(tmp_path):
+    need_event("syscalls", "sys_enter_write")
+    recording = record(tmp_path, "--no-bpf", "-e", "syscalls:sys_enter_write count text=buf[:count]",
+                       "sh", "-c", "printf hello")
+    hit, = recording.hits()
+    assert hit["args"] == {"count": 5, "text": None} and "BPF" in hit["notes"]["text"]
+    assert "--no-bpf was given" in recording.stderr
+
+
+def test_a_condition_hides_no_hit_from_another_reader_of_the_tracepoint(tmp_path):
+    need_event("syscalls", "sys_enter_write")
+    inner = (harness.probectl_path(), "record", "-q", "-o", tmp_path / "inner", "-e",
+             'syscalls:sys_enter_write if buf[:count] == "never"', "sh", "-c", "printf 1234567; printf 1234567")
+    recording = record(tmp_path, "-e", "syscalls:sys_enter_write count if count == 7", *inner)
+    assert recording.values("count") == [7, 7]
+
+
+@pytest.mark.parametrize("arguments", ["", " prev_state next_pid"], ids=["alone", "with arguments"])
+def test_symbolic_and_flag_fields_have_views(tmp_path, arguments):
+    need_event("sched", "sched_switch")
+    recording = record(tmp_path, "-e", f"sched:sched_switch{arguments}", "sleep", "0.01")
+    assert (1, "S") in [(hit["args"]["prev_state"], hit.get("views", {}).get("prev_state"))
+                        for hit in recording.hits()]
+
+
+def test_events_are_listed_with_their_fields():
+    need_event("sched", "sched_process_exec")
+    listed = probectl("funcs", "*:*").stdout.splitlines()
+    assert len(listed) > 500
+    assert "sched:sched_process_exec(char[] filename, pid_t pid, pid_t old_pid)" in listed
+    assert re.search(r"pid_t old_pid +\[%event\+16\]", probectl("vars", "sched:sched_process_exec").stdout)
+
+
+def test_a_misspelt_field_gets_a_suggestion(tmp_path):
+    need_event("sched", "sched_switch")
+    assert "'next_pid'" in record(tmp_path, "-e", "sched:sched_switch next_pdi", "true", status=125).stderr
+
+
+def test_an_event_cannot_be_added():
+    need_event("sched", "sched_switch")
+    assert "record" in probectl("add", "-n", "sched:sched_switch next_pid", status=2).stderr

@@ -5,6 +5,7 @@
 #include "cli/terminal/diagnostics.h"
 #include "image/kernel/btf.h"
 #include "probe/inspect/functions.h"
+#include "probe/spec/place.h"
 
 static void add_prototype(struct arena *arena, const struct prototype *prototype, struct buf *out)
 {
@@ -60,12 +61,19 @@ static void add_json_parameters(const struct prototype *prototype, struct buf *o
 	json_close_array(out);
 }
 
+static const char *kind_of(const struct listed_function *function)
+{
+	if (function->event)
+		return function->event->is_tracepoint ? "tracepoint" : "event";
+	return function->sdt ? "sdt" : function->is_ifunc ? "ifunc" : "function";
+}
+
 static void print_json(const struct listed_function *function, const struct prototype *prototype)
 {
 	AUTO_BUF struct buf out = { 0 };
 	json_open_object(&out, NULL);
 	json_put_string(&out, "name", function->name);
-	json_put_string(&out, "kind", function->sdt ? "sdt" : function->is_ifunc ? "ifunc" : "function");
+	json_put_string(&out, "kind", kind_of(function));
 	add_json_parameters(prototype, &out);
 	json_put_bool(&out, "variadic", prototype->is_variadic);
 	json_put_string(&out, "result", prototype->result ? prototype->result->name : NULL);
@@ -91,8 +99,10 @@ static struct error *list_functions(struct inspection *inspection)
 {
 	struct image *image = inspection->image;
 	listed_functions functions;
-	TRY(inspect_functions(&inspection->invocation.planner.arena, image,
-	                      inspection->operand ? inspection->operand : "*", &functions));
+	const char *pattern = inspection->operand ? inspection->operand : "*";
+	bool lists_events = spec_names_event(pattern);
+	TRY(lists_events ? inspect_events(&inspection->invocation.planner, pattern, &functions)
+	                 : inspect_functions(&inspection->invocation.planner.arena, image, pattern, &functions));
 	const char *last_name = NULL;
 	FOR_EACH(function, &functions) {
 		if (!name_filter_passes(inspection->filter, function->name))
@@ -105,7 +115,7 @@ static struct error *list_functions(struct inspection *inspection)
 	}
 	if (!last_name)
 		note(&terminal_notes, "no function passes the filter");
-	if (!debug_info_of(image)->dwarf)
+	if (!lists_events && !debug_info_of(image)->dwarf)
 		note_error(&terminal_notes,
 		           debug_info_missing(image, btf_is_present(image)
 		                                             ? "listing inlined functions"
@@ -132,7 +142,8 @@ const struct subcommand funcs_command = {
 	.summary = "list functions and SDT probes, with their signatures",
 	.usage = "[TARGET] [OPTION]... [GLOB]",
 	.description = "List the functions and SDT probes that can be probed, with their signatures and how many "
-		       "copies are inlined. GLOB is FUNC, FUNC@FILE or sdt_PROVIDER:NAME. "
+		       "copies are inlined. GLOB is FUNC, FUNC@FILE or sdt_PROVIDER:NAME; or GROUP:EVENT, for "
+		       "tracepoints with their fields. "
 		       "Without a target, they are the running kernel's.",
 	.examples = "probectl funcs -x libc 'str*cmp'",
 	.options = { options, target_options, search_options, quiet_option },

@@ -3,6 +3,7 @@
 #include "cli/terminal/diagnostics.h"
 #include "image/changes.h"
 #include "probe/places/target.h"
+#include "tracefs/formats.h"
 
 const char *const text_json_or_names[] = { [AS_TEXT] = "text", [AS_JSON] = "json", [AS_NAMES] = "names", NULL };
 
@@ -81,6 +82,7 @@ int inspector_main(const struct inspector *inspector, const struct command_line 
 {
 	struct inspection inspection = { 0 };
 	invocation_init(&inspection.invocation);
+	inspection.invocation.planner.find_events = event_formats_find;
 	struct error *error = inspect(inspector, &inspection, line);
 	error = error ? error : image_set_check_unchanged(&inspection.invocation.images);
 	invocation_free(&inspection.invocation);

@@ -14,6 +14,7 @@
 #include "record/engines.h"
 #include "record/run.h"
 #include "record/run_images.h"
+#include "tracefs/formats.h"
 
 struct recorder {
 	struct run run;
@@ -61,7 +62,7 @@ static int find_command(struct recorder *recorder, struct error **error)
 static bool needs_program(const struct record_request *request)
 {
 	FOR_EACH(each, &request->invocation.requests)
-		if (each->target.kind == TARGET_DEFAULT)
+		if (each->target.kind == TARGET_DEFAULT && each->spec->place.kind != PLACE_EVENT)
 			return true;
 	return !request->has_probes;
 }
@@ -103,6 +104,8 @@ static struct error *make_plan(struct recorder *recorder)
 	TRY(gather_requests(recorder));
 	planner->options.only_warns_of_size = request->is_dry_run && planner->options.max_sites == DEFAULT_MAX_SITES;
 	planner->options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
+	planner->find_events = event_formats_find;
+	planner->follows_scopes = true;
 	planner_locate(planner, &request->invocation.requests, recorder->loaded.count ? &recorder->loaded : NULL);
 	struct engine_choice choice = engine_choose(&request->run, planner, request->is_dry_run);
 	struct error *error = finish_plan(recorder, &choice);

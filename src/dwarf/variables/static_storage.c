@@ -37,13 +37,26 @@ static const struct expr *copy_in_program(struct arena *arena, struct image *lib
 	return NULL;
 }
 
+/* Before Linux 6.15, x86 links per-CPU variables from 0, and KASLR does not move those. */
+static const struct expr *copy_of_this_cpu(struct arena *arena, struct image *image, const struct expr *stated)
+{
+	const struct symbol *offsets =
+		image->kind == IMAGE_KERNEL ? symbol_named(image, "__per_cpu_offset", NULL) : NULL;
+	if (!offsets)
+		return expr_missing(arena, UNREACHABLE("each CPU has its own, and where a module's are is not known"));
+	const struct expr *index = expr_with(arena, OP_MULTIPLY, expr_context(arena, CONTEXT_CPU), sizeof(uint64_t));
+	const struct expr *slot = expr_binary(arena, OP_ADD, expr_address(arena, offsets->address), index);
+	return expr_binary(arena, OP_ADD, expr_load(arena, slot, 8, SPACE_OWN),
+	                   (int64_t)stated->number < 0 ? stated : expr_constant(arena, stated->number));
+}
+
 static const struct expr *live_address(struct arena *arena, struct image *image, Dwarf_Die *variable,
                                        const struct expr *stated)
 {
 	uint64_t address = stated->number;
 	const struct segment *segment = image_segment_at(image, address);
 	if (image->kind != IMAGE_PROGRAM && image_is_per_cpu(image, address))
-		return expr_missing(arena, UNREACHABLE("each CPU has its own"));
+		return copy_of_this_cpu(arena, image, stated);
 	if (!segment || is_in_headers(image, address))
 		return expr_missing(arena, &reason_optimized_out);
 	if (!segment->writable)

@@ -5,6 +5,7 @@
 #include "dwarf/types/types.h"
 #include "image/kernel/btf.h"
 #include "probe/places/target.h"
+#include "probe/values/event_fields.h"
 
 static void add_sdt_probes(struct arena *arena, struct image *image, const char *glob, listed_functions *all)
 {
@@ -157,6 +158,29 @@ struct error *inspect_functions(struct arena *arena, struct image *image, const 
 	                  "'probectl funcs %s' lists them all", target_option(arena, image));
 }
 
+struct error *inspect_events(struct planner *planner, const char *pattern, listed_functions *functions)
+{
+	traced_event_list events;
+	TRY(planner->find_events(&planner->arena, pattern, &events));
+	*functions = (listed_functions){ 0 };
+	FOR_EACH(event, &events)
+		PUSH(&planner->arena, functions, { .name = event->name, .copies = 1, .event = event });
+	return NULL;
+}
+
+/* A list needs only the types' names, and no BTF. */
+static struct prototype from_event(struct arena *arena, const struct traced_event *event)
+{
+	struct prototype prototype = { .is_known = true };
+	FOR_EACH(field, &event->fields) {
+		const char *spelling = field->is_dynamic ? strchrnul(field->type, ' ') : field->type;
+		if (event_field_is_variable(event, field))
+			PUSH(arena, &prototype.parameters,
+			     { field->name, type_renamed(arena, &type_void, spelling + strspn(spelling, " ")) });
+	}
+	return prototype;
+}
+
 static struct prototype from_dwarf(struct arena *arena, struct image *image, const struct instance *instance)
 {
 	struct debug_info *info = debug_info_of(image);
@@ -192,6 +216,8 @@ static struct prototype from_sdt(struct arena *arena, struct image *image, const
 
 struct prototype inspect_prototype(struct arena *arena, struct image *image, const struct listed_function *function)
 {
+	if (function->event)
+		return from_event(arena, function->event);
 	if (function->sdt)
 		return from_sdt(arena, image, function->sdt);
 	const struct routine *routine = function->instance->routine;

@@ -18,7 +18,9 @@ static const struct arch *printed_arch;
 static const char *register_name(unsigned number)
 {
 	const struct register_info *info = arch_register(printed_arch, number);
-	return info ? info->name : number == REGISTER_CFA ? "cfa" : "?";
+	if (info)
+		return info->name;
+	return number == REGISTER_CFA ? "cfa" : number == REGISTER_EVENT_RECORD ? "event" : "?";
 }
 
 static const char *describe_location(struct arena *arena, const struct image *image, const struct location *location)
@@ -39,10 +41,13 @@ static const struct expr *as_if_saved(struct rewriter *rewriter, const struct ex
 }
 
 /* A site that reads nothing else. */
-static const struct site *site_for(struct drafts *drafts, const struct point *point, const struct reading *reading)
+static const struct site *site_for(const struct lister *lister, const struct point *point,
+                                   const struct reading *reading)
 {
+	struct drafts *drafts = lister->drafts;
 	struct routine *routine = point->instance->routine;
 	struct draft *draft = draft_add(drafts, NULL, SITE_HIT, routine, point->address, NULL);
+	draft->site.event = lister->match->event;
 	PUSH(drafts->arena, &draft->trees.readings,
 	     reading_rewrite(&(struct rewriter){ drafts->arena, as_if_saved }, reading, NULL));
 	draft_finish(drafts->arena, drafts->context.abilities, draft);
@@ -55,7 +60,7 @@ static void judge(struct lister *lister, const struct point *point, struct objec
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct arena *arena = lister->drafts->arena;
-	const struct site *site = site_for(lister->drafts, point, reading);
+	const struct site *site = site_for(lister, point, reading);
 	const struct emit *emit = &site->capture->emits[0];
 	bool wholly;
 	const struct reason *gap = emit_first_gap(emit, capture_gaps(&scratch, site->capture, NULL), &wholly);
@@ -157,7 +162,9 @@ static struct error *inspect_match(struct site_builder *builder, const struct va
 	if (!lookup.has_signature)
 		return debug_info_missing_for(lookup.image, "listing variables", match->func);
 	struct listed_site site = { .info = site_add_info(builder, match, &(struct arguments){ .point = match->point }),
-		                    .routine = instance_name(arena, &match->point.instance->routine->self) };
+		                    .routine = match->event
+		                                       ? match->func
+		                                       : instance_name(arena, &match->point.instance->routine->self) };
 	struct lister lister = { .drafts = builder->drafts, .query = query, .match = match, .site = &site };
 	add_variables(&lister, &lookup);
 	PUSH(arena, sites, site);
@@ -173,8 +180,7 @@ struct error *inspect_variables(struct planner *planner, struct image *image, co
 	struct drafts drafts = planner_drafts(planner, query->engines.items[0]);
 	struct site_builder builder = { .drafts = &drafts, .probe = &probe };
 	match_list matches;
-	TRY(place_find(&planner->arena, &spec->place, &(image_list){ &image, 1, 1 }, planner->options.skips_inlined,
-	               &probe.image, &matches));
+	TRY(planner_find_place(planner, &spec->place, &(image_list){ &image, 1, 1 }, &probe.image, &matches));
 	*sites = (listed_sites){ 0 };
 	struct error *first_error = NULL;
 	FOR_EACH(match, &matches) {

@@ -112,7 +112,8 @@ static void add_points(struct arena *arena, const struct line_set *set, const po
 		bool is_repeat = (point->is_entry || routine_is_thunk(routine)) && instance_is_wrapper(point->instance);
 		if (line_set_has_copy(set, point->instance) && !is_repeat)
 			PUSH(arena, matches,
-			     { *point, set->name ? set->name : instance_name(arena, point->instance), NULL });
+			     { .point = *point,
+			       .func = set->name ? set->name : instance_name(arena, point->instance) });
 	}
 }
 

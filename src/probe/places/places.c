@@ -65,7 +65,7 @@ static struct error *add_address(struct arena *arena, struct routine *routine, u
 		                  "instructions start at +%" PRIu64 " and +%" PRIu64,
 		                  instruction->address - routine->entry, instruction_end(instruction) - routine->entry);
 	struct point point = point_at_address(routine, address);
-	PUSH(arena, matches, { point, func ? func : instance_name(arena, point.instance), NULL });
+	PUSH(arena, matches, { point, .func = func ? func : instance_name(arena, point.instance) });
 	return NULL;
 }
 
@@ -155,7 +155,7 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 		FOR_EACH(point, &points) {
 			if (copy->by_ifunc)
 				bypass_siblings(arena, copy, copies, point);
-			PUSH(arena, matches, { *point, copy->name, NULL });
+			PUSH(arena, matches, { *point, .func = copy->name });
 		}
 		note_doubts_of_copy(arena, place, copy, copies->count <= FEW);
 	}

@@ -5,13 +5,15 @@
 #include "dwarf/points/point.h"
 #include "image/loader/loader.h"
 #include "image/sdt.h"
+#include "probe/plan/traced_event.h"
 #include "probe/spec/spec.h"
 
 /* A point, with what else the place knows of it. */
 struct match {
 	struct point point;
 	const char *func;
-	const struct sdt_note *sdt; /* or NULL */
+	const struct sdt_note *sdt;       /* or NULL */
+	const struct traced_event *event; /* likewise */
 };
 
 typedef VEC(struct match) match_list;

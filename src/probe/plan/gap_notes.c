@@ -115,8 +115,8 @@ void coverage_note_gaps(const struct coverage *coverage)
 	const struct site **entries = first_entries(&arena, plan);
 	FOR_EACH(each, &plan->sites) {
 		const struct site *site = *each;
-		if ((site->role != SITE_HIT && site->role != SITE_RETURN) || !coverage_has(coverage, site) ||
-		    is_counted[site->info->index])
+		if ((site->role != SITE_HIT && site->role != SITE_RETURN) || site->probe->is_scope ||
+		    !coverage_has(coverage, site) || is_counted[site->info->index])
 			continue;
 		is_counted[site->info->index] = true;
 		count_gaps(coverage, site, site->state ? entries[site->state->id] : NULL,

@@ -10,6 +10,14 @@ const char *site_describe(struct arena *arena, const struct site *site)
 	return arena_printf(arena, "%s+0x%" PRIx64, host->name, site->address - host->entry);
 }
 
+/* A scope's call is open at every other site of its first and last instructions, and over where it comes back to. */
+static unsigned turn_of(const struct site *site)
+{
+	if (!site->probe->is_scope)
+		return 1;
+	return site->role <= SITE_ENTRY ? 0 : 2;
+}
+
 int site_compare(const void *left, const void *right)
 {
 	const struct site *a = *(const struct site *const *)left, *b = *(const struct site *const *)right;
@@ -17,6 +25,7 @@ int site_compare(const void *left, const void *right)
 	order = order ? order : compare_u64((uintptr_t)site_image(a), (uintptr_t)site_image(b));
 	order = order ? order : compare_u64(a->address, b->address);
 	order = order ? order : compare_u64(a->after_return, b->after_return);
+	order = order ? order : compare_u64(turn_of(a), turn_of(b));
 	order = order ? order : compare_u64(a->probe->index, b->probe->index);
 	order = order ? order : compare_u64(a->role, b->role);
 	return order ? order : compare_u64(a->id, b->id);

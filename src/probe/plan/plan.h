@@ -3,6 +3,7 @@
 
 #include "image/image.h"
 #include "probe/config/config.h"
+#include "probe/plan/traced_event.h"
 #include "value/capture/program.h"
 #include "value/hit.h"
 
@@ -14,6 +15,7 @@ struct probe {
 	const struct request *request;
 	const char *name; /* its NAME, else its PLACE as typed */
 	struct image *image;
+	bool is_scope; /* it is hidden, and follows the calls of a function that a within() names */
 };
 
 typedef VEC(const struct probe *) probe_list;
@@ -60,10 +62,11 @@ struct site {
 	const char *func; /* that it serves */
 	struct host_function host;
 	uint64_t address;
-	uint64_t semaphore; /* an SDT probe's, or 0 */
-	bool is_fixed;      /* it may not move: the user asked for this very address, say */
-	bool after_return;  /* a kretprobe on the function at `address` */
-	bool is_foreign;    /* in another function, so that it matters only after a tail call */
+	const struct traced_event *event; /* in place of code, with its id for an address; or NULL */
+	uint64_t semaphore;               /* an SDT probe's, or 0 */
+	bool is_fixed;                    /* it may not move: the user asked for this very address, say */
+	bool after_return;                /* a kretprobe on the function at `address` */
+	bool is_foreign;                  /* in another function, so that it matters only after a tail call */
 	enum bypassing bypassing;
 	const struct capture *capture;
 	const struct entry_state *state;       /* that it saves, reads or ends; or NULL */
@@ -103,6 +106,8 @@ static inline bool site_reports(const struct site *site)
 
 static inline bool site_takes_stack(const struct site *site)
 {
+	if (site->probe->is_scope)
+		return false;
 	if (site->state && site->state->awaits_return)
 		return site->role == SITE_ENTRY;
 	return site_reports(site);

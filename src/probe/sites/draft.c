@@ -31,7 +31,7 @@ static bool is_in_frame(struct site_memory *memory, const struct expr *base, int
 {
 	enum { LARGEST_FRAME = 1 << 20, RED_ZONE = 128, FIRST_ARGUMENTS = 32 };
 	const struct draft *draft = memory->draft;
-	if (!memory->has_cfa && !draft->site.after_return)
+	if (!memory->has_cfa && !draft->site.after_return && !draft->site.event)
 		memory->cfa = frame_cfa_at(&memory->scratch, draft->routine, draft->site.address);
 	memory->has_cfa = true;
 	int64_t cfa = 0;
@@ -55,7 +55,8 @@ static void describe_host(struct arena *arena, struct draft *draft)
 {
 	struct host_function *host = &draft->site.host;
 	const struct routine *routine = draft->routine;
-	host->name = arena_strdup(arena, instance_name(arena, &routine->self));
+	host->name =
+		draft->site.event ? draft->site.event->name : arena_strdup(arena, instance_name(arena, &routine->self));
 	host->entry = routine->entry;
 	FOR_EACH(range, &routine->self.ranges) {
 		if (range->start <= draft->site.address && draft->site.address < range->end) {

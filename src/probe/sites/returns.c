@@ -188,7 +188,8 @@ void sites_add_returns(struct site_builder *builder, const struct match *match, 
 {
 	struct routine *function = match->point.instance->routine;
 	struct walk walk = { .builder = builder, .arena = builder->drafts->arena };
-	bool needs_entry = builder->probe->request->spec->place.kind == PLACE_CALL || arguments->at_entry.count;
+	bool needs_entry = builder->probe->request->spec->place.kind == PLACE_CALL || arguments->at_entry.count ||
+	                   builder->probe->is_scope;
 	if (match->point.instance->parent) {
 		site_add_at(builder, SITE_UNSEEN_CALL, &match->point, match->func);
 		return;

@@ -253,14 +253,16 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.build_id = image->build_id,
 		.file = arena_strdup(arena, position.file),
 		.line = position.line,
-		.address = match->point.address,
+		.address = match->event ? 0 : match->point.address,
 		.inlined = match->point.instance->parent != NULL,
 		.args = shapes,
 		.arg_count = arguments->count,
 		.retval = arguments->has_result ? arguments->readings.items[arguments->count].shape : NULL,
 	};
-	PUSH(arena, infos, arena_copy(arena, &info, sizeof(info)));
-	return infos->items[info.index];
+	const struct site_info *kept = arena_copy(arena, &info, sizeof(info));
+	if (!builder->probe->is_scope)
+		PUSH(arena, infos, kept);
+	return kept;
 }
 
 void site_set_arguments(struct site_builder *builder, struct draft *draft, struct routine *routine,
@@ -278,6 +280,7 @@ void sites_add_hit(struct site_builder *builder, const struct match *match, cons
 	enum place_kind kind = builder->probe->request->spec->place.kind;
 	struct draft *draft = site_add_at(builder, SITE_HIT, &arguments->point, match->func);
 	draft->site.is_fixed = kind == PLACE_OFFSET || kind == PLACE_ADDRESS || kind == PLACE_SDT;
+	draft->site.event = match->event;
 	draft->site.semaphore = match->sdt ? match->sdt->semaphore : 0;
 	if (arguments->at_entry.count) {
 		site_set_state(draft, site_add_entries(builder, match, arguments));

@@ -1,6 +1,7 @@
 #include "probe/spec/brackets.h"
 
 #include "probe/spec/cast.h"
+#include "probe/spec/place.h"
 #include "probe/spec/term.h"
 
 static const struct call_syntax {
@@ -11,6 +12,7 @@ static const struct call_syntax {
 	{ TERM_LENGTH, "len", "len(v)" },
 	{ TERM_LIST, "list", "list(head, next)" },
 	{ TERM_CONTAINER, "container_of", "container_of(p, struct task, node)" },
+	{ TERM_WITHIN, "within", "within(parse)" },
 };
 
 static const struct call_syntax *syntax_of(enum term_kind kind)
@@ -118,8 +120,20 @@ struct error *parse_subscript(struct parser *parser, struct term *parts)
 	return NULL;
 }
 
+static struct error *parse_scope(struct parser *parser, struct term *call)
+{
+	if (!parser->in_condition)
+		return error_hint(scan_error(parser, parser->at - strlen("within("), parser->at,
+		                             "within() is only for conditions"),
+		                  "write 'if' before it");
+	parser->at = skip_blanks(parser->at);
+	return parse_function_name(parser, &call->name, &call->file);
+}
+
 struct error *parse_call_operands(struct parser *parser, struct term *call)
 {
+	if (call->kind == TERM_WITHIN)
+		return parse_scope(parser, call);
 	if (call->kind == TERM_SIZEOF && take_sized_type(parser, call))
 		return NULL;
 	TRY(parse_sole_operand(parser, call));

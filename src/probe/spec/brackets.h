@@ -1,12 +1,12 @@
 /*
- * What stands between brackets: an operand, an index, a slice's bounds, or the operands of sizeof, len, list and
- * container_of. Anywhere but before a bracket, those four are names.
+ * What stands between brackets: an operand, an index, a slice's bounds, or the operands of sizeof, len, list,
+ * container_of and within. Anywhere but before a bracket, those five are names.
  */
 #pragma once
 
 #include "probe/spec/scan.h"
 
-/* Of TERM_SIZEOF, TERM_LENGTH, TERM_LIST or TERM_CONTAINER. */
+/* Of TERM_SIZEOF, TERM_LENGTH, TERM_LIST, TERM_CONTAINER or TERM_WITHIN. */
 const char *call_name(enum term_kind kind);
 /* If such a call starts here, sets the kind and goes past the opening bracket. */
 bool take_call_name(struct parser *parser, struct term *call);

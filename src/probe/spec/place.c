@@ -115,9 +115,8 @@ static struct error *parse_suffix(struct parser *parser, struct place *place)
 	if (take(parser, ':')) {
 		place->kind = PLACE_LINE;
 		if (skip_word(parser->at) != parser->at && !is_digit(*parser->at))
-			return error_hint(
-				scan_expected(parser, parser->at, "a line number"),
-				"a scope is written A::B, and an existing event stands alone: -e GROUP:EVENT");
+			return error_hint(scan_expected(parser, parser->at, "a line number"),
+			                  "a scope is written A::B, and an existing event GROUP:EVENT");
 		return scan_unsigned(parser, 10, "a line number", &place->number);
 	}
 	if (take(parser, '+')) {
@@ -213,6 +212,24 @@ static struct error *unexpected_after_place(const struct parser *parser, const s
 	return error_hint(error, "%s", escape_hint);
 }
 
+static const char *skip_event_glob(const char *at)
+{
+	for (at = skip_word(at); is_one_of(*at, "*?[-"); at = skip_word(at + 1))
+		if (*at == '[' && strchr(at, ']'))
+			at = strchr(at, ']');
+	return at;
+}
+
+/* Where the GROUP:EVENT at `text` ends, or NULL if the word is none. */
+static const char *find_event_end(const char *text)
+{
+	const char *colon = skip_event_glob(text);
+	if (colon == text || *colon != ':' || starts_with(text, "sdt_"))
+		return NULL;
+	const char *event = colon + 1, *end = skip_event_glob(event);
+	return ends_word(end) && event + strspn(event, "0123456789-") < end ? end : NULL;
+}
+
 static struct error *parse_place(struct parser *parser, struct place *place)
 {
 	const char *start = parser->at;
@@ -221,6 +238,10 @@ static struct error *parse_place(struct parser *parser, struct place *place)
 	if (at_address(start)) {
 		place->kind = PLACE_ADDRESS;
 		TRY(scan_unsigned(parser, 0, "an address", &place->number));
+	} else if (find_event_end(start)) {
+		place->kind = PLACE_EVENT;
+		parser->at = find_event_end(start);
+		place->function = arena_strndup(parser->arena, start, (size_t)(parser->at - start));
 	} else {
 		TRY(at_sdt(parser) ? parse_sdt(parser, place) : parse_source_place(parser, place));
 	}
@@ -237,21 +258,16 @@ struct error *parse_head(struct parser *parser, struct spec *spec)
 	return parse_place(parser, &spec->place);
 }
 
-static const char *skip_event_glob(const char *at)
-{
-	for (at = skip_word(at); is_one_of(*at, "*?[-"); at = skip_word(at + 1))
-		if (*at == '[' && strchr(at, ']'))
-			at = strchr(at, ']');
-	return at;
-}
-
 bool spec_names_event(const char *text)
 {
-	const char *colon = skip_event_glob(text);
-	if (colon == text || *colon != ':' || starts_with(text, "sdt_"))
-		return false;
-	const char *event = colon + 1;
-	return !*skip_event_glob(event) && event[strspn(event, "0123456789-")];
+	const char *end = find_event_end(text);
+	return end && !*end;
+}
+
+struct error *parse_function_name(struct parser *parser, const char **function, const char **file)
+{
+	TRY(parse_needed_name(parser, "a function", function));
+	return parse_file(parser, file);
 }
 
 static struct error *parse_lines(struct parser *parser, struct line_range *range)

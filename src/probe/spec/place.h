@@ -5,7 +5,9 @@
 
 /* [[GROUP:]NAME=]PLACE */
 struct error *parse_head(struct parser *parser, struct spec *spec);
-/* Whether the text after -e is GROUP:EVENT rather than a spec. */
+/* FUNC[@FILE] */
+struct error *parse_function_name(struct parser *parser, const char **function, const char **file);
+/* Whether the text after -e is GROUP:EVENT alone, with no arguments or condition. */
 bool spec_names_event(const char *text);
 
 /* perf's line syntax: FUNC[@FILE][:FIRST[+COUNT|-LAST]] or FILE[:FIRST[+COUNT|-LAST]]. */

@@ -68,6 +68,8 @@ static void print_place(const struct place *place, struct buf *out)
 {
 	if (place->kind == PLACE_ADDRESS) {
 		buf_hex(out, place->number);
+	} else if (place->kind == PLACE_EVENT) {
+		buf_text(out, place->function);
 	} else if (place->kind == PLACE_SDT) {
 		buf_text(out, "sdt_");
 		print_name(place->provider, out);
@@ -245,6 +247,11 @@ static void print_term(const struct term *term, struct buf *out)
 	case TERM_LIST:
 	case TERM_CONTAINER:
 		print_call(term, out);
+		break;
+	case TERM_WITHIN:
+		buf_printf(out, "%s(", call_name(term->kind));
+		print_source_place(&(struct place){ .function = term->name, .file = term->file }, out);
+		buf_char(out, ')');
 		break;
 	case TERM_DEREFERENCE:
 	case TERM_ADDRESS:

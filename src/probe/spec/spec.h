@@ -17,6 +17,7 @@ enum place_kind {
 	PLACE_PATTERN, /* FUNC;pattern, or FILE;pattern with no function */
 	PLACE_SDT,     /* sdt_provider:function */
 	PLACE_ADDRESS, /* 0xnumber */
+	PLACE_EVENT,   /* GROUP:EVENT, which is `function` */
 };
 
 struct place {
@@ -52,6 +53,7 @@ enum term_kind {
 	TERM_LENGTH,    /* len(left) */
 	TERM_LIST,      /* list(left, member) */
 	TERM_CONTAINER, /* container_of(left, name, member) */
+	TERM_WITHIN,    /* within(name), or within(name@file) */
 	TERM_RECORDED,  /* never parsed: the NAME of the ARG `number`, whose term is `left` */
 	TERM_UNARY,
 	TERM_BINARY,
@@ -146,6 +148,12 @@ static inline bool operator_compares(enum term_operator operation)
 static inline bool term_is_builtin(const struct term *term, enum builtin builtin)
 {
 	return term->kind == TERM_BUILTIN && term->builtin == builtin;
+}
+
+/* Those that it does not name. */
+static inline bool spec_records_parameters(const struct spec *spec)
+{
+	return !spec->args.count && (spec->place.kind == PLACE_CALL || spec->place.kind == PLACE_EVENT);
 }
 
 static inline bool spec_fires_at_return(const struct spec *spec)

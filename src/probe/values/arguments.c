@@ -255,7 +255,7 @@ static struct error *add_arguments(struct builder *builder)
 	struct arena *arena = builder->context->arena;
 	const struct spec *spec = builder->lookup.spec;
 	argument_list all = { 0 };
-	if (spec->place.kind == PLACE_CALL && !spec->args.count && builder->lookup.has_signature)
+	if (spec_records_parameters(spec) && builder->lookup.has_signature)
 		TRY(expand(builder, &(struct argument){ .term = &params, .span = spec->place.span }, &all));
 	FOR_EACH(argument, &spec->args) {
 		if (term_is_builtin(argument->term, BUILTIN_PARAMS) || term_is_builtin(argument->term, BUILTIN_VARS))

@@ -12,6 +12,7 @@
 #include "image/kernel/btf.h"
 #include "image/symbols.h"
 #include "probe/places/target.h"
+#include "probe/values/event_fields.h"
 
 const struct type raw_word = { .kind = TYPE_INTEGER, .name = "x64", .size = 8 };
 
@@ -21,6 +22,15 @@ static void add_sdt_arguments(struct lookup *lookup)
 	for (size_t i = 0; i < arguments.count; i++)
 		PUSH(lookup->arena, &lookup->extra_parameters,
 		     { arena_printf(lookup->arena, "arg%zu", i + 1), arguments.items[i] });
+	lookup->has_signature = true;
+}
+
+static void add_event_fields(struct lookup *lookup, const struct traced_event *event)
+{
+	FOR_EACH(field, &event->fields)
+		if (event_field_is_variable(event, field))
+			PUSH(lookup->arena, &lookup->extra_parameters,
+			     { field->name, event_field_object(lookup->arena, lookup->image, field) });
 	lookup->has_signature = true;
 }
 
@@ -66,6 +76,7 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 {
 	struct lookup lookup = { .arena = context->arena,
 		                 .abilities = context->abilities,
+		                 .scope_of_term = context->scope_of_term,
 		                 .spec = spec,
 		                 .match = match,
 		                 .point = *point,
@@ -77,6 +88,8 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 	const struct btf_function *function = described_by_btf(&lookup);
 	if (match->sdt)
 		add_sdt_arguments(&lookup);
+	else if (match->event)
+		add_event_fields(&lookup, match->event);
 	else if (function)
 		add_btf_parameters(&lookup, function);
 	return lookup;
@@ -172,6 +185,19 @@ static bool find_local(struct lookup *lookup, const char *name, struct object *o
 	return true;
 }
 
+/* The kernel's `current` is a macro. */
+static bool find_current(struct lookup *lookup, const char *name, struct object *object)
+{
+	if (lookup->image->kind == IMAGE_PROGRAM || !same_text(name, "current"))
+		return false;
+	const struct type *task = btf_type_named(lookup->image, "struct task_struct");
+	task = task ? task : lookup_type(lookup, "struct task_struct");
+	*object = (struct object){ type_pointer(lookup->arena, task ? task : &type_void),
+		                   location_value(lookup->arena, expr_register(lookup->arena, REGISTER_CURRENT_TASK)),
+		                   0 };
+	return true;
+}
+
 static struct error *find_name(struct lookup *lookup, const char *name, const char *file, struct object *object,
                                bool *found)
 {
@@ -182,7 +208,8 @@ static struct error *find_name(struct lookup *lookup, const char *name, const ch
 	TRY(global_object(lookup->arena, &lookup->point, name, file, object, found));
 	if (!*found && out_of_scope)
 		*object = object_of(lookup, out_of_scope);
-	*found = *found || out_of_scope || btf_enumerator(lookup->image, name, object);
+	*found = *found || out_of_scope || btf_enumerator(lookup->image, name, object) ||
+	         (!file && find_current(lookup, name, object));
 	return NULL;
 }
 
@@ -211,7 +238,7 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 		*object = object_of(lookup, &lookup->variables.items[index]);
 		return NULL;
 	}
-	if (lookup->match->sdt || !lookup->point.is_entry || lookup->point.instance->parent ||
+	if (lookup->match->sdt || lookup->match->event || !lookup->point.is_entry || lookup->point.instance->parent ||
 	    index >= MAX_RAW_ARGUMENTS)
 		return error_new("there is no argument %" PRIu64 " at %s", index + 1, lookup->spec->place.text);
 	struct signature signature = { .result = &type_void };

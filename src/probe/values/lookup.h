@@ -12,7 +12,8 @@ struct lookup_context {
 	struct arena *arena;
 	const struct abilities *abilities;
 	size_t string_size;
-	struct map scopes; /* the variables of each point, listed once */
+	const struct map *scope_of_term; /* from a TERM_WITHIN to the index of its probe */
+	struct map scopes;               /* the variables of each point, listed once */
 };
 
 /* A parameter that DWARF does not describe. */
@@ -24,6 +25,7 @@ struct extra_parameter {
 struct lookup {
 	struct arena *arena;
 	const struct abilities *abilities;
+	const struct map *scope_of_term;
 	const struct spec *spec;
 	const struct match *match;
 	struct point point; /* the match's, or the entry of its function */

@@ -313,6 +313,18 @@ static struct error *marked_object(struct lookup *lookup, const struct term *ter
 	return term_object(lookup, term->left, object);
 }
 
+/* The stack pointer shows whether a call that seems open has been left by longjmp. */
+static struct object within_object(struct lookup *lookup, const struct term *term)
+{
+	struct arena *arena = lookup->arena;
+	const size_t *scope = map_find(lookup->scope_of_term, POINTER_KEY(term));
+	struct expr within = { .kind = EXPR_CONTEXT, .item = CONTEXT_WITHIN, .index = scope ? *scope : 0 };
+	if (!lookup->match->event)
+		within.left = expr_register(arena, lookup->image->arch->sp);
+	return computed(lookup, type_integer(arena, 4, true),
+	                scope ? expr_new(arena, within) : expr_missing(arena, &reason_unreachable));
+}
+
 static struct error *resolve(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
@@ -351,6 +363,9 @@ static struct error *resolve(struct lookup *lookup, const struct term *term, str
 	case TERM_LIST:
 		return error_hint(error_new("a list can only be recorded whole, or counted with len()"),
 		                  "for one node, write head->next->next");
+	case TERM_WITHIN:
+		*object = within_object(lookup, term);
+		return NULL;
 	case TERM_RECORDED:
 		return recorded_object(lookup, term, object);
 	case TERM_ADDRESS:
@@ -377,6 +392,10 @@ struct error *term_object(struct lookup *lookup, const struct term *term, struct
 		*object = lookup->ready.object;
 		return NULL;
 	}
+	if (lookup->match->event && term_is_machine_state(term))
+		return term_error(lookup, term,
+		                  error_hint(error_new("an event has fields, but no registers"),
+		                             "'probectl vars %s' lists them", lookup->match->func));
 	TRY(term_error(lookup, term, resolve(lookup, term, object)));
 	if (lookup->is_late && lookup->spec->place.kind == PLACE_CALL && term_is_machine_state(term))
 		*object = lookup_from_entry(lookup, *object);

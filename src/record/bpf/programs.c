@@ -68,6 +68,11 @@ static struct error *open_channel(struct bpf_programs *programs, const struct bp
 	return options.filter.keeps_to_family ? follow_targets(programs, &options) : NULL;
 }
 
+static enum program_kind kind_of(const struct private_event *event)
+{
+	return event->existing ? PROGRAM_TRACEPOINT : event->in_kernel ? PROGRAM_KPROBE : PROGRAM_UPROBE;
+}
+
 static struct error *load_all(struct bpf_programs *programs, struct arena *arena, const struct bpf_lowering *bpf)
 {
 	FOR_EACH(event, &programs->lowered->events) {
@@ -78,8 +83,8 @@ static struct error *load_all(struct bpf_programs *programs, struct arena *arena
 		TRY(signals_check_stop());
 		if (!channel->is_open)
 			TRY(open_channel(programs, bpf, event->in_kernel));
-		TRY(channel_load(channel, event->code, event->in_kernel ? PROGRAM_KPROBE : PROGRAM_UPROBE,
-		                 programs->followed.map, &programs->by_event.items[programs->by_event.count - 1]));
+		TRY(channel_load(channel, event->code, kind_of(event), programs->followed.map,
+		                 &programs->by_event.items[programs->by_event.count - 1]));
 	}
 	return NULL;
 }

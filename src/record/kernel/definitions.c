@@ -128,7 +128,8 @@ struct error *kernel_define(struct kernel_engine *engine)
 	struct error *error = NULL;
 	FOR_EACH(probe, &engine->lowered.probes) {
 		struct image *image = site_image(probe->sites.items[0]);
-		if (error || (files.count && files.items[files.count - 1].image == image))
+		if (error || probe->sites.items[0]->event ||
+		    (files.count && files.items[files.count - 1].image == image))
 			continue;
 		error = image_check_probeable(image);
 		bool is_program = image->kind == IMAGE_PROGRAM;
@@ -148,7 +149,7 @@ uint64_t kernel_count_misses(struct kernel_engine *engine)
 {
 	uint64_t total = 0;
 	for (size_t event = 0; event < engine->lowered.events.count; event++) {
-		if (!engine->lowered.events.items[event].in_kernel)
+		if (!engine->lowered.events.items[event].in_kernel || engine->lowered.events.items[event].existing)
 			continue;
 		number_list misses =
 			kprobe_misses(&engine->arena, private_event_name(&engine->arena, engine->group.name, event));

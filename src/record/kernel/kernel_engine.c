@@ -147,7 +147,7 @@ static void count_kprobe_misses(struct session *session, uint64_t missed)
 	}
 	session_count_lost(session, missed);
 	session_note(session,
-	             "the kernel missed %" PRIu64 " kprobe hit%s, within another probe or with too many "
+	             "the kernel missed %" PRIu64 " hit%s of its probes, within another probe or with too many "
 	             "calls open; they count as lost at the end of the run, though they may be other processes'",
 	             missed, plural(missed));
 }

@@ -69,6 +69,8 @@ static struct error *foresee_harm(const struct run_options *options, const struc
 	const struct image *last = NULL;
 	FOR_EACH(located, &planner->located) {
 		struct image *image = (*located)->probe.image;
+		if ((*located)->probe.request->spec->place.kind == PLACE_EVENT)
+			TRY(kernel_check_running(image));
 		if (image->kind != IMAGE_PROGRAM)
 			continue;
 		FOR_EACH(match, &(*located)->matches)
@@ -112,6 +114,9 @@ static struct error *describe(struct arena *arena, const struct run_options *opt
 	struct lowered lowered = kernel_lower_for_show(arena, options, coverage);
 	for (size_t number = 0; number < lowered.probes.count; number++)
 		TRY(private_probe_lines(arena, &lowered, number, "probectl", true, lines));
+	FOR_EACH(event, &lowered.events)
+		if (event->existing)
+			PUSH(arena, lines, event->existing->name);
 	return NULL;
 }
 

@@ -8,6 +8,9 @@
 #include "tracefs/lower/bpf_places.h"
 
 #define NOT_WANTED "--no-bpf was given"
+#define NOT_EVERYWHERE \
+	"it serves only a few addresses in modules, or in a kernel that hides its addresses, and no place that reads " \
+	"their globals"
 
 static bool has_cut_strings(const struct plan *plan, const struct private_probe *probe)
 {
@@ -45,6 +48,10 @@ static bool note_fetches(const struct lowered *lowered)
 		for (size_t i = 0; i < probe->sites.count && !costs_a_value; i++)
 			costs_a_value = bpf_reads_more(probe->sites.items[i], probe->fields.by_site[i].unreadable);
 	}
+	FOR_EACH(event, &lowered->events)
+		FOR_EACH(site, &event->sampled_sites)
+			costs_a_value |= (*site)->event->is_tracepoint &&
+			                 bpf_reads_more(*site, lowered->coverage->unreadable[(*site)->id]);
 	return costs_a_value;
 }
 
@@ -71,7 +78,8 @@ static struct lowered lower_to_fetches(struct arena *arena, const struct run_opt
 static bool gains_from_bpf(const struct site *site, size_t string_size)
 {
 	const struct capture *capture = site->capture;
-	for (const struct step *step = capture->steps + 1; step <= capture->steps + capture->last; step++)
+	for (const struct step *step = capture->steps + 1; step <= capture->steps + capture->last && !site->event;
+	     step++)
 		if (step->kind == STEP_STOP_UNLESS || step->kind == STEP_COPY ||
 		    (step->kind == STEP_LOAD && !step->load.cannot_fault))
 			return true;
@@ -99,11 +107,7 @@ struct error *kernel_lower(struct kernel_engine *engine)
 	if (!stop && (error || !tries_bpf))
 		engine->lowered = lower_to_fetches(&engine->arena, options, &engine->engine.coverage, error);
 	else if (!stop && note_fetches(&engine->lowered))
-		note_cost(engine->engine.session->notes,
-		          "it serves only a few addresses in modules, or in a kernel that hides its addresses, and "
-		          "none at "
-		          "which a module's global is read",
-		          "probe fewer, and read the globals elsewhere");
+		note_cost(engine->engine.session->notes, NOT_EVERYWHERE, "probe fewer, and read the globals elsewhere");
 	error_free(error);
 	return stop;
 }

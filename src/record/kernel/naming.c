@@ -54,6 +54,9 @@ static bool sees_kernel_addresses(const struct kernel_engine *engine)
 	FOR_EACH(source, &engine->perf.sources)
 		if (source->kind == SOURCE_SAMPLER || (source->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
 			return true;
+	FOR_EACH(event, &engine->lowered.events)
+		if (event->code && event->in_kernel && event->code->takes_stack)
+			return true;
 	FOR_EACH(site, &engine->engine.plan->sites)
 		if (site_image(*site)->kind != IMAGE_PROGRAM && (*site)->capture->names_addresses)
 			return true;

@@ -6,7 +6,9 @@
 #include "record/perf/sources.h"
 #include "record/perf/tracepoint.h"
 #include "record/session/pairing.h"
+#include "tracefs/formats.h"
 #include "tracefs/lower/raw_hit.h"
+#include "tracefs/lower/sampled_event.h"
 #include "tracefs/tracefs.h"
 
 struct private_hit {
@@ -15,28 +17,35 @@ struct private_hit {
 	const struct firing *firing;
 };
 
+static void add_existing(struct kernel_engine *engine, const struct private_event *event)
+{
+	struct source *source =
+		sources_add_existing(&engine->perf, SOURCE_PRIVATE, event->existing, event->takes_stack);
+	source->event = event;
+	source->is_silent = event->code != NULL;
+}
+
 static struct error *add_private(struct kernel_engine *engine, size_t index)
 {
 	const struct private_event *event = &engine->lowered.events.items[index];
 	const char *name = private_event_name(&engine->arena, engine->group.name, index);
 	if (!event_exists(engine->group.name, name))
 		return NULL; /* the kernel refused all its places */
-	struct tep_event *format;
-	TRY(event_format(engine->perf.formats, engine->group.name, name, &format));
-	struct source *source = sources_add(&engine->perf, SOURCE_PRIVATE, "the run's probes", PERF_TYPE_TRACEPOINT,
-	                                    (uint64_t)format->id);
+	struct traced_event format;
+	TRY(event_format_read(&engine->arena, engine->group.name, name, &format));
+	struct source *source =
+		sources_add(&engine->perf, SOURCE_PRIVATE, "the run's probes", PERF_TYPE_TRACEPOINT, format.id);
 	source->event = event;
 	source->is_uprobe = !event->in_kernel;
 	source->is_silent = event->code != NULL;
 	if (source->is_silent)
 		return NULL;
 
-	const struct tep_format_field *first = tep_find_field(format, PROBE_NUMBER_FIELD);
-	if (!first)
+	if (!format.fields.count || !same_text(format.fields.items[0].name, PROBE_NUMBER_FIELD))
 		return error_new("the kernel made %s with other fields than were asked for", name);
 	if (event->in_kernel)
 		source->filter = arena_printf(&engine->arena, PROBE_NUMBER_FIELD " < %" PRIu32, POISON_PROBE_FLAG);
-	source->fields_at = (unsigned)first->offset;
+	source->fields_at = format.fields.items[0].offset;
 	source->largest_record += layout_size(&event->layout);
 	if (event->takes_stack)
 		source_take_stacks(&engine->perf, source, event->in_kernel);
@@ -45,8 +54,12 @@ static struct error *add_private(struct kernel_engine *engine, size_t index)
 
 struct error *private_events_add(struct kernel_engine *engine)
 {
-	for (size_t i = 0; i < engine->lowered.events.count; i++)
-		TRY(add_private(engine, i));
+	for (size_t i = 0; i < engine->lowered.events.count; i++) {
+		if (engine->lowered.events.items[i].existing)
+			add_existing(engine, &engine->lowered.events.items[i]);
+		else
+			TRY(add_private(engine, i));
+	}
 	return NULL;
 }
 
@@ -56,12 +69,26 @@ static const struct reason *judge_zeros(const struct raw_hit *raw, uint64_t addr
 	return kernel_judge_zeros(hit->engine, hit->firing->thread->process, hit->firing->time, address);
 }
 
+static struct error *fire_existing(struct kernel_engine *engine, const struct private_event *event,
+                                   const struct sample *sample, const struct firing *firing)
+{
+	struct sampled_event sampled;
+	sampled_event_init(&sampled, sample->raw, sample->raw_size);
+	FOR_EACH(site, &event->sampled_sites) {
+		sampled.unreadable = engine->engine.coverage.unreadable[(*site)->id];
+		TRY(site_fire(engine->engine.session, *site, firing, &sampled.reader, 0));
+	}
+	return NULL;
+}
+
 struct error *private_events_fire(struct perf_events *perf, const struct source *source, const struct sample *sample,
                                   struct firing firing, struct stack_source *stack)
 {
 	enum { PROBE_ADDRESS_AT = 8 };
 	struct kernel_engine *engine = CONTAINER_OF(perf, struct kernel_engine, perf);
 	struct session *session = engine->engine.session;
+	if (sample->raw && source->event->existing)
+		return fire_existing(engine, source->event, sample, &firing);
 	if (!sample->raw || sample->raw_size < source->fields_at + layout_size(&source->event->layout))
 		return NULL;
 	uint64_t number = read_number(sample->raw + source->fields_at, PROBE_NUMBER_SIZE);

@@ -10,7 +10,7 @@
 
 void perf_events_init(struct perf_events *perf, struct engine *engine)
 {
-	*perf = (struct perf_events){ .engine = engine, .formats = tep_alloc(), .own_pid = getpid() };
+	*perf = (struct perf_events){ .engine = engine, .own_pid = getpid() };
 	perf->cpu_count = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
 	perf->rings =
 		(struct rings){ .on_overflow = records_on_overflow, .on_record = records_handle, .context = perf };
@@ -65,6 +65,5 @@ void perf_events_free(struct perf_events *perf)
 {
 	rings_free(&perf->rings);
 	perf_family_free(perf);
-	tep_free(perf->formats);
 	arena_free(&perf->arena);
 }

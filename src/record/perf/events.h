@@ -53,7 +53,6 @@ struct perf_events {
 	VEC(int) helpers;                   /* descriptors that record nothing */
 	struct rings rings;
 	VEC(struct ring) other_rings; /* to go after perf's own */
-	struct tep_handle *formats;
 	size_t cpu_count, deepest_kernel_stack;
 	bool counts_losses;  /* the kernel can say exactly how many */
 	bool may_be_doubled; /* a thread that began during attaching may have inherited what it was given too */

@@ -53,23 +53,27 @@ void source_take_stacks(const struct perf_events *perf, struct source *source, b
 	source->largest_record += perf->engine->options->stack_size + STACK_OVERHEAD;
 }
 
+struct source *sources_add_existing(struct perf_events *perf, enum source_kind kind, const struct traced_event *event,
+                                    bool takes_stacks)
+{
+	struct source *source = sources_add(perf, kind, event->name, PERF_TYPE_TRACEPOINT, event->id);
+	source->is_uprobe = !event->in_kernel;
+	source->largest_record += LARGEST_RAW_HIT;
+	/* Some tracepoints count by an amount, and without this would record a hit for each unit of it. */
+	source->attributes.sample_type |= PERF_SAMPLE_PERIOD;
+	if (takes_stacks)
+		source_take_stacks(perf, source, event->in_kernel);
+	return source;
+}
+
 static struct error *add_tracepoints(struct perf_events *perf)
 {
 	tracepoint_list tracepoints = { 0 };
 	FOR_EACH(pattern, &perf->engine->options->events)
-		TRY(tracepoints_find(&perf->engine->plan->images->arena, &perf->engine->infos, perf->formats, *pattern,
-		                     &tracepoints));
-	FOR_EACH(each, &tracepoints) {
-		struct source *source =
-			sources_add(perf, SOURCE_TRACEPOINT, (*each)->info.probe, PERF_TYPE_TRACEPOINT, (*each)->id);
-		source->tracepoint = *each;
-		source->is_uprobe = !(*each)->in_kernel;
-		source->largest_record += LARGEST_RAW_HIT;
-		/* Some tracepoints count by an amount, and without this would record a hit for each unit of it. */
-		source->attributes.sample_type |= PERF_SAMPLE_PERIOD;
-		if (perf->engine->options->takes_stacks)
-			source_take_stacks(perf, source, (*each)->in_kernel);
-	}
+		TRY(tracepoints_find(&perf->engine->plan->images->arena, &perf->engine->infos, *pattern, &tracepoints));
+	FOR_EACH(each, &tracepoints)
+		sources_add_existing(perf, SOURCE_TRACEPOINT, (*each)->event, perf->engine->options->takes_stacks)
+			->tracepoint = *each;
 	return NULL;
 }
 

@@ -8,6 +8,8 @@ void sources_begin(struct perf_events *perf);
 /* The pointer holds until the next source is added. */
 struct source *sources_add(struct perf_events *perf, enum source_kind kind, const char *name, uint32_t type,
                            uint64_t config);
+struct source *sources_add_existing(struct perf_events *perf, enum source_kind kind, const struct traced_event *event,
+                                    bool takes_stacks);
 void source_take_stacks(const struct perf_events *perf, struct source *source, bool in_kernel);
 /* Those of -e and --sample. */
 struct error *sources_add_requested(struct perf_events *perf);

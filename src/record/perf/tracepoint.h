@@ -1,22 +1,16 @@
-/* Events that exist already, tracepoints and other tools' probes, decoded from their formats. */
+/* An event that is recorded whole, with no spec: each of its fields is decoded as its format says. */
 #pragma once
-
-#include <event-parse.h>
 
 #include "probe/plan/plan.h"
 
 struct tracepoint {
 	struct site_info info;
-	uint64_t id;
-	struct tep_format_field **fields;
-	bool in_kernel;
+	const struct traced_event *event;
 };
 
 typedef VEC(const struct tracepoint *) tracepoint_list;
 
 /* Adds those that GROUP:EVENT matches to `list`, and to `infos`. */
-struct error *tracepoints_find(struct arena *arena, site_info_list *infos, struct tep_handle *formats,
-                               const char *pattern, tracepoint_list *list);
-struct error *event_format(struct tep_handle *formats, const char *group, const char *name, struct tep_event **event);
+struct error *tracepoints_find(struct arena *arena, site_info_list *infos, const char *pattern, tracepoint_list *list);
 const struct value *tracepoint_decode(const struct tracepoint *tracepoint, const uint8_t *raw, size_t size,
                                       struct arena *arena);

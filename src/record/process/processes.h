@@ -16,7 +16,7 @@ struct process {
 	/* For presence/. */
 	bool has_probed_file, needs_check, is_given_up;
 	unsigned checked_in_round;
-	struct open_call *calls;
+	struct open_call *calls, *scoped_calls; /* the second has those of scopes again, the latest first */
 	UT_hash_handle hh;
 };
 

@@ -22,6 +22,8 @@ static void unlink_call(struct calls *calls, struct open_call *call)
 {
 	HASH_DEL(calls->table, call);
 	DL_DELETE2(call->process->calls, call, previous, next);
+	if (call->scope)
+		DL_DELETE2(call->process->scoped_calls, call, previous_scoped, next_scoped);
 }
 
 void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
@@ -29,7 +31,7 @@ void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
 	unlink_call(calls, call);
 	for (struct open_call *outer; call; call = outer) {
 		outer = call->outer;
-		calls->unfinished += call->awaits_return && !call->is_inherited && !is_finished;
+		calls->unfinished += call->awaits_return && !call->is_inherited && !is_finished && !call->scope;
 		calls->bytes -= size_of(call);
 		free(call->values);
 		free(call->words);
@@ -46,10 +48,13 @@ void calls_put(struct calls *calls, struct open_call given)
 		unlink_call(calls, old);
 		call->outer = old;
 	} else if (old) {
+		calls->abandoned_scopes += old->scope != NULL;
 		calls_drop(calls, old, false);
 	}
 	HASH_ADD(hh, calls->table, key, sizeof(call->key), call);
 	DL_APPEND2(call->process->calls, call, previous, next);
+	if (call->scope)
+		DL_PREPEND2(call->process->scoped_calls, call, previous_scoped, next_scoped);
 	for (calls->bytes += size_of(call); calls->bytes > MAX_BYTES && calls->table; calls->has_overflowed = true)
 		calls_drop(calls, calls->table, false);
 }

@@ -41,13 +41,16 @@ struct open_call {
 	struct open_call *outer; /* an earlier call that tail-called its way to this one, and returns with it */
 	struct process *process;
 	struct open_call *previous, *next; /* in the process */
+	const struct probe *scope;         /* or NULL */
+	struct open_call *previous_scoped, *next_scoped;
 	UT_hash_handle hh;
 };
 
 struct calls {
 	struct open_call *table;
 	size_t bytes;
-	uint64_t unfinished; /* calls that awaited a return, and were dropped */
+	uint64_t unfinished;       /* calls that awaited a return, and were dropped */
+	uint64_t abandoned_scopes; /* calls of a scope that were found to have ended unseen */
 	bool has_overflowed;
 };
 

@@ -21,6 +21,7 @@
  */
 #include "record/session/pairing.h"
 
+#include "record/session/scopes.h"
 #include "value/capture/values.h"
 
 /* One site at one firing. */
@@ -81,6 +82,7 @@ static void enter(struct visit *visit)
 	call.key.id = site->state->id;
 	call.awaits_return = site->state->awaits_return;
 	call.return_address = visit->return_address;
+	call.scope = site->probe->is_scope ? site->probe : NULL;
 	save_values(visit, &call);
 	if (session->takes_stacks && site_takes_stack(site) && visit->firing->stack) {
 		call.stack = session_stack(session, visit->firing);
@@ -108,7 +110,8 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 	const struct site *site = visit->site;
 	struct capture_run *run = &visit->run;
 	uint64_t now = visit->firing->time;
-	if (session_is_full(session))
+	session->unseen_scope_ends += site->probe->is_scope && site->role == SITE_TAIL_CALL_OUT;
+	if (session_is_full(session) || site->probe->is_scope)
 		return NULL;
 	run->saved_values = call ? call->values : NULL;
 	run->has_duration = call && call->awaits_return && site->role != SITE_TAIL_CALL_OUT;
@@ -151,6 +154,7 @@ static struct open_call *find_here(const struct visit *visit)
 static struct error *leave_without_entry(struct visit *visit)
 {
 	struct session *session = visit->session;
+	session->unseen_scope_entries += visit->site->probe->is_scope && !session->windows_opened;
 	if (visit->site->info->kind != HIT_CALL)
 		return report(visit, NULL);
 	/* After a loss, this call's entry is among the lost already. */
@@ -263,6 +267,8 @@ static struct error *act(struct visit *visit)
 /* The others are helpers, which fire whether that place is reached or not. */
 static bool is_the_users_place(const struct site *site)
 {
+	if (site->probe->is_scope)
+		return false;
 	if (site->role == SITE_ENTRY)
 		return site->state->awaits_return;
 	return site->role == SITE_UNSEEN_CALL ||
@@ -307,6 +313,7 @@ struct error *site_fire(struct session *session, const struct site *site, const 
 		.is_distrusted = firing->time <= session->distrust_until,
 	};
 	session_name_addresses(session, firing, &visit.run);
+	session_answer_within(session, firing, &visit.run);
 	struct error *error = visit_site(&visit);
 	arena_reset(&session->scratch);
 	return error;

@@ -184,7 +184,8 @@ static void finish_record(struct assembly *code, const struct event_code *event,
 	asm_atomic(code, BPF_XCHG, SLOT, offsetof(struct slot, is_claimed), R1);
 }
 
-/* It returns 0, so that perf makes no sample. The event is the run's own, so that hides it from nobody. */
+/* A result of 0 keeps a hit from all of perf's users. That saves time where the event is the run's own, and only there.
+ */
 struct assembly event_program_compile(struct arena *arena, const struct event_code *event,
                                       const struct program_options *options)
 {
@@ -203,6 +204,6 @@ struct assembly event_program_compile(struct arena *arena, const struct event_co
 	asm_bind(code, &has_run);
 	finish_record(code, event, options);
 	asm_bind(code, &leave);
-	asm_return_zero(code);
+	asm_return(code, event->is_tracepoint);
 	return assembly;
 }

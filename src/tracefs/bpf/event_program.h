@@ -25,7 +25,8 @@ struct slot_needs {
 };
 
 struct event_code {
-	bool in_kernel, after_return;
+	bool in_kernel, after_return, is_tracepoint;
+	uint64_t kernel_bias;           /* for a tracepoint, whose hit has no address */
 	VEC(struct event_place) places; /* a kernel's address may have two */
 	VEC(struct assembly) bodies;
 	size_t place_count, weight;

@@ -25,6 +25,7 @@ static int load(const struct assembly *program, enum program_kind kind, char *lo
 {
 	static const enum bpf_prog_type types[] = { [PROGRAM_UPROBE] = BPF_PROG_TYPE_KPROBE,
 		                                    [PROGRAM_KPROBE] = BPF_PROG_TYPE_KPROBE,
+		                                    [PROGRAM_TRACEPOINT] = BPF_PROG_TYPE_TRACEPOINT,
 		                                    [PROGRAM_RAW_TRACEPOINT] = BPF_PROG_TYPE_RAW_TRACEPOINT,
 		                                    [PROGRAM_ON_DEMAND] = BPF_PROG_TYPE_SYSCALL };
 	bool may_sleep = kind == PROGRAM_UPROBE || kind == PROGRAM_ON_DEMAND;
@@ -50,7 +51,7 @@ struct error *loader_check(enum program_kind kind)
 	asm_address(&trial, R1, R10, AT_SCRATCH);
 	asm_set(&trial, R2, 8);
 	asm_call(&trial, BPF_FUNC_probe_read_kernel);
-	asm_return_zero(&trial);
+	asm_return(&trial, 0);
 	AUTO_CLOSE int fd = load(&trial, kind, NULL, 0);
 	return fd < 0 ? refusal(errno, "BPF programs") : NULL;
 }

@@ -7,6 +7,7 @@
 enum program_kind {
 	PROGRAM_UPROBE,
 	PROGRAM_KPROBE,
+	PROGRAM_TRACEPOINT,
 	PROGRAM_RAW_TRACEPOINT,
 	PROGRAM_ON_DEMAND, /* like a uprobe's, but run by bpf_prog_test_run_opts, on registers that are given there */
 };

@@ -18,7 +18,9 @@ struct place_key place_key_in_file(int descriptor, uint64_t offset)
 static void get_fired_address(struct assembly *code, const struct event_code *event)
 {
 	const struct arch *arch = arch_of_host();
-	if (event->after_return) {
+	if (event->is_tracepoint) {
+		asm_set(code, FIRED, event->places.items[0].entry.linked_at + event->kernel_bias);
+	} else if (event->after_return) {
 		asm_move(code, R1, CONTEXT);
 		asm_call(code, BPF_FUNC_get_func_ip);
 		asm_move(code, FIRED, R0);

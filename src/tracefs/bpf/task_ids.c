@@ -129,10 +129,10 @@ struct assembly fork_follower_compile(struct arena *arena, struct kernel_structs
 	find_in_family(code);
 	asm_jump_if_constant(code, IS_MEMBER, BPF_JEQ, 0, &is_stranger);
 	asm_atomic(code, BPF_OR, R1, 0, R2);
-	asm_return_zero(code);
+	asm_return(code, 0);
 	asm_bind(code, &is_stranger);
 	asm_apply_constant(code, BPF_XOR, R2, -1);
 	asm_atomic(code, BPF_AND, R1, 0, R2);
-	asm_return_zero(code);
+	asm_return(code, 0);
 	return assembly;
 }

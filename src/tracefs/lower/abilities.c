@@ -1,6 +1,7 @@
 #include "tracefs/lower/abilities.h"
 
 #include "tracefs/lower/bpf_places.h"
+#include "tracefs/lower/sampled_event.h"
 
 static const char *refusal(const struct image *image, const struct instruction *instruction)
 {
@@ -22,13 +23,15 @@ static bool is_fetchable(const struct arch *arch, unsigned number)
 
 static step_gaps unfetchable_steps(struct arena *arena, const struct site *site, size_t string_size)
 {
+	if (site->event)
+		return sampled_event_unreadable(arena, site);
 	return fields_assign(arena, &(site_list){ .items = &site, .count = 1 }, string_size).by_site[0].unreadable;
 }
 
 static step_gaps unreadable_steps(struct arena *arena, const struct site *site, size_t string_size)
 {
-	return site_reads_module_data(site) ? unfetchable_steps(arena, site, string_size)
-	                                    : bpf_unreadable_steps(arena, site);
+	return site_is_beyond_bpf(site) ? unfetchable_steps(arena, site, string_size)
+	                                : bpf_unreadable_steps(arena, site);
 }
 
 #define KERNEL_ENGINE_ABILITIES(unreadable) \

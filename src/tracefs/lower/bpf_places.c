@@ -2,6 +2,7 @@
 
 #include "image/kernel/kernel.h"
 #include "tracefs/bpf/place_finder.h"
+#include "tracefs/lower/sampled_event.h"
 
 /* Each takes an event of its own, which is slow to remove. */
 enum { MOST_SOLITARY = 8 };
@@ -18,11 +19,12 @@ struct place_draft {
 	bool in_kernel, after_return, is_solitary;
 };
 
-/* Where such a kprobe will fire is not known beforehand, as a module may be loaded again elsewhere. */
+/* Where such a kprobe will fire is not known beforehand, as a module may be loaded again elsewhere. An
+ * existing event is one place too. */
 static bool is_solitary(const struct bpf_lowering *bpf, const struct site *site)
 {
 	enum image_kind kind = site_image(site)->kind;
-	return kind == IMAGE_MODULE || (kind == IMAGE_KERNEL && bpf->kernel_bias == KERNEL_BIAS_UNKNOWN);
+	return site->event || kind == IMAGE_MODULE || (kind == IMAGE_KERNEL && bpf->kernel_bias == KERNEL_BIAS_UNKNOWN);
 }
 
 void bpf_places_begin(struct arena *arena, const struct plan *plan, struct bpf_lowering *bpf)
@@ -33,26 +35,59 @@ void bpf_places_begin(struct arena *arena, const struct plan *plan, struct bpf_l
 	FOR_EACH(site, &plan->sites) {
 		if (site_needs_saved_words(*site))
 			bpf->keeps_words[(*site)->saved_words->id] = true;
-		solitary += is_solitary(bpf, *site) &&
+		solitary += !(*site)->event && is_solitary(bpf, *site) &&
 		            (!last || !sites_share_address(last, *site) || last->after_return != (*site)->after_return);
 		last = *site;
 	}
 	bpf->serves_solitary = solitary <= MOST_SOLITARY;
 }
 
-bool site_reads_module_data(const struct site *site)
+static bool reads_globals(const struct site *site)
 {
-	for (step_id id = 1; site_image(site)->kind == IMAGE_MODULE && id <= site->capture->last; id++)
+	for (step_id id = 1; id <= site->capture->last; id++)
 		if (site->capture->steps[id].kind == STEP_ADDRESS)
 			return true;
 	return false;
 }
 
+bool site_is_beyond_bpf(const struct site *site)
+{
+	return site->event ? !site->event->is_tracepoint
+	                   : site_image(site)->kind == IMAGE_MODULE && reads_globals(site);
+}
+
+static bool needs_more_than_sample(const struct bpf_lowering *bpf, const struct site *site)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	step_gaps unreadable = sampled_event_unreadable(&arena, site);
+	for (step_id id = 1; id <= site->capture->last; id++)
+		if (unreadable[id] || (bpf->body.takes_stacks && site->capture->steps[id].kind == STEP_STOP_UNLESS))
+			return true;
+	return false;
+}
+
+/*
+ * While a tracepoint has any program, the kernel drops the hits that interrupt another program, for all of perf's
+ * users. So it gets one only if a sample will not do.
+ */
+static bool serves_event(const struct bpf_lowering *bpf, const site_list *sites)
+{
+	bool is_needed = false;
+	FOR_EACH(site, sites) {
+		if (bpf->kernel_bias == KERNEL_BIAS_UNKNOWN && reads_globals(*site))
+			return false;
+		is_needed |= needs_more_than_sample(bpf, *site);
+	}
+	return is_needed;
+}
+
 bool bpf_can_serve(const struct bpf_lowering *bpf, const site_list *sites)
 {
 	FOR_EACH(site, sites)
-		if (site_reads_module_data(*site))
+		if (site_is_beyond_bpf(*site))
 			return false;
+	if (sites->items[0]->event)
+		return serves_event(bpf, sites);
 	return bpf->serves_solitary || !is_solitary(bpf, sites->items[0]);
 }
 
@@ -129,12 +164,17 @@ static size_t find_event(struct arena *arena, struct lowered *lowered, const str
 	for (size_t index = 0; index < lowered->events.count; index++)
 		if (can_join(bpf, lowered, index, place))
 			return index;
+	const struct traced_event *existing = place->probe.sites.items[0]->event;
 	struct event_code *code = ARENA_NEW(arena, struct event_code);
-	*code = (struct event_code){ .in_kernel = place->in_kernel, .after_return = place->after_return };
+	*code = (struct event_code){ .in_kernel = place->in_kernel,
+		                     .after_return = place->after_return,
+		                     .is_tracepoint = existing != NULL,
+		                     .kernel_bias = bpf->kernel_bias };
 	PUSH(arena, &lowered->events,
 	     { .in_kernel = place->in_kernel,
 	       .after_return = place->after_return,
 	       .is_solitary = place->is_solitary,
+	       .existing = existing,
 	       .code = code });
 	return lowered->events.count - 1;
 }

@@ -22,7 +22,7 @@ bool bpf_can_serve(const struct bpf_lowering *bpf, const site_list *sites);
 void bpf_places_add(struct arena *arena, struct lowered *lowered, struct bpf_lowering *bpf, site_list sites,
                     uint64_t semaphore);
 
-/* Only tracefs can find a module's globals, by their names. */
-bool site_reads_module_data(const struct site *site);
+/* Only tracefs can find a module's globals, by their names. And a program sees no record of another tool's probe. */
+bool site_is_beyond_bpf(const struct site *site);
 /* The steps that BPF could not do, if the site were alone at its address. */
 step_gaps bpf_unreadable_steps(struct arena *arena, const struct site *site);

@@ -68,6 +68,8 @@ static const char *step_text(struct arena *arena, const struct site *site, step_
 		const struct register_info *info = arch_register(site_image(site)->arch, step->reg.number);
 		if (info && info->fetchable && step->reg.word == 0)
 			return arena_printf(arena, "%%%s", info->name);
+		if (step->reg.number == REGISTER_CURRENT_TASK)
+			return refuse(why_not, site, "current without BPF", arena);
 		if (step->reg.number == site_image(site)->arch->thread_pointer)
 			return refuse(why_not, site, "a thread-local variable", arena);
 		return refuse(why_not, site, arena_printf(arena, "%%%s", info ? info->name : "?"), arena);

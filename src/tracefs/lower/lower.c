@@ -2,6 +2,7 @@
 
 #include "tracefs/lower/bpf_places.h"
 #include "tracefs/lower/definition.h"
+#include "tracefs/lower/sampled_event.h"
 
 /* Padding a hit with chunks costs time, so probes with none, a few and many stay apart. */
 static unsigned chunk_class(const struct layout *layout)
@@ -13,8 +14,9 @@ static unsigned chunk_class(const struct layout *layout)
 static bool try_to_join(struct private_event *event, const struct private_event *wanted)
 {
 	struct layout merged = event->layout;
-	if (event->code || event->in_kernel != wanted->in_kernel || event->after_return != wanted->after_return ||
-	    event->takes_stack != wanted->takes_stack || chunk_class(&merged) != chunk_class(&wanted->layout) ||
+	if (event->code || event->existing || event->in_kernel != wanted->in_kernel ||
+	    event->after_return != wanted->after_return || event->takes_stack != wanted->takes_stack ||
+	    chunk_class(&merged) != chunk_class(&wanted->layout) ||
 	    (merged.counts[CHUNK_SECTION] && merged.chunk_words != wanted->layout.chunk_words) ||
 	    event->probe_count >= MOST_PROBES_IN_EVENT)
 		return false;
@@ -84,6 +86,17 @@ static void add_with_fields(struct arena *arena, struct lowered *lowered, site_l
 	}
 }
 
+static void add_sampled(struct arena *arena, struct lowered *lowered, site_list sites, bool with_stacks)
+{
+	FOR_EACH(site, &sites)
+		lowered->coverage->unreadable[(*site)->id] = sampled_event_unreadable(arena, *site);
+	PUSH(arena, &lowered->events,
+	     { .in_kernel = true,
+	       .takes_stack = with_stacks,
+	       .existing = sites.items[0]->event,
+	       .sampled_sites = sites });
+}
+
 struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks, struct bpf_lowering *bpf)
 {
 	struct lowered lowered = { .coverage = coverage };
@@ -96,6 +109,8 @@ struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool w
 			site_list together = take_alike(&here, fire_together);
 			if (bpf && bpf_can_serve(bpf, &together))
 				bpf_places_add(arena, &lowered, bpf, together, semaphore);
+			else if (together.items[0]->event)
+				add_sampled(arena, &lowered, together, with_stacks);
 			else
 				add_with_fields(arena, &lowered, together, semaphore, with_stacks);
 		}
@@ -134,7 +149,7 @@ struct error *private_probe_lines(struct arena *arena, const struct lowered *low
 {
 	const struct private_probe *probe = &lowered->probes.items[number];
 	const struct site *site = private_probe_site(lowered, number);
-	if (!site)
+	if (!site || site->event)
 		return NULL;
 	struct image *image = site_image(site);
 	const struct layout *layout = &lowered->events.items[probe->event].layout;

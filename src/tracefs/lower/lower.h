@@ -28,8 +28,10 @@ struct private_event {
 	bool in_kernel, after_return, takes_stack;
 	struct layout layout;
 	size_t probe_count;
-	struct event_code *code; /* in place of the layout and a perf sample; or NULL */
-	bool is_solitary;        /* its program takes any hit for one of its only probe */
+	struct event_code *code;             /* in place of the layout and a perf sample; or NULL */
+	const struct traced_event *existing; /* then the run does not define it, and must hide no hit of it; or NULL */
+	site_list sampled_sites;             /* of an existing event that has no program */
+	bool is_solitary;                    /* its program takes any hit for one of its only probe */
 };
 
 struct lowered {

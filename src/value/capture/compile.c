@@ -52,7 +52,7 @@ static struct step_key key_of(const struct step *step)
 			                  { access->base, access->offset, access->size, access->space,
 			                    step->copy.bounds.size, step->copy.bounds.length } };
 	case STEP_CONTEXT:
-		return (struct step_key){ step->kind, { step->item } };
+		return (struct step_key){ step->kind, { step->item, step->scope } };
 	case STEP_SAVED_WORD:
 	case STEP_SAVED_VALUE:
 		return (struct step_key){ step->kind, { step->saved_index } };
@@ -188,7 +188,8 @@ static step_id compile_expr(struct compiler *compiler, const struct expr *expr)
 	case EXPR_CHOICE:
 		return compile_choice(compiler, expr);
 	case EXPR_CONTEXT:
-		return add(compiler, (struct step){ STEP_CONTEXT, .item = expr->item });
+		return add(compiler, (struct step){ STEP_CONTEXT, .item = expr->item, .scope = (uint32_t)expr->index,
+		                                    .stack_pointer = compile_expr(compiler, expr->left) });
 	case EXPR_TEXT:
 		return add(compiler, (struct step){ STEP_TEXT, .text = { expr->text, expr->number } });
 	case EXPR_OPERAND:

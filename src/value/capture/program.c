@@ -12,6 +12,9 @@ step_id step_operand(const struct step *step, size_t index)
 		operands[0] = step->copy.access.base;
 		operands[1] = step->copy.bounds.length;
 		break;
+	case STEP_CONTEXT:
+		operands[0] = step->stack_pointer;
+		break;
 	case STEP_OPERATION:
 		operands[0] = step->binary.left;
 		operands[1] = step->binary.right;

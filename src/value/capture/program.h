@@ -70,7 +70,11 @@ struct step {
 			struct access access;
 			struct string_bounds bounds;
 		} copy;
-		enum context_item item;
+		struct {
+			enum context_item item;
+			uint32_t scope;        /* of CONTEXT_WITHIN */
+			step_id stack_pointer; /* likewise; it may be NO_STEP */
+		};
 		size_t saved_index;
 		const struct reason *reason;
 		struct {

@@ -2,9 +2,9 @@
 
 #include "value/capture/strings.h"
 
-static struct logged run_context(const struct capture_run *run, enum context_item item)
+static struct logged run_context(const struct capture_run *run, const struct step *step)
 {
-	switch (item) {
+	switch (step->item) {
 	case CONTEXT_PID:
 		return (struct logged){ .word = (uint64_t)run->pid };
 	case CONTEXT_TID:
@@ -14,6 +14,9 @@ static struct logged run_context(const struct capture_run *run, enum context_ite
 	case CONTEXT_CPU:
 		return (struct logged){ .word = (uint64_t)run->cpu,
 			                .reason = run->cpu < 0 ? &reason_unreachable : NULL };
+	case CONTEXT_WITHIN:
+		return run->scopes.is_within(&run->scopes, step->scope,
+		                             step->stack_pointer ? &run->log[step->stack_pointer] : NULL);
 	case CONTEXT_DURATION:
 		break;
 	}
@@ -95,7 +98,7 @@ static enum run_verdict run_steps(struct capture_run *run, step_id first, step_i
 			run->reader->read(run->reader, run, id, result);
 			break;
 		case STEP_CONTEXT:
-			*result = run_context(run, step->item);
+			*result = run_context(run, step);
 			break;
 		case STEP_SAVED_WORD:
 			*result = run_saved_word(run, step->saved_index);

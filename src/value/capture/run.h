@@ -25,6 +25,12 @@ struct reader {
 	void (*read)(const struct reader *reader, const struct capture_run *run, step_id id, struct logged *result);
 };
 
+/* Says whether the thread is in a call of a scope's function. `stack_pointer` may be NULL. */
+struct scope_judge {
+	struct logged (*is_within)(const struct scope_judge *judge, uint32_t scope, const struct logged *stack_pointer);
+	void *session, *thread;
+};
+
 struct capture_run {
 	const struct capture *capture;
 	const struct reader *reader;
@@ -32,6 +38,7 @@ struct capture_run {
 	int32_t pid, tid;
 	int32_t cpu; /* negative if it is not known */
 	const char *comm;
+	struct scope_judge scopes;
 	struct address_namer namer; /* for views; it may be all zeros */
 	/* Of the call, and so known only after the keys. Each pointer is NULL if its entry was not seen. */
 	const struct saved_word *saved_words;

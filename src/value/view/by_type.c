@@ -2,6 +2,7 @@
 
 #include "value/language/counted_string.h"
 #include "value/view/bytes.h"
+#include "value/view/field_names.h"
 #include "value/view/names.h"
 
 static bool succeeded(struct error *error)
@@ -14,6 +15,11 @@ bool view_by_type(struct arena *arena, struct object object, bool is_in_union, s
 {
 	const struct type *type = object.type;
 	struct sequence string;
+	if (type->field_names) {
+		*view = view_of_one(arena, object, &field_names_renderer);
+		view->data = type->field_names;
+		return true;
+	}
 	switch (type->kind) {
 	case TYPE_INTEGER:
 		return type->is_network_order && succeeded(view_big_endian(arena, object, view));

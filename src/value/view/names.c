@@ -68,7 +68,6 @@ static bool render_symbol(const struct rendering *rendering, struct value *view)
 	return name && render_text(view, name);
 }
 
-/* Bits that have no name come last, in hex. */
 static bool render_flags(const struct rendering *rendering, struct value *view)
 {
 	const struct value *number = &rendering->parts[0];
@@ -78,24 +77,17 @@ static bool render_flags(const struct rendering *rendering, struct value *view)
 	if (number->text)
 		return render_text(view, number->text);
 	uint64_t rest = low_bits(number->low, number->shape->size * 8);
-	AUTO_BUF struct buf names = { 0 };
+	string_list names = { 0 };
 	FOR_EACH(flag, &body->enumerators) {
 		/* Of equal ones, the first that was declared is the last here. */
 		bool has_alias =
 			flag + 1 < body->enumerators.items + body->enumerators.count && flag[1].value == flag->value;
 		if (has_alias || !(rest & flag->value))
 			continue;
-		buf_text(&names, names.length ? "|" : "");
-		buf_text(&names, flag->name);
+		PUSH(rendering->arena, &names, flag->name);
 		rest &= ~flag->value;
 	}
-	if (!names.length)
-		return false;
-	if (rest) {
-		buf_char(&names, '|');
-		buf_hex(&names, rest);
-	}
-	return render_text(view, arena_strdup(rendering->arena, buf_string(&names)));
+	return render_flag_names(rendering->arena, view, &names, rest);
 }
 
 static bool is_whole_number(const struct type *type)

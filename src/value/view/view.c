@@ -34,6 +34,18 @@ bool render_missing(struct value *view, const char *note)
 	return true;
 }
 
+bool render_flag_names(struct arena *arena, struct value *view, const string_list *names, uint64_t other_bits)
+{
+	AUTO_BUF struct buf text = { 0 };
+	FOR_EACH(name, names)
+		buf_printf(&text, "%s%s", text.length ? "|" : "", *name);
+	if (other_bits) {
+		buf_char(&text, '|');
+		buf_hex(&text, other_bits);
+	}
+	return names->count && render_text(view, arena_strdup(arena, buf_string(&text)));
+}
+
 const char *first_missing(const struct value *parts, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

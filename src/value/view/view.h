@@ -51,5 +51,7 @@ struct object view_number_at(struct arena *arena, const struct location *locatio
 /* For renderers. The first two give true. */
 bool render_text(struct value *view, const char *text);
 bool render_missing(struct value *view, const char *note);
+/* As "READ|WRITE|0x40", with the bits that have no name last. False if there is no name. */
+bool render_flag_names(struct arena *arena, struct value *view, const string_list *names, uint64_t other_bits);
 /* The note of the first of these that is missing, or NULL. */
 const char *first_missing(const struct value *parts, size_t count);

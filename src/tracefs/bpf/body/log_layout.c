@@ -44,6 +44,8 @@ static const struct reason *check_register(const struct placer *placer, const st
 {
 	const struct arch *arch = site_image(placer->site)->arch;
 	const struct register_info *info = arch_register(arch, step->reg.number);
+	if (step->reg.number == REGISTER_CURRENT_TASK || step->reg.number == REGISTER_EVENT_RECORD)
+		return NULL;
 	if (!step->reg.word &&
 	    (saved_register_index(arch, step->reg.number) >= 0 || step->reg.number == arch->thread_pointer))
 		return NULL;
@@ -94,7 +96,7 @@ static bool can_compute(const struct placer *placer, const struct step *step)
 		return !is_text(&steps[step->select.then]) && !is_text(&steps[step->select.otherwise]) &&
 		       !is_text(&steps[step->select.condition]);
 	case STEP_CONTEXT:
-		return step->item != CONTEXT_DURATION;
+		return step->item != CONTEXT_DURATION && step->item != CONTEXT_WITHIN;
 	case STEP_SAVED_WORD:
 		return placer->site->saved_words && placer->capture->frame;
 	case STEP_SAVED_VALUE:

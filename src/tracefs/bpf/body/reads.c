@@ -11,9 +11,15 @@ static enum memory_access access_to(const struct site_code *site, const struct a
 
 void compile_register_step(const struct site_code *site, step_id id)
 {
-	int index = saved_register_index(site_image(site->site)->arch, site->steps[id].reg.number);
+	unsigned number = site->steps[id].reg.number;
+	int index = saved_register_index(site_image(site->site)->arch, number);
 	if (index >= 0) {
 		asm_load(site->code, 8, R1, CONTEXT, index * 8);
+	} else if (number == REGISTER_EVENT_RECORD) {
+		asm_move(site->code, R1, CONTEXT);
+	} else if (number == REGISTER_CURRENT_TASK) {
+		asm_call(site->code, BPF_FUNC_get_current_task);
+		asm_move(site->code, R1, R0);
 	} else {
 		asm_call(site->code, BPF_FUNC_get_current_task_btf);
 		asm_load(site->code, 8, R1, R0, kernel_offset(site->structs, "task_struct", "thread.fsbase"));

@@ -120,9 +120,9 @@ void asm_call(struct assembly *code, enum bpf_func_id helper)
 	put(code, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
 }
 
-void asm_return_zero(struct assembly *code)
+void asm_return(struct assembly *code, uint64_t result)
 {
-	asm_set(code, R0, 0);
+	asm_set(code, R0, result);
 	put(code, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 	code->is_unreachable = true;
 }

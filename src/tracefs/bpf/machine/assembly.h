@@ -42,7 +42,7 @@ void asm_bind(struct assembly *code, struct label *label);
 void asm_loop_if_constant(struct assembly *code, unsigned left, unsigned test, int32_t right, size_t start);
 
 void asm_call(struct assembly *code, enum bpf_func_id helper);
-void asm_return_zero(struct assembly *code);
+void asm_return(struct assembly *code, uint64_t result);
 
 /* A map, or the address of its only value. Maps go by small numbers until asm_link gives them their descriptors. */
 void asm_map(struct assembly *code, unsigned to, unsigned map);

@@ -1,0 +1,98 @@
+#include "probe/scopes.h"
+
+#include "base/notebook.h"
+
+struct scope_search {
+	struct planner *planner;
+	const struct probe *probe;
+	const image_list *images, *loaded;
+};
+
+/* It has the text of the user's spec, so that errors point into that. */
+static const struct request *request_of(struct arena *arena, const struct probe *probe, const struct term *within)
+{
+	const struct spec *users = probe->request->spec;
+	struct spec spec = { .text = users->text,
+		             .place = { .kind = PLACE_RETURN,
+		                        .text = arena_strndup(arena, users->text + within->span.start,
+		                                              within->span.length),
+		                        .span = within->span,
+		                        .function = within->name,
+		                        .file = within->file } };
+	struct request *request = arena_copy(arena, probe->request, sizeof(*request));
+	request->spec = arena_copy(arena, &spec, sizeof(spec));
+	return request;
+}
+
+static struct error *find_function(const struct scope_search *search, struct located_probe *scope)
+{
+	struct arena *arena = &search->planner->arena;
+	const struct place *place = &scope->probe.request->spec->place;
+	struct error *error = place_find(arena, place, search->images, false, &scope->probe.image, &scope->matches);
+	if (!error || !search->loaded || search->loaded->items == search->images->items)
+		return error;
+	error_free(error);
+	return place_find(arena, place, search->loaded, false, &scope->probe.image, &scope->matches);
+}
+
+static struct error *leave_out_inlined(const struct planner *planner, struct located_probe *scope)
+{
+	size_t all = scope->matches.count;
+	const struct routine *routine = scope->matches.items[0].point.instance->routine;
+	if (routine->self.has_die && routine->unit->language == LANGUAGE_GO)
+		return error_new("a goroutine moves among threads, so within() cannot follow a call in Go");
+	KEEP_IF(match, &scope->matches, !match->point.instance->parent);
+	if (!scope->matches.count)
+		return error_hint(error_new("%s is always inlined, so its calls have no end that can be seen",
+		                            scope->probe.request->spec->place.function),
+		                  "name one of its callers");
+	if (scope->matches.count < all)
+		note_about(planner->images->notes, NOTE_FOR_RECORDING, scope->probe.name,
+		           ": the inlined copies are no calls, so hits in them are filtered out; name a caller");
+	return NULL;
+}
+
+static const struct probe *find_known(const struct planner *planner, const struct probe *scope)
+{
+	FOR_EACH(known, &planner->scopes)
+		if ((*known)->image == scope->image && same_text((*known)->name, scope->name))
+			return *known;
+	return NULL;
+}
+
+static struct error *add_scope(const struct scope_search *search, const struct term *within)
+{
+	struct planner *planner = search->planner;
+	struct located_probe *scope = ARENA_NEW(&planner->arena, struct located_probe);
+	const struct request *request = request_of(&planner->arena, search->probe, within);
+	scope->probe = (struct probe){ planner->located.count, request, request->spec->place.text, .is_scope = true };
+	struct error *error = find_function(search, scope);
+	const struct probe *known = error ? NULL : find_known(planner, &scope->probe);
+	error = error || known ? error : leave_out_inlined(planner, scope);
+	if (error)
+		return error_at(error, request->spec->text, within->span);
+	if (!known) {
+		known = &scope->probe;
+		PUSH(&planner->arena, &planner->located, scope);
+		PUSH(&planner->arena, &planner->scopes, known);
+	}
+	*MAP_ENTER(&planner->arena, &planner->scope_of_term, POINTER_KEY(within), size_t) = known->index;
+	return NULL;
+}
+
+static struct error *add_scopes_of(const struct scope_search *search, const struct term *term)
+{
+	if (!term)
+		return NULL;
+	if (term->kind == TERM_WITHIN)
+		return add_scope(search, term);
+	TRY(add_scopes_of(search, term->left));
+	TRY(add_scopes_of(search, term->right));
+	return add_scopes_of(search, term->otherwise);
+}
+
+struct error *planner_add_scopes(struct planner *planner, const struct probe *probe, const image_list *images,
+                                 const image_list *loaded)
+{
+	return add_scopes_of(&(struct scope_search){ planner, probe, images, loaded }, probe->request->spec->condition);
+}

@@ -1,0 +1,33 @@
+#include "record/session/scopes.h"
+
+/*
+ * A stack pointer above the frame shows that longjmp or an exception has left the call. One that is far from it is on
+ * another stack, as a signal handler's or the kernel's is.
+ */
+static bool was_left(const struct open_call *call, const struct logged *stack_pointer)
+{
+	enum { LARGEST_STACK = 8 << 20 };
+	return stack_pointer && !stack_pointer->reason && stack_pointer->word > call->key.frame &&
+	       stack_pointer->word - call->key.frame < LARGEST_STACK;
+}
+
+static struct logged is_within(const struct scope_judge *judge, uint32_t scope, const struct logged *stack_pointer)
+{
+	struct session *session = judge->session;
+	const struct thread *thread = judge->thread;
+	for (struct open_call *call = thread->process->scoped_calls, *next; call; call = next) {
+		next = call->next_scoped;
+		if (call->scope->index != scope || call->tid != thread->tid)
+			continue;
+		if (!was_left(call, stack_pointer))
+			return (struct logged){ .word = true };
+		session->calls.abandoned_scopes++;
+		calls_drop(&session->calls, call, false);
+	}
+	return (struct logged){ .reason = session->windows_opened ? ENTRY_NOT_SEEN : NULL };
+}
+
+void session_answer_within(struct session *session, const struct firing *firing, struct capture_run *run)
+{
+	run->scopes = (struct scope_judge){ is_within, session, firing->thread };
+}

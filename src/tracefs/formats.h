@@ -1,0 +1,8 @@
+/* Reading the formats of the kernel's events. */
+#pragma once
+
+#include "probe/plan/traced_event.h"
+
+struct error *event_format_read(struct arena *arena, const char *group, const char *name, struct traced_event *event);
+/* An event_finder. */
+struct error *event_formats_find(struct arena *arena, const char *pattern, traced_event_list *events);
