@@ -141,6 +141,7 @@ static void try_program(uint64_t seed, enum image_kind kind, size_t most_values,
 	struct site_trees trees = any_trees(world, most_values);
 	struct trial trial = { .world = world, .seed = seed, .image = { .kind = kind, .arch = &arch_x86_64 } };
 	trial.site = (struct site){ .role = SITE_HIT,
+		                    .probe = &(struct probe){ 0 },
 		                    .host.image = &trial.image,
 		                    .capture = capture_compile(&world->arena, &trees, NULL) };
 	load(&trial, seed % 8 == 0);

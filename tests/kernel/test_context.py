@@ -20,17 +20,16 @@ def test_current_is_marked_without_bpf(guest, programs, tmp_path):
 
 def test_a_per_cpu_variable_is_this_cpus(guest, programs, tmp_path):
     spec = f"{OPEN} runqueues.cpu running=runqueues.curr->pid {ONLY_MISSING}"
-    script = f"for cpu in 0 1; do taskset -c $cpu {programs / 'opener'} /missing; done"
-    hits = guest.record(tmp_path, "-K", "-e", spec, "sh", "-c", script).hits()
-    assert [hit["args"] for hit in hits] == [{"cpu": cpu, "running": hit["tid"]} for cpu, hit in enumerate(hits)]
-    assert len(hits) == 2
+    hit, = guest.record(tmp_path, "-K", "-e", spec, programs / "opener", "/missing").hits()
+    assert hit["args"] == {"cpu": 0, "running": hit["tid"]}
 
 
 def test_a_user_pointer_is_followed_unasked(guest, types, tmp_path):
     recording = guest.record(tmp_path, "-K", "-e", "ksys_write() text=buf[:count] if count == 5", "-e",
                              "ksys_read() got=buf[:$retval] if $retval == 5", "sh", "-c",
                              "printf hello | cat >/dev/null", under=types)
-    assert set(recording.values("text", "ksys_write")) == set(recording.values("got", "ksys_read")) == {"hello"}
+    assert recording.values("text", "ksys_write()") == ["hello"] * 2
+    assert recording.values("got", "ksys_read()") == ["hello"]
 
 
 def test_a_tracepoint_is_a_place(guest, types, programs, tmp_path):

@@ -163,3 +163,27 @@ def test_without_btf_the_fetches_serve_where_bpf_would_need_it(tmp_path):
     recording = record(tmp_path, "-e", "pick() i n=from[i]", program, prefix=hidden)
     assert (recording.hits()[0]["args"], recording.hits()[0]["retval"]) == ({"i": 5, "n": None}, 55)
     assert "CONFIG_DEBUG_INFO_BTF" in recording.stderr
+
+
+def test_sites_at_one_address_keep_their_order_when_they_need_several_programs(tmp_path):
+    """The entry of `hook` is also its return, and `later` joins the event of one of the two."""
+    harness.need_engine("kernel")
+    program = compile_source(tmp_path, """
+        struct header { struct { unsigned long len; char *data; } key, value; } headers[64];
+        __attribute__((noipa)) void hook(int i, struct header *all) {}
+        __attribute__((noipa)) void later(int i) {}
+        int main(void) {
+            for (int i = 0; i < 3; i++) { headers[0].key.len = i; hook(i, headers); }
+            later(0);
+        }""", "-O2")
+    recording = record(tmp_path, "-e", "hook() before=all[:30] after=all[:30]@return", "-e", "later", program)
+    assert [[call["args"][name][0]["key"]["len"] for name in ("before", "after")]
+            for call in recording.hits("hook()")] == [[0, 0], [1, 1], [2, 2]]
+
+
+@pytest.mark.parametrize("options", [(), ("--no-bpf",)], ids=["bpf", "fetches"])
+def test_specs_at_one_address_fire_in_the_order_given(tmp_path, servant, options):
+    harness.need_engine("kernel")
+    specs = ["work n", "a=greet text", "b=greet", "c=greet text second=text third=text", "d=greet"]
+    recording = record(tmp_path, *options, *(word for spec in specs for word in ("-e", spec)), servant, "greet x")
+    assert [hit["probe"] for hit in recording.hits()] == list("abcd")

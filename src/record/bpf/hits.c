@@ -98,7 +98,7 @@ struct error *hits_handle(struct bpf_programs *programs, const struct hit_record
 	struct copied_thread thread;
 	struct stack_source stack = stack_of(record, &channel->channel.options.stack, &thread);
 	stack.starts_at_return = event->after_return;
-	stack.probed_at = event->after_return || event->existing ? 0 : first->address + record->bias;
+	stack.probed_at = event->after_return || event->existing ? 0 : thread.logged->fired_at;
 	firing.stack = &stack;
 	return fire_sites(engine, probe, record, &firing);
 }

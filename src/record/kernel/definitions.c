@@ -104,9 +104,30 @@ static struct error *drop_refused(struct kernel_engine *engine, size_t first, si
 	return drop_refused(engine, (first + end) / 2, end);
 }
 
-static struct error *define_and_try(struct kernel_engine *engine)
+/* Among uprobe events at one address, the kernel runs first the one that was opened last. */
+static void open_backwards(struct kernel_engine *engine)
+{
+	for (size_t left = engine->lowered.events.count; left > 0; left--) {
+		const char *name = private_event_name(&engine->arena, engine->group.name, left - 1);
+		uint64_t id = 0;
+		if (engine->lowered.events.items[left - 1].in_kernel)
+			continue;
+		error_free(event_id(engine->group.name, name, &id));
+		PUSH(&engine->perf.arena, &engine->perf.helpers, id ? perf_open_on_self(id) : -1);
+	}
+}
+
+static struct error *define_in_order(struct kernel_engine *engine)
 {
 	TRY(define_all(engine));
+	if (lowered_has_events_at_one_address(&engine->lowered))
+		open_backwards(engine);
+	return NULL;
+}
+
+static struct error *define_and_try(struct kernel_engine *engine)
+{
+	TRY(define_in_order(engine));
 	if (is_accepted(&engine->group, engine))
 		return NULL;
 	FOR_EACH(helper, &engine->perf.helpers)
@@ -114,7 +135,7 @@ static struct error *define_and_try(struct kernel_engine *engine)
 	TRY(run_group_end(&engine->group));
 	TRY(drop_refused(engine, 0, engine->lowered.probes.count));
 	TRY(run_group_begin(&engine->group, NULL));
-	return define_all(engine);
+	return define_in_order(engine);
 }
 
 struct error *kernel_define(struct kernel_engine *engine)

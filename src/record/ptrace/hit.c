@@ -68,22 +68,32 @@ static void hide_breakpoints(const struct stopped *stopped, struct cache_block *
 	}
 }
 
-/* /proc would read even pages that the program may not, so it is only for where the system call is forbidden. */
-static const struct cache_block *block_at(struct stopped *stopped, uint64_t address)
+/*
+ * /proc reads even pages that the program may not, and the system call waits for a userfaultfd's server, which may be
+ * stopped. So the first goes ahead for one byte, and stands in where the second is forbidden.
+ */
+static bool read_block(const struct task *task, uint64_t wanted, struct cache_block *block)
 {
+	if (!space_read(task->space, wanted, block->bytes, 1))
+		return false;
+	struct iovec here = { block->bytes, CACHE_BLOCK_SIZE },
+		     there = { (void *)(uintptr_t)block->address, CACHE_BLOCK_SIZE };
+	ssize_t got = process_vm_readv(task->tid, &here, 1, &there, 1, 0);
+	return got == CACHE_BLOCK_SIZE ||
+	       (got < 0 && errno != EFAULT && space_read(task->space, block->address, block->bytes, CACHE_BLOCK_SIZE));
+}
+
+static const struct cache_block *block_around(struct stopped *stopped, uint64_t wanted)
+{
+	uint64_t address = wanted - wanted % CACHE_BLOCK_SIZE;
 	for (size_t i = 0; i < MIN(stopped->blocks_read, CACHE_BLOCKS); i++)
 		if (stopped->blocks[i].address == address)
 			return &stopped->blocks[i];
 	if (stopped->tracer->has_left)
 		return NULL;
 	struct cache_block *block = &stopped->blocks[stopped->blocks_read++ % CACHE_BLOCKS];
-	struct iovec here = { block->bytes, CACHE_BLOCK_SIZE },
-		     there = { (void *)(uintptr_t)address, CACHE_BLOCK_SIZE };
-	ssize_t got = process_vm_readv(stopped->task->tid, &here, 1, &there, 1, 0);
 	block->address = address;
-	block->is_readable =
-		got == CACHE_BLOCK_SIZE || (got < 0 && errno != EFAULT &&
-	                                    space_read(stopped->task->space, address, block->bytes, CACHE_BLOCK_SIZE));
+	block->is_readable = read_block(stopped->task, wanted, block);
 	hide_breakpoints(stopped, block);
 	return block;
 }
@@ -93,7 +103,7 @@ static size_t read_memory(const struct machine *machine, uint64_t address, void 
 	size_t done = 0;
 	while (done < size) {
 		size_t into = (address + done) % CACHE_BLOCK_SIZE, step = MIN(size - done, CACHE_BLOCK_SIZE - into);
-		const struct cache_block *block = block_at(machine->context, address + done - into);
+		const struct cache_block *block = block_around(machine->context, address + done);
 		if (!block || !block->is_readable)
 			break;
 		memcpy((uint8_t *)bytes + done, block->bytes + into, step);

@@ -37,6 +37,8 @@ void compile_stack(struct assembly *code, const struct stack_options *options, s
 	asm_address(code, R1, STACK, (int32_t)stack_user_part_at(options));
 	ASM_PUT(code, RECORD, struct hit_record, size, R1);
 	asm_apply(code, BPF_ADD, STACK, RECORD);
+	asm_load(code, 8, R1, R10, AT_FIRED);
+	ASM_PUT(code, STACK, struct logged_stack, fired_at, R1);
 
 	if (options->kernel_depth) {
 		copy_kernel_frames(code, options->kernel_depth);

@@ -161,7 +161,8 @@ static bool can_join(const struct bpf_lowering *bpf, const struct lowered *lower
 static size_t find_event(struct arena *arena, struct lowered *lowered, const struct bpf_lowering *bpf,
                          const struct place_draft *place)
 {
-	for (size_t index = 0; index < lowered->events.count; index++)
+	for (size_t index = lowered_first_event_for(lowered, place->probe.sites.items[0]);
+	     index < lowered->events.count; index++)
 		if (can_join(bpf, lowered, index, place))
 			return index;
 	const struct traced_event *existing = place->probe.sites.items[0]->event;

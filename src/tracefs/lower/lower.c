@@ -28,6 +28,28 @@ static bool try_to_join(struct private_event *event, const struct private_event 
 	return true;
 }
 
+static bool fire_together(const struct site *left, const struct site *right)
+{
+	return sites_share_address(left, right) && left->after_return == right->after_return;
+}
+
+size_t lowered_first_event_for(const struct lowered *lowered, const struct site *site)
+{
+	const struct private_probe *last =
+		lowered->probes.count ? &lowered->probes.items[lowered->probes.count - 1] : NULL;
+	return last && fire_together(last->sites.items[0], site) ? last->event : 0;
+}
+
+bool lowered_has_events_at_one_address(const struct lowered *lowered)
+{
+	for (size_t i = 1; i < lowered->probes.count; i++) {
+		const struct private_probe *probe = &lowered->probes.items[i], *before = probe - 1;
+		if (probe->event != before->event && fire_together(probe->sites.items[0], before->sites.items[0]))
+			return true;
+	}
+	return false;
+}
+
 static size_t join_event(struct arena *arena, struct lowered *lowered, const struct private_probe *probe,
                          bool with_stacks)
 {
@@ -37,7 +59,7 @@ static size_t join_event(struct arena *arena, struct lowered *lowered, const str
 		                        .layout = probe->fields.needed };
 	FOR_EACH(site, &probe->sites)
 		wanted.takes_stack |= with_stacks && site_takes_stack(*site);
-	size_t index = 0;
+	size_t index = lowered_first_event_for(lowered, first);
 	while (index < lowered->events.count && !try_to_join(&lowered->events.items[index], &wanted))
 		index++;
 	if (index == lowered->events.count)
@@ -63,11 +85,6 @@ static site_list take_alike(site_list *sites, bool (*are_alike)(const struct sit
 		alike.count++;
 	*sites = (site_list){ .items = sites->items + alike.count, .count = sites->count - alike.count };
 	return alike;
-}
-
-static bool fire_together(const struct site *left, const struct site *right)
-{
-	return left->after_return == right->after_return;
 }
 
 static bool share_spec(const struct site *left, const struct site *right)

@@ -42,6 +42,10 @@ struct lowered {
 
 struct bpf_lowering;
 
+/* At one address, events fire in the order of their indexes. So a probe can join none before this. */
+size_t lowered_first_event_for(const struct lowered *lowered, const struct site *site);
+bool lowered_has_events_at_one_address(const struct lowered *lowered);
+
 /* Marks in `coverage` what the kernel cannot read. Where `bpf` is NULL, all events have fields. */
 struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks, struct bpf_lowering *bpf);
 /* One of its sites that has not been dropped, or NULL. */

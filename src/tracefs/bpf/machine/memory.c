@@ -11,12 +11,34 @@ static void call_by_address(struct assembly *code, enum bpf_func_id for_kernel, 
 	asm_bind(code, &done);
 }
 
+/*
+ * A page fault of the thread's own would wait for a userfaultfd's server, which may be this very thread. Reading as a
+ * debugger does pages in all else, and fails there. That is slower, so it is only for what is not resident.
+ */
+static void copy_paging_in(struct assembly *code)
+{
+	struct label done = { 0 };
+	for (unsigned argument = R1; argument <= R3; argument++)
+		asm_store(code, 8, R10, AT_COPY + 8 * (int)(argument - R1), argument);
+	asm_call(code, BPF_FUNC_probe_read_user);
+	asm_jump_if_constant(code, R0, BPF_JEQ, 0, &done);
+	asm_call(code, BPF_FUNC_get_current_task_btf);
+	asm_move(code, R4, R0);
+	asm_set(code, R5, 0);
+	for (unsigned argument = R1; argument <= R3; argument++)
+		asm_load(code, 8, argument, R10, AT_COPY + 8 * (int)(argument - R1));
+	asm_call(code, BPF_FUNC_copy_from_user_task);
+	asm_bind(code, &done);
+}
+
 void memory_copy(struct assembly *code, enum memory_access access)
 {
 	if (access == MEMORY_BY_ADDRESS)
 		call_by_address(code, BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user);
+	else if (access == MEMORY_PAGED_IN)
+		copy_paging_in(code);
 	else
-		asm_call(code, access == MEMORY_PAGED_IN ? BPF_FUNC_copy_from_user : BPF_FUNC_probe_read_user);
+		asm_call(code, BPF_FUNC_probe_read_user);
 }
 
 void memory_copy_string(struct assembly *code, enum memory_access access)

@@ -22,7 +22,7 @@ enum { MOST_RINGS = 32, MOST_MAPS = MAP_FIRST_RING + MOST_RINGS };
 enum { CONTEXT = R6, RECORD = R7, SLOT = R8, SPARE = R9 };
 
 /* And on its stack, from R10. */
-enum { AT_PID = -8, AT_TID = -4, AT_FIRED = -16, AT_PLACE = -32, AT_SCRATCH = -80 };
+enum { AT_PID = -8, AT_TID = -4, AT_FIRED = -16, AT_PLACE = -32, AT_SCRATCH = -80, AT_COPY = -104 };
 
 /* What is known of a step's word. Both bits count as the second. */
 enum {
@@ -83,6 +83,7 @@ enum { SAVED_REGISTER_WORDS = 21 };
 
 /* After it come the kernel's frames, at their greatest number, and then the program's stack up to the record's end. */
 struct logged_stack {
+	uint64_t fired_at;
 	int64_t kernel_size; /* negative for an error */
 	uint64_t registers[SAVED_REGISTER_WORDS];
 };
