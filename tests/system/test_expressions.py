@@ -217,6 +217,17 @@ def test_a_return_that_was_merged_or_left_by_an_exception_is_never_reported(tmp_
     assert lines == ([4, 5, 8, 10] if level == "-O0" else [None] * 4)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-Og", "-O1", "-O2", "-Os"])
+def test_an_optimised_return_in_a_macro_never_gets_the_line_of_another(tmp_path, compiler, level):
+    truths = {"with_arguments": [15, 16], "alone": [23, 24], "as_operand": [31, 32], "without_result": [39, 41],
+              "nested": [49, 47], "alike": [57, 58]}
+    program = compile_file(tmp_path, FIXTURES / "hidden_returns.c", level, compiler=compiler)
+    specs = [word for name in truths for word in ("-e", f"{name}%return line=$line")]
+    lines = record(tmp_path, *specs, program, engine="ptrace").values("line")
+    assert all(line in (truth, None) for line, truth in zip(lines, sum(truths.values(), []), strict=True)), lines
+
+
 def test_the_line_of_a_return_needs_the_source(tmp_path):
     program = compile_source(tmp_path, NODES, "-O0")
     (tmp_path / "program.c").unlink()

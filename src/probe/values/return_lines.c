@@ -18,7 +18,7 @@
 #include "dwarf/points/anchor.h"
 #include "dwarf/points/marker.h"
 #include "dwarf/variables/result.h"
-#include "probe/values/return_statements.h"
+#include "probe/values/hidden_returns.h"
 
 struct statement {
 	struct return_statement source;
@@ -29,6 +29,7 @@ struct finder {
 	struct arena *arena;
 	struct routine *routine;
 	VEC(struct statement) statements;
+	bool may_hide_return; /* in a macro */
 };
 
 static struct statement *statement_of(const struct finder *finder, const struct row *row)
@@ -152,7 +153,8 @@ static bool all_have_points(const struct finder *finder)
 
 /*
  * Where two statements return the same, even their tests may be joined. Others share only the end of their code, where
- * the ways meet, and the one that is merged away has no point left there.
+ * the ways meet, and the one that is merged away has no point left there. One that a macro hides has no points at all,
+ * and may return any constant or variable.
  * Seen with gcc 12 at -O2 and -Os: stbsp__clamp_callback and stbi__jpeg_huff_decode, of the stb libraries.
  */
 static bool may_be_merged(const struct finder *finder, const struct statement *statement, const struct point *point)
@@ -161,6 +163,8 @@ static bool may_be_merged(const struct finder *finder, const struct statement *s
 	if (routine_keeps_paths(finder->routine))
 		return false;
 	bool is_joined = follows_join(code, code_at(code, point->address));
+	if (finder->may_hide_return && (is_joined || statement->source.words.count == 1))
+		return true;
 	FOR_EACH(other, &finder->statements) {
 		enum likeness likeness = returns_likeness(&statement->source, &other->source);
 		if (other != statement &&
@@ -168,6 +172,17 @@ static bool may_be_merged(const struct finder *finder, const struct statement *s
 			return true;
 	}
 	return !statement->source.words.count; /* a bare `return` is what running off the end does too */
+}
+
+/* An outer statement's line is saved first, so it is right only if an inner one is sure to replace it. */
+static bool may_be_overtaken(const struct finder *finder, const struct statement *statement)
+{
+	if (!statement->source.has_inner)
+		return false;
+	FOR_EACH(other, &finder->statements)
+		if (!other->points.count && return_statement_has(&statement->source, other->source.start))
+			return true;
+	return !routine_keeps_paths(finder->routine);
 }
 
 static struct return_lines unknown(struct arena *arena, const struct reason *reason)
@@ -188,14 +203,14 @@ static struct return_lines lines_by_points(struct finder *finder, const struct f
 		add_instructions(finder);
 	}
 	struct return_lines lines = unknown(arena, OPTIMIZED_OUT("the code does not say which return was taken"));
-	bool is_complete = !source->has_macro && routine_keeps_paths(finder->routine) && all_have_points(finder);
+	bool is_complete = !finder->may_hide_return && routine_keeps_paths(finder->routine) && all_have_points(finder);
 	if (source->has_handler && (may_run_off || !is_complete))
 		return lines; /* nothing might replace the line of a statement that an exception left */
 	if (may_run_off && is_complete)
 		lines.otherwise = expr_constant(arena, source->last_line);
 	FOR_EACH(statement, &finder->statements)
 		FOR_EACH(point, &statement->points)
-			if (!may_be_merged(finder, statement, point))
+			if (!may_be_merged(finder, statement, point) && !may_be_overtaken(finder, statement))
 				PUSH(arena, &lines.points, *point);
 	return lines;
 }
@@ -212,8 +227,9 @@ struct return_lines return_lines_of(struct arena *arena, struct routine *routine
 	bool may_run_off = routine_result(arena, routine).type->kind == TYPE_VOID ||
 	                   same_text(instance_name(arena, &routine->self), "main");
 	size_t ways_out = source.statements.count + may_run_off;
-	if (ways_out != 1 || source.has_macro)
-		return lines_by_points(&(struct finder){ .arena = arena, .routine = routine }, &source, may_run_off);
+	struct finder finder = { arena, routine, .may_hide_return = routine_may_hide_return(routine, &source) };
+	if (ways_out != 1 || finder.may_hide_return)
+		return lines_by_points(&finder, &source, may_run_off);
 	unsigned line = may_run_off ? source.last_line : source.statements.items[0].start.line;
 	return (struct return_lines){ .otherwise = expr_constant(arena, line) };
 }

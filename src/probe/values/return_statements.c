@@ -3,44 +3,68 @@
 #include <ctype.h>
 
 #include "dwarf/source_text.h"
+#include "dwarf/word_index.h"
+
+struct open_statement {
+	struct return_statement statement;
+	int braces;            /* inside it, as of a lambda */
+	int expression_braces; /* how many of them are open up to its first open ({, or 0 */
+};
 
 struct reader {
 	struct arena *arena;
 	struct function_returns *returns;
-	struct return_statement open; /* its line is 0 between statements */
-	int braces;                   /* inside it, as of a lambda */
+	VEC(struct open_statement) open; /* the innermost is last */
+	char previous;                   /* the start of the last token, blanks aside */
 };
 
-/* A word, or else one character. */
-static size_t token_length(const char *at)
+size_t source_token_length(const char *at)
 {
+	if (starts_with(at, "->") || starts_with(at, "::"))
+		return 2;
 	size_t length = *at == '-' && isdigit((uint8_t)at[1]);
 	while (isalnum((uint8_t)at[length]) || at[length] == '_')
 		length++;
 	return MAX(length, 1);
 }
 
-static bool token_is(const char *token, size_t length, const char *word)
+bool token_is(struct source_token token, const char *word)
 {
-	return length == strlen(word) && starts_with(token, word);
+	return token.length == strlen(word) && starts_with(token.text, word);
 }
 
-static void take_token(struct reader *reader, const char *token, size_t length, struct source_position position)
+static void take_token_of_result(struct reader *reader, struct open_statement *open, struct source_token token)
 {
-	reader->returns->has_handler |= token_is(token, length, "try");
-	if (!reader->open.start.line) {
-		if (token_is(token, length, "return"))
-			reader->open.start = position;
-	} else if (*token == ';' && reader->braces <= 0) {
-		reader->open.end = position;
-		PUSH(reader->arena, &reader->returns->statements, reader->open);
-		reader->open = (struct return_statement){ 0 };
-		reader->braces = 0;
-	} else if (length > 1 || isalnum((uint8_t)*token)) {
-		PUSH(reader->arena, &reader->open.words, arena_strndup(reader->arena, token, length));
-	} else {
-		reader->braces += (*token == '{') - (*token == '}');
+	if (token_is(token, ";") && open->braces <= 0) {
+		open->statement.end = token.position;
+		PUSH(reader->arena, &reader->returns->statements, open->statement);
+		reader->open.count--;
+	} else if (token_is(token, "{")) {
+		open->braces++;
+		if (reader->previous == '(' && !open->expression_braces)
+			open->expression_braces = open->braces;
+	} else if (token_is(token, "}")) {
+		if (open->braces-- == open->expression_braces)
+			open->expression_braces = 0;
+	} else if (is_word_character(token.text[token.length - 1])) {
+		PUSH(reader->arena, &open->statement.words, arena_strndup(reader->arena, token.text, token.length));
 	}
+}
+
+/* Within a statement, a `return` is this function's in a statement expression, and else a lambda's. */
+static void take_token(struct reader *reader, struct source_token token)
+{
+	struct open_statement *open = reader->open.count ? &reader->open.items[reader->open.count - 1] : NULL;
+	reader->returns->has_handler |= token_is(token, "try");
+	if (token_is(token, "return") && (!open || open->expression_braces)) {
+		if (open)
+			open->statement.has_inner = true;
+		PUSH(reader->arena, &reader->open, { .statement.start = token.position });
+	} else if (open) {
+		take_token_of_result(reader, open, token);
+	}
+	if (!isspace((uint8_t)*token.text))
+		reader->previous = *token.text;
 }
 
 bool function_returns_read(struct arena *arena, struct image *image, struct source_position declared,
@@ -55,10 +79,10 @@ bool function_returns_read(struct arena *arena, struct image *image, struct sour
 		if (!text)
 			return false;
 		returns->has_handler |= strcasestr(text, "setjmp") != NULL;
-		returns->has_macro |= source_has_macro_call(text);
-		for (const char *at = text; *at; at += token_length(at))
-			take_token(&reader, at, token_length(at),
-			           (struct source_position){ declared.file, line, (unsigned)(at - text) + 1 });
+		for (const char *at = text; *at; at += source_token_length(at)) {
+			struct source_position position = { declared.file, line, (unsigned)(at - text) + 1 };
+			take_token(&reader, (struct source_token){ at, source_token_length(at), position });
+		}
 	}
 	return returns->last_line >= declared.line;
 }
