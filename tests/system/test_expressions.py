@@ -233,3 +233,22 @@ def test_the_line_of_a_return_needs_the_source(tmp_path):
     (tmp_path / "program.c").unlink()
     hit, = record(tmp_path, "-e", "visit%return line=$line", program, engine="ptrace").hits()
     assert hit["args"] == {"line": None} and "source" in hit["notes"]["line"]
+
+
+STEPS = """
+struct hidden;
+void take(int n, int (*rows)[n], int (*end)[n], struct hidden *handle, void *bytes, int (*fixed)[5]) {}
+int main(void) { int rows[3][5]; take(5, rows, rows + 2, (void *)rows, rows, rows); }
+"""
+
+
+@pytest.mark.parametrize("words", ["rows+2", "2+rows", "end-rows", "handle-1", "n if end - rows == 2", "*(int*)(rows+1)"])
+def test_a_pointer_to_something_of_unknown_size_is_not_stepped(tmp_path, words):
+    result = probectl("add", "-n", "-x", compile_source(tmp_path, STEPS, "-O0"), f"take {words}", status=1)
+    assert "is not known" in result.stderr and "cast it to char *" in result.stderr
+
+
+def test_a_pointer_to_void_steps_by_bytes(tmp_path):
+    spec = "take a=(char*)(bytes+3)-(char*)bytes b=(char*)end-(char*)rows c=(void*)(fixed+1)-bytes d=end>rows"
+    hit, = record(tmp_path, "-e", spec, compile_source(tmp_path, STEPS, "-O0"), engine="ptrace").hits()
+    assert hit["args"] == {"a": 3, "b": 40, "c": 20, "d": 1}

@@ -204,9 +204,28 @@ static void check_comparison(const struct compiler *compiler, const struct term 
 	comparison_note_if_settled(compiler->lookup, &comparison);
 }
 
+static bool is_pointer(const struct number *value)
+{
+	return value->source && value->source->kind == TYPE_POINTER;
+}
+
+/* 0 for what is no pointer, or points to something of unknown size. As in GNU C, void and functions take a byte. */
 static uint64_t step_of(const struct number *value)
 {
-	return value->source && value->source->kind == TYPE_POINTER ? MAX(type_size(value->source->target), 1) : 0;
+	if (!is_pointer(value))
+		return 0;
+	const struct type *target = value->source->target;
+	return target->kind == TYPE_VOID || target->kind == TYPE_FUNCTION ? 1 : type_size(target);
+}
+
+static struct error *check_step(const struct compiler *compiler, const struct term *term, const struct number *value)
+{
+	if (!is_pointer(value) || step_of(value))
+		return NULL;
+	struct error *error =
+		error_new("the size of %s is not known, so a pointer to it cannot be added to or subtracted",
+	                  value->source->target->name);
+	return term_error(compiler->lookup, term, error_hint(error, "to count in bytes, cast it to char *"));
 }
 
 static struct number pointer_arithmetic(struct arena *arena, bool adds, struct number left, struct number right)
@@ -245,7 +264,9 @@ static struct error *compile_arithmetic(const struct compiler *compiler, const s
 	bool needs_high_bits = has_real || (wanted != TERM_ADD && wanted != TERM_SUBTRACT && wanted != TERM_MULTIPLY);
 	if (needs_high_bits && (left.is_cut || right.is_cut))
 		return cannot_compute(compiler, term, "more than 64 bits");
-	if ((wanted == TERM_ADD || wanted == TERM_SUBTRACT) && (step_of(&left) || step_of(&right)) && !has_real) {
+	if ((wanted == TERM_ADD || wanted == TERM_SUBTRACT) && (is_pointer(&left) || is_pointer(&right)) && !has_real) {
+		TRY(check_step(compiler, term->left, &left));
+		TRY(check_step(compiler, term->right, &right));
 		*result = pointer_arithmetic(arena, wanted == TERM_ADD, left, right);
 		return NULL;
 	}
