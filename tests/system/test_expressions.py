@@ -252,3 +252,25 @@ def test_a_pointer_to_void_steps_by_bytes(tmp_path):
     spec = "take a=(char*)(bytes+3)-(char*)bytes b=(char*)end-(char*)rows c=(void*)(fixed+1)-bytes d=end>rows"
     hit, = record(tmp_path, "-e", spec, compile_source(tmp_path, STEPS, "-O0"), engine="ptrace").hits()
     assert hit["args"] == {"a": 3, "b": 40, "c": 20, "d": 1}
+
+
+CLASHES = """
+int count = 9;
+struct { int id; } state;
+void take(int n) {}
+int main(void) { take(1); take(5); }
+"""
+
+
+@pytest.mark.parametrize("spec, hits, notes", [
+    ("take count=n if count < 2 || count == 3", 0, 1), ("take() count=n if count > 2", 2, 1),
+    ("take mine=n if mine < 2", 1, 0), ("take n=n:x32 if n < 2", 1, 0), ("take count=n if n < 2", 1, 0),
+])
+def test_a_variable_that_hides_an_argument_in_a_condition_is_noted(tmp_path, spec, hits, notes):
+    recording = record(tmp_path, "-e", spec, compile_source(tmp_path, CLASHES, "-O0"), engine="ptrace")
+    assert len(recording.hits()) == hits and sum("rename it" in note for note in recording.said) == notes
+
+
+def test_an_error_from_a_variable_that_hides_an_argument_says_so(tmp_path):
+    result = probectl("add", "-n", "-x", compile_source(tmp_path, CLASHES, "-O0"), "take state=n if state < 2", status=1)
+    assert "hint: in the condition, 'state' is the program's own" in result.stderr

@@ -328,7 +328,9 @@ static struct point first_entry(struct arena *arena, const struct match *match)
 static struct error *add_condition(struct builder *builder, const struct term *term)
 {
 	struct number condition;
-	TRY(term_number(&builder->lookup, &builder->operands, with_recorded_names(&builder->lookup, term), &condition));
+	struct lookup *lookup = &builder->lookup;
+	struct error *error = term_number(lookup, &builder->operands, with_recorded_names(lookup, term), &condition);
+	TRY(explain_name_clashes(lookup, term, error));
 	builder->arguments->condition = number_truth(builder->context->arena, condition);
 	return NULL;
 }

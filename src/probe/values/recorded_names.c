@@ -1,5 +1,6 @@
 #include "probe/values/recorded_names.h"
 
+#include "base/notebook.h"
 #include "probe/values/formats.h"
 #include "probe/values/terms.h"
 
@@ -19,6 +20,51 @@ const struct term *with_recorded_names(const struct lookup *lookup, const struct
 			};
 	bool is_same = copy.left == term->left && copy.right == term->right && copy.otherwise == term->otherwise;
 	return is_same ? term : arena_copy(lookup->arena, &copy, sizeof(copy));
+}
+
+/* In `n=n:x32` both meanings are one variable. */
+static bool is_clash(const struct lookup *lookup, const struct term *term)
+{
+	if (term->kind != TERM_NAME || term->file)
+		return false;
+	FOR_EACH(argument, &lookup->spec->args) {
+		const struct term *own = argument->term;
+		if (same_text(argument->name, term->name) &&
+		    (own->kind != TERM_NAME || own->file || !same_text(own->name, term->name)))
+			return lookup_has_name(lookup, term->name);
+	}
+	return false;
+}
+
+static void find_clashes(const struct lookup *lookup, const struct term *term, string_list *names)
+{
+	if (!term)
+		return;
+	if (is_clash(lookup, term) && !string_list_has(names, term->name))
+		PUSH(lookup->arena, names, term->name);
+	find_clashes(lookup, term->left, names);
+	find_clashes(lookup, term->right, names);
+	find_clashes(lookup, term->otherwise, names);
+}
+
+struct error *explain_name_clashes(const struct lookup *lookup, const struct term *condition, struct error *error)
+{
+	const struct spec *spec = lookup->spec;
+	string_list names = { 0 };
+	find_clashes(lookup, condition, &names);
+	FOR_EACH(name, &names) {
+		const char *text = arena_printf(lookup->arena,
+		                                "in the condition, '%s' is the program's own, and not the argument "
+		                                "%s=; to test the argument, rename it",
+		                                *name, *name);
+		if (error)
+			error = error->hint ? error_hint(error, "%s; or %s", text, error->hint)
+			                    : error_hint(error, "%s", text);
+		else
+			note_about(lookup->image->set->notes, NOTE_FOR_RECORDING,
+			           spec->name ? spec->name : spec->place.text, ": %s", text);
+	}
+	return error;
 }
 
 /* Only a reading says what a :TYPE makes of a value. */
