@@ -274,3 +274,16 @@ def test_a_variable_that_hides_an_argument_in_a_condition_is_noted(tmp_path, spe
 def test_an_error_from_a_variable_that_hides_an_argument_says_so(tmp_path):
     result = probectl("add", "-n", "-x", compile_source(tmp_path, CLASHES, "-O0"), "take state=n if state < 2", status=1)
     assert "hint: in the condition, 'state' is the program's own" in result.stderr
+
+
+def test_the_note_on_a_slice_says_from_which_length_it_is_cut(tmp_path, engine):
+    program = compile_source(tmp_path, """
+        struct pair { const char *key, *value, *type, *unit; long size; } pairs[200];
+        void take(struct pair *items, int n) {}
+        int main(void) {
+            for (int i = 0; i < 200; i++) pairs[i] = (struct pair){ "k", "v", "t", "u", i };
+            take(pairs, 2);
+        }""", "-O0")
+    recording = record(tmp_path, "-e", "take items=items[:n]", program, engine=engine)
+    assert [item["size"] for item in recording.values("items")[0]] == [0, 1]
+    assert all("if it has more than" in note for note in recording.said if "cannot be read" in note)

@@ -8,6 +8,7 @@ struct gap {
 	const struct reason *reason;
 	const struct site *site; /* one of those that have it */
 	bool wholly;
+	size_t whole_elements; /* before the gap, in an array whose length is known only at the hit; else 0 */
 	size_t sites;
 };
 
@@ -23,12 +24,25 @@ static void count_gap(struct gaps *gaps, struct gap gap)
 	size_t i = 0;
 	while (i < gaps->count && !same_text(gaps->named[i].name, gap.name))
 		i++;
-	if (i < gaps->count)
+	if (i < gaps->count) {
 		gaps->named[i].sites++;
-	else if (i < GAPS_NAMED)
+		gaps->named[i].whole_elements = MIN(gaps->named[i].whole_elements, gap.whole_elements);
+	} else if (i < GAPS_NAMED) {
 		gaps->named[gaps->count++] = gap;
-	else
+	} else {
 		gaps->others++;
+	}
+}
+
+static size_t count_whole_elements(const struct emit *emit, step_gaps gaps)
+{
+	if (emit->kind != EMIT_GROUP || emit->group.length == NO_STEP || gaps[emit->group.length])
+		return 0;
+	bool wholly;
+	for (size_t i = 0; i < emit->group.count; i++)
+		if (emit_first_gap(&emit->group.parts[i], gaps, &wholly))
+			return i;
+	return 0;
 }
 
 /* The values that a call saved lack what they lack at `entry`. */
@@ -42,10 +56,11 @@ static void count_gaps(const struct coverage *coverage, const struct site *site,
 	for (size_t i = 0; i < site->capture->emit_count; i++) {
 		const struct emit *emit = &site->capture->emits[i];
 		struct gap gap = { .name = emit->shape->name, .site = site, .sites = 1 };
-		if (emit->kind == EMIT_SAVED && entry)
-			gap.reason = emit_first_gap(&entry->capture->emits[emit->saved_index], at_entry, &gap.wholly);
-		else
-			gap.reason = emit_first_gap(emit, here, &gap.wholly);
+		bool is_saved = emit->kind == EMIT_SAVED && entry;
+		if (is_saved)
+			emit = &entry->capture->emits[emit->saved_index];
+		gap.reason = emit_first_gap(emit, is_saved ? at_entry : here, &gap.wholly);
+		gap.whole_elements = count_whole_elements(emit, is_saved ? at_entry : here);
 		if (gap.reason)
 			count_gap(gaps, gap);
 	}
@@ -62,7 +77,7 @@ static string_list gaps_like(struct arena *arena, const struct gaps *gaps, const
 {
 	string_list names = { 0 };
 	for (const struct gap *gap = gaps->named; gap < gaps->named + gaps->count; gap++) {
-		if (!reason_equal(gap->reason, first->reason))
+		if (!reason_equal(gap->reason, first->reason) || gap->whole_elements != first->whole_elements)
 			continue;
 		if (gap < first)
 			break;
@@ -79,11 +94,15 @@ static void say_gaps(const struct plan *plan, const struct probe *probe, const s
 		const char *cure = "";
 		if (gap->reason == &reason_optimized_out)
 			cure = arena_printf(&arena, "; try another line%s", gap->site->host.less_optimisation);
+		const char *when = "";
+		if (gap->whole_elements)
+			when = arena_printf(&arena, " if it has more than %zu element%s", gap->whole_elements,
+			                    plural(gap->whole_elements));
 		if (names.count)
 			note_about(
 				plan->images->notes, NOTE_FOR_USER,
 				arena_printf(&arena, "%s at %s", names_joined(&arena, &names, GAPS_NAMED), probe->name),
-				" cannot be read (%s)%s", gap->reason->text, cure);
+				" cannot be read%s (%s)%s", when, gap->reason->text, cure);
 	}
 	if (gaps->others)
 		note_about(
