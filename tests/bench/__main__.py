@@ -52,8 +52,9 @@ class Bench:
             raise
         return self.checked(result, " a=", hits)
 
-    def bpftrace(self, function: str, command: str, hits: int) -> Run:
-        script = f'uprobe:./{command.split()[0]}:{function} {{ printf("%s a=%ld b=%d\\n", comm, arg0, arg1); }}'
+    def bpftrace(self, function: str, command: str, hits: int, predicate: str = "", more: str = "") -> Run:
+        script = (f"uprobe:./{command.split()[0]}:{function} {predicate} "
+                  f'{{ printf("%s a=%ld b=%d\\n", comm, arg0, arg1); {more} }}')
         return self.checked(run(self.folder, f"BPFTRACE_PERF_RB_PAGES={4096 if hits > 1000 else 64} "
                                              f"bpftrace -q -o hits.txt -e '{script}' -c './{command}'"), " a=", hits)
 
@@ -79,6 +80,24 @@ class Bench:
         for build, target in (("endbr", 0.55), ("O0", 0.55), ("push", 1.15), ("O0-call", None)):
             trials = self.all_three("work", "a b", f"{build} 50000", 50000, inside=True)
             compare(f"Cost of a hit, {build}", trials, self.runs, target)
+
+    def conditions(self) -> None:
+        def cost(options: str, hits: int, calls: int = 300000) -> Trial:
+            return lambda: self.probectl(options, f"push {calls}", hits).number("each")
+
+        def beside_fetches(options: str, calls: int) -> dict[str, Trial]:
+            return {"probectl": cost(options, calls, calls), "--no-bpf": cost(f"--no-bpf {options}", calls, calls)}
+
+        rare = partial(self.bpftrace, "work", "push 300000", 1, "/arg0 == 200000/", "print(ustack);")
+        compare("A condition that holds once in 300,000 calls, with -g",
+                {"probectl": cost("-g -e 'work a b if a == 200000'", 1), "bpftrace": lambda: rare().number("each")},
+                self.runs, 1.1)
+        compare("A condition that always holds", beside_fetches("-e 'work a b if a >= 0'", 50000), self.runs, 0.8)
+        compare("The same with -g", beside_fetches("-g --buffer-size 256M -e 'work a b if a >= 0'", 10000), self.runs,
+                0.8)
+        compare("One look at a string",
+                {"probectl": lambda: self.probectl("-e 'work a text'", "O0 9", 9).seconds,
+                 "--no-bpf": lambda: self.probectl("--no-bpf -e 'work a text'", "O0 9", 9).seconds}, self.runs)
 
     def glob(self) -> None:
         trials = self.all_three("job*", "$params", build_many(self.folder, 100), 100)
@@ -212,8 +231,8 @@ class Bench:
 
 
 def main() -> int:
-    jobs = ["look", "million", "cost", "glob", "resolve", "ptrace", "growth", "planning", "features", "format",
-            "replay"]
+    jobs = ["look", "million", "cost", "conditions", "glob", "resolve", "ptrace", "growth", "planning", "features",
+            "format", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--runs", type=int, default=9, help="for the quick jobs; the slow ones take 3 at most")

@@ -22,7 +22,8 @@ static bool is_mapped(uint64_t address)
 static uint64_t any_word(struct world *world)
 {
 	static const uint64_t edges[] = { 0, 1, 63, 64, 65, UINT64_MAX, INT64_MAX, (uint64_t)INT64_MIN };
-	static const double reals[] = { 0.0, -0.0, 0.5, 1.5, -1.5, -123456789.5, 0x1p63, 1e300, 5e-324, INFINITY, -INFINITY, NAN };
+	static const double reals[] = { 0.0,    -0.0,  0.5,    1.5,      -1.5,      -123456789.5,
+		                        0x1p63, 1e300, 5e-324, INFINITY, -INFINITY, NAN };
 	static const char *const texts[] = { "abcdefgh", "abcabcab", "abc\0\0\0\0", "xabc\0abc", "hgfedcba" };
 	switch (below(world, 12)) {
 	case 0:
@@ -83,7 +84,8 @@ struct world *world_new(uint64_t seed)
 	world->machine =
 		(struct machine){ .read_register = read_register, .read_memory = read_memory, .context = world };
 	world->string_size = string_sizes[below(world, COUNT_OF(string_sizes))];
-	if (mmap(memory, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != memory)
+	if (mmap(memory, PAGES * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1,
+	         0) != memory)
 		abort();
 	munmap(memory + HOLE * PAGE, PAGE);
 	return world;
@@ -105,19 +107,22 @@ static const struct expr *any_pointer(struct world *world, unsigned depth)
 	const struct expr *pointer = expr_register(arena, (unsigned)below(world, WORLD_REGISTERS));
 	for (uint64_t loads = below(world, 3);; loads--) {
 		const struct expr *distance = expr_with(arena, OP_SUBTRACT, pointer, MEMORY);
-		pointer = expr_binary(arena, OP_MULTIPLY, pointer, expr_with(arena, OP_LESS_UNSIGNED, distance, 2 * PAGES * PAGE));
+		pointer = expr_binary(arena, OP_MULTIPLY, pointer,
+		                      expr_with(arena, OP_LESS_UNSIGNED, distance, 2 * PAGES * PAGE));
 		if (!loads)
 			break;
 		pointer = expr_load(arena, expr_with(arena, OP_ADD, pointer, below(world, 4) * 8), 8, SPACE_OWN);
 	}
 	if (depth && below(world, 3) == 0)
-		pointer = expr_binary(arena, OP_ADD, pointer, expr_with(arena, OP_AND, any_expr(world, depth - 1), 0x38));
+		pointer =
+			expr_binary(arena, OP_ADD, pointer, expr_with(arena, OP_AND, any_expr(world, depth - 1), 0x38));
 	return expr_with(arena, OP_ADD, pointer, below(world, 6) * 4 - 8);
 }
 
 static const struct expr *any_operation(struct world *world, const struct expr *left, const struct expr *right)
 {
-	static const enum operation on_reals[] = { OP_REAL_EQUAL, OP_REAL_LESS, OP_REAL_FROM_SINGLE, OP_REAL_TO_SIGNED, OP_REAL_TO_UNSIGNED };
+	static const enum operation on_reals[] = { OP_REAL_EQUAL, OP_REAL_LESS, OP_REAL_FROM_SINGLE, OP_REAL_TO_SIGNED,
+		                                   OP_REAL_TO_UNSIGNED };
 	/* One in ten is of any kind, and so perhaps beyond BPF. */
 	enum operation operation = (enum operation)below(world, below(world, 10) ? OP_SIGN_EXTEND + 1 : OP_TEXT_EQUAL);
 	if (below(world, 6) == 0)
@@ -142,7 +147,8 @@ static const struct expr *any_expr(struct world *world, unsigned depth)
 	const struct expr *left = any_expr(world, depth - 1), *right = any_expr(world, depth - 1);
 	if (kind > 4)
 		return any_operation(world, left, right);
-	const struct expr *otherwise = below(world, 8) ? any_expr(world, depth - 1) : expr_missing(arena, &reason_optimized_out);
+	const struct expr *otherwise =
+		below(world, 8) ? any_expr(world, depth - 1) : expr_missing(arena, &reason_optimized_out);
 	return expr_choice(arena, left, right, otherwise);
 }
 
@@ -189,7 +195,8 @@ static const struct expr *operand(struct world *world, struct site_trees *trees,
 static const struct expr *any_comparison(struct world *world, struct site_trees *trees)
 {
 	static const char *const literals[] = { "", "abc", "abcdefgh", "abcdefghabc", "xabc" };
-	static const char *const globs[] = { "*", "abc*", "*abc", "*fedcbaabc*", "a?c*", "abc*ghab*", "[ax]*", "abcdefghabc*" };
+	static const char *const globs[] = { "*",    "abc*",      "*abc",  "*fedcbaabc*",
+		                             "a?c*", "abc*ghab*", "[ax]*", "abcdefghabc*" };
 	bool is_glob = below(world, 2);
 	const char *text = is_glob ? globs[below(world, COUNT_OF(globs))] : literals[below(world, COUNT_OF(literals))];
 	const struct expr *literal =
@@ -209,7 +216,8 @@ static const struct expr *any_condition(struct world *world, struct site_trees *
 		const struct expr *number = operand(world, trees, number_reading(world, any_expr(world, 2)));
 		return expr_with(arena, OP_AND, number, UINT64_C(1) << (below(world, 2) ? 0 : below(world, 64)));
 	}
-	const struct expr *left = any_condition(world, trees, depth - 1), *right = any_condition(world, trees, depth - 1);
+	const struct expr *left = any_condition(world, trees, depth - 1),
+			  *right = any_condition(world, trees, depth - 1);
 	return kind == 4 ? expr_choice(arena, left, right, expr_constant(arena, 0))
 	                 : expr_choice(arena, left, expr_constant(arena, 1), expr_not(arena, right));
 }

@@ -75,6 +75,7 @@ def test_the_recipes_for_programs_can_be_planned(tmp_path):
         struct request { const char *url; struct conn *peer; };
         int handle(struct request *req) { return req->peer->port; }
         void on_read(void *data) {}
+        void get_size(long *out) {}
         double scale(double factor) { return factor; }
         int parse(const char *text, int len)
         {
@@ -87,7 +88,7 @@ def test_the_recipes_for_programs_can_be_planned(tmp_path):
     recipes = re.findall(r"probectl record ([^`\n]*\./server)", (ROOT / "doc/recipes.md").read_text())
     assert len(recipes) > 10
     for recipe in recipes:
-        if "-K" not in recipe:
+        if "-K" not in recipe and "syscalls:" not in recipe:
             harness.probectl("record", "--dry-run", *shlex.split(recipe), cwd=tmp_path)
 
 
