@@ -95,6 +95,14 @@ bool image_imports(struct image *image, const char *name)
 	return false;
 }
 
+bool image_lets_interpose(struct image *image, const char *name)
+{
+	FOR_EACH(relocation, &relocations_of(image)->all)
+		if (relocation->is_defined && same_text(name, relocation->name))
+			return true;
+	return false;
+}
+
 uint64_t image_import_slot(struct image *image, const char *name)
 {
 	uint64_t slot = image_variable_slot(image, 0, name);

@@ -20,6 +20,8 @@ void image_add_pointers_to_code(struct image *image, struct arena *arena, addres
 uint64_t image_stored_pointer(struct image *image, uint64_t address);
 /* Whether it takes this symbol from another file. */
 bool image_imports(struct image *image, const char *name);
+/* Whether it defines this symbol, and yet leaves it to the loader whose definition it gets. */
+bool image_lets_interpose(struct image *image, const char *name);
 /* A slot that gets the address of that symbol, at the start if there is such a one; else 0. */
 uint64_t image_import_slot(struct image *image, const char *name);
 

@@ -44,16 +44,6 @@ static struct object object_of_definition(struct arena *arena, struct image *ima
 	return (struct object){ type_integer(arena, fits_int ? 4 : 8, is_signed), location, 0 };
 }
 
-static const struct location *thread_local_named(struct arena *arena, struct image *image, const char *name)
-{
-	FOR_EACH(symbol, &image_symbols(image)->thread_locals)
-		if (symbol->is_global && same_text(symbol->name, name))
-			return location_memory(
-				arena, expr_new(arena, (struct expr){ .kind = EXPR_TLS, .number = symbol->address }),
-				SPACE_OWN);
-	return location_missing(arena, UNREACHABLE("it is defined in another file"));
-}
-
 /* Defined in a file without debug info, or in another image. */
 static struct object object_of_declaration(struct arena *arena, struct image *image, Dwarf_Die *die)
 {
@@ -70,7 +60,7 @@ static struct object object_of_declaration(struct arena *arena, struct image *im
 				arena, image, die,
 				location_memory(arena, expr_address(arena, symbol->address), SPACE_OWN));
 		else if (dwarf_hasattr(die, DW_AT_declaration))
-			location = thread_local_named(arena, image, name);
+			location = static_storage_of_thread_local(arena, image, name);
 	}
 	return (struct object){ die_type(debug_info_of(image), die), location, 0 };
 }

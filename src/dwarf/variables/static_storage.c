@@ -85,6 +85,38 @@ static bool symbol_is_of_variable(const char *symbol, Dwarf_Die *variable)
 	return same_text(symbol, die_linkage_name(variable));
 }
 
+static const struct symbol *global_thread_local(struct image *image, const char *name)
+{
+	FOR_EACH(symbol, &image_symbols(image)->thread_locals)
+		if (symbol->is_global && same_text(symbol->name, name))
+			return symbol;
+	return NULL;
+}
+
+/* Then the library's own copy may be dead, and its slot leads only to the other file's block. */
+static bool may_be_interposed(struct image *library, const char *name)
+{
+	if (!image_lets_interpose(library, name))
+		return false;
+	FOR_EACH(other, &library->set->images)
+		if (*other != library && (*other)->kind == IMAGE_PROGRAM && global_thread_local(*other, name))
+			return true;
+	return false;
+}
+
+#define INTERPOSED UNREACHABLE("another file has a thread-local of this name, which may stand in; read it there")
+
+const struct location *static_storage_of_thread_local(struct arena *arena, struct image *image, const char *name)
+{
+	const struct symbol *symbol = global_thread_local(image, name);
+	if (!symbol)
+		return location_missing(arena, UNREACHABLE("it is defined in another file"));
+	if (may_be_interposed(image, name))
+		return location_missing(arena, INTERPOSED);
+	return location_memory(arena, expr_new(arena, (struct expr){ .kind = EXPR_TLS, .number = symbol->address }),
+	                       SPACE_OWN);
+}
+
 /*
  * With -gsplit-dwarf, gcc gives a thread-local's address in the file, not its offset in the block. And one that the
  * linker dropped is at offset 0, where another may be.
@@ -104,6 +136,8 @@ static const struct expr *live_thread_local(struct arena *arena, struct image *i
 	FOR_EACH(symbol, &image_symbols(image)->thread_locals) {
 		if (offset.number - symbol->address >= symbol->size)
 			continue;
+		if (symbol->is_global && may_be_interposed(image, symbol->name))
+			return expr_missing(arena, INTERPOSED);
 		is_taken = true;
 		is_own |= die_name(variable) && symbol_is_of_variable(symbol->name, variable);
 	}
