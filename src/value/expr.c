@@ -187,15 +187,30 @@ const struct expr *expr_rounded(struct arena *arena, const struct expr *real, ui
 	                 : real;
 }
 
-const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
-                               const struct expr *otherwise)
+static const struct expr *choose(struct arena *arena, const struct expr *condition, const struct expr *then,
+                                 const struct expr *otherwise, bool is_eager)
 {
 	if (condition->kind == EXPR_CONSTANT)
 		return condition->number ? then : otherwise;
 	if (expr_equal(then, otherwise))
 		return then;
-	return expr_new(arena,
-	                (struct expr){ .kind = EXPR_CHOICE, .left = condition, .right = then, .otherwise = otherwise });
+	return expr_new(arena, (struct expr){ .kind = EXPR_CHOICE,
+	                                      .is_eager = is_eager,
+	                                      .left = condition,
+	                                      .right = then,
+	                                      .otherwise = otherwise });
+}
+
+const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
+                               const struct expr *otherwise)
+{
+	return choose(arena, condition, then, otherwise, false);
+}
+
+const struct expr *expr_eager_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
+                                     const struct expr *otherwise)
+{
+	return choose(arena, condition, then, otherwise, true);
 }
 
 const struct expr *expr_unless(struct arena *arena, const struct expr *value, const struct expr *is_bad,

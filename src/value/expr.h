@@ -40,7 +40,7 @@ struct expr {
 		enum context_item item;
 	};
 	union {
-		unsigned size, word;
+		unsigned size, word, is_eager;
 	};
 	unsigned weight; /* nodes in the tree, which is bounded */
 	union {
@@ -83,6 +83,9 @@ const struct expr *expr_real_from_integer(struct arena *arena, const struct expr
 const struct expr *expr_rounded(struct arena *arena, const struct expr *real, uint64_t size);
 const struct expr *expr_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
                                const struct expr *otherwise);
+/* The same, but both ways are read at every hit. That must be harmless, and saves BPF from computing the condition. */
+const struct expr *expr_eager_choice(struct arena *arena, const struct expr *condition, const struct expr *then,
+                                     const struct expr *otherwise);
 /* `value`, but missing for that reason in each hit where `is_bad` is not 0. */
 const struct expr *expr_unless(struct arena *arena, const struct expr *value, const struct expr *is_bad,
                                const struct reason *reason);

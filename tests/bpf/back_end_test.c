@@ -84,7 +84,7 @@ static bool is_unreachable(const struct value *value)
 
 static void compare(const struct value *value, const struct value *truth, uint64_t seed, struct tally *tally)
 {
-	if (is_unreachable(value) && !is_unreachable(truth)) {
+	if (is_unreachable(value) && !same_text(value->note, truth->note)) {
 		tally->beyond_bpf++;
 		return;
 	}

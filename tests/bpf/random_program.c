@@ -181,8 +181,10 @@ static struct reading any_reading(struct world *world)
 	uint64_t kind = below(world, 4);
 	if (kind == 0)
 		return any_array(world, type_character(&world->arena));
-	if (kind == 1)
-		return any_array(world, type_integer(&world->arena, 1U << below(world, 4), true));
+	if (kind == 1) {
+		const struct type *number = type_integer(&world->arena, 1U << below(world, 4), true);
+		return any_array(world, below(world, 3) ? number : type_array(&world->arena, number, true, 3));
+	}
 	return number_reading(world, any_expr(world, 2));
 }
 

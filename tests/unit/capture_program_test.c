@@ -346,3 +346,20 @@ UNIT_TEST(a_hit_that_is_filtered_out_reads_only_its_condition)
 	ck_assert_int_eq(verdict, RUN_STOPPED);
 	ck_assert_uint_eq(world->reads, 0);
 }
+
+UNIT_TEST(a_value_is_the_one_that_the_right_side_of_its_condition_saw)
+{
+	WORLD(world, 1, IMAGE_PROGRAM);
+	struct arena *arena = &world->arena;
+	const struct expr *pointer = expr_register(arena, 0), *target = expr_load(arena, pointer, 8, SPACE_OWN);
+	struct site_trees trees = { .value_count = 1,
+		                    .condition = expr_new(arena, (struct expr){ .kind = EXPR_OPERAND, .index = 1 }) };
+	PUSH(arena, &trees.readings, number_reading(arena, target));
+	PUSH(arena, &trees.readings,
+	     number_reading(arena, expr_choice(arena, pointer, target, expr_constant(arena, 0))));
+	world->registers[0] = MEMORY;
+	memcpy(world->memory, &(uint64_t){ 11 }, 8);
+	enum run_verdict verdict;
+	ck_assert_uint_eq(interpret(world, capture_compile(arena, &trees, NULL), &verdict)->low, 11);
+	ck_assert_uint_eq(world->reads, 1);
+}

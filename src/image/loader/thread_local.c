@@ -125,8 +125,9 @@ static const struct expr *search_module_id(struct arena *arena, const struct gli
 	for (uint64_t id = MODULES_TRIED; id > 0; id--) {
 		const struct expr *map =
 			word_at(arena, modules->list, modules->slots + id * GLIBC_SLOT_SIZE + modules->map);
-		found = expr_choice(arena, expr_choice(arena, map, is_probed_file(arena, map), expr_constant(arena, 0)),
-		                    expr_constant(arena, id), found);
+		found = expr_eager_choice(arena,
+		                          expr_choice(arena, map, is_probed_file(arena, map), expr_constant(arena, 0)),
+		                          expr_constant(arena, id), found);
 	}
 	return found;
 }

@@ -1,6 +1,6 @@
 /*
- * A capture program has no loop, so a list is unrolled. Every node is read in every hit, since a load that fails does
- * no harm, and the length says how many of them count:
+ * A capture program has no loop, so a list is unrolled. The loads of its nodes need no guards, since a node past the
+ * end is null or an earlier one again. The length says how many of them count:
  *
  *     n0 = head    n1 = n0->next    n2 = n1->next ...
  *
@@ -60,7 +60,7 @@ static const struct expr *unrolled_length(struct arena *arena, const struct expr
 		for (size_t earlier = 0; earlier < i; earlier++)
 			ends = expr_binary(arena, OP_OR, ends,
 			                   expr_binary(arena, OP_EQUAL, addresses[i], addresses[earlier]));
-		length = expr_choice(arena, ends, expr_constant(arena, i), length);
+		length = expr_eager_choice(arena, ends, expr_constant(arena, i), length);
 	}
 	return length;
 }

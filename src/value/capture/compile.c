@@ -3,24 +3,29 @@
  *
  *     load(load(%di) + 0)     load(load(%di) + 8)
  *
- * there are four steps and not six. No step is ever skipped but by the program's end, so any earlier one can be shared.
+ * there are four steps and not six. A load gets the guard of the place in the tree where it is met, and is shared only
+ * where that guard is sure to pass. So `*p  ok ? *p : 0` loads once, but `a ? *p : 0  b ? *p : 0` has two loads.
  */
 #include "value/capture/compile.h"
 
 #include "base/map.h"
+#include "value/capture/guard.h"
 
 struct compiler {
 	struct arena *arena, scratch;
 	const struct site_trees *trees;
 	struct sure_memory *sure;
 	VEC(struct step) steps;
-	struct map known; /* from a step's key to its id */
+	struct map known;            /* from a step's key to its id */
+	struct map guards;           /* from a guard's key to the guard */
+	const struct guard *guard;   /* of what is being compiled */
+	const struct guard *certain; /* tests that have passed if the program has come this far */
 	bool names_addresses;
 };
 
-/* What tells a step from all others. */
+/* What tells a step from all others. The last word counts the loads that differ only in their guards. */
 struct step_key {
-	uint64_t kind, words[6];
+	uint64_t kind, words[7];
 };
 
 static step_id compile_expr(struct compiler *compiler, const struct expr *expr);
@@ -75,15 +80,86 @@ static struct step_key key_of(const struct step *step)
 	abort();
 }
 
+static bool test_passes_here(const struct compiler *compiler, const struct guard *test)
+{
+	return guard_implies_test(compiler->guard, test) || guard_implies_test(compiler->certain, test);
+}
+
+static bool is_made_here(const struct compiler *compiler, step_id id)
+{
+	for (const struct guard *test = step_guard(&compiler->steps.items[id]); test; test = test->outer)
+		if (!test_passes_here(compiler, test))
+			return false;
+	return true;
+}
+
 static step_id add(struct compiler *compiler, struct step step)
 {
-	struct step_key key = key_of(&step);
-	step_id *id = MAP_ENTER(&compiler->scratch, &compiler->known, KEY(key), step_id);
-	if (*id == NO_STEP) {
-		*id = (step_id)compiler->steps.count;
-		PUSH(&compiler->scratch, &compiler->steps, step);
+	for (struct step_key key = key_of(&step);; key.words[COUNT_OF(key.words) - 1]++) {
+		step_id *id = MAP_ENTER(&compiler->scratch, &compiler->known, KEY(key), step_id);
+		if (*id == NO_STEP) {
+			*id = (step_id)compiler->steps.count;
+			PUSH(&compiler->scratch, &compiler->steps, step);
+			return *id;
+		}
+		if (is_made_here(compiler, *id))
+			return *id;
 	}
-	return *id;
+}
+
+static const struct guard *chain(struct compiler *compiler, struct guard test, const struct guard *outer)
+{
+	struct step_key key = { test.kind, { test.step, test.index, test.stride, (uintptr_t)outer } };
+	const struct guard **guard = MAP_ENTER(&compiler->scratch, &compiler->guards, KEY(key), const struct guard *);
+	test.outer = outer;
+	if (!*guard)
+		*guard = arena_copy(compiler->arena, &test, sizeof(test));
+	return *guard;
+}
+
+/* The test of the innermost array stays first, so that the guards of its elements differ in nothing else. */
+static const struct guard *guard_with(struct compiler *compiler, struct guard test)
+{
+	const struct guard *guard = compiler->guard;
+	if (test_passes_here(compiler, &test))
+		return guard;
+	if (guard && guard->kind == GUARD_LONGER && test.kind != GUARD_LONGER)
+		return chain(compiler, *guard, chain(compiler, test, guard->outer));
+	return chain(compiler, test, guard);
+}
+
+/* It looks through any `!`, which BPF then need not compute. */
+static struct guard truth_test(const struct compiler *compiler, step_id id, bool is_true)
+{
+	const struct step *step = &compiler->steps.items[id];
+	if (step->kind == STEP_OPERATION && step->binary.operation == OP_EQUAL && !step->binary.right &&
+	    !step->binary.constant)
+		return truth_test(compiler, step->binary.left, !is_true);
+	return (struct guard){ is_true ? GUARD_NOT_ZERO : GUARD_ZERO, .step = id };
+}
+
+static bool is_constant_truth(const struct compiler *compiler, step_id id, bool is_true)
+{
+	const struct step *step = &compiler->steps.items[id];
+	return step->kind == STEP_CONSTANT && (step->constant != 0) == is_true;
+}
+
+/* After `if p && p->n`, the value of p->n is the one that the condition saw. */
+static void assume(struct compiler *compiler, step_id id, bool is_true)
+{
+	struct guard test = truth_test(compiler, id, is_true);
+	compiler->certain = chain(compiler, test, compiler->certain);
+	const struct step *step = &compiler->steps.items[test.step];
+	if (step->kind != STEP_SELECT)
+		return;
+	bool holds = test.kind == GUARD_NOT_ZERO;
+	if (is_constant_truth(compiler, step->select.otherwise, !holds)) {
+		assume(compiler, step->select.condition, true);
+		assume(compiler, step->select.then, holds);
+	} else if (is_constant_truth(compiler, step->select.then, !holds)) {
+		assume(compiler, step->select.condition, false);
+		assume(compiler, step->select.otherwise, holds);
+	}
 }
 
 static struct access compile_access(struct compiler *compiler, const struct expr *base, int64_t offset, uint64_t size,
@@ -92,6 +168,7 @@ static struct access compile_access(struct compiler *compiler, const struct expr
 	struct access access = { .base = compile_expr(compiler, base), .space = space, .offset = offset, .size = size };
 	access.cannot_fault =
 		compiler->sure && compiler->sure->has(compiler->sure, base, offset, (int64_t)(offset + size));
+	access.guard = access.cannot_fault ? NULL : compiler->guard;
 	return access;
 }
 
@@ -154,13 +231,22 @@ static step_id compile_operation(struct compiler *compiler, const struct expr *e
 	return add(compiler, step);
 }
 
-/* Both ways are read, since a load that fails does no harm. */
+static step_id compile_way(struct compiler *compiler, const struct expr *choice, step_id condition, bool is_true)
+{
+	const struct guard *outer = compiler->guard;
+	if (!choice->is_eager)
+		compiler->guard = guard_with(compiler, truth_test(compiler, condition, is_true));
+	step_id way = compile_expr(compiler, is_true ? choice->right : choice->otherwise);
+	compiler->guard = outer;
+	return way;
+}
+
 static step_id compile_choice(struct compiler *compiler, const struct expr *expr)
 {
 	struct step step = { .kind = STEP_SELECT };
 	step.select.condition = compile_expr(compiler, expr->left);
-	step.select.then = compile_expr(compiler, expr->right);
-	step.select.otherwise = compile_expr(compiler, expr->otherwise);
+	step.select.then = compile_way(compiler, expr, step.select.condition, true);
+	step.select.otherwise = compile_way(compiler, expr, step.select.condition, false);
 	return add(compiler, step);
 }
 
@@ -202,7 +288,7 @@ static step_id compile_expr(struct compiler *compiler, const struct expr *expr)
 	return add(compiler, (struct step){ STEP_MISSING, .reason = &reason_unreachable });
 }
 
-static const struct emit *compile_readings(struct compiler *compiler, const reading_list *readings);
+static struct emit compile_with_view(struct compiler *compiler, const struct reading *reading);
 
 static struct emit compile_number(struct compiler *compiler, const struct reading *reading)
 {
@@ -214,6 +300,28 @@ static struct emit compile_number(struct compiler *compiler, const struct readin
 		emit.number.name_count = type_body(reading->type)->enumerators.count;
 	}
 	return emit;
+}
+
+static const struct guard *guard_of_part(struct compiler *compiler, const struct reading *group, step_id length,
+                                         size_t index)
+{
+	const struct step *step = &compiler->steps.items[length];
+	if (!length || group->group.ends_by_itself || (step->kind == STEP_CONSTANT && step->constant > index))
+		return compiler->guard;
+	uint64_t stride = group->group.size / group->group.parts.count;
+	return guard_with(compiler, (struct guard){ GUARD_LONGER, length, index, .stride = stride });
+}
+
+static const struct emit *compile_parts(struct compiler *compiler, const struct reading *group, step_id length)
+{
+	const struct guard *outer = compiler->guard;
+	struct emit *emits = ARENA_ARRAY(compiler->arena, struct emit, group->group.parts.count);
+	for (size_t i = 0; i < group->group.parts.count; i++) {
+		compiler->guard = guard_of_part(compiler, group, length, i);
+		emits[i] = compile_with_view(compiler, &group->group.parts.items[i]);
+		compiler->guard = outer;
+	}
+	return emits;
 }
 
 static struct emit compile_group(struct compiler *compiler, const struct reading *reading)
@@ -228,7 +336,7 @@ static struct emit compile_group(struct compiler *compiler, const struct reading
 	if (reading->group.address)
 		emit.group.extent =
 			compile_address(compiler, reading->group.address, reading->group.size, reading->group.space);
-	emit.group.parts = compile_readings(compiler, &reading->group.parts);
+	emit.group.parts = compile_parts(compiler, reading, emit.group.length);
 	return emit;
 }
 
@@ -268,19 +376,26 @@ static struct emit compile_with_view(struct compiler *compiler, const struct rea
 	return emit;
 }
 
-static const struct emit *compile_readings(struct compiler *compiler, const reading_list *readings)
+/* The condition has read what it needs of its operands, and no value is made of them. */
+static const struct emit *compile_readings(struct compiler *compiler, const reading_list *readings, size_t value_count)
 {
+	static const struct guard never = { .kind = GUARD_NEVER };
 	struct emit *emits = ARENA_ARRAY(compiler->arena, struct emit, readings->count);
-	for (size_t i = 0; i < readings->count; i++)
+	for (size_t i = 0; i < readings->count; i++) {
+		compiler->guard = i < value_count ? NULL : &never;
 		emits[i] = compile_with_view(compiler, &readings->items[i]);
+	}
+	compiler->guard = NULL;
 	return emits;
 }
 
 static step_id stop_unless(struct compiler *compiler, const struct expr *expr)
 {
 	step_id condition = compile_expr(compiler, expr);
-	if (condition)
+	if (condition) {
 		add(compiler, (struct step){ STEP_STOP_UNLESS, .condition = condition });
+		assume(compiler, condition, true);
+	}
 	return condition;
 }
 
@@ -297,7 +412,7 @@ const struct capture *capture_compile(struct arena *arena, const struct site_tre
 	stop_unless(&compiler, trees->condition);
 	capture->saved_words = compile_list(&compiler, &trees->saved_words);
 	capture->saved_word_count = trees->saved_words.count;
-	capture->emits = compile_readings(&compiler, &trees->readings);
+	capture->emits = compile_readings(&compiler, &trees->readings, trees->value_count);
 	capture->emit_count = trees->readings.count;
 	capture->value_count = trees->value_count;
 	capture->last = (step_id)compiler.steps.count - 1;

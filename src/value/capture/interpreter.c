@@ -1,5 +1,6 @@
 #include "value/capture/interpreter.h"
 
+#include "value/capture/guard.h"
 #include "value/capture/strings.h"
 
 static void copy_string(const struct machine *machine, const struct capture_run *run, const struct step *step,
@@ -24,6 +25,9 @@ static void interpret(const struct reader *reader, const struct capture_run *run
 	const struct machine *machine = CONTAINER_OF(reader, const struct interpreter, reader)->machine;
 	const struct step *step = &run->capture->steps[id];
 	uint64_t base;
+	result->reason = guard_why_skipped(run, step);
+	if (result->reason)
+		return;
 	switch (step->kind) {
 	case STEP_REGISTER:
 		result->reason = machine_register(machine, step->reg.number, step->reg.word, &result->word);

@@ -9,7 +9,7 @@
  *
  * The order is: the guard, the keys that say which call this is, the condition, and then the values. So a hit that is
  * filtered out reads no more than its condition. A failed load stops nothing: its reason passes to the steps that use
- * it.
+ * it. A load whose result cannot be used at this hit is not made (guard.h).
  *
  * An engine supplies only the steps that read the program (run.h). The emits say how values are made from the log of
  * all the steps (values.h).
@@ -43,13 +43,16 @@ enum step_kind {
 	STEP_STOP_UNLESS, /* condition: the program ends here unless that is known, and not 0 */
 };
 
+struct guard;
+
 /* `size` bytes at base + offset. A base of 0 is a null pointer. */
 struct access {
 	step_id base;
 	enum memory_space space;
 	int64_t offset;
 	uint64_t size;
-	bool cannot_fault; /* it is in the frame, or in the image's own data */
+	bool cannot_fault;         /* it is in the frame, or in the image's own data */
+	const struct guard *guard; /* when its result can be used (guard.h); NULL for always */
 };
 
 struct string_bounds {
@@ -150,7 +153,7 @@ struct capture {
 	bool names_addresses; /* a view does */
 };
 
-/* The steps that it uses, one for each `index` from 0; NO_STEP after the last. */
+/* The steps that its result is made from, one for each `index` from 0; NO_STEP after the last. */
 step_id step_operand(const struct step *step, size_t index);
 bool capture_step_uses(const struct capture *capture, step_id id, enum step_kind kind);
 
@@ -160,6 +163,12 @@ static inline const struct access *step_access(const struct step *step)
 	if (step->kind == STEP_COPY)
 		return &step->copy.access;
 	return step->kind == STEP_LOAD ? &step->load : NULL;
+}
+
+static inline bool step_is_text(const struct step *step)
+{
+	return step->kind == STEP_COPY || step->kind == STEP_TEXT || step->kind == STEP_SPELL ||
+	       (step->kind == STEP_CONTEXT && step->item == CONTEXT_COMM);
 }
 
 /* What a string may take, its NUL included. */

@@ -271,7 +271,7 @@ static struct reading build_counted(struct builder *builder, const char *name, s
 			string.string.room = length;
 		return string;
 	}
-	/* All that can be shown is read at every hit, however short the array is then. */
+	/* All that can be shown takes room in every hit, however short the array is then. */
 	uint64_t most =
 		builder->rows || has_computed_size(sequence.first.type) ? MAX_MATRIX_SIDE : READING_MAX_ELEMENTS;
 	return build_sequence(builder, name, array, sequence,
@@ -407,6 +407,7 @@ struct reading reading_of_elements(struct arena *arena, const char *name, const 
 	struct object whole = { type, location_missing(arena, &reason_unreachable), 0 };
 	struct reading array = build_group(&builder, SHAPE_ARRAY, name, whole, parts);
 	array.group.length = length;
+	array.group.ends_by_itself = true;
 	return array;
 }
 

@@ -41,6 +41,7 @@ struct reading {
 			reading_list parts;
 			const struct expr *length; /* of an array that knows its own, else NULL */
 			bool is_truncated;         /* any other array, with more elements than parts */
+			bool ends_by_itself;       /* the parts past that length touch no other memory */
 			/* The memory that holds the parts, or NULL. Each part has its own loads all the same. */
 			const struct expr *address;
 			enum memory_space space;
@@ -65,7 +66,9 @@ struct reading reading_of(struct arena *arena, const char *name, struct object o
 /* The string that starts at `location`. */
 struct reading reading_of_string(struct arena *arena, const char *name, const struct location *location,
                                  const struct reading_options *options);
-/* An array of the first `length` of these, which may lie anywhere. It is truncated if `length` is more than there are.
+/*
+ * An array of the first `length` of these, which may lie anywhere. It is truncated if `length` is more than there are.
+ * All are read at every hit.
  */
 struct reading reading_of_elements(struct arena *arena, const char *name, const struct type *type,
                                    const object_list *elements, const struct expr *length,

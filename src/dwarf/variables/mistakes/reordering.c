@@ -185,7 +185,8 @@ static void mend_word(struct mender *mender, const struct expr **word)
 	struct arena *arena = mender->rewriter.arena;
 	*word = expr_rewrite(&mender->rewriter, *word);
 	if (*word && mender->compares_at_hit && (*word)->kind != EXPR_MISSING)
-		*word = expr_choice(arena, meets_store(mender, *word), expr_missing(arena, STORE_WAS_MOVED), *word);
+		*word = expr_eager_choice(arena, meets_store(mender, *word), expr_missing(arena, STORE_WAS_MOVED),
+		                          *word);
 }
 
 static void mend(struct mender *mender, struct reading *reading)

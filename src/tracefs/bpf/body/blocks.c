@@ -9,10 +9,27 @@ struct candidate {
 	const struct access *load;
 };
 
+static bool is_of_element(const struct guard *guard)
+{
+	return guard && guard->kind == GUARD_LONGER;
+}
+
+/* The guards of one array's elements count as equal. */
+static int compare_guards(const struct guard *a, const struct guard *b)
+{
+	int order = compare_u64(is_of_element(a), is_of_element(b));
+	if (order || !is_of_element(a))
+		return order ? order : compare_u64((uintptr_t)a, (uintptr_t)b);
+	order = compare_u64(a->step, b->step);
+	order = order ? order : compare_u64(a->stride, b->stride);
+	return order ? order : compare_u64((uintptr_t)a->outer, (uintptr_t)b->outer);
+}
+
 static int compare_bases(const struct candidate *a, const struct candidate *b)
 {
 	int order = compare_u64(a->stops_before, b->stops_before);
 	order = order ? order : compare_u64(a->load->base, b->load->base);
+	order = order ? order : compare_guards(a->load->guard, b->load->guard);
 	return order ? order : compare_u64(a->load->space, b->load->space);
 }
 
@@ -23,12 +40,28 @@ static int compare_candidates(const void *left, const void *right)
 	return order ? order : (a->load->offset > b->load->offset) - (a->load->offset < b->load->offset);
 }
 
-static bool try_to_extend(struct access *block, const struct access *load)
+/* The copy takes `first_size` bytes, and a stride for each further element. The load's own element must bring it in. */
+static bool try_to_add_element(struct load_block *block, const struct guard *guard, uint64_t end)
 {
-	uint64_t distance = (uint64_t)load->offset - (uint64_t)block->offset;
-	if (distance > block->size + LARGEST_GAP || distance + load->size > LARGEST_BLOCK)
+	if (guard->index < block->access.guard->index)
 		return false;
-	block->size = MAX(block->size, distance + load->size);
+	uint64_t later = guard->index - block->access.guard->index;
+	if (!later)
+		block->first_size = MAX(block->first_size, end);
+	else if (guard->stride > LARGEST_BLOCK || end > block->first_size + later * guard->stride)
+		return false;
+	block->more_elements = MAX(block->more_elements, later);
+	return true;
+}
+
+static bool try_to_extend(struct load_block *block, const struct access *load)
+{
+	uint64_t distance = (uint64_t)load->offset - (uint64_t)block->access.offset, end = distance + load->size;
+	if (distance > block->access.size + LARGEST_GAP || end > LARGEST_BLOCK)
+		return false;
+	if (is_of_element(load->guard) && !try_to_add_element(block, load->guard, end))
+		return false;
+	block->access.size = MAX(block->access.size, end);
 	return true;
 }
 
@@ -49,7 +82,7 @@ struct load_block **blocks_find(struct arena *arena, const struct capture *captu
 		struct load_block block = { .access = *loads[first].load };
 		size_t served = 0;
 		for (; end < count && !compare_bases(&loads[first], &loads[end]) &&
-		       try_to_extend(&block.access, loads[end].load);
+		       try_to_extend(&block, loads[end].load);
 		     end++)
 			served += !homes[loads[end].id].is_needed;
 		struct load_block *kept = served >= FEWEST_LOADS ? arena_copy(arena, &block, sizeof(block)) : NULL;

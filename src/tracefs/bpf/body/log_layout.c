@@ -11,6 +11,7 @@ enum { MOST_FIXED_SIZE = 28 << 10, MOST_STRING_ROOM = 1 << 20, PAGE = 4096 };
 
 /* The most instructions that each kind of step takes. */
 enum { SITE_WEIGHT = 40, WORD_WEIGHT = 8, LOAD_WEIGHT = 24, BLOCK_WEIGHT = 80, STRING_WEIGHT = 70, PAGE_WEIGHT = 32 };
+enum { TEST_WEIGHT = 6, SKIP_WEIGHT = 2, CUT_BLOCK_WEIGHT = 24 };
 
 #define NO_ROOM UNREACHABLE("the kernel fetches only so much in one hit; ask for less")
 
@@ -23,15 +24,9 @@ struct placer {
 	bool *is_beyond; /* by step: BPF has its word at no hit */
 };
 
-static bool is_text(const struct step *step)
-{
-	return step->kind == STEP_COPY || step->kind == STEP_TEXT || step->kind == STEP_SPELL ||
-	       (step->kind == STEP_CONTEXT && step->item == CONTEXT_COMM);
-}
-
 static bool has_word(const struct placer *placer, step_id id)
 {
-	return !placer->is_beyond[id] && !is_text(&placer->capture->steps[id]);
+	return !placer->is_beyond[id] && !step_is_text(&placer->capture->steps[id]);
 }
 
 static const struct reason *cannot_read(const struct placer *placer, const char *what)
@@ -93,8 +88,8 @@ static bool can_compute(const struct placer *placer, const struct step *step)
 		return operation_is_compiled(step) && has_word(placer, step->binary.left) &&
 		       has_word(placer, step->binary.right);
 	case STEP_SELECT:
-		return !is_text(&steps[step->select.then]) && !is_text(&steps[step->select.otherwise]) &&
-		       !is_text(&steps[step->select.condition]);
+		return !step_is_text(&steps[step->select.then]) && !step_is_text(&steps[step->select.otherwise]) &&
+		       !step_is_text(&steps[step->select.condition]);
 	case STEP_CONTEXT:
 		return step->item != CONTEXT_DURATION && step->item != CONTEXT_WITHIN;
 	case STEP_SAVED_WORD:
@@ -133,6 +128,9 @@ static void run(struct placer *placer, step_id id)
 	placer->log.homes[id].is_run = true;
 	for (size_t i = 0; step_operand(step, i); i++)
 		need(placer, step_operand(step, i));
+	for (const struct guard *test = step_guard(step); test; test = test->outer)
+		if (has_word(placer, test->step))
+			need(placer, test->step);
 	if (step->kind == STEP_SAVED_WORD) {
 		need(placer, placer->capture->frame);
 		need(placer, placer->capture->stack);
@@ -157,8 +155,8 @@ static void choose_steps(struct placer *placer)
 	for (step_id id = 1; id <= capture->last; id++) {
 		const struct step *step = &capture->steps[id];
 		bool is_stop = step->kind == STEP_STOP_UNLESS;
-		if (step->kind == STEP_REGISTER || step_access(step) ||
-		    (is_stop && can_be_judged(placer, step->condition)))
+		bool is_read = step_access(step) && !(step_guard(step) && step_guard(step)->kind == GUARD_NEVER);
+		if (step->kind == STEP_REGISTER || is_read || (is_stop && can_be_judged(placer, step->condition)))
 			run(placer, id);
 		if (is_stop && id > capture->last_key)
 			placer->log.condition_stop = id;
@@ -190,10 +188,20 @@ static int take_status(struct log_layout *layout, bool is_logged)
 	return (*next)++;
 }
 
-static size_t weight_of(const struct placer *placer, const struct step *step, const struct step_home *home)
+static size_t guard_weight(const struct guard *guard)
 {
-	if (home->block)
-		return home->block->bytes_at ? 0 : BLOCK_WEIGHT;
+	return guard ? TEST_WEIGHT + (guard->outer ? guard_weight(guard->outer) : SKIP_WEIGHT) : 0;
+}
+
+static size_t block_weight(const struct load_block *block)
+{
+	if (block->bytes_at)
+		return 0;
+	return BLOCK_WEIGHT + guard_weight(block->access.guard) + (block->more_elements ? CUT_BLOCK_WEIGHT : 0);
+}
+
+static size_t weight_of(const struct placer *placer, const struct step *step)
+{
 	switch (step->kind) {
 	case STEP_COPY:
 		return STRING_WEIGHT + PAGE_WEIGHT * (string_extent(&step->copy.bounds) / PAGE + 2);
@@ -213,7 +221,8 @@ static size_t weight_of(const struct placer *placer, const struct step *step, co
 static bool take_room(struct placer *placer, const struct step *step, const struct step_home *home)
 {
 	struct log_layout *layout = placer->layout;
-	size_t weight = weight_of(placer, step, home);
+	size_t weight =
+		home->block ? block_weight(home->block) : weight_of(placer, step) + guard_weight(step_guard(step));
 	size_t string = step->kind == STEP_COPY ? string_extent(&step->copy.bounds) + 1 : 0;
 	bool takes_bytes = !home->block || !home->block->bytes_at;
 	if (layout->weight + weight > MOST_BODY_WEIGHT || layout->string_room + string > MOST_STRING_ROOM ||
@@ -244,6 +253,8 @@ static void settle_block(struct log_layout *layout, struct load_block *block)
 		return;
 	block->readable_at = take_bytes(layout, true, sizeof(struct logged_block));
 	block->bytes_at = take_bytes(layout, true, block->access.size);
+	if (block->more_elements)
+		block->size_at = take_bytes(layout, false, 8);
 }
 
 static void settle(struct placer *placer, const struct step *step, struct step_home *home)

@@ -1,7 +1,7 @@
 /*
  * Which steps of a capture program BPF runs, and where it keeps their results. It logs every step that reads the
  * program, and the recorder computes the values from those as it does for any engine. BPF computes only what an
- * address, a length or a condition needs. For `f a[i] * 2 if n > 3`:
+ * address, a length, a guard or a condition needs. For `f a[i] * 2 if n > 3`:
  *
  *     1  register %dx          logged       5  register %si              logged
  *     2  sign-extend 1         computed     6  multiply 5 by 4           computed
@@ -16,11 +16,18 @@
 
 #include "probe/plan/plan.h"
 #include "value/capture/gaps.h"
+#include "value/capture/guard.h"
 
-/* Loads that lie side by side, as the members of a struct do, and are copied at once. */
+/*
+ * Loads that lie side by side, as the members of a struct do, and are copied at once. If they are of several elements
+ * of an array that knows its length, the guard is the first element's, and the copy ends where the array does.
+ */
 struct load_block {
 	struct access access;
 	int bytes_at, readable_at; /* that is a struct logged_block */
+	uint64_t first_size;       /* what it has of the first element */
+	uint64_t more_elements;    /* after that one */
+	int size_at;               /* of what is copied at this hit, if there are more */
 };
 
 /* Offsets are from RECORD, and 0 stands for none. */

@@ -63,8 +63,13 @@ static const struct reason *read_load(const struct logged_hit *hit, const struct
 	const struct reason *reason = check_access(hit, run, id);
 	if (reason)
 		return reason;
-	if (home->block)
-		return read_in_block(hit, home->block, &run->capture->steps[id].load, word);
+	if (home->block) {
+		reason = read_in_block(hit, home->block, &run->capture->steps[id].load, word);
+		/* A stale length may have cut the block short. */
+		bool may_be_cut = reason && home->block->size_at &&
+		                  hit->log->homes[home->block->access.guard->step].rests_on_saved;
+		return may_be_cut && !saved_words_agree(hit, run, id) ? ENTRY_FORGOTTEN : reason;
+	}
 	*word = word_of(hit, home);
 	return status_of(hit, home) == STATUS_KNOWN ? NULL : &reason_fault;
 }
@@ -90,6 +95,9 @@ static void read_step(const struct reader *reader, const struct capture_run *run
 {
 	const struct logged_hit *hit = CONTAINER_OF(reader, const struct logged_hit, reader);
 	const struct step *step = &run->capture->steps[id];
+	result->reason = guard_why_skipped(run, step);
+	if (result->reason)
+		return;
 	if (hit->log->unreadable[id])
 		result->reason = hit->log->unreadable[id];
 	else if (id > hit->log->condition_stop && logged_outcome(hit->record, hit->log) != OUTCOME_WHOLE)

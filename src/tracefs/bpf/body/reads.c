@@ -38,6 +38,45 @@ static void inherit_status(const struct site_code *site, step_id id, int status_
 	asm_jump_if_constant(site->code, R0, BPF_JNE, STATUS_KNOWN, fails);
 }
 
+static bool can_test(const struct site_code *site, const struct guard *test)
+{
+	return site->homes[test->step].is_run && site->homes[test->step].is_needed &&
+	       !step_is_text(&site->steps[test->step]);
+}
+
+static void compile_test(const struct site_code *site, const struct guard *test, struct label *fails)
+{
+	struct assembly *code = site->code;
+	struct label passes = { 0 };
+	jump_unless_known(site, test->step, &passes);
+	get_word(site, R1, test->step);
+	if (test->kind == GUARD_LONGER)
+		asm_jump_if_constant(code, R1, BPF_JLE, (int32_t)test->index, fails);
+	else
+		asm_jump_if_constant(code, R1, test->kind == GUARD_ZERO ? BPF_JNE : BPF_JEQ, 0, fails);
+	asm_bind(code, &passes);
+}
+
+/*
+ * What is skipped is left "undecided": the recorder does not ask for it, unless the guard rests on a stale saved word.
+ * `status_at` may be 0 for none.
+ */
+static void skip_unless_used(const struct site_code *site, const struct access *access, int status_at,
+                             struct label *skips)
+{
+	if (access->guard && status_at)
+		asm_store_constant(site->code, 1, RECORD, status_at, STATUS_UNDECIDED);
+	for (const struct guard *test = access->guard; test; test = test->outer) {
+		if (!can_test(site, test))
+			continue;
+		if (test->kind == GUARD_LONGER && !is_always_known(site, test->step)) {
+			get_status(site, R0, test->step);
+			asm_jump_if_constant(site->code, R0, BPF_JEQ, STATUS_UNAVAILABLE, skips);
+		}
+		compile_test(site, test, skips);
+	}
+}
+
 /* Leaves the address in R3, and the status "unavailable". */
 static void get_address(const struct site_code *site, const struct access *access, int status_at, struct label *fails)
 {
@@ -56,6 +95,7 @@ void compile_load_step(const struct site_code *site, step_id id)
 	const struct access *load = &site->steps[id].load;
 	const struct step_home *home = &site->homes[id];
 	struct label done = { 0 };
+	skip_unless_used(site, load, home->status_at, &done);
 	get_address(site, load, home->status_at, &done);
 	if (load->size < 8)
 		asm_store_constant(code, 8, RECORD, home->word_at, 0);
@@ -67,11 +107,43 @@ void compile_load_step(const struct site_code *site, step_id id)
 	asm_bind(code, &done);
 }
 
+/* Works out how much of the block the array has at this hit. Its guard has passed, so there is a first element. */
+static void cut_block(const struct site_code *site, const struct load_block *block)
+{
+	struct assembly *code = site->code;
+	const struct guard *first = block->access.guard;
+	struct label done = { 0 };
+	asm_store_constant(code, 8, RECORD, block->size_at, (int32_t)block->access.size);
+	if (!can_test(site, first))
+		return;
+	jump_unless_known(site, first->step, &done);
+	get_word(site, R1, first->step);
+	asm_apply_constant(code, BPF_SUB, R1, (int32_t)first->index + 1);
+	asm_jump_if_constant(code, R1, BPF_JGE, (int32_t)block->more_elements, &done);
+	asm_apply_constant(code, BPF_MUL, R1, (int32_t)first->stride);
+	asm_apply_constant(code, BPF_ADD, R1, (int32_t)block->first_size);
+	asm_jump_if_constant(code, R1, BPF_JGT, (int32_t)block->access.size, &done);
+	asm_store(code, 8, RECORD, block->size_at, R1);
+	asm_bind(code, &done);
+}
+
+static void get_block_size(struct assembly *code, unsigned to, const struct load_block *block)
+{
+	if (block->size_at)
+		asm_load(code, 8, to, RECORD, block->size_at);
+	else
+		asm_set(code, to, block->access.size);
+}
+
 /* Leaves in R2 how much of the block at SPARE is in its first page. */
 static void get_split(struct assembly *code, const struct load_block *block, struct label *is_in_one_page)
 {
 	memory_rest_of_page(code, R2, SPARE);
 	asm_jump_if_constant(code, R2, BPF_JGE, (int32_t)block->access.size, is_in_one_page);
+	if (block->size_at) {
+		get_block_size(code, R4, block);
+		asm_jump_if(code, R2, BPF_JGE, R4, is_in_one_page);
+	}
 }
 
 static void copy_either_page(const struct site_code *site, const struct load_block *block, struct label *done)
@@ -93,7 +165,7 @@ static void copy_either_page(const struct site_code *site, const struct load_blo
 	asm_apply(code, BPF_ADD, R1, R2);
 	asm_move(code, R3, SPARE);
 	asm_apply(code, BPF_ADD, R3, R2);
-	asm_set(code, R4, block->access.size);
+	get_block_size(code, R4, block);
 	asm_apply(code, BPF_SUB, R4, R2);
 	asm_move(code, R2, R4);
 	asm_jump_if_constant(code, R2, BPF_JGT, (int32_t)block->access.size, done);
@@ -106,17 +178,22 @@ void compile_block(const struct site_code *site, const struct load_block *block)
 	struct assembly *code = site->code;
 	struct label reaches_end = { 0 }, done = { 0 };
 	asm_store_constant(code, 8, RECORD, block->readable_at, NO_BLOCK_ADDRESS);
+	skip_unless_used(site, &block->access, 0, &done);
+	if (block->size_at)
+		cut_block(site, block);
 	get_address(site, &block->access, 0, &done);
 	asm_store_constant(code, 8, RECORD, block->readable_at, 0);
 	asm_move(code, SPARE, R3);
 	asm_address(code, R1, RECORD, block->bytes_at);
-	asm_set(code, R2, block->access.size);
+	get_block_size(code, R2, block);
+	if (block->size_at) /* for the verifier */
+		asm_jump_if_constant(code, R2, BPF_JGT, (int32_t)block->access.size, &done);
 	memory_copy(code, access_to(site, &block->access));
 	asm_jump_if_constant(code, R0, BPF_JEQ, 0, &reaches_end);
 	copy_either_page(site, block, &done);
 	asm_bind(code, &reaches_end);
-	asm_store_constant(code, 4, RECORD, block->readable_at + (int)offsetof(struct logged_block, to),
-	                   (int32_t)block->access.size);
+	get_block_size(code, R1, block);
+	asm_store(code, 4, RECORD, block->readable_at + (int)offsetof(struct logged_block, to), R1);
 	asm_bind(code, &done);
 }
 
@@ -203,6 +280,7 @@ void compile_copy_step(const struct site_code *site, step_id id)
 	ASM_GET(code, R1, RECORD, struct hit_record, size);
 	asm_store(code, 4, RECORD, start_at, R1);
 	set_length_status(site, home, STATUS_KNOWN);
+	skip_unless_used(site, &step->copy.access, home->status_at, &done);
 	if (step->copy.bounds.length)
 		copy_counted(site, step, home, &done);
 	else

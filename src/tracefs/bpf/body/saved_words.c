@@ -37,21 +37,24 @@ void compile_saved_word_step(const struct site_code *site, step_id id)
 	asm_bind(code, &done);
 }
 
-/* An unknown word is saved as a null pointer, so that nothing is loaded through an earlier call's. */
+/* An unknown word is deleted, so that an earlier call's is not taken for it. */
 static void save_word(const struct site_code *site, size_t index)
 {
 	struct assembly *code = site->code;
 	step_id id = site->site->capture->saved_words[index];
-	struct label is_set = { 0 }, done = { 0 };
-	asm_set(code, R1, 0);
-	jump_unless_known(site, id, &is_set);
-	get_word(site, R1, id);
-	asm_bind(code, &is_set);
-	asm_store(code, 8, R10, VALUE_AT, R1);
+	struct label is_unknown = { 0 }, done = { 0 };
 	get_key(site, site->site->state, index, &done);
+	jump_unless_known(site, id, &is_unknown);
+	get_word(site, R3, id);
+	asm_store(code, 8, R10, VALUE_AT, R3);
 	asm_address(code, R3, R10, VALUE_AT);
 	asm_set(code, R4, BPF_ANY);
 	asm_call(code, BPF_FUNC_map_update_elem);
+	if (!is_always_known(site, id)) {
+		asm_jump(code, &done);
+		asm_bind(code, &is_unknown);
+		asm_call(code, BPF_FUNC_map_delete_elem);
+	}
 	asm_bind(code, &done);
 }
 
