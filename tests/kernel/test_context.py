@@ -40,6 +40,12 @@ def test_a_tracepoint_is_a_place(guest, types, programs, tmp_path):
     assert recording.hits("out")[-1]["views"] == {"ret": "-ENOENT"}
 
 
+def test_the_kernels_globals_are_read_at_a_tracepoint(guest, programs, tmp_path):
+    spec = f"syscalls:sys_enter_openat sysctl_nr_open running=runqueues.curr->pid {ONLY_MISSING}"
+    hit, = guest.record(tmp_path, "-e", spec, programs / "opener", "/missing").hits()
+    assert hit["args"] == {"sysctl_nr_open": int(guest.shell("cat /proc/sys/fs/nr_open").stdout), "running": hit["tid"]}
+
+
 def test_a_tracepoints_flags_have_a_view(guest, programs, tmp_path):
     recording = guest.record(tmp_path, "-e", "kmem:kmem_cache_alloc gfp_flags if bytes_req == 4096",
                              programs / "opener", "/missing", under=guests.BTF_ALONE)
