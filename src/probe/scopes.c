@@ -24,15 +24,32 @@ static const struct request *request_of(struct arena *arena, const struct probe 
 	return request;
 }
 
+static struct error *find_in(const struct scope_search *search, const image_list *images, struct located_probe *scope)
+{
+	return place_find(&search->planner->arena, &scope->probe.request->spec->place, images, false,
+	                  &scope->probe.image, &scope->matches);
+}
+
 static struct error *find_function(const struct scope_search *search, struct located_probe *scope)
 {
-	struct arena *arena = &search->planner->arena;
-	const struct place *place = &scope->probe.request->spec->place;
-	struct error *error = place_find(arena, place, search->images, false, &scope->probe.image, &scope->matches);
-	if (!error || !search->loaded || search->loaded->items == search->images->items)
+	const image_list *loaded = search->loaded;
+	struct error *error = find_in(search, search->images, scope);
+	if (!loaded || !loaded->count || loaded->items == search->images->items)
 		return error;
+	if (error) {
+		error_free(error);
+		return find_in(search, loaded, scope);
+	}
+	/* A library has many static functions with everyday names, which the user knows nothing of. */
+	struct located_probe in_program = { .probe = scope->probe };
+	error = find_in(search, &(image_list){ loaded->items, 1, 1 }, &in_program);
+	if (!error && in_program.probe.image != scope->probe.image) {
+		note_about(search->planner->images->notes, NOTE_FOR_USER, scope->probe.name,
+		           ": means the program's function; for that of %s, add @FILE", scope->probe.image->name);
+		*scope = in_program;
+	}
 	error_free(error);
-	return place_find(arena, place, search->loaded, false, &scope->probe.image, &scope->matches);
+	return NULL;
 }
 
 static struct error *leave_out_inlined(const struct planner *planner, struct located_probe *scope)

@@ -6,6 +6,6 @@
 
 #include "probe/planner.h"
 
-/* Adds the scopes of a probe that has been found in `images`. A function that those lack is looked for in `loaded`. */
+/* Adds a probe's scopes. Each is looked for in the program, the probe's `images`, and then the rest of `loaded`. */
 struct error *planner_add_scopes(struct planner *planner, const struct probe *probe, const image_list *images,
                                  const image_list *loaded);

@@ -71,6 +71,12 @@ def pytest_make_collect_report():
 def pytest_configure(config):
     config.stash[PROBES_AT_START] = set(harness.defined_uprobes())
     config.option.reportchars += "s"
+    config.addinivalue_line("markers", "beyond_fetches: reads what the kernel engine cannot without BPF")
+
+
+def pytest_collection_modifyitems(items):
+    if harness.AVOIDS_BPF:
+        items[:] = [item for item in items if not item.get_closest_marker("beyond_fetches")]
 
 
 def pytest_sessionstart(session):

@@ -87,6 +87,7 @@ def nodes(tmp_path_factory):
     return compile_source(tmp_path_factory.mktemp("nodes"), NODES, "-O0")
 
 
+@pytest.mark.beyond_fetches
 def test_an_argument_is_named_by_its_text_and_a_slice_by_its_array(tmp_path, nodes, engine):
     spec = "visit() n+1 text[:2] head->name[:1]@return *text@return table[:1] table[1:2]"
     hit, = record(tmp_path, "-e", spec, nodes, engine=engine).hits()
@@ -94,6 +95,7 @@ def test_an_argument_is_named_by_its_text_and_a_slice_by_its_array(tmp_path, nod
                            "table[1:2]": [0]}
 
 
+@pytest.mark.beyond_fetches
 def test_a_long_list_is_truncated(tmp_path, nodes, engine):
     hit, = record(tmp_path, "-e", "visit all=list(head, next)", nodes, engine=engine).hits()
     assert [node["id"] for node in hit["args"]["all"]] == list(range(32))
@@ -105,6 +107,7 @@ def test_an_inlined_copy_computes_with_its_own_entry(tmp_path, nodes, engine):
     assert recording.values("step") == [2]
 
 
+@pytest.mark.beyond_fetches
 def test_a_result_without_a_type_is_no_huge_length(tmp_path, engine):
     program = compile_source(tmp_path, NODES, "-O0", "-g0")
     hit, = record(tmp_path, "-e", "visit() text=$arg4[:$retval] $retval:s32 next=$retval+1", program,
@@ -119,6 +122,7 @@ def test_arithmetic_never_shows_a_part_of_a_number(tmp_path, program, engine):
     assert hit["args"] == {"whole": None, "low": 1} and "low 64 bits" in hit["notes"]["whole"]
 
 
+@pytest.mark.beyond_fetches
 def test_what_libc_reads_is_recorded_with_its_errno(tmp_path, engine):
     (tmp_path / "input").write_bytes(b"one\0two")
     recording = record(tmp_path, "-x", "libc", "-e", "read%return data=((char *)$arg2)[:(long)$retval] code=$errno",
@@ -287,3 +291,13 @@ def test_the_note_on_a_slice_says_from_which_length_it_is_cut(tmp_path, engine):
     recording = record(tmp_path, "-e", "take items=items[:n]", program, engine=engine)
     assert [item["size"] for item in recording.values("items")[0]] == [0, 1]
     assert all("if it has more than" in note for note in recording.said if "cannot be read" in note)
+
+
+def test_within_means_the_programs_function_before_the_probed_librarys(tmp_path, engine):
+    """glibc has a static `parse`."""
+    program = compile_source(tmp_path, """#include <stdlib.h>
+        void parse(void) { free(malloc(77)); }
+        int main(void) { free(malloc(66)); parse(); }""")
+    recording = record(tmp_path, "-x", "libc", "-e", "malloc bytes if within(parse)", program, engine=engine)
+    assert recording.values("bytes") == [77]
+    assert "means the program's function" in recording.stderr

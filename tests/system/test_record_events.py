@@ -54,6 +54,7 @@ def test_a_misspelt_event_gets_a_suggestion(tmp_path):
     assert "did you mean 'sched:sched_switch'" in record(tmp_path, "-e", "sched:sched_swich", "true", status=125).stderr
 
 
+@pytest.mark.beyond_fetches
 def test_a_tracepoints_fields_are_its_variables(tmp_path):
     need_event("syscalls", "sys_enter_write")
     recording = record(tmp_path, "-e", "out=syscalls:sys_enter_write fd twice=count*2 text=buf[:count] if count > 2",
@@ -81,6 +82,7 @@ def test_without_bpf_a_tracepoints_pointer_is_marked(tmp_path):
     assert "--no-bpf was given" in recording.stderr
 
 
+@pytest.mark.beyond_fetches
 def test_a_condition_hides_no_hit_from_another_reader_of_the_tracepoint(tmp_path):
     need_event("syscalls", "sys_enter_write")
     inner = (harness.probectl_path(), "record", "-q", "-o", tmp_path / "inner", "-e",
