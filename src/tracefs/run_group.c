@@ -3,11 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -152,13 +154,21 @@ static int lock_if_dead(int runs, const char *name)
 	return fd;
 }
 
-/* The folder of events is a surer list than uprobe_events, in which a change while it is read can hide a line. */
-static void adopt_events(struct run_group *group)
+/*
+ * The folder of events is a surer list than uprobe_events, in which a change while it is read can hide a line. Returns
+ * false if it cannot tell: the run's file must then stay, as nothing else leads to its events.
+ */
+static bool adopt_events(struct run_group *group)
 {
+	struct statfs mounted;
+	if (statfs(tracefs_path(&group->arena, "events"), &mounted) != 0 || mounted.f_type != TRACEFS_MAGIC)
+		return false;
 	defined_list listed = { 0 };
 	error_free(events_list(&group->arena, &listed));
 	DIR *folder = opendir(tracefs_path(&group->arena, arena_printf(&group->arena, "events/%s", group->name)));
-	for (struct dirent *entry; folder && (entry = readdir(folder));) {
+	if (!folder)
+		return errno == ENOENT;
+	for (struct dirent *entry; (entry = readdir(folder));) {
 		if (!starts_with(entry->d_name, group->name))
 			continue;
 		const struct defined_event *known = events_find(&listed, group->name, entry->d_name);
@@ -166,8 +176,8 @@ static void adopt_events(struct run_group *group)
 		     { group->name, arena_strdup(&group->arena, entry->d_name), NULL, 1,
 		       known ? known->family : FAMILY_UPROBE });
 	}
-	if (folder)
-		closedir(folder);
+	closedir(folder);
+	return true;
 }
 
 void run_groups_clean(const struct notes *notes)
@@ -182,7 +192,11 @@ void run_groups_clean(const struct notes *notes)
 		if (group.fd < 0)
 			continue;
 		strcpy(group.name, entry->d_name);
-		adopt_events(&group);
+		if (!adopt_events(&group)) {
+			close_descriptor(&group.fd);
+			arena_free(&group.arena);
+			continue;
+		}
 		size_t count = group.events.count;
 		struct error *error = run_group_end(&group);
 		if (count && !error)

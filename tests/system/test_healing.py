@@ -54,6 +54,18 @@ def test_a_killed_run_leaves_its_program_running_and_its_recording_readable(tmp_
     assert "work(n=1) = 4" in replay.stdout and "cut" in replay.stderr
 
 
+def test_a_command_that_sees_no_true_tracefs_leaves_a_dead_run_to_the_next(tmp_path, servant):
+    harness.need_programs("unshare")
+    tracing = harness.uprobe_events().parent
+    cover = f'mount -t tmpfs none {tracing} && mkdir {tracing}/events && touch {tracing}/dynamic_events && exec "$@"'
+    with Recorder(tmp_path, "-e", "work n", servant) as recorder:
+        recorder.ask("call 1")
+        recorder.kill()
+        recorder.wait()
+        harness.run("unshare", "--mount", "sh", "-c", cover, "-", harness.probectl_path(), "funcs", "-x", servant)
+        wait_until_healed([recorder.pid])
+
+
 def test_a_hundred_kills_at_random_moments_leave_nothing(tmp_path, servant):
     harness.need_engine("kernel")
     chance, output = random.Random(1), tmp_path / "out.jsonl"

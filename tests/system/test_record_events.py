@@ -99,7 +99,8 @@ def test_symbolic_and_flag_fields_have_views(tmp_path, arguments):
                         for hit in recording.hits()]
 
 
-def test_events_are_listed_with_their_fields():
+def test_events_are_listed_with_their_fields(monkeypatch):
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # libtraceevent leaks at a print format that it gives up on
     need_event("sched", "sched_process_exec")
     listed = probectl("funcs", "*:*").stdout.splitlines()
     assert len(listed) > 500

@@ -138,7 +138,7 @@ static struct error *set_value(struct builder *builder, size_t index, struct wan
 /* A value has its place before it is compiled, since its own operands come after it. */
 static size_t reserve_value(struct builder *builder)
 {
-	PUSH(builder->context->arena, &builder->arguments->readings, { READING_MISSING });
+	PUSH(builder->context->arena, &builder->arguments->readings, { .kind = READING_MISSING });
 	return builder->arguments->readings.count - 1;
 }
 
