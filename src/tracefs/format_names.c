@@ -43,6 +43,8 @@ static bool is_table_of(const struct tep_print_arg *table, const char *field)
 	if (table->type == TEP_PRINT_SYMBOL)
 		return is_field(table->symbol.field, field);
 	const struct tep_print_arg *operand = table->type == TEP_PRINT_FLAGS ? without_casts(table->flags.field) : NULL;
+	if (!operand)
+		return false;
 	return is_field(operand, field) ||
 	       (is_operation(operand, "&") && is_field(operand->op.left, field) && uses_only(operand->op.right, NULL));
 }

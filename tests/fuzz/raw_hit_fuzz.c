@@ -149,13 +149,16 @@ static const char format[] = "name: all\nID: 1\nformat:\n"
 /* It is read from a folder that stands in for tracefs, and lives as long as the process. */
 static const struct tracepoint *load_tracepoint(void)
 {
-	static const char *const parts[] = {
-		"", "/events", "/events/fuzz", "/events/fuzz/all", "/events/fuzz/all/id", "/events/fuzz/all/format"
-	};
+	static const char *const parts[] = { "",
+		                             "/events",
+		                             "/events/fuzz",
+		                             "/events/fuzz/all",
+		                             "/events/fuzz/all/id",
+		                             "/events/fuzz/all/format",
+		                             "/dynamic_events" };
 	enum { FOLDERS = 4 };
 	static struct arena arena;
 	static site_info_list infos;
-	static struct tep_handle *formats;
 	char root[] = "/tmp/probectl-fuzz-XXXXXX";
 	tracepoint_list list = { 0 };
 	bool failed = !mkdtemp(root) || tracefs_set_tracing_dir(root) != 0;
@@ -164,8 +167,7 @@ static const struct tracepoint *load_tracepoint(void)
 		failed =
 			i < FOLDERS ? mkdir(path, 0700) != 0 : file_replace(path, format, strlen(format), 0600) != NULL;
 	}
-	formats = tep_alloc();
-	if (failed || tracepoints_find(&arena, &infos, formats, "fuzz:all", &list))
+	if (failed || tracepoints_find(&arena, &infos, "fuzz:all", &list))
 		abort();
 	for (size_t i = COUNT_OF(parts); i > 0; i--)
 		remove(arena_printf(&arena, "%s%s", root, parts[i - 1]));

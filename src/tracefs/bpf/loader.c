@@ -61,7 +61,8 @@ static struct error *own_bug(const struct assembly *program, enum program_kind k
 {
 	enum { LOG_SIZE = 32 << 20 };
 	AUTO_FREE char *log = xalloc(LOG_SIZE);
-	AUTO_CLOSE int fd = load(program, kind, log, LOG_SIZE);
+	int fd = load(program, kind, log, LOG_SIZE);
+	close_descriptor(&fd);
 	const char *objection = strerror(code);
 	char *rest = NULL;
 	for (char *line = strtok_r(log, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))

@@ -1,6 +1,6 @@
 #include "tracefs/bpf/machine/assembly.h"
 
-enum { LOAD_WIDE = BPF_LD | BPF_DW | BPF_IMM };
+enum { LOAD_WIDE = BPF_LD + BPF_DW + BPF_IMM };
 
 static void put(struct assembly *code, unsigned opcode, unsigned to, unsigned from, int offset, int32_t constant)
 {
