@@ -58,9 +58,7 @@ static struct error *check(const struct run_options *options, const struct plann
 
 static const struct abilities *abilities_now(const struct run_options *options, bool is_dry_run)
 {
-	struct error *error = options->avoids_bpf || is_dry_run ? NULL : loader_check(PROGRAM_UPROBE);
-	bool has_bpf = !options->avoids_bpf && !error;
-	error_free(error);
+	bool has_bpf = !options->avoids_bpf && (is_dry_run || loader_is_likely_to_work());
 	return has_bpf ? &kernel_abilities : &kernel_abilities_without_bpf;
 }
 

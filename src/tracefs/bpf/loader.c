@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "image/kernel/kernel.h"
+
 /* The helpers that read memory serve only programs that say so. */
 #define LICENCE "GPL"
 #define NAME "probectl"
@@ -54,6 +56,17 @@ struct error *loader_check(enum program_kind kind)
 	asm_return(&trial, 0);
 	AUTO_CLOSE int fd = load(&trial, kind, NULL, 0);
 	return fd < 0 ? refusal(errno, "BPF programs") : NULL;
+}
+
+bool loader_is_likely_to_work(void)
+{
+	uint32_t id;
+	if (kernel_is_at_least(6, 0) && (bpf_prog_get_next_id(0, &id) == 0 || errno == ENOENT))
+		return true;
+	struct error *error = loader_check(PROGRAM_UPROBE);
+	bool works = !error;
+	error_free(error);
+	return works;
 }
 
 /* The verifier ends with its objection, and then a line of statistics. */

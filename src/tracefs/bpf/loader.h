@@ -14,6 +14,8 @@ enum program_kind {
 
 /* Why this kernel, or this user, cannot run such programs; or NULL. */
 struct error *loader_check(enum program_kind kind);
+/* Loads nothing where it can, since any load makes the removal of a uprobe just afterwards wait 35 ms longer. */
+bool loader_is_likely_to_work(void);
 
 /* `maps` has a descriptor for each enum shared_map that the program uses. If the program is at fault, the error's cause
  * is CAUSE_OWN_BUG. */
