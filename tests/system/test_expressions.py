@@ -246,7 +246,8 @@ int main(void) { int rows[3][5]; take(5, rows, rows + 2, (void *)rows, rows, row
 """
 
 
-@pytest.mark.parametrize("words", ["rows+2", "2+rows", "end-rows", "handle-1", "n if end - rows == 2", "*(int*)(rows+1)"])
+@pytest.mark.parametrize("words", ["rows+2", "2+rows", "end-rows", "handle-1",
+                                   "n if end - rows == 2", "*(int*)(rows+1)"])
 def test_a_pointer_to_something_of_unknown_size_is_not_stepped(tmp_path, words):
     result = probectl("add", "-n", "-x", compile_source(tmp_path, STEPS, "-O0"), f"take {words}", status=1)
     assert "is not known" in result.stderr and "cast it to char *" in result.stderr
@@ -276,7 +277,8 @@ def test_a_variable_that_hides_an_argument_in_a_condition_is_noted(tmp_path, spe
 
 
 def test_an_error_from_a_variable_that_hides_an_argument_says_so(tmp_path):
-    result = probectl("add", "-n", "-x", compile_source(tmp_path, CLASHES, "-O0"), "take state=n if state < 2", status=1)
+    program = compile_source(tmp_path, CLASHES, "-O0")
+    result = probectl("add", "-n", "-x", program, "take state=n if state < 2", status=1)
     assert "hint: in the condition, 'state' is the program's own" in result.stderr
 
 

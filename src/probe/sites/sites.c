@@ -8,13 +8,13 @@
  *            jne  line        SITE_BYPASS, guarded by the branch's condition, cancels the next hit
  *
  * The first kind of entry is one for each match. The second is shared by all of a probe's sites in the routine. For
- * $line at a return, it also has a site in each `return` statement (probe/values/return_lines.c).
+ * $line at a return, it also has a site in each `return` statement (probe/returns/return_lines.c).
  */
 #include "probe/sites/sites.h"
 
 #include "dwarf/code/frame.h"
+#include "probe/returns/return_lines.h"
 #include "probe/values/moment.h"
-#include "probe/values/return_lines.h"
 
 void site_set_frame(struct site_builder *builder, struct draft *draft, const struct expr *cfa)
 {

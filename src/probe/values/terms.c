@@ -3,13 +3,13 @@
 #include "image/loader/thread_local.h"
 #include "image/relocations.h"
 #include "image/symbols.h"
+#include "probe/returns/return_lines.h"
 #include "probe/values/arithmetic.h"
 #include "probe/values/constants.h"
 #include "probe/values/elements.h"
 #include "probe/values/linked.h"
 #include "probe/values/moment.h"
 #include "probe/values/recorded_names.h"
-#include "probe/values/return_lines.h"
 
 struct error *term_error(const struct lookup *lookup, const struct term *term, struct error *error)
 {

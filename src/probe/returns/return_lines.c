@@ -12,13 +12,13 @@
  * a result before it knows whether it is returned, so in its code only what is sure to be the statement's counts.
  * It may also give two statements one piece of code, under the line of either; may_be_merged leaves those out.
  */
-#include "probe/values/return_lines.h"
+#include "probe/returns/return_lines.h"
 
 #include "dwarf/die.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/points/marker.h"
 #include "dwarf/variables/result.h"
-#include "probe/values/hidden_returns.h"
+#include "probe/returns/hidden_returns.h"
 
 struct statement {
 	struct return_statement source;

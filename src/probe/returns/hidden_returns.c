@@ -6,7 +6,7 @@
  *     n = check(p);          with arguments: yes
  *     n = NEXT_BYTE + 1;     elsewhere: only if the line table gives it code of its own, which a constant has not
  */
-#include "probe/values/hidden_returns.h"
+#include "probe/returns/hidden_returns.h"
 
 #include <ctype.h>
 

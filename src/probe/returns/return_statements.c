@@ -1,4 +1,4 @@
-#include "probe/values/return_statements.h"
+#include "probe/returns/return_statements.h"
 
 #include <ctype.h>
 
