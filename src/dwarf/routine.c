@@ -474,3 +474,8 @@ const char *instance_name(struct arena *arena, const struct instance *instance)
 	symbol_clone_kind(linked, &length);
 	return arena_strndup(arena, linked, instance->is_piece ? strlen(linked) : length);
 }
+
+bool routine_is_go(const struct routine *routine)
+{
+	return routine->self.has_die && routine->unit->language == LANGUAGE_GO;
+}

@@ -72,6 +72,7 @@ struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
 /* Fills routine->instances: itself first, and parents before their children. Returns the routine. */
 struct routine *routine_with_instances(struct routine *routine);
 bool routine_is_optimised(struct routine *routine);
+bool routine_is_go(const struct routine *routine);
 bool routine_has_location_list(struct routine *routine);
 
 /* Whether the debug info has its parameters and result, as that of -g1 and -gline-tables-only does not. */

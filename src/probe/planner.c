@@ -99,9 +99,8 @@ void planner_locate(struct planner *planner, const request_list *requests, const
 		if (!error && !images.count)
 			continue; /* an earlier request has its target's error */
 		struct located_probe *located = ARENA_NEW(&planner->arena, struct located_probe);
-		located->probe = (struct probe){ .index = planner->located.count,
-			                         .request = request,
-			                         .name = spec->name ? spec->name : spec->place.text };
+		located->probe =
+			(struct probe){ .index = planner->located.count, .request = request, .name = spec_name(spec) };
 		PUSH(&planner->arena, &planner->located, located);
 		if (error) {
 			located->error = config_locate(request, error);

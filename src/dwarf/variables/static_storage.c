@@ -127,9 +127,7 @@ static const struct expr *live_thread_local(struct arena *arena, struct image *i
 {
 	struct expr offset = *stated;
 	GElf_Phdr block;
-	bool has_block = false;
-	for (int i = 0; !has_block && gelf_getphdr(image->elf, i, &block); i++)
-		has_block = block.p_type == PT_TLS;
+	bool has_block = image_program_header(image, PT_TLS, &block);
 	if (has_block && offset.number >= block.p_memsz)
 		offset.number -= block.p_vaddr;
 	bool is_taken = false, is_own = !die_name(variable);

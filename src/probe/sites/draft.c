@@ -84,19 +84,12 @@ static const struct expr *replace_thread_local(struct rewriter *rewriter, const 
 	return expr_with(rewriter->arena, OP_ADD, replacer->block, expr->number);
 }
 
-static bool has_thread_local(const struct capture *capture)
-{
-	for (step_id id = 1; id <= capture->last; id++)
-		if (capture->steps[id].kind == STEP_TLS)
-			return true;
-	return false;
-}
-
 void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft)
 {
 	struct site_memory memory = { .sure = { is_always_mapped }, .draft = draft };
 	draft->site.capture = capture_compile(arena, &draft->trees, &memory.sure);
-	if (abilities->has_recorder && !abilities->finds_thread_locals && has_thread_local(draft->site.capture)) {
+	if (abilities->has_recorder && !abilities->finds_thread_locals &&
+	    capture_has_step(draft->site.capture, STEP_TLS)) {
 		struct thread_local_replacer replacer = { { arena, replace_thread_local },
 			                                  draft->routine->image,
 			                                  NULL };

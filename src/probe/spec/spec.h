@@ -150,6 +150,12 @@ static inline bool term_is_builtin(const struct term *term, enum builtin builtin
 	return term->kind == TERM_BUILTIN && term->builtin == builtin;
 }
 
+/* What its hits and notes are called. */
+static inline const char *spec_name(const struct spec *spec)
+{
+	return spec->name ? spec->name : spec->place.text;
+}
+
 /* Those that it does not name. */
 static inline bool spec_records_parameters(const struct spec *spec)
 {

@@ -365,7 +365,7 @@ static void note_raw_conversion(const struct lookup *lookup, const struct term *
 	const char *operand =
 		arena_strndup(lookup->arena, spec->text + cast->left->span.start, cast->left->span.length);
 	note_about(
-		lookup->image->set->notes, NOTE_FOR_RECORDING, spec->name ? spec->name : spec->place.text,
+		lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(spec),
 		": %s has no type, and in arithmetic a cast converts it to %s as an integer; for a %s in memory, write "
 		"*(%s *)&%s",
 		operand, type->name, type->name, type->name, operand);

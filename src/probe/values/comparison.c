@@ -90,7 +90,6 @@ void comparison_note_if_settled(const struct lookup *lookup, const struct compar
 	else if (type == &raw_word && (int64_t)comparison->constant < 0 && (int64_t)comparison->constant >= INT32_MIN)
 		verdict = "is right for a long, but not for a negative int";
 	if (verdict)
-		note_about(lookup->image->set->notes, NOTE_FOR_RECORDING,
-		           lookup->spec->name ? lookup->spec->name : lookup->spec->place.text, ": '%s' %s: %s",
+		note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(lookup->spec), ": '%s' %s: %s",
 		           text_of(lookup, comparison->whole), verdict, cure_of(lookup, comparison));
 }

@@ -81,8 +81,7 @@ static struct object element_at(struct lookup *lookup, const struct elements *el
 		element.location =
 			location_unless(arena, element.location, type_size(element.type) * 8, is_past, OUT_OF_RANGE);
 	else
-		note_about(lookup->image->set->notes, NOTE_FOR_USER,
-		           lookup->spec->name ? lookup->spec->name : lookup->spec->place.text,
+		note_about(lookup->image->set->notes, NOTE_FOR_USER, spec_name(lookup->spec),
 		           ": tracefs cannot check an index against a length, so other tools show whatever is there");
 	return element;
 }

@@ -60,8 +60,7 @@ void note_if_read_too_early(const struct lookup *lookup, const struct term *term
 	    !reads_writable(lookup, term, is_followed))
 		return;
 	note_about(lookup->image->set->notes, NOTE_FOR_USER,
-	           arena_printf(lookup->arena, "'%s' at %s", reading->shape->name,
-	                        spec->name ? spec->name : spec->place.text),
+	           arena_printf(lookup->arena, "'%s' at %s", reading->shape->name, spec_name(spec)),
 	           ": read at the entry, through a pointer that is not const; for what the call leaves there, add "
 	           "@return, as in *out@return");
 }

@@ -61,8 +61,7 @@ struct error *explain_name_clashes(const struct lookup *lookup, const struct ter
 			error = error->hint ? error_hint(error, "%s; or %s", text, error->hint)
 			                    : error_hint(error, "%s", text);
 		else
-			note_about(lookup->image->set->notes, NOTE_FOR_RECORDING,
-			           spec->name ? spec->name : spec->place.text, ": %s", text);
+			note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(spec), ": %s", text);
 	}
 	return error;
 }

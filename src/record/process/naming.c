@@ -11,6 +11,13 @@ struct image_address {
 	uint64_t linked;
 };
 
+static void set_key(struct image_address *key, const struct image *image, uint64_t linked)
+{
+	memset(key, 0, sizeof(*key)); /* it is hashed as bytes */
+	key->image = image;
+	key->linked = linked;
+}
+
 struct named_address {
 	struct image_address key;
 	frame_list frames;
@@ -70,9 +77,7 @@ static void add_frames(struct namer *namer, struct image *image, uint64_t linked
                        bool is_return_address, struct arena *arena, frame_list *frames)
 {
 	struct image_address key;
-	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
-	key.image = image;
-	key.linked = linked;
+	set_key(&key, image, linked);
 	struct named_address *named;
 	HASH_FIND(hh, namer->cache, &key, sizeof(key), named);
 	if (!named) {
@@ -175,9 +180,7 @@ static const char *describe_symbol(struct image *image, uint64_t linked)
 static const char *symbol_name_in(struct namer *namer, struct image *image, uint64_t linked)
 {
 	struct image_address key;
-	memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
-	key.image = image;
-	key.linked = linked;
+	set_key(&key, image, linked);
 	struct symbol_name *known;
 	HASH_FIND(hh, namer->symbol_names, &key, sizeof(key), known);
 	if (known)

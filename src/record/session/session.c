@@ -215,12 +215,10 @@ void session_finish(struct session *session)
 	        "of a function in within() began before the recording did, so hits in there were filtered out");
 	explain(session, session->unseen_scope_ends, "call",
 	        "of a function in within() left by a tail call whose return cannot be seen, so the hits after that "
-	        "were "
-	        "filtered out; name a caller");
+	        "were filtered out; name a caller");
 	explain(session, session->calls.abandoned_scopes, "call",
 	        "of a function in within() had been left by longjmp or an exception, so hits deeper in the stack may "
-	        "have "
-	        "passed until that was noticed");
+	        "have passed until that was noticed");
 	if (session->calls.has_overflowed)
 		session_note(session, "too many calls were open at once, and the oldest were dropped as unpaired");
 }

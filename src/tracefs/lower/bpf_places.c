@@ -35,8 +35,7 @@ void bpf_places_begin(struct arena *arena, const struct plan *plan, struct bpf_l
 	FOR_EACH(site, &plan->sites) {
 		if (site_needs_saved_words(*site))
 			bpf->keeps_words[(*site)->saved_words->id] = true;
-		solitary += !(*site)->event && is_solitary(bpf, *site) &&
-		            (!last || !sites_share_address(last, *site) || last->after_return != (*site)->after_return);
+		solitary += !(*site)->event && is_solitary(bpf, *site) && (!last || !sites_fire_together(last, *site));
 		last = *site;
 	}
 	bpf->serves_solitary = solitary <= MOST_SOLITARY;
@@ -44,10 +43,7 @@ void bpf_places_begin(struct arena *arena, const struct plan *plan, struct bpf_l
 
 static bool reads_globals(const struct site *site)
 {
-	for (step_id id = 1; id <= site->capture->last; id++)
-		if (site->capture->steps[id].kind == STEP_ADDRESS)
-			return true;
-	return false;
+	return capture_has_step(site->capture, STEP_ADDRESS);
 }
 
 bool site_is_beyond_bpf(const struct site *site)
@@ -61,9 +57,9 @@ static bool needs_more_than_sample(const struct bpf_lowering *bpf, const struct 
 	AUTO_ARENA struct arena arena = { 0 };
 	step_gaps unreadable = sampled_event_unreadable(&arena, site);
 	for (step_id id = 1; id <= site->capture->last; id++)
-		if (unreadable[id] || (bpf->body.takes_stacks && site->capture->steps[id].kind == STEP_STOP_UNLESS))
+		if (unreadable[id])
 			return true;
-	return false;
+	return bpf->body.takes_stacks && capture_has_step(site->capture, STEP_STOP_UNLESS);
 }
 
 /*

@@ -28,7 +28,7 @@ static bool try_to_join(struct private_event *event, const struct private_event 
 	return true;
 }
 
-static bool fire_together(const struct site *left, const struct site *right)
+bool sites_fire_together(const struct site *left, const struct site *right)
 {
 	return sites_share_address(left, right) && left->after_return == right->after_return;
 }
@@ -37,14 +37,14 @@ size_t lowered_first_event_for(const struct lowered *lowered, const struct site 
 {
 	const struct private_probe *last =
 		lowered->probes.count ? &lowered->probes.items[lowered->probes.count - 1] : NULL;
-	return last && fire_together(last->sites.items[0], site) ? last->event : 0;
+	return last && sites_fire_together(last->sites.items[0], site) ? last->event : 0;
 }
 
 bool lowered_has_events_at_one_address(const struct lowered *lowered)
 {
 	for (size_t i = 1; i < lowered->probes.count; i++) {
 		const struct private_probe *probe = &lowered->probes.items[i], *before = probe - 1;
-		if (probe->event != before->event && fire_together(probe->sites.items[0], before->sites.items[0]))
+		if (probe->event != before->event && sites_fire_together(probe->sites.items[0], before->sites.items[0]))
 			return true;
 	}
 	return false;
@@ -123,7 +123,7 @@ struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool w
 		site_list here = take_alike(&rest, sites_share_address);
 		uint64_t semaphore = semaphore_of(&here);
 		while (here.count) {
-			site_list together = take_alike(&here, fire_together);
+			site_list together = take_alike(&here, sites_fire_together);
 			if (bpf && bpf_can_serve(bpf, &together))
 				bpf_places_add(arena, &lowered, bpf, together, semaphore);
 			else if (together.items[0]->event)

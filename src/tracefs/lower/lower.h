@@ -42,6 +42,8 @@ struct lowered {
 
 struct bpf_lowering;
 
+/* They share their address, and whether they fire after a return. */
+bool sites_fire_together(const struct site *left, const struct site *right);
 /* At one address, events fire in the order of their indexes. So a probe can join none before this. */
 size_t lowered_first_event_for(const struct lowered *lowered, const struct site *site);
 bool lowered_has_events_at_one_address(const struct lowered *lowered);

@@ -45,3 +45,11 @@ bool capture_step_uses(const struct capture *capture, step_id id, enum step_kind
 			return true;
 	return step->kind == kind;
 }
+
+bool capture_has_step(const struct capture *capture, enum step_kind kind)
+{
+	for (step_id id = 1; id <= capture->last; id++)
+		if (capture->steps[id].kind == kind)
+			return true;
+	return false;
+}

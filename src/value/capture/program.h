@@ -155,6 +155,7 @@ struct capture {
 
 /* The steps that its result is made from, one for each `index` from 0; NO_STEP after the last. */
 step_id step_operand(const struct step *step, size_t index);
+bool capture_has_step(const struct capture *capture, enum step_kind kind);
 bool capture_step_uses(const struct capture *capture, step_id id, enum step_kind kind);
 
 /* Of a load or a copy; else NULL. */

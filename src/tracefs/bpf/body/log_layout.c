@@ -9,7 +9,7 @@
 /* An instruction's offset has 16 bits. */
 enum { MOST_FIXED_SIZE = 28 << 10, MOST_STRING_ROOM = 1 << 20, PAGE = 4096 };
 
-/* The most instructions that each kind of step takes. */
+/* About how many instructions each kind of step takes. MOST_BODY_WEIGHT leaves a wide margin. */
 enum { SITE_WEIGHT = 40, WORD_WEIGHT = 8, LOAD_WEIGHT = 24, BLOCK_WEIGHT = 80, STRING_WEIGHT = 70, PAGE_WEIGHT = 32 };
 enum { TEST_WEIGHT = 6, SKIP_WEIGHT = 2, CUT_BLOCK_WEIGHT = 24 };
 

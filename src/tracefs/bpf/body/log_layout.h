@@ -54,7 +54,7 @@ struct log_layout {
 	size_t string_room; /* for all of them */
 	size_t longest_string;
 	size_t work_size;
-	size_t weight;        /* at least as many as its instructions */
+	size_t weight;        /* about as many as its instructions */
 	int free_statuses[2]; /* the next byte in a word of statuses, in the record and outside it */
 	bool is_full;         /* some steps had no room */
 };
