@@ -116,3 +116,16 @@ def test_a_misspelt_field_gets_a_suggestion(tmp_path):
 def test_an_event_cannot_be_added():
     need_event("sched", "sched_switch")
     assert "record" in probectl("add", "-n", "sched:sched_switch next_pid", status=2).stderr
+
+
+@pytest.mark.parametrize("way_out", ["longjmp(back, 1)", "return"])
+def test_a_call_in_within_that_is_not_seen_to_end_gets_a_note(tmp_path, way_out):
+    need_event("syscalls", "sys_enter_write")
+    program = harness.compile_source(tmp_path, f"""#include <setjmp.h>
+        #include <unistd.h>
+        jmp_buf back;
+        void inner(void) {{ write(1, "a", 1); {way_out}; }}
+        int main(void) {{ if (!setjmp(back)) inner(); write(1, "bb", 2); }}""")
+    recording = record(tmp_path, "-e", "syscalls:sys_enter_write count if within(inner)", program)
+    assert ("had no end that was seen" in recording.notes) == (way_out != "return")
+    assert recording.values("count") == [1] or way_out != "return"

@@ -32,6 +32,7 @@ void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
 	for (struct open_call *outer; call; call = outer) {
 		outer = call->outer;
 		calls->unfinished += call->awaits_return && !call->is_inherited && !is_finished && !call->scope;
+		calls->doubtful_scopes += call->has_kernel_hits && !is_finished;
 		calls->bytes -= size_of(call);
 		free(call->values);
 		free(call->words);

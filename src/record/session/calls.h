@@ -42,6 +42,7 @@ struct open_call {
 	struct process *process;
 	struct open_call *previous, *next; /* in the process */
 	const struct probe *scope;         /* or NULL */
+	bool has_kernel_hits; /* that were taken to be within it, with no stack pointer of its own to go by */
 	struct open_call *previous_scoped, *next_scoped;
 	UT_hash_handle hh;
 };
@@ -51,6 +52,7 @@ struct calls {
 	size_t bytes;
 	uint64_t unfinished;       /* calls that awaited a return, and were dropped */
 	uint64_t abandoned_scopes; /* calls of a scope that were found to have ended unseen */
+	uint64_t doubtful_scopes;  /* those with kernel hits, that were never seen to end */
 	bool has_overflowed;
 };
 

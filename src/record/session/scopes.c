@@ -19,8 +19,10 @@ static struct logged is_within(const struct scope_judge *judge, uint32_t scope, 
 		next = call->next_scoped;
 		if (call->scope->index != scope || call->tid != thread->tid)
 			continue;
-		if (!was_left(call, stack_pointer))
+		if (!was_left(call, stack_pointer)) {
+			call->has_kernel_hits |= !stack_pointer || stack_pointer->word >> 63 != call->key.frame >> 63;
 			return (struct logged){ .word = true };
+		}
 		session->calls.abandoned_scopes++;
 		calls_drop(&session->calls, call, false);
 	}

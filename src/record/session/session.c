@@ -219,6 +219,9 @@ void session_finish(struct session *session)
 	explain(session, session->calls.abandoned_scopes, "call",
 	        "of a function in within() had been left by longjmp or an exception, so hits deeper in the stack may "
 	        "have passed until that was noticed");
+	explain(session, session->calls.doubtful_scopes, "call",
+	        "of a function in within() had no end that was seen; if longjmp or an exception left it, the "
+	        "thread's later hits in the kernel passed wrongly, which -g shows");
 	if (session->calls.has_overflowed)
 		session_note(session, "too many calls were open at once, and the oldest were dropped as unpaired");
 }
