@@ -41,11 +41,43 @@ struct enumerator {
 	const char *name;
 };
 
+/* One arm of a Rust enum with data. */
+struct variant {
+	struct member member; /* named after it, and a struct of its fields */
+	bool is_default;      /* it is meant by any discriminant that no other has */
+	uint64_t low, high;   /* else its discriminant, cut to that member's size */
+};
+
+/* A type, or else a number. */
+struct template_argument {
+	const struct type *type;
+	uint64_t value;
+};
+
+/* What an object may turn out to be: a C++ class by its vtable, or a Go type by its descriptor. */
+struct dynamic_type {
+	uint64_t start, end; /* of that, as linked */
+	const char *name;
+	const struct type *type;
+};
+
+/* By address. */
+typedef VEC(struct dynamic_type) dynamic_type_list;
+
+/* What Go's runtime calls the kinds that DWARF has as plain structs and pointers. */
+enum go_kind { GO_OTHER, GO_FUNC = 19, GO_INTERFACE, GO_MAP, GO_SLICE = 23, GO_STRING };
+
 /* The inside of a struct, union or enum. It is loaded on first use, since types refer to each other. */
 struct type_body {
 	void (*load)(struct type_body *body);
+	/* Of a Go interface, or of a class with virtual functions. It may be NULL. */
+	const dynamic_type_list *(*find_dynamic_types)(const struct type_body *body);
+	const char *full_name; /* with its namespaces, in a language that has them; else NULL */
 	bool is_defined;
-	bool has_variants; /* a Rust enum with data */
+	bool has_variants;          /* a Rust enum with data */
+	struct member discriminant; /* without a type if there is only one variant */
+	VEC(struct variant) variants;
+	VEC(struct template_argument) template_arguments;
 	uint64_t size, alignment;
 	/* C++: copying it runs code, so it is passed by address. */
 	enum { PASSED_BY_VALUE, PASSED_BY_ADDRESS, PASSED_UNKNOWN } passing;
@@ -66,10 +98,13 @@ struct type {
 	bool is_big_endian;     /* of a number of up to eight bytes */
 	bool is_network_order;  /* only its name says so, as __be16's does: it is read as it is, and has a view */
 	unsigned value_bits;    /* of an integer that does not fill its bytes, else 0 */
-	enum language language; /* of a struct or union */
-	const struct reason *why_unknown;      /* of TYPE_UNKNOWN: a reason, or NULL */
-	bool points_to_user;                   /* the kernel's __user */
-	const struct field_names *field_names; /* of a tracepoint's field; or NULL */
+	bool is_code_point;     /* Rust's char */
+	enum language language; /* of a struct, a union or a pointer */
+	enum go_kind go_kind;
+	const struct type *map_key, *map_value; /* of GO_MAP */
+	const struct reason *why_unknown;       /* of TYPE_UNKNOWN: a reason, or NULL */
+	bool points_to_user;                    /* the kernel's __user */
+	const struct field_names *field_names;  /* of a tracepoint's field; or NULL */
 	enum float_format float_format;
 	const struct type *target; /* of a pointer, reference or array */
 	bool has_count;

@@ -55,7 +55,7 @@ static const struct type *unreadable(struct lazy_body *lazy, const struct type *
 	return arena_copy(lazy->info->arena, &marked, sizeof(marked));
 }
 
-static void add_member(struct lazy_body *lazy, Dwarf_Die *die)
+static struct member member_of(struct lazy_body *lazy, Dwarf_Die *die)
 {
 	struct member member = { .name = die_name(die), .type = die_type(lazy->info, die) };
 	if (dwarf_tag(die) == DW_TAG_inheritance) {
@@ -67,7 +67,7 @@ static void add_member(struct lazy_body *lazy, Dwarf_Die *die)
 		reason = UNREACHABLE("its place is computed in a way that is not supported");
 	if (reason)
 		member.type = unreadable(lazy, member.type, reason);
-	PUSH(lazy->info->arena, &lazy->body.members, member);
+	return member;
 }
 
 static void add_static_member(struct lazy_body *lazy, Dwarf_Die *die)
@@ -196,6 +196,69 @@ static void add_enumerator(struct lazy_body *lazy, Dwarf_Die *die)
 	body->enumerators.items[at] = (struct enumerator){ value, arena_strdup(lazy->info->arena, die_name(die)) };
 }
 
+static bool read_discriminant(Dwarf_Die *die, uint64_t size, struct variant *variant)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block block;
+	if (!dwarf_attr(die, DW_AT_discr_value, &attribute)) {
+		variant->is_default = true;
+		return !dwarf_hasattr(die, DW_AT_discr_list);
+	}
+	if (dwarf_formblock(&attribute, &block) == 0) {
+		variant->low = read_number(block.data, block.length);
+		variant->high = block.length > 8 ? read_number(block.data + 8, block.length - 8) : 0;
+		return block.length == size;
+	}
+	bool is_known = attribute_constant(&attribute, &variant->low);
+	variant->low = low_bits(variant->low, (unsigned)MIN(size, 8) * 8);
+	return is_known;
+}
+
+static bool add_variant(struct lazy_body *lazy, Dwarf_Die *die)
+{
+	const struct type *discriminant = lazy->body.discriminant.type;
+	struct variant variant = { 0 };
+	Dwarf_Die member, next;
+	if (dwarf_child(die, &member) != 0 || dwarf_tag(&member) != DW_TAG_member ||
+	    dwarf_siblingof(&member, &next) == 0)
+		return false;
+	variant.member = member_of(lazy, &member);
+	variant.is_default = !discriminant;
+	if (!variant.member.name || variant.member.type->kind != TYPE_STRUCT ||
+	    (discriminant && !read_discriminant(die, discriminant->size, &variant)))
+		return false;
+	PUSH(lazy->info->arena, &lazy->body.variants, variant);
+	return true;
+}
+
+/* Only in the form that rustc writes. Any other is left without variants, and is marked where it is shown. */
+static void add_variants(struct lazy_body *lazy, Dwarf_Die *part)
+{
+	struct type_body *body = &lazy->body;
+	Dwarf_Die discriminant;
+	body->has_variants = true;
+	if (die_reference(part, DW_AT_discr, &discriminant))
+		body->discriminant = member_of(lazy, &discriminant);
+	const struct type *type = body->discriminant.type;
+	bool is_understood = !type || (type->kind == TYPE_INTEGER && type->size && type->size <= 16);
+	FOR_EACH_CHILD(child, part)
+		if (is_understood && dwarf_tag(&child) == DW_TAG_variant)
+			is_understood = add_variant(lazy, &child);
+	size_t defaults = 0;
+	FOR_EACH(variant, &body->variants)
+		defaults += variant->is_default;
+	if (!is_understood || defaults > 1)
+		body->variants.count = 0;
+}
+
+static void add_template_argument(struct lazy_body *lazy, Dwarf_Die *die)
+{
+	struct template_argument argument = { .value = die_number(die, DW_AT_const_value, 0) };
+	if (dwarf_tag(die) == DW_TAG_template_type_parameter)
+		argument.type = die_type(lazy->info, die);
+	PUSH(lazy->info->arena, &lazy->body.template_arguments, argument);
+}
+
 static void define_string_holder(struct arena *arena, struct type_body *body)
 {
 	*body = (struct type_body){ .is_defined = true, .size = 8 };
@@ -238,7 +301,10 @@ static void load_body(struct type_body *body)
 {
 	struct lazy_body *lazy = CONTAINER_OF(body, struct lazy_body, body);
 	Dwarf_Die die = lazy->die;
-	if (dwarf_hasattr(&die, DW_AT_declaration) && !find_definition(lazy, &die))
+	bool is_described = !dwarf_hasattr(&die, DW_AT_declaration) || find_definition(lazy, &die);
+	if (die_may_be_qualified(&die))
+		body->full_name = die_qualified_name(lazy->info->arena, lazy->info, &die);
+	if (!is_described)
 		return;
 	body->is_defined = true;
 	body->size = die_number(&die, DW_AT_byte_size, 0);
@@ -246,12 +312,15 @@ static void load_body(struct type_body *body)
 	FOR_EACH_CHILD(child, &die) {
 		int tag = dwarf_tag(&child);
 		if (tag == DW_TAG_inheritance || (tag == DW_TAG_member && !dwarf_hasattr(&child, DW_AT_declaration)))
-			add_member(lazy, &child);
+			PUSH(lazy->info->arena, &body->members, member_of(lazy, &child));
 		else if (tag == DW_TAG_member || tag == DW_TAG_variable)
 			add_static_member(lazy, &child);
 		else if (tag == DW_TAG_enumerator)
 			add_enumerator(lazy, &child);
-		body->has_variants |= tag == DW_TAG_variant_part;
+		else if (tag == DW_TAG_variant_part)
+			add_variants(lazy, &child);
+		else if (tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter)
+			add_template_argument(lazy, &child);
 		if (tag == DW_TAG_member)
 			body->alignment = MAX(body->alignment, die_number(&child, DW_AT_alignment, 0));
 	}

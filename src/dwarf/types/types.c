@@ -10,6 +10,8 @@
 #include "dwarf/understood.h"
 #include "value/value.h"
 
+enum { AT_GO_KIND = 0x2900, AT_GO_KEY, AT_GO_ELEMENT };
+
 static const struct type unknown_type = { .kind = TYPE_UNKNOWN, .name = "?" };
 
 static const struct type *convert(struct debug_info *info, Dwarf_Die *die, unsigned depth);
@@ -27,6 +29,7 @@ static struct type *new_type(struct debug_info *info, enum type_kind kind, Dwarf
 	struct type *type = ARENA_NEW(info->arena, struct type);
 	*type = (struct type){ .kind = kind, .tag = die_name(die), .size = die_number(die, DW_AT_byte_size, 0) };
 	type->name = type->tag ? type->tag : "?";
+	type->go_kind = (enum go_kind)die_number(die, AT_GO_KIND, GO_OTHER);
 	return type;
 }
 
@@ -41,6 +44,7 @@ static const struct type *convert_base(struct debug_info *info, Dwarf_Die *die)
 {
 	struct type *type = new_type(info, TYPE_INTEGER, die);
 	base_type_describe(info->arena, die, type);
+	type->is_code_point = die_number(die, DW_AT_encoding, 0) == DW_ATE_UTF && same_text(type->name, "char");
 	return type;
 }
 
@@ -90,6 +94,7 @@ static const struct type *convert_pointer(struct debug_info *info, Dwarf_Die *di
 	const struct type *target = target_of(info, die, depth);
 	struct type *type = type_pointer(info->arena, target);
 	type->points_to_user = is_tagged_user(die);
+	type->language = die_language(die);
 	int tag = dwarf_tag(die);
 	if (tag != DW_TAG_pointer_type) {
 		type->kind = TYPE_REFERENCE;
@@ -192,6 +197,12 @@ static const struct type *convert_typedef(struct debug_info *info, Dwarf_Die *di
 {
 	struct type *alias = type_alias(info->arena, target_of(info, die, depth), die_name(die) ? die_name(die) : "?");
 	transparent_union_complete(info, die, alias);
+	alias->go_kind = (enum go_kind)die_number(die, AT_GO_KIND, alias->go_kind);
+	Dwarf_Die key, value;
+	if (die_reference(die, AT_GO_KEY, &key) && die_reference(die, AT_GO_ELEMENT, &value)) {
+		alias->map_key = convert(info, &key, depth + 1);
+		alias->map_value = convert(info, &value, depth + 1);
+	}
 	return alias;
 }
 
