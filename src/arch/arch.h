@@ -78,6 +78,9 @@ struct go_convention {
 	unsigned goroutine;
 	const unsigned *integers;
 	size_t integer_count;
+	unsigned first_float;
+	size_t float_count;
+	unsigned closure; /* at a closure's entry, it points to what was captured */
 };
 
 /* Where a thread's thread-local blocks are. Offsets are from the thread pointer. */

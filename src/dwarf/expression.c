@@ -506,3 +506,18 @@ const struct location *expression_locate(const struct expression_context *contex
 		PUSH(arena, &pieces, { ops[end].number * (in_bits ? 1 : 8), piece });
 	}
 }
+
+/*
+ * Go writes expressions as DW_FORM_block1, which libdw 0.188 refuses from DWARF 4 on. A short one is the same bytes as
+ * DW_FORM_exprloc. Seen with Go 1.19 and 1.26: go_names.go.
+ */
+bool attribute_expression(Dwarf_Attribute *attribute, Dwarf_Op **ops, size_t *count)
+{
+	Dwarf_Block block;
+	if (!attribute || dwarf_formblock(attribute, &block) != 0)
+		return false;
+	Dwarf_Attribute expression = *attribute;
+	if (expression.form == DW_FORM_block1 && block.length < 0x80)
+		expression.form = DW_FORM_exprloc;
+	return dwarf_getlocation(&expression, ops, count) == 0;
+}

@@ -31,3 +31,5 @@ struct expression_context {
  */
 const struct location *expression_locate(const struct expression_context *context, Dwarf_Attribute *attribute,
                                          const Dwarf_Op *ops, size_t count);
+/* The operations of an attribute that is one expression, and no list. */
+bool attribute_expression(Dwarf_Attribute *attribute, Dwarf_Op **ops, size_t *count);

@@ -71,6 +71,7 @@ static const struct {
 	{ { DW_TAG_subroutine_type },
 	  { DW_AT_prototyped, DW_AT_byte_size, DW_AT_calling_convention, DW_AT_object_pointer, DW_AT_reference,
 	    DW_AT_rvalue_reference, DW_AT_noreturn } },
+	{ { DW_TAG_constant }, { DW_AT_const_value } },
 	{ { DW_TAG_variable, DW_TAG_formal_parameter, DW_TAG_enumerator, DW_TAG_template_value_parameter,
 	    DW_TAG_dwarf_procedure },
 	  { DW_AT_location, DW_AT_const_value, DW_AT_GNU_locviews, DW_AT_variable_parameter, DW_AT_is_optional } },

@@ -21,7 +21,9 @@ def add_to_ledger(keys, build):
 
 def new_ones(fixture, check, names, build, engine):
     """In words, those of the declined `names` that were answered when the ledger was written."""
-    if not names or build.compiler == "rustc" or harness.compiler_release(build.compiler) not in KNOWN_COMPILERS:
+    if not names or build.compiler in ("rustc", "go"):
+        return []
+    if harness.compiler_release(build.compiler) not in KNOWN_COMPILERS:
         return []
     keys = {f"{fixture.path.name}: {check.as_written}: {name}, {engine}": name for name in names}
     own = f"{harness.compiler_release(build.compiler)}-{build.level}"

@@ -2,13 +2,15 @@
 import itertools
 from typing import NamedTuple
 
+from harness import NEWEST_GO
+
 FLAGS = {
     "O0": ["-O0"], "O1": ["-O1"], "O2": ["-O2"], "O3": ["-O3"],
     "dwarf4": ["-gdwarf-4"], "dwarf5": ["-gdwarf-5"],
     "fp": ["-fno-omit-frame-pointer"], "nofp": ["-fomit-frame-pointer"],
     "pie": ["-fPIE", "-pie"], "nopie": ["-fno-PIE", "-no-pie"],
 }
-TAGS = {"gcc", "clang", "rustc", "optimised", "kernel", "fetches", "ptrace", *FLAGS}
+TAGS = {"gcc", "clang", "rustc", "go", "newest", "optimised", "kernel", "fetches", "ptrace", *FLAGS}
 CXX = {"gcc": "g++", "clang": "clang++"}
 
 
@@ -27,7 +29,10 @@ class Build(NamedTuple):
     def command(self, suffix, shared=False):
         """The compiler and its flags."""
         if self.compiler == "rustc":
-            return ["rustc", "-g", f"-Copt-level={self.level[1]}"]
+            return ["rustc", "--edition=2021", "-g", f"-Copt-level={self.level[1]}"]
+        if self.compiler == "go":
+            go = NEWEST_GO if "newest" in self.choices else "go"
+            return [go, "build", *(["-gcflags=-N -l"] if self.level == "O0" else [])]
         tags = [tag for tag in (self.level, *self.choices) if not (shared and tag.endswith("pie"))]
         flags = [flag for tag in tags for flag in FLAGS[tag]] + (["-shared", "-fPIC"] if shared else [])
         return [CXX[self.compiler] if suffix == ".cc" else self.compiler, "-g", *flags]
@@ -43,6 +48,10 @@ def builds_of(suffix, matrix):
         raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, pairwise or one")
     if suffix == ".rs":
         return [Build("rustc", f"O{level}") for level in {"full": range(4), "pairwise": (0, 2), "one": (2,)}[matrix]]
+    if suffix == ".go":
+        generations = [(), ("newest",)] if NEWEST_GO and matrix != "one" else [()]
+        levels = ["O2"] if matrix == "one" else ["O0", "O2"]
+        return [Build("go", level, generation) for generation in generations for level in levels]
     if matrix == "one":
         return [c_build(2, 0, 0, 0, 0)]
     if matrix == "pairwise":

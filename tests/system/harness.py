@@ -15,7 +15,10 @@ FIXTURES = TESTS / "fixtures"
 ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel,ptrace").replace(",", " ").split()
 AVOIDS_BPF = bool(os.environ.get("PROBECTL_NO_BPF"))
 TIMEOUT = 120
-COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc"}
+COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc", ".go": "go"}
+NEWEST_GO = os.environ.get("PROBECTL_NEWEST_GO", "")
+# Go's own cache is safe to share, and spares each test the build of the runtime.
+GO_ENVIRONMENT = {"GOENV": "off", "GOFLAGS": "", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
 
 
 def need(condition, reason):
@@ -150,6 +153,13 @@ def compile_file(folder, source, *flags, compiler=None, name=None):
     include = [] if source.suffix == ".rs" else ["-I", FIXTURES]
     run(compiler, "-g", *include, source, *flags, "-o", program, cwd=folder)
     return program
+
+
+def compile_go(folder, source, *flags, go="go", name="program"):
+    """Builds a Go program in a folder, and returns its path."""
+    need_programs(go)
+    run(go, "build", *flags, "-o", name, source, cwd=folder, env=GO_ENVIRONMENT)
+    return Path(folder, name)
 
 
 def compile_source(folder, text, *flags, compiler=None, name="program", suffix=".c"):

@@ -46,11 +46,16 @@ def build_program(fixture, build, tags, folder):
     taken = {word for library in libraries for word in library}
     units = [name for name in fixture.files if Path(name).suffix == suffix and name not in taken]
     linked = ["-L.", "-Wl,-rpath,$ORIGIN", *(f"-l:{name}" for name, *_ in libraries)] if libraries else []
-    commands.append([*compiler, *units, *words_of(fixture, "flags", tags), *linked, "-o", "program"])
+    flags = words_of(fixture, "flags", tags)
+    if suffix == ".go":  # it takes no flag after a file
+        commands.append([*compiler, *flags, "-o", "program", *units])
+    else:
+        commands.append([*compiler, *units, *flags, *linked, "-o", "program"])
     for step in fixture.texts("after", tags):
         harness.need_programs(step.split()[0])
         commands.append(["sh", "-ec", step])
-    return [harness.run(*command, cwd=folder).command for command in commands]
+    env = harness.GO_ENVIRONMENT if suffix == ".go" else None
+    return [harness.run(*command, cwd=folder, env=env).command for command in commands]
 
 
 def probe_options(checks):

@@ -41,18 +41,6 @@ def test_what_gcc_16_describes_differently(tmp_path, engine, name, spec, allowed
     assert record(tmp_path, "-e", spec, "./program", engine=engine).values(spec.split()[1]) in allowed
 
 
-def test_a_go_function_with_several_results_says_so(tmp_path, engine):
-    harness.need_programs("go")
-    (tmp_path / "split.go").write_text("""package main
-        //go:noinline
-        func split(n int, name string) (int, int) { return n / 10, n%10 + len(name) }
-        func main() { println(split(47, "ab")) }""")
-    run("go", "build", "-o", "split", "split.go", cwd=tmp_path, env={"GOCACHE": str(tmp_path / "cache")})
-    recording = record(tmp_path, "-e", "main.split()", "./split", engine=engine)
-    assert [(call["args"], call["retval"]) for call in recording.hits()] == [({"n": 47, "name": "ab"}, 4)]
-    assert "only the first of its results" in recording.notes
-
-
 def test_an_inlined_rust_function_has_its_note(tmp_path, engine):
     program = compile_source(tmp_path, """fn small(n: u32) -> u32 { if n > 3 { n * 7 } else { n + 1 } }
         fn main() { for i in 0..std::env::args().count() as u32 + 5 { println!("{}", small(i)); } }""",

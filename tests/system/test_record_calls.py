@@ -33,9 +33,7 @@ def test_eight_threads_give_every_call_with_its_result(tmp_path, servant):
 
 
 def test_a_go_program_survives_and_its_calls_pair(tmp_path, engine):
-    harness.need_programs("go")
-    harness.run("go", "build", "-o", "stacks", live.PROGRAMS / "stacks.go", cwd=tmp_path,
-                env={"GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"})
+    harness.compile_go(tmp_path, live.PROGRAMS / "stacks.go", name="stacks")
     recording = record(tmp_path, "-e", "main.depth() n=%ax:s64", "-e", "back=main.depth%return result=%ax:s64 "
                        "n=%ax@entry:s64", "-e", "named=main.depth()", "./stacks", engine=engine)
     assert recording.stdout == "total 2400\n"

@@ -166,6 +166,7 @@ UNIT_TEST(arguments_print_in_one_form)
 		{ "sizeof(T) sizeof(const struct s*) sizeof(*p)", "sizeof(T) sizeof(struct s *) sizeof(*p)" },
 		{ "within if within( a::b@c.c ) && !within(f)", "within if within(a::b@c.c) && !within(f)" },
 		{ "len (v) list len(v) list(p,a.b)", "len v list len(v) list(p, a.b)" },
+		{ "((main.Rect*)p).W (box.width)*2 $goid", "((main.Rect *)p).W (box.width * 2) $goid" },
 		{ "container_of(p,struct s,m)->x $errno $cpu", "container_of(p, struct s, m)->x $errno $cpu" },
 		{ "v@return.c", "v@\"return.c\"" },
 	};

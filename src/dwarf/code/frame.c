@@ -161,7 +161,9 @@ const struct expr *frame_base_at(struct arena *arena, struct routine *routine, u
 	Dwarf_Op *ops;
 	size_t count;
 	if (!routine->self.has_die || !dwarf_attr(&routine->self.die, DW_AT_frame_base, &attribute) ||
-	    dwarf_getlocation_addr(&attribute, address, &ops, &count, 1) != 1 || count == 0)
+	    (!attribute_expression(&attribute, &ops, &count) &&
+	     dwarf_getlocation_addr(&attribute, address, &ops, &count, 1) != 1) ||
+	    count == 0)
 		return NULL;
 	struct expression_context context = { .arena = arena, .arch = routine->image->arch };
 	const struct location *base = expression_locate(&context, &attribute, ops, count);

@@ -143,7 +143,7 @@ static struct stated_location locate_die(const struct expression_context *contex
 	stated.is_listed = dwarf_formblock(&attribute, &block) != 0;
 	stated.exists = stated.is_listed || block.length;
 	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated)
-	                     : dwarf_getlocation(&attribute, &ops, &count) == 0) {
+	                     : attribute_expression(&attribute, &ops, &count)) {
 		stated.location = count ? expression_locate(context, &attribute, ops, count) : stated.location;
 		note_offset_bases(context, ops, count, &stated);
 	}

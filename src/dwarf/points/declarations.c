@@ -46,11 +46,36 @@ static void add_parameters(struct parameter_collector *collector, Dwarf_Die *fun
 	}
 }
 
+static bool has_name(const variable_list *variables, const char *name)
+{
+	FOR_EACH(variable, variables)
+		if (name && same_text(variable->name, name))
+			return true;
+	return false;
+}
+
+/*
+ * Go lists a routine's parameters in order, and some that its origin lacks. A function that defers may have its results
+ * twice. Seen with Go 1.19 and 1.26: go_signatures.go, guarded.
+ */
+static variable_list list_go_parameters(struct arena *arena, const struct instance *instance, bool results)
+{
+	Dwarf_Die function = instance->die;
+	variable_list all = { 0 };
+	FOR_EACH(child, die_declarations(debug_info_of(instance->routine->image), &function))
+		if (dwarf_tag(child) == DW_TAG_formal_parameter &&
+		    die_flag(child, DW_AT_variable_parameter) == results && !has_name(&all, die_name(child)))
+			PUSH(arena, &all, variable_of_die(child, true));
+	return all;
+}
+
 /* A copy lists its parameters in any order, and may leave some out; its origin has them all. */
 static variable_list list_parameters(struct arena *arena, const struct instance *instance, bool results)
 {
 	if (!instance->has_die)
 		return (variable_list){ 0 };
+	if (routine_is_go(instance->routine) && !instance->parent)
+		return list_go_parameters(arena, instance, results);
 	struct parameter_collector collector = { arena, debug_info_of(instance->routine->image), results, { 0 } };
 	Dwarf_Die die = instance->die, origin = die_origin(&die);
 	if (origin.addr != die.addr)

@@ -1,9 +1,8 @@
 #include "dwarf/variables/result.h"
 
-#include "base/notebook.h"
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
-#include "dwarf/points/scope.h"
+#include "dwarf/go/convention.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/parameter.h"
 #include "image/symbols.h"
@@ -37,24 +36,6 @@ static bool is_scalar(const struct type *type)
 	return !type_is_record(type) && type->kind != TYPE_ARRAY && type_size(type) <= 8;
 }
 
-static struct object go_result(struct arena *arena, struct routine *routine)
-{
-	const struct go_convention *go = &routine->image->arch->go;
-	variable_list results = instance_results(arena, &routine->self);
-	const struct type *type =
-		results.count ? die_type(debug_info_of(routine->image), &results.items[0].die) : &type_void;
-	if (results.count > 1)
-		note_about(routine->image->set->notes, NOTE_FOR_RECORDING, instance_name(arena, &routine->self),
-		           ": only the first of its results is read; probe a line of its caller for the others");
-	bool is_plain = is_scalar(type) && type->kind != TYPE_FLOAT;
-	piece_list words = { 0 };
-	for (size_t i = 0; i < (is_plain ? 1 : same_text(type->name, "string") ? 2 : 0); i++)
-		PUSH(arena, &words, { 64, location_register(arena, go->integers[i]) });
-	const struct reason *reason = UNREACHABLE("of Go's results, only integers, pointers and strings are read");
-	return (struct object){ type, words.count ? location_pieces(arena, words) : location_missing(arena, reason),
-		                0 };
-}
-
 static bool is_returned_as_usual(struct arena *arena, struct routine *routine, const struct type *type)
 {
 	enum language language = routine->unit->language;
@@ -69,10 +50,8 @@ static bool is_returned_as_usual(struct arena *arena, struct routine *routine, c
 	return is_standard && parameters_fit_convention(arena, routine);
 }
 
-struct object routine_result(struct arena *arena, struct routine *routine)
+static struct object sole_result(struct arena *arena, struct routine *routine)
 {
-	if (routine->unit->language == LANGUAGE_GO)
-		return go_result(arena, routine);
 	struct object result = { .type = die_type(debug_info_of(routine->image), &routine->self.die) };
 	result.location = routine->image->arch->place_result(arena, result.type);
 	if (result.type->kind == TYPE_VOID)
@@ -87,4 +66,15 @@ struct object routine_result(struct arena *arena, struct routine *routine)
 		result.location = location_missing(
 			arena, OPTIMIZED_OUT("no caller is seen to use it, so it may not be returned"));
 	return result;
+}
+
+object_list routine_results(struct arena *arena, struct routine *routine)
+{
+	if (routine_is_go(routine))
+		return go_results(arena, routine);
+	object_list results = { 0 };
+	struct object result = sole_result(arena, routine);
+	if (result.type->kind != TYPE_VOID)
+		PUSH(arena, &results, result);
+	return results;
 }

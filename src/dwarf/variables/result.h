@@ -1,7 +1,7 @@
-/* Where a routine's result is. DWARF does not say, so the calling convention must, where there is evidence for it. */
+/* Where a routine's results are at its return instructions. */
 #pragma once
 
 #include "dwarf/routine.h"
 
-/* Over the registers at a return instruction. */
-struct object routine_result(struct arena *arena, struct routine *routine);
+/* None if it returns nothing; only Go has several. */
+object_list routine_results(struct arena *arena, struct routine *routine);

@@ -121,12 +121,12 @@ static void add_variable(struct lister *lister, const char *name, enum variable_
 	PUSH(arena, &lister->site->variables, variable);
 }
 
-static void add_result(struct lister *lister, struct lookup *lookup)
+static void add_result(struct lister *lister, struct lookup *lookup, size_t index, struct object result)
 {
 	struct arena *arena = lister->drafts->arena;
-	struct listed_variable variable = { .name = "$retval", .role = ROLE_RESULT };
-	struct object result = lookup_result(lookup);
-	if (result.type->kind == TYPE_VOID || !name_filter_passes(lister->query->filter, variable.name))
+	struct listed_variable variable = { .name = index ? arena_printf(arena, "$retval%zu", index + 1) : "$retval",
+		                            .role = ROLE_RESULT };
+	if (!name_filter_passes(lister->query->filter, variable.name))
 		return;
 	struct reading_options options = { .string_size = lister->drafts->options->string_size };
 	struct reading reading = reading_of(arena, variable.name, result, &options);
@@ -146,8 +146,9 @@ static void add_variables(struct lister *lister, struct lookup *lookup)
 		else if (meant->is_visible && !meant->is_artificial && !at_return)
 			add_variable(lister, meant->name, ROLE_LOCAL);
 	}
-	if (at_return)
-		add_result(lister, lookup);
+	object_list results = at_return ? lookup_results(lookup) : (object_list){ 0 };
+	for (size_t i = 0; i < results.count; i++)
+		add_result(lister, lookup, i, results.items[i]);
 	string_list globals =
 		lister->query->with_globals ? global_names(lookup->arena, &lookup->point) : (string_list){ 0 };
 	FOR_EACH(global, &globals)

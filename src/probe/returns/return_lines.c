@@ -128,7 +128,8 @@ static void add_constants(struct finder *finder)
 {
 	struct routine *routine = finder->routine;
 	const struct code *code = routine_code(routine);
-	register_set result = location_registers(routine_result(finder->arena, routine).location);
+	object_list results = routine_results(finder->arena, routine);
+	register_set result = results.count ? location_registers(results.items[0].location) : NO_REGISTERS;
 	FOR_EACH(at, &code->instructions) {
 		const struct row *row = routine_row_at(routine, at->address);
 		struct statement *statement = row && row->address == at->address ? statement_of(finder, row) : NULL;
@@ -224,8 +225,8 @@ struct return_lines return_lines_of(struct arena *arena, struct routine *routine
 		               UNREACHABLE("a return's line is known only in a C or C++ program with debug info"));
 	if (!function_returns_read(arena, routine->image, instance_declared(&routine->self), &source))
 		return unknown(arena, UNREACHABLE("a return's line is found from the source, which is not at hand"));
-	bool may_run_off = routine_result(arena, routine).type->kind == TYPE_VOID ||
-	                   same_text(instance_name(arena, &routine->self), "main");
+	bool may_run_off =
+		!routine_results(arena, routine).count || same_text(instance_name(arena, &routine->self), "main");
 	size_t ways_out = source.statements.count + may_run_off;
 	struct finder finder = { arena, routine, .may_hide_return = routine_may_hide_return(routine, &source) };
 	if (ways_out != 1 || finder.may_hide_return)

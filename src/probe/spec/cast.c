@@ -66,10 +66,22 @@ static bool operand_follows(const struct parser *parser, const char *name, const
 		return false;
 	if (*at == '@')
 		return !word_is(at + 1, "entry") && !word_is(at + 1, "return") && !word_is(at + 1, "user");
+	if (is_one_of(*at, "*&+-~%") && strchr(name, '.'))
+		return false; /* (box.width)*2 */
 	if (is_one_of(*at, "*&+-~%"))
 		return (!parser->in_condition && at_signed_operand(at)) || is_plain_type(name) ||
 		       (ends_with(name, "_t") && !ends_word(at + 1));
 	return skip_word(at) != at || is_one_of(*at, "($!\"'\\") || starts_with(at, "::");
+}
+
+/* The .Rect of Go's main.Rect. */
+static const char *take_name_in_package(const char *at, struct buf *name)
+{
+	if (*at != '.' || is_digit(at[1]) || skip_word(at + 1) == at + 1 || strpbrk(buf_string(name), " :<"))
+		return at;
+	const char *end = skip_word(at + 1);
+	buf_add(name, at, (size_t)(end - at));
+	return skip_blanks(end);
 }
 
 const char *read_type_name(struct arena *arena, const char *start, struct term *term)
@@ -78,6 +90,7 @@ const char *read_type_name(struct arena *arena, const char *start, struct term *
 	const char *at = take_type_words(start, &words);
 	if (!words.length)
 		return NULL;
+	at = take_name_in_package(at, &words);
 	term->name = arena_strdup(arena, buf_string(&words));
 	for (term->number = 0; *at == '*'; term->number++)
 		at = skip_qualifiers(at + 1);

@@ -5,11 +5,11 @@
 #include "probe/spec/number.h"
 
 const char *const builtin_names[] = {
-	[BUILTIN_RETVAL] = "retval",     [BUILTIN_PARAMS] = "params", [BUILTIN_VARS] = "vars",
-	[BUILTIN_PID] = "pid",           [BUILTIN_TID] = "tid",       [BUILTIN_COMM] = "comm",
-	[BUILTIN_DURATION] = "duration", [BUILTIN_STACK] = "stack",   [BUILTIN_STACK_SLOT] = "stack",
-	[BUILTIN_ARGUMENT] = "arg",      [BUILTIN_CPU] = "cpu",       [BUILTIN_ERRNO] = "errno",
-	[BUILTIN_LINE] = "line",
+	[BUILTIN_RETVAL] = "retval",     [BUILTIN_PARAMS] = "params",  [BUILTIN_VARS] = "vars",
+	[BUILTIN_PID] = "pid",           [BUILTIN_TID] = "tid",        [BUILTIN_COMM] = "comm",
+	[BUILTIN_DURATION] = "duration", [BUILTIN_STACK] = "stack",    [BUILTIN_STACK_SLOT] = "stack",
+	[BUILTIN_ARGUMENT] = "arg",      [BUILTIN_CPU] = "cpu",        [BUILTIN_ERRNO] = "errno",
+	[BUILTIN_LINE] = "line",         [BUILTIN_GOROUTINE] = "goid",
 };
 
 /* Macros and keywords, which debug info does not have. In an ARG they are names, as a variable may be called so. */
@@ -189,9 +189,12 @@ static bool find_builtin(const char *name, struct term *term)
 			continue;
 		const char *rest = name + strlen(builtin_names[builtin]);
 		bool numbered = builtin == BUILTIN_STACK_SLOT || builtin == BUILTIN_ARGUMENT;
-		if (numbered ? *rest && !rest[strspn(rest, "0123456789")] : !*rest) {
+		bool has_number = *rest && !rest[strspn(rest, "0123456789")];
+		if (numbered ? has_number : !*rest || (builtin == BUILTIN_RETVAL && has_number && *rest != '0')) {
 			term->builtin = builtin;
 			term->number = strtoull(rest, NULL, 10);
+			if (builtin == BUILTIN_RETVAL && term->number == 1)
+				term->number = 0;
 			return true;
 		}
 	}
@@ -226,8 +229,8 @@ static struct error *parse_builtin(struct parser *parser, struct term *term)
 	const char *start = parser->at++;
 	const char *name = take_text(parser, skip_word(parser->at));
 	const char *hint =
-		"there are $retval, $errno, $line, $params, $vars, $pid, $tid, $comm, $cpu, $duration, $argN, "
-		"$stack and $stackN";
+		"there are $retval, $retvalN, $errno, $line, $params, $vars, $pid, $tid, $goid, $comm, $cpu, "
+		"$duration, $argN, $stack and $stackN";
 	term->kind = TERM_BUILTIN;
 	const char *problem =
 		find_builtin(name, term) ? builtin_misuse(parser, term, &hint) : "is not a built-in value";

@@ -206,7 +206,7 @@ static void print_leaf(const struct term *term, struct buf *out)
 		buf_printf(out, "$%s", builtin_names[term->builtin]);
 	else
 		buf_printf(out, "%s%s", term->kind == TERM_REGISTER ? "%" : "", term->name);
-	if (term->kind == TERM_BUILTIN && (term->builtin == BUILTIN_STACK_SLOT || term->builtin == BUILTIN_ARGUMENT))
+	if (term->kind == TERM_BUILTIN && (term->number || term->builtin == BUILTIN_STACK_SLOT))
 		buf_unsigned(out, term->number);
 	if (term->file) {
 		buf_char(out, '@');

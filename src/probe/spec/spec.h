@@ -61,13 +61,14 @@ enum term_kind {
 };
 
 enum builtin {
-	BUILTIN_RETVAL,
+	BUILTIN_RETVAL, /* `number` is N for $retvalN, from 2, and 0 for the first result */
 	BUILTIN_PARAMS,
 	BUILTIN_VARS,
 	BUILTIN_PID,
 	BUILTIN_TID,
 	BUILTIN_COMM,
 	BUILTIN_CPU,
+	BUILTIN_GOROUTINE,
 	BUILTIN_ERRNO,
 	BUILTIN_LINE,
 	BUILTIN_DURATION,

@@ -182,13 +182,13 @@ static struct error *add_operand(struct operands *operands, const struct term *t
 	return set_value(builder, *index, operand, reading);
 }
 
-static const char *short_name(const struct argument *argument)
+static const char *short_name(struct arena *arena, const struct argument *argument)
 {
 	const struct term *term = argument->term;
 	if (argument->name)
 		return argument->name;
 	if (term_is_builtin(term, BUILTIN_RETVAL))
-		return "retval";
+		return term->number ? arena_printf(arena, "retval%" PRIu64, term->number) : "retval";
 	if ((term->kind == TERM_AT_RETURN || term->kind == TERM_AT_ENTRY) && term->left->kind == TERM_SLICE)
 		term = term->left;
 	if (term->kind == TERM_SLICE)
@@ -261,7 +261,7 @@ static struct error *add_arguments(struct builder *builder)
 		if (term_is_builtin(argument->term, BUILTIN_PARAMS) || term_is_builtin(argument->term, BUILTIN_VARS))
 			TRY(expand(builder, argument, &all));
 		else
-			PUSH(arena, &all, { *argument, short_name(argument) });
+			PUSH(arena, &all, { *argument, short_name(arena, argument) });
 	}
 	settle_names(arena, spec, &all);
 	struct arguments *arguments = builder->arguments;

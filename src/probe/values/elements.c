@@ -224,6 +224,9 @@ static struct error *sized_type(const struct lookup *lookup, const struct term *
 	if (operand->kind == TERM_NAME && !operand->file && !lookup_has_name(lookup, operand->name) &&
 	    (*type = lookup_type(lookup, operand->name)))
 		return NULL;
+	if (operand->kind == TERM_MEMBER && lookup_is_package(lookup, operand->left) &&
+	    (*type = lookup_type(lookup, arena_printf(lookup->arena, "%s.%s", operand->left->name, operand->name))))
+		return NULL;
 	struct object object;
 	TRY(term_referent(&scratch, operand, &object));
 	*type = object.type;

@@ -1,6 +1,8 @@
 #include "probe/values/lookup.h"
 
 #include "dwarf/die.h"
+#include "dwarf/go/convention.h"
+#include "dwarf/go/packages.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/global_variable.h"
@@ -205,7 +207,9 @@ static struct error *find_name(struct lookup *lookup, const char *name, const ch
 	if (*found)
 		return NULL;
 	const struct variable *out_of_scope = file ? NULL : scope_find(&lookup->variables, name);
-	TRY(global_object(lookup->arena, &lookup->point, name, file, object, found));
+	TRY(go_global_object(lookup->arena, &lookup->point, file, name, object, found));
+	if (!*found)
+		TRY(global_object(lookup->arena, &lookup->point, name, file, object, found));
 	if (!*found && out_of_scope)
 		*object = object_of(lookup, out_of_scope);
 	*found = *found || out_of_scope || btf_enumerator(lookup->image, name, object) ||
@@ -229,6 +233,29 @@ bool lookup_has_name(const struct lookup *lookup, const char *name)
 	return found;
 }
 
+bool lookup_is_package(const struct lookup *lookup, const struct term *term)
+{
+	return term->kind == TERM_NAME && !term->file && go_has_package(lookup->image, term->name) &&
+	       !lookup_has_name(lookup, term->name);
+}
+
+struct error *lookup_in_package(const struct lookup *lookup, const char *package, const char *name,
+                                struct object *object)
+{
+	bool found;
+	TRY(go_global_object(lookup->arena, &lookup->point, package, name, object, &found));
+	if (found)
+		return NULL;
+	struct nearest nearest = { .wanted = name };
+	string_list names = go_global_names(lookup->arena, &lookup->point, package);
+	FOR_EACH(each, &names)
+		nearest_offer(&nearest, *each);
+	struct error *error = error_hint(error_new("package %s has no variable or constant '%s'", package, name),
+	                                 "%sGo leaves out unused variables, and constants that are not integers",
+	                                 nearest_question(lookup->arena, &nearest));
+	return error_because(error, CAUSE_NO_SUCH_NAME);
+}
+
 struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct object *object)
 {
 	enum { MAX_RAW_ARGUMENTS = 32 };
@@ -246,19 +273,41 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 	while (signature.parameters.count <= index)
 		PUSH(lookup->arena, &signature.parameters, &raw_word);
 	lookup->image->arch->place_parameters(lookup->arena, &signature, places);
+	if (routine_is_go(lookup->point.instance->routine))
+		places[index] = go_place_word(lookup->arena, lookup->point.instance->routine, index);
 	lookup->wants.is_pinned = true;
 	*object = lookup_from_entry(lookup, (struct object){ &raw_word, places[index], 0 });
 	return NULL;
 }
 
-struct object lookup_result(const struct lookup *lookup)
+object_list lookup_results(const struct lookup *lookup)
 {
 	struct routine *routine = lookup->point.instance->routine;
 	if (instance_has_signature(&routine->self))
-		return routine_result(lookup->arena, routine);
+		return routine_results(lookup->arena, routine);
 	const struct btf_function *function = described_by_btf(lookup);
 	const struct type *type = function ? function->signature.result : &raw_word;
-	return (struct object){ type, lookup->image->arch->place_result(lookup->arena, type), 0 };
+	object_list results = { 0 };
+	if (type->kind != TYPE_VOID)
+		PUSH(lookup->arena, &results, { type, lookup->image->arch->place_result(lookup->arena, type), 0 });
+	return results;
+}
+
+struct object lookup_result(const struct lookup *lookup)
+{
+	object_list results = lookup_results(lookup);
+	return results.count ? results.items[0]
+	                     : (struct object){ &type_void, location_missing(lookup->arena, &reason_optimized_out), 0 };
+}
+
+struct error *lookup_goroutine(const struct lookup *lookup, struct object *id)
+{
+	struct routine *routine = lookup->point.instance->routine;
+	if (!routine_is_go(routine) && !go_has_package(lookup->image, "runtime"))
+		return error_hint(error_new("$goid needs Go's debug info, and %s has none", lookup->image->name),
+		                  "the thread is $tid");
+	*id = go_goroutine_id(lookup->arena, routine);
+	return NULL;
 }
 
 bool lookup_is_parameter(const struct lookup *lookup, const char *name)
@@ -311,6 +360,7 @@ const struct type *lookup_type(const struct lookup *lookup, const char *name)
 {
 	const struct type *type = type_builtin(lookup->arena, name);
 	type = type ? type : type_named(debug_info_of(lookup->image), lookup->point.instance->routine->unit, name);
+	type = type ? type : go_type_named(&lookup->point, name);
 	return type ? type : btf_type_named(lookup->image, name);
 }
 

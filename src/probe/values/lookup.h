@@ -58,7 +58,16 @@ bool lookup_has_name(const struct lookup *lookup, const char *name);
 struct object lookup_from_entry(const struct lookup *lookup, struct object parameter);
 /* The parameter at `index`, from 0, or else the word that the calling convention has there. */
 struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct object *object);
+/* None if the routine returns nothing; only Go has several. */
+object_list lookup_results(const struct lookup *lookup);
+/* The first of them, or one of type void. */
 struct object lookup_result(const struct lookup *lookup);
+/* $goid. */
+struct error *lookup_goroutine(const struct lookup *lookup, struct object *id);
+/* Whether the term is the name of a Go package, and of no variable here. */
+bool lookup_is_package(const struct lookup *lookup, const struct term *term);
+struct error *lookup_in_package(const struct lookup *lookup, const char *package, const char *name,
+                                struct object *object);
 bool lookup_is_parameter(const struct lookup *lookup, const char *name);
 /* What $params, or $vars, stands for. */
 struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_list *list);

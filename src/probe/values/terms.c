@@ -89,6 +89,22 @@ static const struct expr *line_of_hit(const struct lookup *lookup)
 	                          : lines.otherwise;
 }
 
+static struct error *result_object(struct lookup *lookup, const struct term *term, struct object *object)
+{
+	if (!lookup->at_return)
+		return error_new("$retval cannot be part of what is read at entry");
+	object_list results = lookup_results(lookup);
+	uint64_t index = term->number ? term->number - 1 : 0;
+	if (!results.count)
+		return error_new("%s returns nothing", lookup->match->func);
+	if (index >= results.count && !lookup->has_signature)
+		return debug_info_missing_for(lookup->image, "a further result", lookup->match->func);
+	if (index >= results.count)
+		return error_new("%s has only %zu result%s", lookup->match->func, results.count, plural(results.count));
+	*object = results.items[index];
+	return NULL;
+}
+
 static struct error *builtin_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
@@ -96,10 +112,9 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 	const struct type *integer = type_integer(arena, 4, true);
 	switch (term->builtin) {
 	case BUILTIN_RETVAL:
-		if (!lookup->at_return)
-			return error_new("$retval cannot be part of what is read at entry");
-		*object = lookup_result(lookup);
-		return object->type->kind == TYPE_VOID ? error_new("%s returns nothing", lookup->match->func) : NULL;
+		return result_object(lookup, term, object);
+	case BUILTIN_GOROUTINE:
+		return lookup_goroutine(lookup, object);
 	case BUILTIN_ARGUMENT:
 		return lookup_argument(lookup, term->number - 1, object);
 	case BUILTIN_STACK:
@@ -169,6 +184,8 @@ struct error *no_such_member(struct lookup *lookup, const struct type *type, con
 /* "." follows a pointer too, as in Rust, Go and gdb. */
 static struct error *member_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
+	if (!term->arrow && lookup_is_package(lookup, term->left))
+		return lookup_in_package(lookup, term->left->name, term->name, object);
 	struct object record;
 	TRY(term_referent(lookup, term->left, &record));
 	if (record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow))

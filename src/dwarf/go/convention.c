@@ -1,0 +1,177 @@
+/*
+ * Go gives each number or pointer of a value a register of its own, integers and floats from two lists. A value that
+ * does not fit into what is left of them goes on the stack whole, and later ones may still get registers. Results start
+ * both lists afresh, and follow the parameters on the stack:
+ *
+ *     func f(s string, a [2]int, x float64) (n int, b [3]int, err error)
+ *
+ *     s    %rax, %rbx          n      %rax
+ *     a    CFA+0               b      CFA+16
+ *     x    %xmm0               err    %rbx, %rcx
+ *
+ * So a result's registers follow from the results alone, but all else needs every parameter, and the debug info does
+ * not always have them.
+ */
+#include "dwarf/go/convention.h"
+
+#include "dwarf/die.h"
+#include "dwarf/go/fields.h"
+#include "dwarf/go/toolchain.h"
+#include "dwarf/locations/locate.h"
+#include "dwarf/types/types.h"
+#include "image/symbols.h"
+
+struct assigner {
+	struct arena *arena;
+	const struct arch *arch;
+	bool has_registers;
+	size_t integers, floats; /* taken so far */
+	uint64_t stack;
+	bool is_lost; /* a type was not understood */
+};
+
+static struct assigner begin_assigning(struct arena *arena, struct routine *routine)
+{
+	enum go_abi abi = go_abi_of(routine);
+	return (struct assigner){ arena, routine->image->arch, abi == GO_ABI_REGISTERS,
+		                  .is_lost = abi == GO_ABI_UNKNOWN };
+}
+
+static uint64_t aligned(uint64_t offset, uint64_t alignment)
+{
+	return (offset + alignment - 1) / alignment * alignment;
+}
+
+/* The stack is the same at the entry and at a return instruction. */
+static const struct location *caller_slot(struct arena *arena, const struct arch *arch, uint64_t offset)
+{
+	return location_memory(arena, expr_with(arena, OP_ADD, arch_entry_cfa(arena, arch), offset), SPACE_OWN);
+}
+
+/* NULL, with nothing taken, if the value goes on the stack. */
+static const struct location *take_registers(struct assigner *assigner, const struct type *type)
+{
+	const struct go_convention *go = &assigner->arch->go;
+	struct go_fields fields;
+	size_t integers = assigner->integers, floats = assigner->floats;
+	if (!assigner->has_registers || !type_size(type) || !go_fields_of(type, &fields))
+		return NULL;
+	FOR_EACH(field, &fields) {
+		if (field->is_float ? floats == go->float_count : integers == go->integer_count)
+			return NULL;
+		unsigned number = field->is_float ? go->first_float + (unsigned)floats++ : go->integers[integers++];
+		field->location = location_register(assigner->arena, number);
+	}
+	assigner->integers = integers;
+	assigner->floats = floats;
+	return go_fields_join(assigner->arena, &fields, type_size(type));
+}
+
+static const struct location *assign(struct assigner *assigner, const struct type *type)
+{
+	assigner->is_lost |= type->kind == TYPE_UNKNOWN || type->kind == TYPE_VOID;
+	if (assigner->is_lost)
+		return location_missing(assigner->arena, UNREACHABLE("the debug info does not say how it is passed"));
+	const struct location *registers = take_registers(assigner, type);
+	if (registers)
+		return registers;
+	uint64_t offset = aligned(assigner->stack, MAX(type_alignment(type), 1));
+	assigner->stack = offset + type_size(type);
+	return caller_slot(assigner->arena, assigner->arch, offset);
+}
+
+static const struct type *type_of(struct routine *routine, Dwarf_Die die)
+{
+	return die_type(debug_info_of(routine->image), &die);
+}
+
+/*
+ * Go 1.19 leaves out a parameter that is blank or has no name. Optimised generic code has none for its dictionary.
+ * Seen in go_signatures.go, skips and pick.
+ */
+static bool lists_every_parameter(struct routine *routine)
+{
+	enum { FIRST_KNOWN_TO_LIST_BLANKS = 24 };
+	return go_release(routine->unit) >= FIRST_KNOWN_TO_LIST_BLANKS && routine->symbol &&
+	       !strchr(routine->symbol->name, '[');
+}
+
+const struct location *go_place_parameter(struct arena *arena, struct routine *routine,
+                                          const struct variable *parameter)
+{
+	if (!lists_every_parameter(routine))
+		return NULL;
+	struct assigner assigner = begin_assigning(arena, routine);
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	FOR_EACH(each, &parameters) {
+		const struct location *location = assign(&assigner, type_of(routine, each->die));
+		if (each->die.addr == parameter->die.addr)
+			return assigner.is_lost ? NULL : location;
+	}
+	return NULL;
+}
+
+/* Where the debug info puts a result at the routine's last instruction, if that is in the caller's frame. */
+static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die result, uint64_t *offset)
+{
+	uint64_t last = ranges_end(&routine->self.ranges) - 1;
+	const struct location *stated =
+		locate_stated(arena, routine->image, routine, &result, last, VIEW_LAST).location;
+	int64_t distance;
+	const struct expr *base = stated->kind == LOCATION_MEMORY ? expr_base(stated->expr, &distance) : NULL;
+	if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA || distance < 0)
+		return false;
+	*offset = (uint64_t)distance;
+	return true;
+}
+
+object_list go_results(struct arena *arena, struct routine *routine)
+{
+	struct assigner assigner = begin_assigning(arena, routine);
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	FOR_EACH(parameter, &parameters)
+		assign(&assigner, type_of(routine, parameter->die));
+	bool knows_stack = lists_every_parameter(routine) && !assigner.is_lost;
+	uint64_t stack = aligned(assigner.stack, 8);
+	assigner = begin_assigning(arena, routine);
+	assigner.stack = stack;
+
+	object_list objects = { 0 };
+	variable_list results = instance_results(arena, &routine->self);
+	FOR_EACH(result, &results) {
+		const struct type *type = type_of(routine, result->die);
+		const struct location *location = assign(&assigner, type);
+		if (location->kind == LOCATION_MEMORY && !knows_stack && type_size(type)) {
+			knows_stack = stated_slot(arena, routine, result->die, &stack);
+			location = knows_stack
+			                   ? caller_slot(arena, assigner.arch, stack)
+			                   : location_missing(arena, UNREACHABLE("it is on the stack, after parameters "
+			                                                         "that the debug info may lack"));
+			assigner.stack = stack + type_size(type);
+		}
+		PUSH(arena, &objects, { type, location, 0 });
+	}
+	return objects;
+}
+
+const struct location *go_place_word(struct arena *arena, struct routine *routine, uint64_t index)
+{
+	struct assigner assigner = begin_assigning(arena, routine);
+	const struct type *word = type_integer(arena, 8, false);
+	for (uint64_t i = 0; i < index; i++)
+		assign(&assigner, word);
+	return assign(&assigner, word);
+}
+
+struct object go_goroutine_id(struct arena *arena, struct routine *routine)
+{
+	struct object id = { type_integer(arena, 8, true), NULL, 0 };
+	const struct type *type = type_named(debug_info_of(routine->image), NULL, "runtime.g");
+	const struct expr *address = expr_register(arena, routine->image->arch->go.goroutine);
+	struct object goroutine = { type, location_memory(arena, address, SPACE_OWN), 0 };
+	if (!routine_is_go(routine) || go_abi_of(routine) != GO_ABI_REGISTERS)
+		id.location = location_missing(arena, UNREACHABLE("no register is known to hold the goroutine here"));
+	else if (!type || !object_find_member(arena, goroutine, "goid", &id))
+		id.location = location_missing(arena, UNREACHABLE("the debug info does not describe runtime.g"));
+	return id;
+}
