@@ -2,6 +2,7 @@
 
 #include "dwarf/expression.h"
 #include "image/changes.h"
+#include "image/go/program.h"
 
 static void release_cfi(void *cfi)
 {
@@ -36,10 +37,22 @@ static const struct expr *frame_cfa(struct arena *arena, const struct image *ima
 	return location->kind == LOCATION_MEMORY ? location->expr : NULL;
 }
 
+static const struct expr *go_cfa(struct arena *arena, struct image *image, const struct go_function *function,
+                                 uint64_t address)
+{
+	uint64_t size;
+	if (!go_frame_size(&image_go_program(image)->table, function, address, &size))
+		return NULL;
+	return expr_with(arena, OP_ADD, expr_register(arena, image->arch->sp), size + image->arch->return_address_size);
+}
+
 const struct expr *cfi_cfa(struct arena *arena, struct image *image, uint64_t address)
 {
 	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
-	return frame ? frame_cfa(arena, image, frame) : NULL;
+	struct go_function function;
+	if (frame)
+		return frame_cfa(arena, image, frame);
+	return image_go_function(image, address, &function) ? go_cfa(arena, image, &function, address) : NULL;
 }
 
 struct binder {
@@ -76,13 +89,38 @@ static const struct expr *caller_register(struct image *image, Dwarf_Frame *fram
 	return location_read(arena, cfi_bind(arena, expression_locate(&context, NULL, ops, count), cfa), 64);
 }
 
+/* Go's .debug_frame is made from the same table, but does not say where a stack ends. No register outlives a call. */
+static struct frame_rules *go_rules(struct image *image, const struct go_function *function, uint64_t address)
+{
+	static const char *const injected[] = { "runtime.sigpanic0", "runtime.sigpanic", "runtime.asyncPreempt" };
+	struct arena *arena = &image->arena;
+	const struct arch *arch = image->arch;
+	const struct expr *cfa = go_cfa(arena, image, function, address);
+	if (!cfa)
+		return NULL;
+	struct frame_rules *rules = ARENA_NEW(arena, struct frame_rules);
+	rules->cfa = rules->caller[arch->sp] = cfa;
+	rules->caller[arch->pc] =
+		expr_load(arena, expr_with(arena, OP_SUBTRACT, cfa, arch->return_address_size), 8, SPACE_OWN);
+	rules->is_outermost = function->is_outermost;
+	rules->switches_stacks = function->switches_stacks && address != function->entry;
+	for (size_t i = 0; i < COUNT_OF(injected); i++)
+		rules->was_injected |= same_text(function->name, injected[i]);
+	return rules;
+}
+
 const struct frame_rules *cfi_rules(struct image *image, uint64_t address)
 {
 	struct debug_info *info = debug_info_of(image);
 	void **slot = cache_slot(info, &info->frames, &address, sizeof(address));
 	if (*slot)
 		return *slot;
-	AUTO_FREE Dwarf_Frame *frame = image_changed_file(image) ? NULL : frame_at(image, address);
+	if (image_changed_file(image))
+		return NULL;
+	struct go_function function;
+	if (image_go_function(image, address, &function))
+		return *slot = go_rules(image, &function, address);
+	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
 	const struct expr *cfa = frame ? frame_cfa(info->arena, image, frame) : NULL;
 	if (!cfa)
 		return NULL;

@@ -9,9 +9,11 @@ struct frame_rules {
 	const struct expr *caller[MAX_REGISTERS]; /* NULL where it is lost; the pc's is the return address */
 	bool is_signal_frame;
 	bool is_outermost;
+	bool was_injected;    /* by Go's signal handler: it returns to an instruction that was no call */
+	bool switches_stacks; /* so its caller cannot be found */
 };
 
-/* From .eh_frame or .debug_frame; NULL where neither covers the address. */
+/* From .eh_frame, .debug_frame or Go's own table; NULL where none covers the address. */
 const struct expr *cfi_cfa(struct arena *arena, struct image *image, uint64_t address);
 const struct frame_rules *cfi_rules(struct image *image, uint64_t address);
 /* Puts `cfa`, which may be NULL, in place of REGISTER_CFA. */

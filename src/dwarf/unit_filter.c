@@ -48,7 +48,9 @@ static number_list find_name(struct arena *arena, struct haystack strings, const
 	number_list found = search_bytes(arena, strings, name, strlen(name)), whole = { 0 };
 	FOR_EACH(offset, &found) {
 		size_t end = *offset + strlen(name);
-		if (end < strings.size && (strings.bytes[end] == '\0' || strings.bytes[end] == '<'))
+		if (end < strings.size &&
+		    (!strings.bytes[end] || strings.bytes[end] == '<' || strings.bytes[end] == '[' ||
+		     (strings.bytes[end] == ' ' && starts_with(name, "operator"))))
 			PUSH(arena, &whole, *offset);
 	}
 	return whole;

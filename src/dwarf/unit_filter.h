@@ -5,7 +5,7 @@
 
 unit_list units_all(struct arena *arena, struct debug_info *info);
 /*
- * Each that may hold a DIE called `name` or name<...>, and perhaps a few more. A function's
+ * Each that may hold a DIE called `name`, name<...> or name[...], and perhaps a few more. A function's
  * declarations need not count.
  */
 unit_list units_naming(struct arena *arena, struct debug_info *info, const char *name, bool for_function);

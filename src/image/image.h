@@ -67,6 +67,8 @@ struct image {
 	struct symbol_table *symbols;
 	const struct relocation_table *relocations;
 	struct btf_types *btf;
+	struct go_program *go_program;
+	bool was_searched_for_go;
 	const struct symbol *text_start; /* of a kernel */
 	struct Dwfl_Module *relocated;   /* of a module */
 	struct debug_info *debug_info;   /* src/dwarf's */

@@ -8,6 +8,7 @@
 #endif
 
 #include "image/debug_file.h"
+#include "image/go/program.h"
 
 struct versions {
 	Elf_Data *of_symbols;
@@ -113,6 +114,44 @@ static void add_relocated(struct image *image, struct symbol_table *table)
 	}
 }
 
+static void add_go_functions(struct image *image, struct symbol_table *table, const struct go_program *program)
+{
+	if (program->problem)
+		note(image->set->notes, "the table of Go functions in %s cannot be used: %s", image->name,
+		     program->problem);
+	struct go_function function;
+	for (size_t i = 0; i < program->table.count; i++)
+		if (go_function_of_index(&program->table, i, &function) && function.is_go &&
+		    image_is_code(image, function.entry) && image_is_code(image, function.entry + function.size - 1))
+			PUSH(&image->arena, &table->all,
+			     { function.entry, function.size, function.name, .kind = SYMBOL_FUNCTION,
+			       .is_global = true });
+}
+
+/* Where the table cannot be read, the name must tell: a dot is in every one of Go's, and in few of C's. */
+static bool is_go_function(struct image *image, const struct go_program *program, const struct symbol *symbol)
+{
+	struct go_function function;
+	size_t length;
+	if (symbol->kind != SYMBOL_FUNCTION)
+		return false;
+	if (!program->problem)
+		return image_go_function(image, symbol->address, &function);
+	return strchr(symbol->name, '.') && symbol_clone_kind(symbol->name, &length) == CLONE_NONE;
+}
+
+/* The system's linker leaves the symbols of the C code in a program that Go's has stripped. */
+static void complete_go_symbols(struct image *image, struct symbol_table *table, const struct go_program *program)
+{
+	bool has_runtime = false;
+	FOR_EACH(symbol, &table->all)
+		has_runtime |= same_text(symbol->name, "runtime.main");
+	if (!has_runtime)
+		add_go_functions(image, table, program);
+	FOR_EACH(symbol, &table->all)
+		symbol->is_go = is_go_function(image, program, symbol);
+}
+
 /* A radix sort, since a kernel has a quarter of a million symbols. */
 static void sort_by_address(struct symbol_table *table)
 {
@@ -164,6 +203,8 @@ const struct symbol_table *image_symbols(struct image *image)
 		    !add_table(image, table, image_debug_file(image)->elf, SHT_SYMTAB))
 			add_table(image, table, debug_file_embedded(image), SHT_SYMTAB);
 	}
+	if (image_go_program(image))
+		complete_go_symbols(image, table, image_go_program(image));
 	sort_by_address(table);
 	return image->symbols = table;
 }
@@ -259,6 +300,12 @@ enum clone_kind symbol_clone_kind(const char *name, size_t *length)
 		}
 	}
 	return kind;
+}
+
+enum clone_kind symbol_suffix(const struct symbol *symbol, size_t *length)
+{
+	*length = strlen(symbol->name);
+	return symbol->is_go ? CLONE_NONE : symbol_clone_kind(symbol->name, length);
 }
 
 char *symbol_demangle(const char *name, bool with_parameters)

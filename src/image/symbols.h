@@ -11,6 +11,7 @@ struct symbol {
 	const char *version; /* or NULL */
 	enum symbol_kind kind;
 	bool is_global;
+	bool is_go;          /* a function of Go's, or of its assembly */
 	bool is_old_version; /* name@VERSION rather than nameVERSION */
 };
 
@@ -36,5 +37,7 @@ const struct symbol *symbol_named(struct image *image, const char *name, size_t 
 enum clone_kind { CLONE_NONE, CLONE_RENAMED, CLONE_CHANGED, CLONE_PIECE };
 /* *length is that of the name without its suffixes. */
 enum clone_kind symbol_clone_kind(const char *name, size_t *length);
+/* The same for a symbol. In Go's main.clone, the second word is no suffix. */
+enum clone_kind symbol_suffix(const struct symbol *symbol, size_t *length);
 /* A C++ or Rust name as in the source; else NULL. The caller frees it. */
 char *symbol_demangle(const char *name, bool with_parameters);

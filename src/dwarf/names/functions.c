@@ -4,11 +4,14 @@
 #include "dwarf/code/calls.h"
 #include "dwarf/code/code.h"
 #include "dwarf/die.h"
+#include "dwarf/names/die_match.h"
 #include "dwarf/names/function_index.h"
 #include "dwarf/names/globals.h"
-#include "dwarf/names/name_pattern.h"
+#include "dwarf/names/go_wrappers.h"
+#include "dwarf/names/rust_names.h"
 #include "dwarf/names/wrappers.h"
 #include "dwarf/unit_filter.h"
+#include "image/go/program.h"
 #include "image/relocations.h"
 #include "image/symbols.h"
 #include "image/unwind_bounds.h"
@@ -20,10 +23,12 @@ struct finder {
 	struct name_pattern pattern;
 	copy_list copies;
 	address_list resolvers; /* of the IFUNCs that matched */
+	enum name_match match;  /* of the symbol or DIE at hand */
 	/* While DWARF is searched: */
 	const struct function_copy *alias; /* whose inlined copies are wanted, if not the pattern's */
 	struct unit *unit;
 	number_list namesakes; /* offsets of the DIEs that have the name */
+	struct map matches;    /* by origin, which all of a function's inlined copies share */
 };
 
 static void add_copy(struct finder *finder, const struct instance *instance, const char *name, bool by_ifunc)
@@ -32,7 +37,11 @@ static void add_copy(struct finder *finder, const struct instance *instance, con
 	if (finder->query->file && !(file && source_path_matches(finder->query->file, file)))
 		return;
 	PUSH(finder->arena, &finder->copies,
-	     { .instance = instance, .name = name, .by_ifunc = by_ifunc, .by_symbol = !finder->unit });
+	     { .instance = instance,
+	       .name = name,
+	       .match = finder->match,
+	       .by_ifunc = by_ifunc,
+	       .by_symbol = !finder->unit });
 }
 
 static bool starts_function(struct image *image, uint64_t address)
@@ -62,26 +71,38 @@ static void add_implementations(struct finder *finder, struct routine *resolver,
 	}
 }
 
-/* The name under which the symbol matches, or NULL. */
+static enum language language_of_mangled(const char *name)
+{
+	return is_rust_symbol(name) ? LANGUAGE_RUST : starts_with(name, "_Z") ? LANGUAGE_CXX : LANGUAGE_UNSTATED;
+}
+
+/* The name under which the symbol matches, or NULL. Sets finder->match. */
 static const char *match_symbol(struct finder *finder, const struct symbol *symbol)
 {
 	const struct name_pattern *pattern = &finder->pattern;
+	enum language language = symbol->is_go ? LANGUAGE_GO : LANGUAGE_UNSTATED;
 	if (symbol->kind == SYMBOL_DATA || (pattern->version && !same_text(pattern->version, symbol->version)) ||
-	    !name_pattern_may_match_mangled(pattern, symbol->name))
+	    !name_pattern_may_match_mangled(pattern, language, symbol->name))
 		return NULL;
 	AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
 	AUTO_FREE char *method = thunk_method_name(symbol->name);
+	finder->match = NAME_LITERAL;
 	if (same_text(symbol->name, pattern->name))
 		return demangled ? arena_strdup(finder->arena, demangled) : symbol->name;
 	size_t length;
-	if (symbol_clone_kind(symbol->name, &length) == CLONE_PIECE || (starts_with(symbol->name, "_ZT") && !method) ||
+	if (symbol_suffix(symbol, &length) == CLONE_PIECE || (starts_with(symbol->name, "_ZT") && !method) ||
 	    (finder->image->kind != IMAGE_PROGRAM && starts_with(symbol->name, "__pfx_")))
 		return NULL;
 	AUTO_FREE char *plain = xprintf("%.*s", (int)length, symbol->name);
 	const char *name = method ? method : demangled ? demangled : plain;
-	bool matches = name_pattern_matches(pattern, name, symbol->name) ||
-	               (starts_with(pattern->name, "_Z") && name_pattern_matches(pattern, plain, NULL));
-	return matches ? arena_strdup(finder->arena, name) : NULL;
+	enum name_match by_name =
+		starts_with(pattern->name, "_Z") && !pattern->parameters &&
+				name_pattern_matches_literally(pattern, plain)
+			? NAME_LITERAL
+			: name_pattern_match(pattern, demangled ? language_of_mangled(plain) : language, name);
+	enum name_match by_parameters = by_name ? name_pattern_match_parameters(pattern, symbol->name) : NAME_DIFFERS;
+	finder->match = MIN(by_name, by_parameters);
+	return finder->match ? arena_strdup(finder->arena, name) : NULL;
 }
 
 static bool search_symbols(struct finder *finder, bool old_versions)
@@ -112,46 +133,63 @@ static bool search_symbols(struct finder *finder, bool old_versions)
 	return found;
 }
 
-static const char *match_instance(struct finder *finder, const struct instance *instance)
+static enum name_match match_die(struct finder *finder, Dwarf_Die *die)
 {
-	Dwarf_Die die = instance->die;
 	if (finder->alias)
-		return instances_share_source(instance, finder->alias->instance) ? finder->alias->name : NULL;
-	const char *mangled = die_linkage_name(&die), *name = instance_name(finder->arena, instance);
-	const struct symbol *symbol = instance->parent ? NULL : instance->routine->symbol;
-	mangled = mangled ? mangled : symbol ? symbol->name : NULL;
-	enum language language = instance->routine->unit->language;
-	bool matches = name_pattern_matches(&finder->pattern, name, mangled);
-	if (!matches && (language == LANGUAGE_RUST || (language == LANGUAGE_CXX && strstr(finder->pattern.name, "::"))))
-		matches = name_pattern_matches(&finder->pattern,
-		                               die_name_as_written(finder->arena, debug_info_of(finder->image), &die),
-		                               language == LANGUAGE_CXX ? mangled : NULL);
-	return matches ? name : NULL;
+		return finder->alias->match;
+	Dwarf_Die origin = die_origin(die);
+	if (origin.addr == die->addr)
+		return die_match_name(&finder->pattern, finder->unit, die);
+	bool is_new;
+	enum name_match *match = map_enter(finder->arena, &finder->matches, KEY(origin.addr), sizeof(*match), &is_new);
+	if (is_new)
+		*match = die_match_name(&finder->pattern, finder->unit, die);
+	return *match;
 }
 
+static const struct instance *instance_of_die(struct routine *routine, const Dwarf_Die *die)
+{
+	FOR_EACH(instance, &routine_with_instances(routine)->instances)
+		if ((*instance)->die.addr == die->addr)
+			return *instance;
+	return NULL;
+}
+
+static void add_instance(struct finder *finder, const struct instance *instance)
+{
+	if (finder->alias) {
+		if (instances_share_source(instance, finder->alias->instance))
+			add_copy(finder, instance, finder->alias->name, false);
+		return;
+	}
+	enum name_match by_parameters = instance_match_parameters(&finder->pattern, instance);
+	finder->match = MIN(finder->match, by_parameters);
+	if (finder->match)
+		add_copy(finder, instance, instance_name(finder->arena, instance), false);
+}
+
+/* The name comes first: to find a DIE's routine can take far longer. */
 static void consider(void *context, Dwarf_Die *die, Dwarf_Die *routine_die)
 {
 	struct finder *finder = context;
+	const struct name_pattern *pattern = &finder->pattern;
 	const char *last = die_name(die);
-	if (!last || !name_pattern_may_match_last(&finder->pattern, last) ||
-	    (finder->pattern.is_glob && !finder->pattern.stem && finder->unit->language == LANGUAGE_C &&
-	     !text_matches(finder->pattern.name, last)))
+	if (!last || !name_pattern_may_match_last(pattern, finder->unit->language, last) ||
+	    (pattern->is_glob && !pattern->stem && finder->unit->language == LANGUAGE_C &&
+	     !text_matches(pattern->name, last)))
 		return;
 	if (dwarf_tag(die) == DW_TAG_subprogram)
 		PUSH(finder->arena, &finder->namesakes, dwarf_dieoffset(die));
-	struct routine *routine = routine_die ? routine_of_die(finder->unit, routine_die) : NULL;
-	if (!routine || (die != routine_die && finder->query->skips_inlined))
+	if (!routine_die || (die != routine_die && finder->query->skips_inlined))
 		return;
-	const struct instance *instance = die == routine_die ? &routine->self : NULL;
-	for (size_t i = 0; !instance && i < routine_with_instances(routine)->instances.count; i++)
-		if (routine->instances.items[i]->die.addr == die->addr)
-			instance = routine->instances.items[i];
-	if (!instance || !instance->has_die || (instance->is_piece && !finder->query->with_pieces) ||
-	    number_list_has(&finder->resolvers, routine->entry))
+	finder->match = match_die(finder, die);
+	struct routine *routine = finder->match ? routine_of_die(finder->unit, routine_die) : NULL;
+	if (!routine)
 		return;
-	const char *name = match_instance(finder, instance);
-	if (name)
-		add_copy(finder, instance, name, false);
+	const struct instance *instance = die == routine_die ? &routine->self : instance_of_die(routine, die);
+	if (instance && instance->has_die && (!instance->is_piece || finder->query->with_pieces) &&
+	    !number_list_has(&finder->resolvers, routine->entry))
+		add_instance(finder, instance);
 }
 
 static void search_dwarf(struct finder *finder)
@@ -166,8 +204,9 @@ static void search_dwarf(struct finder *finder)
 		return;
 	}
 	struct debug_info *info = debug_info_of(finder->image);
-	const char *stem = finder->pattern.stem ? finder->pattern.stem : "";
-	unit_list units = units_naming(finder->arena, info, stem, true);
+	bool is_go = finder->pattern.may_be_go && image_go_program(finder->image);
+	const char *stem = is_go ? finder->pattern.go_stem : finder->pattern.stem;
+	unit_list units = units_naming(finder->arena, info, stem ? stem : "", true);
 	bool may_be_afar = units.count && units.count < info->units.count && units_share_origins(info);
 	for (size_t i = 0; i < units.count; i++) {
 		finder->unit = units.items[i];
@@ -189,7 +228,8 @@ static void search_aliases(const struct finder *finder, copy_list *copies)
 		const char *last = alias.instance->has_die ? die_name(&die) : NULL;
 		if (!last || alias.by_ifunc || alias.instance->is_piece ||
 		    !dwarf_hasattr(&die, DW_AT_abstract_origin) ||
-		    (!finder->pattern.version && name_pattern_may_match_last(&finder->pattern, last)))
+		    (!finder->pattern.version &&
+		     name_pattern_may_match_last(&finder->pattern, alias.instance->routine->unit->language, last)))
 			continue;
 		struct finder inner = *finder;
 		inner.pattern = name_pattern_parse(finder->arena, last, false);
@@ -212,6 +252,7 @@ static int compare_copies(const void *left, const void *right)
 	int order = compare_u64(a->instance->routine->entry, b->instance->routine->entry);
 	order = order ? order : compare_u64(a->instance->parent != NULL, b->instance->parent != NULL);
 	order = order ? order : compare_u64((uintptr_t)a->instance->die.addr, (uintptr_t)b->instance->die.addr);
+	order = order ? order : compare_u64(b->match, a->match);
 	order = order ? order : (int)is_own_name(b) - (int)is_own_name(a);
 	return order ? order : compare_u64(strlen(a->name), strlen(b->name));
 }
@@ -231,6 +272,14 @@ static const struct routine *choose_routine(const struct function_copy *copies, 
 	return chosen->instance->routine;
 }
 
+static void drop_loose_if_any_fits(copy_list *copies)
+{
+	bool any_fits = false;
+	FOR_EACH(copy, copies)
+		any_fits |= copy->match > NAME_LOOSE;
+	KEEP_IF(copy, copies, copy->match > NAME_LOOSE || !any_fits);
+}
+
 copy_list functions_find(struct arena *arena, struct image *image, const struct function_query *query)
 {
 	struct finder finder = { .arena = arena, .image = image, .query = query };
@@ -240,6 +289,7 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 	search_aliases(&finder, &finder.copies);
 	if (!finder.pattern.version)
 		search_dwarf(&finder);
+	drop_loose_if_any_fits(&finder.copies);
 	SORT(&finder.copies, compare_copies);
 	copy_list copies = { 0 };
 	bool is_by_mangled_name = starts_with(finder.pattern.name, "_Z");
@@ -259,7 +309,37 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 			copies.items[copies.count - 1].folded_with = twin;
 		}
 	}
+	copies_drop_go_wrappers(&copies);
 	return copies;
+}
+
+/* With cgo and -w, there may be debug info for the C alone. */
+static bool has_go_units(struct image *image)
+{
+	FOR_EACH(unit, &debug_info_of(image)->units)
+		if (unit_load(unit)->language == LANGUAGE_GO)
+			return true;
+	return false;
+}
+
+string_list functions_inlined_unseen(struct arena *arena, struct image *image, const struct function_query *query,
+                                     enum name_match at_least)
+{
+	string_list found = { 0 };
+	if (query->skips_inlined || !image_go_program(image) || has_go_units(image))
+		return found;
+	const string_list *names = go_inlined_names(image);
+	if (!names) {
+		note(image->set->notes, "the inlined calls in %s cannot be read, so some calls may not be counted",
+		     image->name);
+		return found;
+	}
+	struct name_pattern pattern = name_pattern_parse(arena, query->name, query->in_any_namespace);
+	FOR_EACH(name, names)
+		if (name_pattern_may_match_mangled(&pattern, LANGUAGE_GO, *name) &&
+		    name_pattern_match(&pattern, LANGUAGE_GO, *name) >= at_least)
+			PUSH(arena, &found, *name);
+	return found;
 }
 
 static void offer_die(void *context, Dwarf_Die *die, Dwarf_Die *routine)

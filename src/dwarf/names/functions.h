@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "dwarf/names/name_match.h"
 #include "dwarf/routine.h"
 
 struct function_query {
@@ -15,6 +16,7 @@ struct function_query {
 struct function_copy {
 	const struct instance *instance;
 	const char *name; /* the one that matched, which may be an alias */
+	enum name_match match;
 	bool by_ifunc;
 	bool by_symbol;          /* else the debug info itself gives it that name */
 	const char *folded_with; /* another function that the query means too, and that has this one's code; or NULL */
@@ -24,4 +26,7 @@ typedef VEC(struct function_copy) copy_list;
 
 /* By address. */
 copy_list functions_find(struct arena *arena, struct image *image, const struct function_query *query);
+/* For Go without debug info: those that the query means, and that have inlined copies, which cannot be found. */
+string_list functions_inlined_unseen(struct arena *arena, struct image *image, const struct function_query *query,
+                                     enum name_match at_least);
 void functions_offer_names(struct arena *arena, struct image *image, struct nearest *nearest);

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/points/scope.h"
 #include "dwarf/types/types.h"
+#include "image/go/program.h"
 #include "image/kernel/btf.h"
 #include "probe/places/target.h"
 #include "probe/values/event_fields.h"
@@ -17,12 +18,26 @@ static void add_sdt_probes(struct arena *arena, struct image *image, const char 
 	}
 }
 
+/* Without debug info, a Go function still has the line of its first instruction. */
+static struct source_position position_of_copy(const struct function_copy *copy)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct routine *routine = copy->instance->routine;
+	struct go_function function;
+	if (copy->instance->has_die || !image_go_function(routine->image, routine->entry, &function))
+		return copy->by_ifunc ? (struct source_position){ 0 } : instance_declared(copy->instance);
+	go_frame_list frames =
+		go_frames_at(&arena, &image_go_program(routine->image)->table, &function, routine->entry);
+	const struct go_frame *own = &frames.items[frames.count - 1];
+	return (struct source_position){ own->file, own->line, 0 };
+}
+
 static struct listed_function of_copy(const struct function_copy *copy)
 {
 	bool is_inlined = copy->instance->parent != NULL;
 	return (struct listed_function){
 		.name = copy->name,
-		.declared = copy->by_ifunc ? (struct source_position){ 0 } : instance_declared(copy->instance),
+		.declared = position_of_copy(copy),
 		.copies = !is_inlined,
 		.inlined = is_inlined,
 		.is_ifunc = copy->by_ifunc,

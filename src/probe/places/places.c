@@ -3,6 +3,7 @@
 #include "base/notebook.h"
 #include "dwarf/die.h"
 #include "dwarf/names/folding.h"
+#include "dwarf/names/go_wrappers.h"
 #include "dwarf/points/lost_calls.h"
 #include "dwarf/points/recursion.h"
 #include "image/debug_file.h"
@@ -33,18 +34,74 @@ static struct error *function_not_found(struct arena *arena, const struct functi
 	return error;
 }
 
-struct error *place_find_function(struct arena *arena, struct function_query query, const image_list *images,
-                                  copy_list *copies)
+static enum name_match best_match(const copy_list *copies)
 {
+	enum name_match best = NAME_DIFFERS;
+	FOR_EACH(copy, copies)
+		best = MAX(best, copy->match);
+	return best;
+}
+
+/*
+ * The first search that finds the name as it is spelled wins, even over an earlier one that finds another spelling of
+ * it: scripts rely on what a literal name means. Of the others, the first of the best does.
+ */
+static copy_list search_images(struct arena *arena, struct function_query query, const image_list *images)
+{
+	copy_list best = { 0 };
 	for (int pass = 0; pass < 2; pass++) {
 		query.in_any_namespace = pass;
 		FOR_EACH(image, images) {
-			*copies = functions_find(arena, *image, &query);
-			if (copies->count)
-				return NULL;
+			copy_list copies = functions_find(arena, *image, &query);
+			if (best_match(&copies) > best_match(&best))
+				best = copies;
+			if (best_match(&best) == NAME_LITERAL)
+				return best;
 		}
 	}
+	return best;
+}
+
+static struct error *find_always_inlined(struct arena *arena, struct function_query query, const image_list *images)
+{
+	query.in_any_namespace = true;
+	FOR_EACH(image, images) {
+		string_list names = functions_inlined_unseen(arena, *image, &query, NAME_LOOSE);
+		if (names.count && !query.file)
+			return error_hint(
+				error_new("%s is always inlined, and %s has no debug info to find its copies by",
+			                  names.items[0], (*image)->name),
+				"probe a caller, or build without -w and do not strip");
+	}
+	return NULL;
+}
+
+struct error *place_find_function(struct arena *arena, struct function_query query, const image_list *images,
+                                  copy_list *copies)
+{
+	*copies = search_images(arena, query, images);
+	if (copies->count)
+		return NULL;
+	TRY(find_always_inlined(arena, query, images));
 	return function_not_found(arena, &query, images);
+}
+
+/* Each is a way for calls of a Go function to pass unseen. */
+static void note_go_doubts(struct arena *arena, struct function_query query, const copy_list *copies)
+{
+	enum { NAMED = 3 };
+	struct image *image = copies->items[0].instance->routine->image;
+	query.in_any_namespace = best_match(copies) == NAME_LOOSE;
+	string_list inlined = functions_inlined_unseen(arena, image, &query, MIN(best_match(copies), NAME_EQUIVALENT));
+	if (inlined.count)
+		note_about(image->set->notes, NOTE_FOR_RECORDING, names_joined(arena, &inlined, NAMED),
+		           ": some calls are inlined, and without debug info those are not counted; probe a caller, or "
+		           "build without -w and do not strip");
+	const char *wrapped = copies->count == 1 ? go_wrapped_name(arena, copies->items[0].instance) : NULL;
+	if (wrapped)
+		note_about(image->set->notes, NOTE_FOR_RECORDING, copies->items[0].name,
+		           ": the compiler made this wrapper, which only some calls pass through; probe %s for all",
+		           wrapped);
 }
 
 static struct error *add_address(struct arena *arena, struct routine *routine, uint64_t address, const char *func,
@@ -185,6 +242,7 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
 	if (place->kind == PLACE_OFFSET)
 		return add_offsets(arena, place, &copies, matches);
 	if (!by_line) {
+		note_go_doubts(arena, query, &copies);
 		add_entries(arena, place, &copies, matches);
 		return matches->count
 		               ? NULL

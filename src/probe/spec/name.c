@@ -37,6 +37,25 @@ static void copy_until(struct parser *parser, const char *end, struct buf *name)
 	parser->at = end;
 }
 
+/* The rest of a type such as `unsigned long`. No ARG can be one of these words. */
+static void take_type_keywords(struct parser *parser, struct buf *name)
+{
+	static const char *const keywords[] = {
+		"long", "short", "int", "char", "double", "unsigned", "signed", "const"
+	};
+	for (size_t i = 0; i < COUNT_OF(keywords);) {
+		const char *word = skip_blanks(parser->at);
+		if (word == parser->at || !word_is(word, keywords[i])) {
+			i++;
+			continue;
+		}
+		buf_char(name, ' ');
+		parser->at = word;
+		copy_until(parser, skip_word(word), name);
+		i = 0;
+	}
+}
+
 /* What follows the word `operator`. Unqualified, it may be a C function with an ARG or %return after it. */
 static void take_operator(struct parser *parser, bool qualified, struct buf *name)
 {
@@ -46,6 +65,8 @@ static void take_operator(struct parser *parser, bool qualified, struct buf *nam
 		if (converts || word_is(word, "new") || word_is(word, "delete")) {
 			buf_char(name, ' ');
 			parser->at = word;
+			copy_until(parser, skip_word(word), name);
+			take_type_keywords(parser, name);
 		}
 		return;
 	}

@@ -2,6 +2,7 @@
 
 #include "dwarf/rows.h"
 #include "image/changes.h"
+#include "image/go/program.h"
 #include "image/kernel/kallsyms.h"
 #include "image/kernel/kernel.h"
 #include "image/kernel/module.h"
@@ -34,14 +35,29 @@ static const char *name_as_in_source(struct arena *arena, const struct symbol *s
 {
 	AUTO_FREE char *demangled = symbol_demangle(symbol->name, false);
 	size_t length;
-	symbol_clone_kind(symbol->name, &length);
+	symbol_suffix(symbol, &length);
 	return demangled ? arena_printf(arena, "%s%s", demangled, symbol->name + length) : symbol->name;
 }
 
-static frame_list describe(struct arena *arena, struct image *image, uint64_t linked)
+static frame_list describe_go(struct arena *arena, struct image *image, const struct go_function *function,
+                              uint64_t linked)
 {
 	frame_list frames = { 0 };
-	struct routine *routine = image->elf ? routine_containing(image, linked) : NULL;
+	go_frame_list calls = go_frames_at(arena, &image_go_program(image)->table, function, linked);
+	FOR_EACH(call, &calls)
+		PUSH(arena, &frames, { .symbol = call->name, .file = call->file, .line = call->line, .inlined = true });
+	struct stack_frame *own = &frames.items[frames.count - 1];
+	const struct symbol *symbol = symbol_containing(image, linked);
+	own->inlined = false;
+	own->offset = linked - function->entry;
+	if (symbol && symbol->address == function->entry)
+		own->symbol = symbol->name; /* Go 1.19's table has [...] for type arguments */
+	return frames;
+}
+
+static frame_list describe_routine(struct arena *arena, struct image *image, struct routine *routine, uint64_t linked)
+{
+	frame_list frames = { 0 };
 	const struct row *row = routine ? routine_row_at(routine, linked) : NULL;
 	struct source_position position = row && row->position.line ? row->position : (struct source_position){ 0 };
 	for (const struct instance *copy = routine ? instance_at(routine, linked) : NULL; copy && copy->parent;
@@ -65,6 +81,16 @@ static frame_list describe(struct arena *arena, struct image *image, uint64_t li
 		frame.offset = linked - routine->entry;
 	}
 	PUSH(arena, &frames, frame);
+	return frames;
+}
+
+static frame_list describe(struct arena *arena, struct image *image, uint64_t linked)
+{
+	struct routine *routine = image->elf ? routine_containing(image, linked) : NULL;
+	struct go_function function;
+	frame_list frames = !(routine && routine->self.has_die) && image_go_function(image, linked, &function)
+	                            ? describe_go(arena, image, &function, linked)
+	                            : describe_routine(arena, image, routine, linked);
 	/* They outlive a change to the file. */
 	FOR_EACH(each, &frames) {
 		each->symbol = arena_strdup(arena, each->symbol);

@@ -95,10 +95,12 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 			return TRUNCATED("no call frame information covers the last frame");
 		if (rules->is_outermost)
 			return NULL;
+		if (rules->switches_stacks)
+			return TRUNCATED("the last frame switches from one of Go's stacks to another");
 		const struct reason *problem = step(&frame, arch, rules, source->if_unreadable);
 		if (problem)
 			return problem;
-		is_return_address = !rules->is_signal_frame;
+		is_return_address = !rules->is_signal_frame && !rules->was_injected;
 	}
 	return TRUNCATED("it is more than 1024 frames deep");
 }
