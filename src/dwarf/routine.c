@@ -85,7 +85,7 @@ static struct routine *intern(struct image *image, struct unit *unit, struct ins
 	if (symbol && symbol->address == self.entry) {
 		routine->symbol = symbol;
 		bool has_suffixes = !unit || unit->language != LANGUAGE_GO;
-		routine->self.is_piece = has_suffixes && symbol_clone_kind(symbol->name, &length) == CLONE_PIECE;
+		routine->self.is_piece = has_suffixes && symbol_suffix(symbol, &length) == CLONE_PIECE;
 	}
 	return routine;
 }
@@ -472,10 +472,16 @@ const char *instance_name(struct arena *arena, const struct instance *instance)
 		return arena_printf(arena, "0x%" PRIx64, routine->entry);
 	size_t length;
 	symbol_clone_kind(linked, &length);
-	return arena_strndup(arena, linked, instance->is_piece ? strlen(linked) : length);
+	return arena_strndup(arena, linked,
+	                     instance->is_piece || routine_has_go_code(routine) ? strlen(linked) : length);
 }
 
 bool routine_is_go(const struct routine *routine)
 {
 	return routine->self.has_die && routine->unit->language == LANGUAGE_GO;
+}
+
+bool routine_has_go_code(const struct routine *routine)
+{
+	return routine_is_go(routine) || (routine->symbol && routine->symbol->is_go);
 }

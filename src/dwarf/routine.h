@@ -73,6 +73,8 @@ struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
 struct routine *routine_with_instances(struct routine *routine);
 bool routine_is_optimised(struct routine *routine);
 bool routine_is_go(const struct routine *routine);
+/* The same, with or without debug info. */
+bool routine_has_go_code(const struct routine *routine);
 bool routine_has_location_list(struct routine *routine);
 
 /* Whether the debug info has its parameters and result, as that of -g1 and -gline-tables-only does not. */

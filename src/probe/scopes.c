@@ -55,7 +55,7 @@ static struct error *find_function(const struct scope_search *search, struct loc
 static struct error *leave_out_inlined(const struct planner *planner, struct located_probe *scope)
 {
 	size_t all = scope->matches.count;
-	if (routine_is_go(scope->matches.items[0].point.instance->routine))
+	if (routine_has_go_code(scope->matches.items[0].point.instance->routine))
 		return error_new("a goroutine moves among threads, so within() cannot follow a call in Go");
 	KEEP_IF(match, &scope->matches, !match->point.instance->parent);
 	if (!scope->matches.count)

@@ -47,7 +47,7 @@ static bool is_safe_guess(const struct walk *walk, struct routine *routine)
 		if ((leaves || is_entry) && drafts_refusal(walk->drafts, routine, at))
 			return false;
 	}
-	return !routine_is_go(routine) && frame_is_bare(routine, routine->entry);
+	return !routine_has_go_code(routine) && frame_is_bare(routine, routine->entry);
 }
 
 static struct routine *follow(struct walk *walk, struct image *image, uint64_t target)
@@ -180,7 +180,7 @@ static bool needs_targets(const struct exits *exits)
 	struct routine *function = exits->routines.items[0];
 	FOR_EACH(way, &exits->ways)
 		if (is_through_pointer(way))
-			return !routine_is_go(function) &&
+			return !routine_has_go_code(function) &&
 			       (routine_address_is_taken(function) || !routine_callers(&scratch, function, 1).count);
 	return false;
 }

@@ -22,7 +22,7 @@ void site_set_frame(struct site_builder *builder, struct draft *draft, const str
 	struct arena *arena = builder->drafts->arena;
 	struct site_trees *trees = &draft->trees;
 	trees->frame = cfa ? cfa : expr_missing(arena, UNREACHABLE("no call frame information covers it"));
-	if (routine_is_go(draft->routine)) {
+	if (routine_has_go_code(draft->routine)) {
 		trees->stack = expr_register(arena, draft->routine->image->arch->go.goroutine);
 		const struct expr *top =
 			expr_load(arena, expr_with(arena, OP_ADD, trees->stack, STACK_TOP_IN_GOROUTINE), 8, SPACE_OWN);

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/go/convention.h"
 #include "dwarf/go/packages.h"
+#include "dwarf/go/stripped.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/global_variable.h"
@@ -275,6 +276,8 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 	lookup->image->arch->place_parameters(lookup->arena, &signature, places);
 	if (routine_is_go(lookup->point.instance->routine))
 		places[index] = go_place_word(lookup->arena, lookup->point.instance->routine, index);
+	else if (routine_has_go_code(lookup->point.instance->routine))
+		places[index] = go_undescribed_word(lookup->arena, lookup->point.instance->routine, index);
 	lookup->wants.is_pinned = true;
 	*object = lookup_from_entry(lookup, (struct object){ &raw_word, places[index], 0 });
 	return NULL;
@@ -288,7 +291,9 @@ object_list lookup_results(const struct lookup *lookup)
 	const struct btf_function *function = described_by_btf(lookup);
 	const struct type *type = function ? function->signature.result : &raw_word;
 	object_list results = { 0 };
-	if (type->kind != TYPE_VOID)
+	if (routine_has_go_code(routine))
+		PUSH(lookup->arena, &results, { type, go_undescribed_word(lookup->arena, routine, 0), 0 });
+	else if (type->kind != TYPE_VOID)
 		PUSH(lookup->arena, &results, { type, lookup->image->arch->place_result(lookup->arena, type), 0 });
 	return results;
 }
