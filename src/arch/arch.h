@@ -45,6 +45,7 @@ struct instruction {
 	uint8_t length;
 	bool does_nothing;
 	bool only_widens; /* it extends the number in a register, and leaves it there */
+	bool only_copies; /* between registers, or to or from memory; it may exchange or extend them */
 	bool reads_memory, writes_memory;
 	bool writes_in_bulk;     /* a vector, or a repeated string operation */
 	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */

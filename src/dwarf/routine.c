@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/rows.h"
+#include "dwarf/source_text.h"
 #include "image/symbols.h"
 #include "image/unwind_bounds.h"
 
@@ -271,6 +272,60 @@ static struct source_position implied_declaration(const struct instance *copy)
 	return (struct source_position){ 0 };
 }
 
+/* The lowest line that has code of the copy's own, in the file where that code starts. */
+static struct source_position first_own_line(const struct instance *copy)
+{
+	struct source_position first = { 0 };
+	FOR_EACH(range, &copy->ranges) {
+		const struct routine_rows *rows = routine_rows(copy->routine);
+		for (const struct row *row = routine_row_at(copy->routine, range->start);
+		     row && row < rows->all.items + rows->all.count && row->address < range->end; row++) {
+			if (instance_at(copy->routine, MAX(row->address, range->start)) == copy &&
+			    (!first.file || (row->position.file == first.file && row->position.line < first.line)))
+				first = row->position;
+		}
+	}
+	for (size_t i = 0; !first.file && i < routine_with_instances(copy->routine)->instances.count; i++)
+		if (copy->routine->instances.items[i]->parent == copy)
+			first = instance_called_from(copy->routine->instances.items[i]);
+	return first;
+}
+
+static bool has_prologue(struct routine *routine)
+{
+	FOR_EACH(row, &routine_rows(routine)->all)
+		if (row->ends_prologue && row->address > routine->entry)
+			return true;
+	return false;
+}
+
+/*
+ * Go gives an inlined function no file, and Go 1.19 gives no function a line. A prologue is on that line, and so is the
+ * first parameter. Failing those, it is the nearest line above the code that starts a function.
+ * Seen with Go 1.19: go_lines.go.
+ */
+static struct source_position go_declaration(const struct instance *instance, struct source_position stated)
+{
+	struct source_position first = stated.file && stated.line ? stated : first_own_line(instance);
+	stated.file = stated.file ? stated.file : first.file;
+	if (stated.line || stated.file != first.file)
+		return stated;
+	Dwarf_Die die = instance->die;
+	FOR_EACH_CHILD(child, &die)
+		if (!stated.line && dwarf_tag(&child) == DW_TAG_formal_parameter)
+			stated.line = (unsigned)die_number(&child, DW_AT_decl_line, 0);
+	const struct row *entry = instance->parent ? NULL : routine_row_at(instance->routine, instance->entry);
+	if (entry && has_prologue(instance->routine))
+		stated.line = entry->position.line;
+	bool is_closure = die_name(&die) && strstr(die_name(&die), ".func");
+	const char *text;
+	for (unsigned line = first.line;
+	     !stated.line && (text = source_line(instance->routine->image, first.file, line)); line--)
+		if (starts_with(text, "func ") || (is_closure && source_count_calls(text, "func")))
+			stated.line = line;
+	return stated;
+}
+
 struct source_position instance_declared(const struct instance *instance)
 {
 	struct instance *cached = (struct instance *)instance;
@@ -283,7 +338,9 @@ struct source_position instance_declared(const struct instance *instance)
 	if (!instance->declared.line && instance->parent && instance->has_die && die_name(&die) &&
 	    starts_with(die_name(&die), "operator()"))
 		cached->declared = implied_declaration(instance);
-	cached->has_declared = true;
+	cached->has_declared = true; /* already, since reading a routine's rows may ask again */
+	if (instance->has_die && routine_is_go(instance->routine))
+		cached->declared = go_declaration(instance, instance->declared);
 	return instance->declared;
 }
 
@@ -374,8 +431,10 @@ static bool has_optimising_flag(const struct unit *unit)
 static bool judge_optimised(struct routine *routine)
 {
 	Dwarf_Die *die = &routine->self.die;
-	if (!routine->self.has_die || routine->unit->language == LANGUAGE_GO)
+	if (!routine->self.has_die)
 		return true;
+	if (routine->unit->language == LANGUAGE_GO)
+		return !strstr(routine->unit->producer, " -N");
 	if (routine->unit->by_gcc)
 		return has_optimising_flag(routine->unit) || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;

@@ -134,6 +134,13 @@ static bool may_widen(const ZydisDecodedInstruction *raw)
 	}
 }
 
+static bool only_copies(const struct x86_decoded *decoded)
+{
+	ZydisInstructionCategory category = decoded->instruction.meta.category;
+	return category == ZYDIS_CATEGORY_DATAXFER && decoded->operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+	       decoded->instruction.mnemonic != ZYDIS_MNEMONIC_MOVBE;
+}
+
 /* xor %eax,%eax and its like only seem to read. */
 static bool clears_register(const struct x86_decoded *decoded)
 {
@@ -197,6 +204,7 @@ bool x86_decode(const uint8_t *bytes, size_t size, uint64_t address, struct inst
 		.bytes = bytes,
 		.length = raw->length,
 		.flow = flow_of(raw),
+		.only_copies = only_copies(&decoded),
 		.does_nothing = raw->mnemonic == ZYDIS_MNEMONIC_NOP || raw->mnemonic == ZYDIS_MNEMONIC_ENDBR64,
 		.is_switch = raw->attributes & ZYDIS_ATTRIB_HAS_NOTRACK,
 	};

@@ -16,7 +16,8 @@ static bool add_fields(const struct type *type, uint64_t offset, unsigned depth,
 	}
 	if (fields->count == GO_MOST_FIELDS || size == 0 || size > 8)
 		return false;
-	fields->items[fields->count++] = (struct go_field){ offset, size, type->kind == TYPE_FLOAT, NULL };
+	fields->items[fields->count++] =
+		(struct go_field){ offset, size, type->kind == TYPE_FLOAT, type->kind == TYPE_POINTER, NULL };
 	return true;
 }
 

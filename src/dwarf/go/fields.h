@@ -5,7 +5,7 @@
 
 struct go_field {
 	uint64_t offset, size;
-	bool is_float;
+	bool is_float, is_pointer;
 	const struct location *location; /* for the caller to fill in */
 };
 

@@ -1,16 +1,20 @@
 #include "dwarf/points/declarations.h"
 
 #include "dwarf/die.h"
+#include "dwarf/go/variables.h"
 #include "dwarf/rows.h"
 
 struct variable variable_of_die(Dwarf_Die *die, bool is_concrete)
 {
-	return (struct variable){ .name = die_name(die),
-		                  .die = *die,
-		                  .is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter,
-		                  .is_artificial = die_flag(die, DW_AT_artificial),
-		                  .is_concrete = is_concrete,
-		                  .is_visible = true };
+	struct variable variable = { .name = die_name(die),
+		                     .die = *die,
+		                     .is_parameter = dwarf_tag(die) == DW_TAG_formal_parameter,
+		                     .is_artificial = die_flag(die, DW_AT_artificial),
+		                     .is_concrete = is_concrete,
+		                     .is_visible = true };
+	if (die_language(die) == LANGUAGE_GO)
+		go_describe_variable(&variable);
+	return variable;
 }
 
 struct parameter_collector {
@@ -110,6 +114,8 @@ variable_list instance_results(struct arena *arena, const struct instance *insta
 bool variable_is_deeper(const struct variable *inner, const struct variable *outer)
 {
 	Dwarf_Die a = inner->die, b = outer->die;
+	if (inner->depth == outer->depth && inner->is_on_heap != outer->is_on_heap)
+		return inner->is_on_heap; /* the other is the slot that a result is copied to at the end */
 	return inner->depth != outer->depth ? inner->depth > outer->depth
 	                                    : die_number(&a, DW_AT_decl_line, 0) > die_number(&b, DW_AT_decl_line, 0);
 }
@@ -182,13 +188,26 @@ static void add_local(struct collector *collector, Dwarf_Die *die, struct nestin
 	     { variable, origin.addr, die_number(die, DW_AT_decl_line, 0), nesting.block, nesting.is_borrowed });
 }
 
+/* To the function's body, Go's results are locals. One that is listed twice is the same variable. */
+static bool is_new_result(const struct collector *collector, Dwarf_Die *die)
+{
+	if (dwarf_tag(die) != DW_TAG_formal_parameter || !routine_is_go(collector->instance->routine) ||
+	    !die_flag(die, DW_AT_variable_parameter))
+		return false;
+	FOR_EACH(local, &collector->locals->all)
+		if (dwarf_tag(&local->variable.die) == DW_TAG_formal_parameter &&
+		    same_text(local->variable.name, die_name(die)))
+			return false;
+	return true;
+}
+
 static void add_locals(struct collector *collector, Dwarf_Die *parent, struct nesting nesting)
 {
 	if (nesting.depth > DIE_MAX_DEPTH)
 		return;
 	const die_list *children = die_declarations(collector->info, parent);
 	FOR_EACH(child, children) {
-		if (dwarf_tag(child) == DW_TAG_variable)
+		if (dwarf_tag(child) == DW_TAG_variable || is_new_result(collector, child))
 			add_local(collector, child, nesting);
 		else if (dwarf_tag(child) == DW_TAG_lexical_block && !nesting.is_borrowed)
 			add_locals(collector, child, enter_block(collector, child, nesting));

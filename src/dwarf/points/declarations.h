@@ -15,6 +15,9 @@ struct variable {
 	bool is_off_address; /* its block does not have the point's address */
 	bool has_namesake;   /* in any block of the function */
 	bool is_extern;      /* a declaration of a global, which hides the outer blocks' variables */
+	bool is_hidden;      /* the compiler's own, and never listed */
+	bool is_on_heap;     /* Go: the DIE is that of a pointer to it */
+	bool is_captured;    /* Go: it comes with the closure, and so is there at the entry */
 	unsigned depth;      /* of blocks */
 };
 

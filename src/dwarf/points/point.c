@@ -293,10 +293,11 @@ static void add_line_of_copy(struct arena *arena, const struct line_in_copy *cod
 			if (!repeats_marker_before_piece(point))
 				PUSH(arena, points, *point);
 	} else {
-		disown_loop_branches(&region, wanted.line);
+		if (!routine_is_go(copy->routine))
+			disown_loop_branches(&region, wanted.line);
 		unmarked_add_points(arena, &region, points);
 	}
-	if (points->count == first + 1)
+	if (points->count == first + 1 && !routine_is_go(copy->routine))
 		count_iterations_of_endless_loop(&points->items[first], wanted.file);
 	for (size_t i = first + 1; i < points->count; i++)
 		points->items[i].line_has_run = true;
@@ -325,6 +326,9 @@ static bool is_line_of_caller(const struct instance *copy, struct source_positio
 
 void points_at_line(struct arena *arena, struct routine *routine, const char *file, unsigned line, point_list *points)
 {
+	/* Go wraps the call of a `go` or `defer` statement in a routine, which has the statement's line. */
+	if (routine_is_go(routine) && dwarf_hasattr(&routine->self.die, DW_AT_trampoline))
+		return;
 	struct source_position wanted = { file, line, 0 };
 	line_in_copies copies = routine_line_in_copies(routine, file, line);
 	FOR_EACH(code, &copies) {

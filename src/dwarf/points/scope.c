@@ -14,6 +14,20 @@ static bool goes_by_line(const struct point *point)
 	return point->line && routine_is_optimised(point->instance->routine);
 }
 
+/*
+ * In Go a variable's scope begins after its declaration, so that `err := wrap(err)` reads the outer one. A parameter
+ * moves to the heap only after the entry.
+ */
+static bool is_declared_by(const struct point *point, const struct local *local)
+{
+	if (!routine_is_go(point->instance->routine))
+		return !point->line || local->decl_line <= point->line;
+	if (point->is_entry)
+		return local->variable.is_captured;
+	return !point->line || local->decl_line < point->line ||
+	       (local->decl_line == point->line && point->line_has_run) || local->variable.is_captured;
+}
+
 /* The places of the locals that may be in scope, sorted; some come twice. */
 static number_list find_candidates(struct arena *scratch, const struct point *point, const struct locals *locals)
 {
@@ -43,7 +57,7 @@ static struct variable as_seen_from(const struct point *point, const struct loca
 	bool has_address = has_code ? ranges_contain(&block->ranges, point->address) : block != NULL;
 	bool has_line = has_code && goes_by_line(point) ? point->line <= block->last_line : has_address;
 	struct variable variable = local->variable;
-	variable.is_visible = (!point->line || local->decl_line <= point->line) && (has_address || has_line);
+	variable.is_visible = is_declared_by(point, local) && (has_address || has_line);
 	variable.is_ambiguous = has_address != has_line;
 	variable.is_off_address = !has_address;
 	return variable;
@@ -52,8 +66,9 @@ static struct variable as_seen_from(const struct point *point, const struct loca
 static bool is_declared_alike(const struct variable *left, const struct variable *right)
 {
 	Dwarf_Die a = left->die, b = right->die;
-	return left->depth == right->depth && !left->is_parameter && !left->is_extern && left->is_concrete &&
-	       right->is_concrete && die_number(&a, DW_AT_decl_line, 0) == die_number(&b, DW_AT_decl_line, 0) &&
+	return left->depth == right->depth && left->is_on_heap == right->is_on_heap && !left->is_parameter &&
+	       !left->is_extern && left->is_concrete && right->is_concrete &&
+	       die_number(&a, DW_AT_decl_line, 0) == die_number(&b, DW_AT_decl_line, 0) &&
 	       dwarf_hasattr(&a, DW_AT_location) && dwarf_hasattr(&b, DW_AT_location);
 }
 

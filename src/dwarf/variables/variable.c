@@ -4,6 +4,7 @@
 #include "dwarf/code/frame.h"
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
+#include "dwarf/go/variables.h"
 #include "dwarf/locations/locate.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/names/wrappers.h"
@@ -146,6 +147,8 @@ struct object variable_object(struct arena *arena, const struct point *point, co
 	struct routine *routine = point->instance->routine;
 	Dwarf_Die die = variable->die;
 	*stored_at = 0;
+	if (routine_is_go(routine))
+		return go_variable_object(arena, point, variable);
 	struct object global = { 0 };
 	bool is_global = false;
 	if (variable->is_extern)

@@ -141,7 +141,9 @@ static void add_variables(struct lister *lister, struct lookup *lookup)
 		add_variable(lister, extra->name, ROLE_PARAMETER);
 	FOR_EACH(each, &lookup->variables) {
 		const struct variable *meant = scope_find(&lookup->variables, each->name);
-		if (meant->is_parameter)
+		if (meant->is_hidden)
+			continue;
+		if (meant->is_parameter || (meant->is_on_heap && each->is_parameter))
 			add_variable(lister, meant->name, ROLE_PARAMETER);
 		else if (meant->is_visible && !meant->is_artificial && !at_return)
 			add_variable(lister, meant->name, ROLE_LOCAL);

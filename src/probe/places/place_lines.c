@@ -41,6 +41,8 @@ static uint64_t decl_line_above_bare_brace(const struct line_set *set, uint64_t 
 /* The line of a function's opening brace has code only where the function is not inlined, so it means the entry. */
 static uint64_t decl_line_if_brace(const struct line_set *set, uint64_t line)
 {
+	if (ends_with(set->file, ".go"))
+		return line; /* its brace is on the line of the declaration */
 	const struct line_entry *entry = line_index_find(line_set_index(set), line);
 	FOR_EACH(routine, &entry->routines) {
 		const struct routine_rows *rows = routine_rows(*routine);

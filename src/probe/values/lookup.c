@@ -124,7 +124,7 @@ static struct object object_of(struct lookup *lookup, const struct variable *var
 	struct object object = variable_object(lookup->arena, &lookup->point, variable, &stored_at);
 	if (is_out_of_reach(lookup, object.location))
 		lookup->wants.stored_at = MAX(lookup->wants.stored_at, stored_at);
-	if (variable->is_parameter)
+	if (variable->is_parameter || variable->is_captured)
 		return lookup_from_entry(lookup, object);
 	if (lookup->at_return && object.location->kind == LOCATION_MISSING)
 		object.location =
@@ -172,8 +172,26 @@ static struct error *not_found(struct lookup *lookup, const char *name)
 	return error_because(error, CAUSE_NO_SUCH_NAME);
 }
 
+/* At a return, the name of a Go result means what is returned. */
+static bool find_result(const struct lookup *lookup, const char *name, struct object *object)
+{
+	struct routine *routine = lookup->point.instance->routine;
+	if (!lookup->at_return || lookup->point.instance->parent || !routine_is_go(routine))
+		return false;
+	variable_list results = instance_results(lookup->arena, &routine->self);
+	for (size_t i = 0; i < results.count; i++) {
+		if (same_text(results.items[i].name, name)) {
+			*object = routine_results(lookup->arena, routine).items[i];
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool find_local(struct lookup *lookup, const char *name, struct object *object)
 {
+	if (find_result(lookup, name, object))
+		return true;
 	FOR_EACH(extra, &lookup->extra_parameters) {
 		if (same_text(extra->name, name)) {
 			*object = lookup_from_entry(lookup, extra->object);
@@ -323,7 +341,7 @@ bool lookup_is_parameter(const struct lookup *lookup, const char *name)
 	const struct variable *variable = scope_find(&lookup->variables, name);
 	struct lookup scratch = *lookup;
 	struct object member;
-	return variable ? variable->is_parameter : find_in_this(&scratch, name, &member);
+	return variable ? variable->is_parameter || variable->is_captured : find_in_this(&scratch, name, &member);
 }
 
 struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_list *list)
@@ -343,7 +361,7 @@ struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_
 		bool is_wanted = variable->is_parameter
 		                         ? !lookup->match->sdt || with_locals
 		                         : has_locals && variable->is_visible && !variable->is_artificial;
-		if (is_wanted && map_add(&scratch, &listed, TEXT_KEY(variable->name)))
+		if (is_wanted && !variable->is_hidden && map_add(&scratch, &listed, TEXT_KEY(variable->name)))
 			PUSH(lookup->arena, list, variable->name);
 	}
 	return NULL;
