@@ -19,6 +19,7 @@
 #include "dwarf/go/toolchain.h"
 #include "dwarf/locations/locate.h"
 #include "dwarf/types/types.h"
+#include "image/go/program.h"
 #include "image/symbols.h"
 
 struct assigner {
@@ -27,7 +28,8 @@ struct assigner {
 	bool has_registers;
 	size_t integers, floats; /* taken so far */
 	uint64_t stack;
-	bool is_lost; /* a type was not understood */
+	uint64_t spills; /* the room that a caller leaves for those in registers */
+	bool is_lost;    /* a type was not understood */
 };
 
 static struct assigner begin_assigning(struct arena *arena, struct routine *routine)
@@ -73,8 +75,10 @@ static const struct location *assign(struct assigner *assigner, const struct typ
 	if (assigner->is_lost)
 		return location_missing(assigner->arena, UNREACHABLE("the debug info does not say how it is passed"));
 	const struct location *registers = take_registers(assigner, type);
-	if (registers)
+	if (registers) {
+		assigner->spills = aligned(assigner->spills, MAX(type_alignment(type), 1)) + type_size(type);
 		return registers;
+	}
 	uint64_t offset = aligned(assigner->stack, MAX(type_alignment(type), 1));
 	assigner->stack = offset + type_size(type);
 	return caller_slot(assigner->arena, assigner->arch, offset);
@@ -96,27 +100,11 @@ static bool lists_every_parameter(struct routine *routine)
 	       !strchr(routine->symbol->name, '[');
 }
 
-const struct location *go_place_parameter(struct arena *arena, struct routine *routine,
-                                          const struct variable *parameter)
-{
-	if (!lists_every_parameter(routine))
-		return NULL;
-	struct assigner assigner = begin_assigning(arena, routine);
-	variable_list parameters = instance_parameters(arena, &routine->self);
-	FOR_EACH(each, &parameters) {
-		const struct location *location = assign(&assigner, type_of(routine, each->die));
-		if (each->die.addr == parameter->die.addr)
-			return assigner.is_lost ? NULL : location;
-	}
-	return NULL;
-}
-
-/* Where the debug info puts a result at the routine's last instruction, if that is in the caller's frame. */
-static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die result, uint64_t *offset)
+/* Where the debug info puts a variable at the routine's last instruction, if that is in the caller's frame. */
+static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die die, uint64_t *offset)
 {
 	uint64_t last = ranges_end(&routine->self.ranges) - 1;
-	const struct location *stated =
-		locate_stated(arena, routine->image, routine, &result, last, VIEW_LAST).location;
+	const struct location *stated = locate_stated(arena, routine->image, routine, &die, last, VIEW_LAST).location;
 	int64_t distance;
 	const struct expr *base = stated->kind == LOCATION_MEMORY ? expr_base(stated->expr, &distance) : NULL;
 	if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA || distance < 0)
@@ -125,19 +113,69 @@ static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die 
 	return true;
 }
 
-object_list go_results(struct arena *arena, struct routine *routine)
+/* Go 1.19 gives an unused one on the stack no location. One after it that is where it should be vouches for it. */
+const struct location *go_place_parameter(struct arena *arena, struct routine *routine,
+                                          const struct variable *parameter)
 {
 	struct assigner assigner = begin_assigning(arena, routine);
 	variable_list parameters = instance_parameters(arena, &routine->self);
-	FOR_EACH(parameter, &parameters)
-		assign(&assigner, type_of(routine, parameter->die));
-	bool knows_stack = lists_every_parameter(routine) && !assigner.is_lost;
-	uint64_t stack = aligned(assigner.stack, 8);
-	assigner = begin_assigning(arena, routine);
-	assigner.stack = stack;
+	const struct location *found = NULL;
+	FOR_EACH(each, &parameters) {
+		const struct location *location = assign(&assigner, type_of(routine, each->die));
+		found = each->die.addr == parameter->die.addr ? location : found;
+		if (!found || assigner.is_lost)
+			continue;
+		if (lists_every_parameter(routine))
+			return found;
+		uint64_t stated;
+		if (found->kind == LOCATION_MEMORY && location->kind == LOCATION_MEMORY &&
+		    stated_slot(arena, routine, each->die, &stated) &&
+		    expr_equal(location->expr, caller_slot(arena, assigner.arch, stated)->expr))
+			return found;
+	}
+	return NULL;
+}
 
-	object_list objects = { 0 };
+static struct assigner assign_all(struct arena *arena, struct routine *routine, const variable_list *variables,
+                                  uint64_t stack)
+{
+	struct assigner assigner = begin_assigning(arena, routine);
+	assigner.stack = stack;
+	FOR_EACH(variable, variables)
+		assign(&assigner, type_of(routine, variable->die));
+	assigner.stack = aligned(assigner.stack, 8);
+	return assigner;
+}
+
+/*
+ * The runtime's table has the size of a function's parameters, results and spills together. If those that are listed
+ * account for it, but for a generic function's dictionary, then none that is missing is on the stack.
+ */
+static bool accounts_for_arguments(struct routine *routine, const struct assigner *parameters, uint64_t results_end)
+{
+	enum { ARGUMENT_SIZE_AT = 8 };
+	struct go_function function;
+	if (!image_go_function(routine->image, routine->entry, &function) ||
+	    function.record.size < ARGUMENT_SIZE_AT + 4 || parameters->integers == parameters->arch->go.integer_count)
+		return false;
+	uint64_t unlisted =
+		read_number(function.record.data + ARGUMENT_SIZE_AT, 4) - results_end - aligned(parameters->spills, 8);
+	return unlisted == 0 ||
+	       (unlisted == 8 && parameters->has_registers && routine_is_optimised(routine) &&
+	        strchr(function.name, '[') && parameters->integers + 1 < parameters->arch->go.integer_count);
+}
+
+object_list go_results(struct arena *arena, struct routine *routine)
+{
+	variable_list parameters = instance_parameters(arena, &routine->self);
 	variable_list results = instance_results(arena, &routine->self);
+	struct assigner passed = assign_all(arena, routine, &parameters, 0), assigner = begin_assigning(arena, routine);
+	uint64_t stack = assigner.stack = passed.stack;
+	bool knows_stack =
+		!passed.is_lost &&
+		(lists_every_parameter(routine) ||
+	         accounts_for_arguments(routine, &passed, assign_all(arena, routine, &results, stack).stack));
+	object_list objects = { 0 };
 	FOR_EACH(result, &results) {
 		const struct type *type = type_of(routine, result->die);
 		const struct location *location = assign(&assigner, type);
