@@ -60,6 +60,7 @@ struct debug_info {
 	struct map location_lists, declarations, children, scopes, parameters; /* by DIE */
 	struct map locals;                                                     /* by routine and DIE */
 	struct function_index *functions;
+	struct poll_index *polls;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	bool has_cfi, has_calls, has_taken_addresses;
 	address_list taken_addresses; /* of code, sorted */

@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/names/die_spellings.h"
 #include "dwarf/names/glob_words.h"
+#include "dwarf/names/globals.h"
 #include "image/symbols.h"
 
 static enum name_match better(enum name_match left, enum name_match right)
@@ -10,19 +11,27 @@ static enum name_match better(enum name_match left, enum name_match right)
 	return MAX(left, right);
 }
 
+/* `demangled` may be NULL. */
+static enum name_match match_rust_names(struct arena *arena, const struct name_pattern *pattern,
+                                        struct debug_info *info, Dwarf_Die *function, const char *qualified,
+                                        const char *demangled)
+{
+	enum name_match match = name_pattern_match(pattern, LANGUAGE_RUST, qualified);
+	if (!demangled || match == NAME_LITERAL)
+		return match;
+	match = better(match, name_pattern_match(pattern, LANGUAGE_RUST, demangled));
+	if (match >= NAME_EQUIVALENT || !pattern->is_structured || !starts_with(die_linkage_name(function), "_Z"))
+		return match;
+	const char *instance = rust_die_name(arena, info, function, demangled);
+	return better(match, name_pattern_match_spelling(pattern, LANGUAGE_RUST, instance));
+}
+
 static enum name_match match_rust(struct arena *arena, const struct name_pattern *pattern, struct debug_info *info,
                                   Dwarf_Die *function)
 {
 	const char *mangled = die_linkage_name(function);
 	AUTO_FREE char *demangled = mangled ? symbol_demangle(mangled, false) : NULL;
-	enum name_match match = demangled ? name_pattern_match(pattern, LANGUAGE_RUST, demangled) : NAME_DIFFERS;
-	if (match == NAME_LITERAL)
-		return match;
-	match = better(match, name_pattern_match(pattern, LANGUAGE_RUST, die_qualified_name(arena, info, function)));
-	if (match >= NAME_EQUIVALENT || !demangled || !pattern->is_structured || !starts_with(mangled, "_Z"))
-		return match;
-	const char *instance = rust_die_name(arena, info, function, demangled);
-	return better(match, name_pattern_match_spelling(pattern, LANGUAGE_RUST, instance));
+	return match_rust_names(arena, pattern, info, function, die_qualified_name(arena, info, function), demangled);
 }
 
 static enum name_match match_cxx(struct arena *arena, const struct name_pattern *pattern, struct debug_info *info,
@@ -78,4 +87,28 @@ enum name_match instance_match_parameters(const struct name_pattern *pattern, co
 		match = better(match, name_pattern_match_parameter_list(
 					      pattern, cxx_die_parameters(&arena, unit->info, &die, keeps_typedefs)));
 	return match;
+}
+
+static const char *without_last_part(struct arena *arena, const char *path)
+{
+	size_t length = (size_t)(path_last(path) - path);
+	return arena_strndup(arena, path, length - MIN(length, strlen("::")));
+}
+
+const char *poll_owner_name(struct arena *arena, Dwarf_Die *poll)
+{
+	AUTO_FREE char *demangled = die_linkage_name(poll) ? symbol_demangle(die_linkage_name(poll), false) : NULL;
+	return demangled ? without_last_part(arena, demangled) : NULL;
+}
+
+enum name_match die_match_poll(const struct name_pattern *pattern, struct unit *unit, Dwarf_Die *poll)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *mangled = die_linkage_name(poll);
+	if (!mangled || pattern->parameters || pattern->version ||
+	    !name_pattern_may_match_mangled(pattern, LANGUAGE_RUST, mangled))
+		return NAME_DIFFERS;
+	const char *owner = poll_owner_name(&arena, poll);
+	const char *qualified = without_last_part(&arena, die_qualified_name(&arena, unit->info, poll));
+	return owner ? match_rust_names(&arena, pattern, unit->info, poll, qualified, owner) : NAME_DIFFERS;
 }

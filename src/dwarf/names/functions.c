@@ -8,6 +8,7 @@
 #include "dwarf/names/function_index.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/names/go_wrappers.h"
+#include "dwarf/names/polls.h"
 #include "dwarf/names/rust_names.h"
 #include "dwarf/names/wrappers.h"
 #include "dwarf/unit_filter.h"
@@ -219,6 +220,25 @@ static void search_dwarf(struct finder *finder)
 	function_index_count_walks(info, units.count);
 }
 
+static void search_polls(struct finder *finder)
+{
+	FOR_EACH(each, image_polls(finder->image)) {
+		struct function_die poll = *each;
+		finder->unit = poll.unit;
+		finder->match = die_match_poll(&finder->pattern, poll.unit, &poll.die);
+		struct routine *routine = finder->match ? routine_of_die(poll.unit, &poll.routine) : NULL;
+		if (!routine)
+			continue;
+		const struct instance *instance =
+			poll.die.addr == poll.routine.addr ? &routine->self : instance_of_die(routine, &poll.die);
+		size_t count = finder->copies.count;
+		if (instance && instance->has_die && !(instance->parent && finder->query->skips_inlined))
+			add_copy(finder, instance, poll_owner_name(finder->arena, &poll.die), false);
+		if (finder->copies.count > count)
+			finder->copies.items[count].is_poll = true;
+	}
+}
+
 /* malloc is __libc_malloc in the debug info, and is inlined under that name. */
 static void search_aliases(const struct finder *finder, copy_list *copies)
 {
@@ -252,6 +272,7 @@ static int compare_copies(const void *left, const void *right)
 	int order = compare_u64(a->instance->routine->entry, b->instance->routine->entry);
 	order = order ? order : compare_u64(a->instance->parent != NULL, b->instance->parent != NULL);
 	order = order ? order : compare_u64((uintptr_t)a->instance->die.addr, (uintptr_t)b->instance->die.addr);
+	order = order ? order : compare_u64(a->is_poll, b->is_poll);
 	order = order ? order : compare_u64(b->match, a->match);
 	order = order ? order : (int)is_own_name(b) - (int)is_own_name(a);
 	return order ? order : compare_u64(strlen(a->name), strlen(b->name));
@@ -289,6 +310,8 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 	search_aliases(&finder, &finder.copies);
 	if (!finder.pattern.version)
 		search_dwarf(&finder);
+	if (query->with_polls)
+		search_polls(&finder);
 	drop_loose_if_any_fits(&finder.copies);
 	SORT(&finder.copies, compare_copies);
 	copy_list copies = { 0 };
@@ -301,7 +324,8 @@ copy_list functions_find(struct arena *arena, struct image *image, const struct 
 		const char *twin;
 		const struct routine *routine = choose_routine(group, end - first, &twin);
 		for (const struct function_copy *copy = group; copy < group + (end - first); copy++) {
-			bool is_repeat = copy > group && copy[-1].instance == copy->instance;
+			bool is_repeat = copy > group && copy[-1].instance == copy->instance &&
+			                 copy[-1].is_poll == copy->is_poll;
 			if (copy->instance->routine != routine || is_repeat ||
 			    (!is_by_mangled_name && instance_is_wrapper(copy->instance)))
 				continue;

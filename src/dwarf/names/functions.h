@@ -11,12 +11,14 @@ struct function_query {
 	bool in_any_namespace;
 	bool skips_inlined;
 	bool with_pieces; /* which have lines of the function, though they are no calls */
+	bool with_polls;  /* the functions that hold the bodies of async fns, under those fns' names */
 };
 
 struct function_copy {
 	const struct instance *instance;
 	const char *name; /* the one that matched, which may be an alias */
 	enum name_match match;
+	bool is_poll;
 	bool by_ifunc;
 	bool by_symbol;          /* else the debug info itself gives it that name */
 	const char *folded_with; /* another function that the query means too, and that has this one's code; or NULL */

@@ -14,6 +14,7 @@ struct match {
 	const char *func;
 	const struct sdt_note *sdt;       /* or NULL */
 	const struct traced_event *event; /* likewise */
+	const struct future *future;      /* if the point is the entry of its poll function; else NULL */
 };
 
 typedef VEC(struct match) match_list;
