@@ -30,14 +30,19 @@ enum site_role {
 	SITE_UNSEEN_CALL,   /* an inlined copy, whose return cannot be seen */
 	SITE_TAIL_CALL,     /* to code whose returns are probed */
 	SITE_TAIL_CALL_OUT, /* to anywhere else */
+	SITE_POLL_END,      /* a return of the function that polls a future, which may be ready by then */
 	SITE_RETURN,
 	SITE_BYPASS, /* cancels the next hit of another site */
 };
+
+/* The saved words of a SITE_POLL_END. Either of the last two says whether this was the last poll. */
+enum poll_word { POLL_FUTURE, POLL_HAS_RETURNED, POLL_IS_READY, POLL_WORDS };
 
 /* What the entry sites of one function save, once for each call. */
 struct entry_state {
 	unsigned id;
 	bool awaits_return;       /* such a call's stack is taken at its entry */
+	bool is_future;           /* the call is an async fn's, and its entry's frame is the future's address */
 	address_list after_calls; /* of its SITE_AFTER_CALLs, sorted */
 };
 

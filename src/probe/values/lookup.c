@@ -1,6 +1,7 @@
 #include "probe/values/lookup.h"
 
 #include "dwarf/die.h"
+#include "dwarf/futures/future.h"
 #include "dwarf/go/convention.h"
 #include "dwarf/go/packages.h"
 #include "dwarf/go/stripped.h"
@@ -35,6 +36,14 @@ static void add_event_fields(struct lookup *lookup, const struct traced_event *e
 			PUSH(lookup->arena, &lookup->extra_parameters,
 			     { field->name, event_field_object(lookup->arena, lookup->image, field) });
 	lookup->has_signature = true;
+}
+
+/* The poll function's own variables are those of one poll. */
+static void add_future_parameters(struct lookup *lookup, const struct future *future)
+{
+	lookup->variables = (struct scope){ 0 };
+	FOR_EACH(parameter, &future->parameters)
+		PUSH(lookup->arena, &lookup->extra_parameters, { parameter->name, parameter->object });
 }
 
 static const struct btf_function *described_by_btf(const struct lookup *lookup)
@@ -93,6 +102,8 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 		add_sdt_arguments(&lookup);
 	else if (match->event)
 		add_event_fields(&lookup, match->event);
+	else if (match->future)
+		add_future_parameters(&lookup, match->future);
 	else if (function)
 		add_btf_parameters(&lookup, function);
 	return lookup;
@@ -110,7 +121,10 @@ static bool is_out_of_reach(const struct lookup *lookup, const struct location *
 
 struct object lookup_from_entry(const struct lookup *lookup, struct object parameter)
 {
-	if (lookup->is_late)
+	if (lookup->match->future && (lookup->is_late || lookup->at_return))
+		parameter.location = location_missing(
+			lookup->arena, UNREACHABLE("an async fn's parameters can be read only at its first poll"));
+	else if (lookup->is_late)
 		parameter.location =
 			location_entry_words(lookup->arena, parameter.location, type_size(parameter.type) * 8);
 	else if (lookup->at_return)
@@ -284,8 +298,8 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 		*object = object_of(lookup, &lookup->variables.items[index]);
 		return NULL;
 	}
-	if (lookup->match->sdt || lookup->match->event || !lookup->point.is_entry || lookup->point.instance->parent ||
-	    index >= MAX_RAW_ARGUMENTS)
+	if (lookup->match->sdt || lookup->match->event || lookup->match->future || !lookup->point.is_entry ||
+	    lookup->point.instance->parent || index >= MAX_RAW_ARGUMENTS)
 		return error_new("there is no argument %" PRIu64 " at %s", index + 1, lookup->spec->place.text);
 	struct signature signature = { .result = &type_void };
 	const struct location *places[MAX_RAW_ARGUMENTS];
@@ -304,6 +318,8 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 object_list lookup_results(const struct lookup *lookup)
 {
 	struct routine *routine = lookup->point.instance->routine;
+	if (lookup->match->future)
+		return lookup->match->future->results;
 	if (instance_has_signature(&routine->self))
 		return routine_results(lookup->arena, routine);
 	const struct btf_function *function = described_by_btf(lookup);
