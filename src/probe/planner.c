@@ -52,8 +52,12 @@ static void note_looking_up(const struct planner *planner, const struct probe *p
 struct error *planner_find_place(struct planner *planner, const struct place *place, const image_list *images,
                                  struct image **image, match_list *matches)
 {
+	/* Only a recorder can follow a future. For any other use, a call ends where its function returns. */
+	struct place sought = *place;
+	if (place->kind == PLACE_CALL && !planner->follows_scopes)
+		sought.kind = PLACE_RETURN;
 	if (place->kind != PLACE_EVENT)
-		return place_find(&planner->arena, place, images, planner->options.skips_inlined, image, matches);
+		return place_find(&planner->arena, &sought, images, planner->options.skips_inlined, image, matches);
 	*image = images->items[0];
 	if ((*image)->kind != IMAGE_KERNEL && planner->find_events)
 		TRY(kernel_open(planner->images, NULL, image));

@@ -431,3 +431,22 @@ def test_musls_loader_is_its_library(tmp_path, engine):
     program = compile_source(tmp_path, '#include <stdlib.h>\nint main(void) { return !getenv("PATH"); }',
                              compiler="musl-gcc")
     assert "PATH" in record(tmp_path, "-e", "getenv name=$arg1:string", program, engine=engine).values("name")
+
+
+ASYNC = """use std::{future::Future, hint::black_box, pin::Pin};
+async fn unpolled(n: u32) -> u32 { n }
+async fn inner(n: u32) -> u32 { black_box(n) }
+async fn outer(n: u32) -> u32 { inner(n).await }
+fn main() {
+    black_box(unpolled(1));
+    black_box(Box::pin(outer(2)) as Pin<Box<dyn Future<Output = u32>>>);
+}
+"""
+
+
+@pytest.mark.parametrize("level, spec, said", [(2, "inner()", "futures cannot be followed"),
+                                               (0, "unpolled()", "no code that polls"),
+                                               (0, "outer%return", "record FUNC()")])
+def test_an_async_fn_whose_futures_are_not_followed_says_so(tmp_path, level, spec, said):
+    program = compile_source(tmp_path, ASYNC, f"-Copt-level={level}", "--edition=2021", suffix=".rs")
+    assert said in record(tmp_path, "-e", spec, program, status=None).stderr

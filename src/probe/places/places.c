@@ -9,6 +9,7 @@
 #include "image/debug_file.h"
 #include "image/symbols.h"
 #include "probe/places/advice.h"
+#include "probe/places/futures.h"
 #include "probe/places/place_lines.h"
 #include "probe/places/sdt_index.h"
 #include "probe/places/target.h"
@@ -234,7 +235,8 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
                                       bool skips_inlined, match_list *matches)
 {
 	bool by_line = place->kind == PLACE_PATTERN || (place->kind == PLACE_LINE && place->number);
-	struct function_query query = { place->function, place->file, false, skips_inlined, by_line };
+	struct function_query query = { place->function, place->file, false,
+		                        skips_inlined,   by_line,     place->kind == PLACE_CALL };
 	copy_list copies = { 0 };
 	struct error *error = place_find_function(arena, query, images, &copies);
 	if (!copies.count)
@@ -243,7 +245,10 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
 		return add_offsets(arena, place, &copies, matches);
 	if (!by_line) {
 		note_go_doubts(arena, query, &copies);
-		add_entries(arena, place, &copies, matches);
+		if (place->kind == PLACE_CALL || place->kind == PLACE_RETURN)
+			TRY(futures_take(arena, place, &copies, matches));
+		if (copies.count)
+			add_entries(arena, place, &copies, matches);
 		return matches->count
 		               ? NULL
 		               : error_new("'%s' was optimised away: no copy of it has any code", place->function);
@@ -338,7 +343,7 @@ static line_sets line_sets_of_place(struct arena *arena, const struct place *pla
 {
 	line_sets sets = { 0 };
 	if (place->function) {
-		struct function_query query = { place->function, place->file, false, skips_inlined, true };
+		struct function_query query = { place->function, place->file, false, skips_inlined, true, false };
 		copy_list copies = { 0 };
 		error_free(place_find_function(arena, query, images, &copies));
 		return line_sets_of_copies(arena, &copies);

@@ -3,6 +3,7 @@
 #include "base/notebook.h"
 #include "dwarf/names/wrappers.h"
 #include "probe/places/advice.h"
+#include "probe/sites/polls.h"
 #include "probe/sites/returns.h"
 
 struct attempt {
@@ -144,7 +145,9 @@ static void add_sites(struct drafts *drafts, const struct probe *probe, const ma
 	for (size_t i = 0; i < matches->count; i++) {
 		if (attempts[i].error)
 			continue;
-		if (spec_fires_at_return(probe->request->spec))
+		if (matches->items[i].future)
+			sites_add_polls(&builder, &matches->items[i], &attempts[i].arguments);
+		else if (spec_fires_at_return(probe->request->spec))
 			sites_add_returns(&builder, &matches->items[i], &attempts[i].arguments);
 		else
 			sites_add_hit(&builder, &matches->items[i], &attempts[i].arguments);

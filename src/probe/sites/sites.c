@@ -199,7 +199,7 @@ static void read_return_line(struct site_builder *builder, struct draft *draft, 
 		add_line_saver(builder, saver, *point, draft->site.func);
 }
 
-static void replace_entry_values(struct site_builder *builder, struct draft *draft, struct routine *routine)
+void site_save_entry_values(struct site_builder *builder, struct draft *draft, struct routine *routine)
 {
 	struct entry_replacer replacer = {
 		{ builder->drafts->arena, replace_entry_value }, builder, draft, routine, false
@@ -227,7 +227,7 @@ struct entry_draft *site_add_entries(struct site_builder *builder, const struct 
 		struct draft *draft = add_entry_site(builder, entry, point, match->func);
 		draft->trees.readings = readings;
 		draft->trees.value_count = readings.count;
-		replace_entry_values(builder, draft, instance->routine);
+		site_save_entry_values(builder, draft, instance->routine);
 	}
 	return entry;
 }
@@ -272,7 +272,7 @@ void site_set_arguments(struct site_builder *builder, struct draft *draft, struc
 	draft->trees.readings = arguments->readings;
 	draft->trees.value_count = arguments->count + arguments->has_result;
 	draft->trees.condition = arguments->condition;
-	replace_entry_values(builder, draft, routine);
+	site_save_entry_values(builder, draft, routine);
 }
 
 void sites_add_hit(struct site_builder *builder, const struct match *match, const struct arguments *arguments)

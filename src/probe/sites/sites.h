@@ -9,6 +9,7 @@ struct site_builder {
 	const struct probe *probe;
 	struct map word_savers;      /* by routine: the entry that saves words for its EXPR_ENTRYs */
 	struct map with_line_savers; /* the routines whose `return` statements have their sites */
+	struct map futures;          /* by the mangled name of their poll function: the entry that opens their calls */
 	size_t unsure, uncancellable;
 	const struct routine *unsure_in; /* one of those */
 };
@@ -28,6 +29,8 @@ struct entry_draft *site_add_entries(struct site_builder *builder, const struct 
                                      const struct arguments *arguments);
 const struct site_info *site_add_info(struct site_builder *builder, const struct match *match,
                                       const struct arguments *arguments);
+/* Has the entry of `routine` save what the site's trees need of it. */
+void site_save_entry_values(struct site_builder *builder, struct draft *draft, struct routine *routine);
 /* Has the site report the arguments, whose entry values are those of `routine`. */
 void site_set_arguments(struct site_builder *builder, struct draft *draft, struct routine *routine,
                         const struct arguments *arguments, const struct site_info *info);

@@ -31,7 +31,9 @@ void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
 	unlink_call(calls, call);
 	for (struct open_call *outer; call; call = outer) {
 		outer = call->outer;
-		calls->unfinished += call->awaits_return && !call->is_inherited && !is_finished && !call->scope;
+		bool is_unfinished = call->awaits_return && !call->is_inherited && !is_finished && !call->scope;
+		calls->unfinished += is_unfinished;
+		calls->unready += is_unfinished && call->is_future;
 		calls->doubtful_scopes += call->has_kernel_hits && !is_finished;
 		calls->bytes -= size_of(call);
 		free(call->values);
@@ -58,6 +60,16 @@ void calls_put(struct calls *calls, struct open_call given)
 		DL_PREPEND2(call->process->scoped_calls, call, previous_scoped, next_scoped);
 	for (calls->bytes += size_of(call); calls->bytes > MAX_BYTES && calls->table; calls->has_overflowed = true)
 		calls_drop(calls, calls->table, false);
+}
+
+void calls_move(struct calls *calls, struct open_call *call, struct call_key key)
+{
+	struct open_call *old = calls_find(calls, &key);
+	if (old)
+		calls_drop(calls, old, false);
+	HASH_DEL(calls->table, call);
+	call->key = key;
+	HASH_ADD(hh, calls->table, key, sizeof(call->key), call);
 }
 
 void calls_drop_process(struct calls *calls, struct process *process)

@@ -29,7 +29,7 @@ struct open_call {
 	struct call_key key;
 	enum call_state state;
 	int32_t tid;
-	bool awaits_return;
+	bool awaits_return, is_future;
 	bool is_inherited; /* through fork: the parent's call is the one that counts if neither returns */
 	uint64_t time, return_address;
 	uint64_t jump_address; /* as linked, while it is CALL_JUMPING */
@@ -51,6 +51,7 @@ struct calls {
 	struct open_call *table;
 	size_t bytes;
 	uint64_t unfinished;       /* calls that awaited a return, and were dropped */
+	uint64_t unready;          /* those of them that were futures */
 	uint64_t abandoned_scopes; /* calls of a scope that were found to have ended unseen */
 	uint64_t doubtful_scopes;  /* those with kernel hits, that were never seen to end */
 	bool has_overflowed;
@@ -59,6 +60,8 @@ struct calls {
 struct open_call *calls_find(const struct calls *calls, const struct call_key *key);
 /* Takes over `call`'s memory, and the place of any call with its key. Past a bound, the oldest are dropped. */
 void calls_put(struct calls *calls, struct open_call call);
+/* Gives it another key, in place of any call that has that. */
+void calls_move(struct calls *calls, struct open_call *call, struct call_key key);
 /* With `is_finished`, it is not counted as unfinished. */
 void calls_drop(struct calls *calls, struct open_call *call, bool is_finished);
 void calls_drop_process(struct calls *calls, struct process *process);

@@ -17,6 +17,9 @@
  * A jump through a pointer may have both a SITE_TAIL_CALL, guarded by where it goes, and a SITE_TAIL_CALL_OUT. The
  * second acts only if the first has not.
  *
+ * The call of an async fn is under its future's address, until the SITE_POLL_END of its last poll moves it to that
+ * poll's frame. A SITE_RETURN that finds none there is the end of an earlier poll.
+ *
  * A bypass leaves a record of the same kind, which the next hit of its site takes away in place of acting.
  */
 #include "record/session/pairing.h"
@@ -70,6 +73,12 @@ static void save_values(struct visit *visit, struct open_call *call)
 	}
 }
 
+static struct call_key future_key(const struct visit *visit, uint64_t address)
+{
+	/* A future may lie on a stack, but in Rust no frame's key has a `stack`. */
+	return (struct call_key){ .frame = address, .stack = 1, .pid = visit->key.pid, .id = visit->site->state->id };
+}
+
 static void enter(struct visit *visit)
 {
 	struct session *session = visit->session;
@@ -80,6 +89,9 @@ static void enter(struct visit *visit)
 	}
 	struct open_call call = new_call(visit, visit->key);
 	call.key.id = site->state->id;
+	call.is_future = site->state->is_future;
+	if (call.is_future)
+		call.key = future_key(visit, visit->key.frame);
 	call.awaits_return = site->state->awaits_return;
 	call.return_address = visit->return_address;
 	call.scope = site->probe->is_scope ? site->probe : NULL;
@@ -151,16 +163,46 @@ static struct open_call *find_here(const struct visit *visit)
 	return visit->site->is_foreign && call->state == CALL_INSIDE ? NULL : call;
 }
 
+static void count_unseen_entry(struct session *session)
+{
+	/* After a loss, this call's entry is among the lost already. */
+	if (!session->windows_opened && !session_is_full(session))
+		session->unseen_entries++;
+}
+
 static struct error *leave_without_entry(struct visit *visit)
 {
 	struct session *session = visit->session;
 	session->unseen_scope_entries += visit->site->probe->is_scope && !session->windows_opened;
 	if (visit->site->info->kind != HIT_CALL)
 		return report(visit, NULL);
-	/* After a loss, this call's entry is among the lost already. */
-	if (!session->windows_opened && !session_is_full(session))
-		session->unseen_entries++;
+	if (!visit->site->state || !visit->site->state->is_future)
+		count_unseen_entry(session);
 	return NULL;
+}
+
+static void end_poll(struct visit *visit)
+{
+	struct session *session = visit->session;
+	const step_id *words = visit->site->capture->saved_words;
+	uint64_t address, is_last;
+	capture_run_rest(&visit->run);
+	if (!capture_word(&visit->run, words[POLL_HAS_RETURNED], &is_last) &&
+	    !capture_word(&visit->run, words[POLL_IS_READY], &is_last)) {
+		session->unjudged_polls += visit->run.saved_words && !session_is_full(session);
+		return;
+	}
+	if (!is_last)
+		return;
+	bool has_address = visit->has_frame && capture_word(&visit->run, words[POLL_FUTURE], &address);
+	struct call_key key = future_key(visit, has_address ? address : 0);
+	struct open_call *call = calls_find(&session->calls, &key);
+	key = visit->key;
+	key.id = visit->site->state->id;
+	if (call)
+		calls_move(&session->calls, call, key);
+	else
+		count_unseen_entry(session);
 }
 
 static struct error *leave(struct visit *visit)
@@ -246,6 +288,9 @@ static struct error *act(struct visit *visit)
 		return come_back(visit);
 	case SITE_ENTRY:
 		enter(visit);
+		break;
+	case SITE_POLL_END:
+		end_poll(visit);
 		break;
 	case SITE_TAIL_CALL:
 		jump(visit);

@@ -86,10 +86,11 @@ void session_advance(struct session *session, uint64_t time)
 {
 	while (session->windows.count && session->windows.items[0].from < time) {
 		struct loss_window window = session->windows.items[0];
-		uint64_t unfinished = session->calls.unfinished;
+		uint64_t unfinished = session->calls.unfinished, unready = session->calls.unready;
 		calls_drop_all(&session->calls);
 		count_lost_at(session, window.from, window.lost + session->calls.unfinished - unfinished);
 		session->calls.unfinished = unfinished;
+		session->calls.unready = unready;
 		session->distrust_until = MAX(session->distrust_until, window.until);
 		session->windows_opened++;
 		memmove(session->windows.items, session->windows.items + 1, --session->windows.count * sizeof(window));
@@ -195,6 +196,7 @@ void session_finish(struct session *session)
 	                session->windows.count ? session->windows.items[session->windows.count - 1].from + 1 : 0);
 	calls_drop_all(&session->calls);
 	uint64_t unfinished = session_is_full(session) ? 0 : session->calls.unfinished;
+	uint64_t unready = MIN(session->calls.unready, unfinished);
 	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries;
 	explain(session, totals->lost - session->presence.discarded_hits, "record",
 	        session->takes_stacks ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
@@ -203,11 +205,15 @@ void session_finish(struct session *session)
 	explain(session, totals->lost_samples, "sample", "could not be kept: lower --sample, or raise --buffer-size");
 	explain(session, totals->unjudged, "hit",
 	        "could not be judged, as a value in the condition was unavailable; record that value to see why");
-	explain(session, unfinished, "call",
+	explain(session, unready, "future",
+	        "never became ready: dropped, left by a panic, or still pending at the end");
+	explain(session, unfinished - unready, "call",
 	        "never returned: left by longjmp, an exception or exit, or still running at the end");
 	explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
 	explain(session, session->unseen_entries, "return",
 	        "ended calls whose entry was not seen, as with those under way at the start");
+	explain(session, session->unjudged_polls, "poll",
+	        "may have been a future's last, which this engine could not read; use --engine ptrace");
 	explain(session, session->unjudged_jumps, "jump",
 	        "went where this engine cannot see, so returns may be missing, or a loop's turns count as hits; use "
 	        "--engine ptrace");

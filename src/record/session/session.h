@@ -35,7 +35,7 @@ struct session {
 	unsigned windows_opened;
 	uint64_t unseen_calls; /* of inlined copies */
 	uint64_t unseen_entries;
-	uint64_t unjudged_jumps;
+	uint64_t unjudged_jumps, unjudged_polls;
 	uint64_t unseen_scope_entries, unseen_scope_ends;
 	bool *probe_has_fired;
 	string_list recorded_notes;
