@@ -20,6 +20,7 @@ struct json_sink {
 	struct remarks remarks;
 	site_fields_list fields;
 	VEC(struct site_texts) site_texts;
+	struct map defined; /* from a name that links use to the shape that was last written for it */
 };
 
 static struct json_sink *json_sink_of(struct sink *sink)
@@ -64,10 +65,14 @@ static void put_shape(struct buf *out, const char *key, const struct shape *shap
 	put_flag_if_set(out, "signed", shape->kind == SHAPE_ENUM && shape->is_signed);
 	put_flag_if_set(out, "hex", shape->hex);
 	put_flag_if_set(out, "character", shape->character);
-	if (shape->kind == SHAPE_STRUCT)
+	if (shape_has_members(shape))
 		put_shapes(out, "members", shape->children, shape->count);
 	if (shape->kind == SHAPE_ARRAY)
 		put_shape(out, "element", shape->children[0]);
+	put_string_if_any(out, "style", shape_style_names[shape->style]);
+	put_string_if_any(out, "empty", shape->empty_word);
+	put_string_if_any(out, "tag", shape->tag_key);
+	put_string_if_any(out, "link", shape->link);
 	put_flag_if_set(out, "in_place", shape->is_in_place);
 	put_flag_if_set(out, "optional", shape->is_optional);
 	put_flag_if_set(out, "bare", shape->is_bare);
@@ -273,12 +278,45 @@ static void put_stack(struct json_sink *json, const struct hit *hit)
 		remarks_note(&json->remarks, &(struct path){ .key = "stack" }, hit->stack_note);
 }
 
+/* A program may have thousands of types that an interface could hold, so each is described when a hit first has it. */
+static struct error *define_shapes(struct json_sink *json, const struct shape *shape, const struct value *value)
+{
+	struct stream *stream = &json->stream;
+	if (shape->view && value->view)
+		TRY(define_shapes(json, shape->view, value->view));
+	if (shape->kind == SHAPE_LINK && value->count && value->text) {
+		const struct shape **defined =
+			MAP_ENTER(&stream->arena, &json->defined, TEXT_KEY(value->text), const struct shape *);
+		if (*defined != value->children->shape) {
+			*defined = value->children->shape;
+			begin_record(&stream->out, "shape");
+			json_put_string(&stream->out, "name", value->text);
+			put_shape(&stream->out, "shape", *defined);
+			TRY(end_record(stream));
+		}
+	}
+	for (size_t i = 0; i < child_count(shape, value); i++)
+		TRY(define_shapes(json, shape_of_child(shape, value, i), &value->children[i]));
+	return NULL;
+}
+
+static struct error *define_shapes_of_hit(struct json_sink *json, const struct hit *hit)
+{
+	const struct site_fields *fields = &json->fields.items[hit->site->index];
+	for (size_t i = 0; i < hit->site->arg_count; i++)
+		if (fields->args[i].has_links)
+			TRY(define_shapes(json, fields->args[i].shape, &hit->args[i]));
+	bool has_result = hit->site->kind == HIT_CALL && fields->retval && fields->retval->has_links;
+	return has_result ? define_shapes(json, fields->retval->shape, hit->retval) : NULL;
+}
+
 static struct error *json_hit(struct sink *sink, const struct hit *hit)
 {
 	struct json_sink *json = json_sink_of(sink);
 	struct buf *out = &json->stream.out;
 	const struct site_texts *texts = &json->site_texts.items[hit->site->index];
 	enum hit_kind kind = hit->site->kind;
+	TRY(define_shapes_of_hit(json, hit));
 	json_put_raw(out, NULL, texts->opening, texts->opening_size);
 	json_put_unsigned(out, "ns", hit->ns);
 	put_thread(out, hit);

@@ -103,7 +103,8 @@ static bool viewer_shows_exactly(const struct shape *shape, const struct value *
 {
 	if (value->missing || value->note || value->is_null || (shape->view && value->view))
 		return false;
-	if (shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_ARRAY || shape->kind == SHAPE_UNKNOWN)
+	if (shape_has_members(shape) || shape->kind == SHAPE_ARRAY || shape->kind == SHAPE_LINK ||
+	    shape->kind == SHAPE_UNKNOWN)
 		return false;
 	if (shape->kind == SHAPE_STRING)
 		return utf8_is_valid(value->text, value->length);

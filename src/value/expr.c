@@ -49,6 +49,20 @@ const struct expr *expr_context(struct arena *arena, enum context_item item)
 	return expr_new(arena, (struct expr){ .kind = EXPR_CONTEXT, .item = item });
 }
 
+const struct expr *expr_parameter(struct arena *arena, size_t index)
+{
+	return expr_new(arena, (struct expr){ .kind = EXPR_PARAMETER, .index = index });
+}
+
+const struct expr *expr_call(struct arena *arena, const struct subcapture *callee, const expr_list *arguments)
+{
+	const struct expr *list = NULL;
+	for (size_t i = arguments->count; i-- > 0;)
+		list = expr_new(arena,
+		                (struct expr){ .kind = EXPR_ARGUMENTS, .left = arguments->items[i], .right = list });
+	return expr_new(arena, (struct expr){ .kind = EXPR_CALL, .callee = callee, .left = list });
+}
+
 bool expr_is_with_constant(const struct expr *expr, enum operation operation)
 {
 	return expr->kind == EXPR_OPERATION && expr->operation == operation && expr->right->kind == EXPR_CONSTANT;

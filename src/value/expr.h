@@ -25,7 +25,13 @@ enum expr_kind {
 	EXPR_OPERAND, /* in a condition: the site's value `index` */
 	/* What the planner puts in place of EXPR_ENTRY: */
 	EXPR_SAVED, /* the word `index` of those that the call's entry saved */
+	/* For what lies behind pointers and in containers (value/capture/subcapture.h): */
+	EXPR_CALL,      /* of `callee`, with the arguments `left` */
+	EXPR_ARGUMENTS, /* `left`, and then those in `right`, which may be NULL */
+	EXPR_PARAMETER, /* in a callee: its word `index` */
 };
+
+struct subcapture;
 
 enum context_item { CONTEXT_PID, CONTEXT_TID, CONTEXT_COMM, CONTEXT_CPU, CONTEXT_DURATION, CONTEXT_WITHIN };
 
@@ -46,7 +52,10 @@ struct expr {
 	union {
 		uint64_t number, index;
 	};
-	const char *text;
+	union {
+		const char *text;
+		const struct subcapture *callee;
+	};
 	const struct reason *reason;
 	const struct expr *left, *right, *otherwise;
 };
@@ -61,6 +70,9 @@ const struct expr *expr_real(struct arena *arena, double real);
 const struct expr *expr_register(struct arena *arena, unsigned number);
 const struct expr *expr_address(struct arena *arena, uint64_t address);
 const struct expr *expr_context(struct arena *arena, enum context_item item);
+const struct expr *expr_parameter(struct arena *arena, size_t index);
+/* There is at least one argument. */
+const struct expr *expr_call(struct arena *arena, const struct subcapture *callee, const expr_list *arguments);
 const struct expr *expr_load(struct arena *arena, const struct expr *address, unsigned size, enum memory_space space);
 const struct expr *expr_binary(struct arena *arena, enum operation operation, const struct expr *left,
                                const struct expr *right);

@@ -5,6 +5,7 @@
 #include "value/language.h"
 #include "value/reason.h"
 
+struct contents;
 struct expr;
 struct field_names;
 
@@ -54,6 +55,8 @@ struct template_argument {
 	uint64_t value;
 };
 
+#define UNKNOWN_TYPE UNREACHABLE("its dynamic type is not in the debug info")
+
 /* What an object may turn out to be: a C++ class by its vtable, or a Go type by its descriptor. */
 struct dynamic_type {
 	uint64_t start, end; /* of that, as linked */
@@ -61,11 +64,14 @@ struct dynamic_type {
 	const struct type *type;
 };
 
-/* By address. */
-typedef VEC(struct dynamic_type) dynamic_type_list;
+typedef struct {
+	struct dynamic_type *items; /* by address */
+	size_t count, capacity;
+	uint64_t start, end; /* in Go, of all descriptors and their names, whether the debug info has them or not */
+} dynamic_type_list;
 
 /* What Go's runtime calls the kinds that DWARF has as plain structs and pointers. */
-enum go_kind { GO_OTHER, GO_FUNC = 19, GO_INTERFACE, GO_MAP, GO_SLICE = 23, GO_STRING };
+enum go_kind { GO_OTHER, GO_FUNC = 19, GO_INTERFACE, GO_MAP, GO_POINTER, GO_SLICE, GO_STRING };
 
 /* The inside of a struct, union or enum. It is loaded on first use, since types refer to each other. */
 struct type_body {
@@ -115,6 +121,7 @@ struct type {
 	const struct expr *bound;
 	uint64_t longest; /* of characters that end at a NUL: no more than this are worth reading; or 0 */
 	int64_t first_index;
+	const struct contents *contents; /* of a value that has no layout, as a slice of a list has none; or NULL */
 	struct type_body *body;
 };
 

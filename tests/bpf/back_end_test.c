@@ -125,7 +125,7 @@ static void try_hit(const struct trial *trial, struct tally *tally)
 		tally->dropped_by_bpf++;
 		return;
 	}
-	struct logged_hit hit = { logged_hit_reader, (const struct hit_record *)record.data, &trial->log };
+	struct logged_hit hit = { logged_hit_reader, (const struct hit_record *)record.data, .log = &trial->log };
 	enum run_verdict verdict = run_with(trial, &hit.reader, &values);
 	ck_assert_msg(verdict == true_verdict || verdict == RUN_UNJUDGED, "seed %" PRIu64 ": a wrong verdict",
 	              trial->seed);

@@ -168,7 +168,9 @@ class Check:
         self.type = "call" if spec.split()[0].endswith("()") else "hit"
         self.target = "".join(texts(probe.children, "target", tags)[-1:])
         self.columns = {d.word: parse_values(d.text) for d in probe.children if d.is_column and d.applies(tags)}
-        self.args = {name: values for name, values in self.columns.items() if not name.startswith("views.")}
+        self.args = {name.removeprefix("views.") for name in self.columns}
+        if self.type == "call":
+            self.args.discard("retval")
         for text in texts(probe.children, "returns", tags):
             self.columns["retval"] = parse_values(text)
         self.declinable = {name for text in texts(probe.children, "may-decline", tags)
@@ -191,8 +193,8 @@ class Check:
 
     def _faults_of_hit(self, index, hit):
         args, notes = hit.get("args", {}), hit.get("notes", {})
-        if hit["type"] != self.type or args.keys() != self.args.keys():
-            yield f"want a {self.type} with {list(self.args)}, got a {hit['type']} with {list(args)}"
+        if hit["type"] != self.type or args.keys() != self.args:
+            yield f"want a {self.type} with {sorted(self.args)}, got a {hit['type']} with {list(args)}"
             return
         for name, values in self.columns.items():
             got = value_of(hit, name)

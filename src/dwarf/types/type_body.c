@@ -3,6 +3,7 @@
 #include "dwarf/die.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/definitions.h"
+#include "dwarf/types/dynamic_types.h"
 #include "dwarf/types/types.h"
 #include "dwarf/understood.h"
 #include "value/value.h"
@@ -279,12 +280,13 @@ static void define_string(struct arena *arena, struct type_body *body)
 }
 
 /*
- * clang leaves std::string to libstdc++'s own debug info, which is rarely installed. Its layout is part of the ABI.
+ * clang leaves std::string to the library's own debug info, which is rarely installed. Its layout is part of the ABI.
  * Seen with clang 14: cxx_lifetime.cc, at -O0.
  */
 static bool find_definition(struct lazy_body *lazy, Dwarf_Die *die)
 {
 #define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
+#define LIBCXX_STRING "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >"
 	if (!die_is_record(die))
 		return false;
 	if (record_definition(lazy->info, die, die))
@@ -294,6 +296,28 @@ static bool find_definition(struct lazy_body *lazy, Dwarf_Die *die)
 		define_string(lazy->info->arena, &lazy->body);
 	else if (same_text(name, STRING "::_Alloc_hider"))
 		define_string_holder(lazy->info->arena, &lazy->body);
+	else if (same_text(name, LIBCXX_STRING))
+		lazy->body = (struct type_body){
+			.is_defined = true, .size = 24, .alignment = 8, .passing = PASSED_BY_ADDRESS
+		};
+	return false;
+}
+
+static const dynamic_type_list *find_dynamic_types(const struct type_body *body)
+{
+	const struct lazy_body *lazy = CONTAINER_OF(body, const struct lazy_body, body);
+	return lazy->owner->language == LANGUAGE_GO ? go_runtime_types(lazy->info)
+	                                            : derived_classes(lazy->info, body->full_name);
+}
+
+static bool has_dynamic_type(const struct lazy_body *lazy)
+{
+	if (lazy->owner->language == LANGUAGE_GO)
+		return same_text(lazy->owner->tag, "runtime.iface") || same_text(lazy->owner->tag, "runtime.eface");
+	FOR_EACH(member, &lazy->body.members)
+		if (member->is_base ? type_body(member->type)->find_dynamic_types != NULL
+		                    : member->name && starts_with(member->name, "_vptr"))
+			return lazy->body.full_name != NULL;
 	return false;
 }
 
@@ -324,6 +348,7 @@ static void load_body(struct type_body *body)
 		if (tag == DW_TAG_member)
 			body->alignment = MAX(body->alignment, die_number(&child, DW_AT_alignment, 0));
 	}
+	body->find_dynamic_types = has_dynamic_type(lazy) ? find_dynamic_types : NULL;
 	doubt_byte_orders(lazy);
 	judge_passing(lazy, &die);
 }

@@ -95,6 +95,7 @@ static const struct type *convert_pointer(struct debug_info *info, Dwarf_Die *di
 	struct type *type = type_pointer(info->arena, target);
 	type->points_to_user = is_tagged_user(die);
 	type->language = die_language(die);
+	type->go_kind = (enum go_kind)die_number(die, AT_GO_KIND, GO_OTHER);
 	int tag = dwarf_tag(die);
 	if (tag != DW_TAG_pointer_type) {
 		type->kind = TYPE_REFERENCE;
@@ -273,6 +274,11 @@ static const struct type *convert(struct debug_info *info, Dwarf_Die *die, unsig
 const struct type *die_type(struct debug_info *info, Dwarf_Die *die)
 {
 	return target_of(info, die, 0);
+}
+
+const struct type *type_of_die(struct debug_info *info, Dwarf_Die *die)
+{
+	return convert(info, die, 0);
 }
 
 static bool is_tagged(Dwarf_Die *die)

@@ -5,14 +5,14 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "output/encoding/go_errors.h"
 
 bool value_has_views(const struct shape *shape, const struct value *value)
 {
 	if (shape->view && value->view)
 		return true;
-	bool is_struct = shape->kind == SHAPE_STRUCT;
-	for (size_t i = 0; i < (is_struct ? MIN(value->count, shape->count) : value->count); i++)
-		if (value_has_views(shape->children[is_struct ? i : 0], &value->children[i]))
+	for (size_t i = 0; i < child_count(shape, value); i++)
+		if (value_has_views(shape_of_child(shape, value, i), &value->children[i]))
 			return true;
 	return false;
 }
@@ -153,24 +153,70 @@ static void format_whole(struct buf *out, const struct shape *shape, const struc
 	}
 }
 
+static void format_entry(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	if (shape->kind == SHAPE_LINK && value->count) {
+		format_entry(out, value->children->shape, value->children);
+	} else if (shape->kind == SHAPE_TUPLE && child_count(shape, value) == 2) {
+		format_value(out, shape->children[0], &value->children[0]);
+		buf_text(out, ": ");
+		format_value(out, shape->children[1], &value->children[1]);
+	} else {
+		format_value(out, shape, value);
+	}
+}
+
 static void format_parts(struct buf *out, const struct shape *shape, const struct value *value)
 {
-	bool is_struct = shape->kind == SHAPE_STRUCT;
-	size_t count = is_struct ? MIN(value->count, shape->count) : value->count;
-	buf_char(out, is_struct ? '{' : '[');
+	const char *brackets = shape->kind == SHAPE_TUPLE                                 ? "()"
+	                       : shape->kind == SHAPE_STRUCT || shape->style == STYLE_MAP ? "{}"
+	                                                                                  : "[]";
+	size_t count = child_count(shape, value);
+	buf_char(out, brackets[0]);
 	for (size_t i = 0; i < count; i++) {
-		const struct shape *part = shape->children[is_struct ? i : 0];
+		const struct shape *part = shape_of_child(shape, value, i);
 		if (i)
 			buf_text(out, ", ");
-		if (is_struct && part->name && *part->name) {
+		if (shape->kind == SHAPE_STRUCT && part->name && *part->name) {
 			format_name(out, part->name);
 			buf_char(out, '=');
 		}
-		format_value(out, part, &value->children[i]);
+		(shape->style == STYLE_MAP ? format_entry : format_value)(out, part, &value->children[i]);
 	}
 	if (value->note)
 		buf_text(out, count ? ", ..." : "...");
-	buf_char(out, is_struct ? '}' : ']');
+	buf_char(out, brackets[1]);
+}
+
+/* As a conversion or a literal is written: int(5), main.Point{X=1, Y=2}. */
+static void format_after_name(struct buf *out, const struct shape *shape, const struct value *value, bool has_brackets)
+{
+	has_brackets &= !value->missing && !value->is_null;
+	buf_text(out, has_brackets ? "" : "(");
+	format_value(out, shape, value);
+	buf_text(out, has_brackets ? "" : ")");
+}
+
+static void format_variant(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	const struct shape *variant = shape_of_child(shape, value, 0);
+	format_name(out, variant->name ? variant->name : "?");
+	if (!shape_is_unit_variant(variant))
+		format_after_name(out, variant, value->children, variant->style == STYLE_FIELDS);
+}
+
+static void format_interface(struct buf *out, const struct shape *shape, const struct value *value)
+{
+	AUTO_BUF struct buf message = { 0 };
+	bool is_cut = false;
+	if (go_error_message(&message, shape, value, &is_cut)) {
+		buf_char(out, '"');
+		text_escape(out, buf_string(&message), message.length, '"');
+		buf_text(out, is_cut ? "\"..." : "\"");
+		return;
+	}
+	text_escape(out, value->children[0].text, value->children[0].length, 0);
+	format_after_name(out, shape->children[1], &value->children[1], shape->children[1]->kind == SHAPE_STRUCT);
 }
 
 /* As {"name":"abc"} <.name: truncated>. The JSON has its controls escaped already. */
@@ -225,7 +271,7 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 		return;
 	}
 	if (value->is_null) {
-		buf_text(out, "null");
+		format_name(out, shape->empty_word ? shape->empty_word : "null");
 		return;
 	}
 	if (value->missing) {
@@ -257,7 +303,15 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 		break;
 	case SHAPE_STRUCT:
 	case SHAPE_ARRAY:
-		format_parts(out, shape, value);
+	case SHAPE_TUPLE:
+		(value_is_interface(shape, value) ? format_interface : format_parts)(out, shape, value);
+		break;
+	case SHAPE_VARIANT:
+		format_variant(out, shape, value);
+		break;
+	case SHAPE_CHOICE:
+	case SHAPE_LINK:
+		format_value(out, shape_of_child(shape, value, 0), value->children);
 		break;
 	case SHAPE_UNKNOWN:
 		format_unknown(out, value);

@@ -27,6 +27,24 @@ static inline size_t enum_name_length(const struct value *value)
 	return value->length ? value->length : strlen(value->text);
 }
 
+static inline size_t child_count(const struct shape *shape, const struct value *value)
+{
+	bool has_members = shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE;
+	return has_members ? MIN(value->count, shape->count) : value->count;
+}
+
+static inline bool shape_is_unit_variant(const struct shape *shape)
+{
+	return shape->style == STYLE_FIELDS && !shape->count;
+}
+
+/* Whether it has a type's name, and then a value. */
+static inline bool value_is_interface(const struct shape *shape, const struct value *value)
+{
+	return shape->style == STYLE_INTERFACE && shape->kind == SHAPE_STRUCT && child_count(shape, value) == 2 &&
+	       shape->children[0]->kind == SHAPE_STRING && value->children[0].text;
+}
+
 /* Whether this hit's value has a view anywhere in it. */
 bool value_has_views(const struct shape *shape, const struct value *value);
 

@@ -40,6 +40,8 @@ void remarks_free(struct remarks *remarks)
 	buf_free(&remarks->notes);
 	buf_free(&remarks->bytes);
 	buf_free(&remarks->path);
+	arena_free(&remarks->arena);
+	remarks->linked = (struct map){ 0 };
 }
 
 static void put_text(struct buf *out, struct remarks *remarks, const struct path *path, const char *text, size_t size)
@@ -88,9 +90,31 @@ static void put_array(struct buf *out, struct remarks *remarks, const struct pat
 {
 	json_open_array(out, NULL);
 	for (size_t i = 0; i < value->count; i++)
-		json_put_value(out, remarks, &(struct path){ path, NULL, i }, field->children, &value->children[i],
-		               views);
+		json_put_value(out, remarks, &(struct path){ path, NULL, i },
+		               &field->children[field->shape->kind == SHAPE_TUPLE ? i : 0], &value->children[i], views);
 	json_close_array(out);
+}
+
+static void put_variant(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *variant,
+                        const struct value *payload, enum shown_views views)
+{
+	if (shape_is_unit_variant(variant->shape)) {
+		json_put_string(out, NULL, variant->key);
+		return;
+	}
+	json_open_object(out, NULL);
+	json_put_field_key(out, variant);
+	json_put_value(out, remarks, &(struct path){ path, variant->key, 0 }, variant, payload, views);
+	json_close_object(out);
+}
+
+static const struct field *linked_field(struct remarks *remarks, const struct shape *shape)
+{
+	const struct field **field =
+		MAP_ENTER(&remarks->arena, &remarks->linked, POINTER_KEY(shape), const struct field *);
+	if (!*field)
+		*field = field_new(&remarks->arena, shape);
+	return *field;
 }
 
 static void put_unknown(struct buf *out, struct remarks *remarks, const struct path *path, const struct value *value)
@@ -147,7 +171,18 @@ void json_put_value(struct buf *out, struct remarks *remarks, const struct path 
 		put_struct(out, remarks, path, field, value, views);
 		break;
 	case SHAPE_ARRAY:
+	case SHAPE_TUPLE:
 		put_array(out, remarks, path, field, value, views);
+		break;
+	case SHAPE_VARIANT:
+		put_variant(out, remarks, path, &field->children[value->low], value->children, views);
+		break;
+	case SHAPE_CHOICE:
+		json_put_value(out, remarks, path, &field->children[value->low], value->children, views);
+		break;
+	case SHAPE_LINK:
+		json_put_value(out, remarks, path, linked_field(remarks, value->children->shape), value->children,
+		               views);
 		break;
 	case SHAPE_UNKNOWN:
 		put_unknown(out, remarks, path, value);

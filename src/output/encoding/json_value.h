@@ -2,11 +2,14 @@
 #pragma once
 
 #include "base/json_writer.h"
+#include "base/map.h"
 #include "output/encoding/schema.h"
 
 struct remarks {
 	struct buf notes, bytes; /* the members of each object so far */
 	struct buf path;         /* scratch */
+	struct arena arena;
+	struct map linked; /* the fields of the shapes that links have led to */
 };
 
 void remarks_note(struct remarks *remarks, const struct path *path, const char *text);

@@ -7,9 +7,17 @@
 const char *const hit_kind_names[] = { [HIT_PROBE] = "hit", [HIT_CALL] = "call", [HIT_SAMPLE] = "sample" };
 
 const char *const shape_kind_names[] = {
-	[SHAPE_SIGNED] = "signed", [SHAPE_UNSIGNED] = "unsigned", [SHAPE_BOOL] = "bool",
-	[SHAPE_FLOAT] = "float",   [SHAPE_ENUM] = "enum",         [SHAPE_POINTER] = "pointer",
-	[SHAPE_STRING] = "string", [SHAPE_STRUCT] = "struct",     [SHAPE_ARRAY] = "array",
+	[SHAPE_SIGNED] = "signed", [SHAPE_UNSIGNED] = "unsigned", [SHAPE_BOOL] = "bool",      [SHAPE_FLOAT] = "float",
+	[SHAPE_ENUM] = "enum",     [SHAPE_POINTER] = "pointer",   [SHAPE_STRING] = "string",  [SHAPE_STRUCT] = "struct",
+	[SHAPE_ARRAY] = "array",   [SHAPE_TUPLE] = "tuple",       [SHAPE_VARIANT] = "tagged", [SHAPE_CHOICE] = "choice",
+	[SHAPE_LINK] = "link",
+};
+
+const char *const shape_style_names[] = {
+	[STYLE_MAP] = "map",
+	[STYLE_FIELDS] = "fields",
+	[STYLE_RESULTS] = "results",
+	[STYLE_INTERFACE] = "interface",
 };
 
 /* A class and its base can both have a member x; the second becomes x#2, or x#2#2 if that is taken too. */
@@ -32,15 +40,27 @@ static struct field field_of(struct arena *arena, const struct shape *shape, con
 {
 	AUTO_BUF struct buf label = { 0 };
 	json_put_key(&label, key);
-	struct field field = { shape, key, arena_strdup(arena, buf_string(&label)),
-		               fields_new(arena, shape->children, shape->count), .has_views = shape->view != NULL };
+	struct field field = { shape,
+		               key,
+		               arena_strdup(arena, buf_string(&label)),
+		               fields_new(arena, shape->children, shape->count),
+		               .has_views = shape->view != NULL,
+		               .has_links = shape->kind == SHAPE_LINK };
 	if (shape->view) {
 		struct field view = field_of(arena, shape->view, key);
 		field.view = arena_copy(arena, &view, sizeof(view));
+		field.has_links |= view.has_links;
 	}
-	for (size_t i = 0; i < shape->count; i++)
+	for (size_t i = 0; i < shape->count; i++) {
 		field.has_views |= field.children[i].has_views;
+		field.has_links |= field.children[i].has_links;
+	}
 	return field;
+}
+
+const struct field *field_new(struct arena *arena, const struct shape *shape)
+{
+	return fields_new(arena, &shape, 1);
 }
 
 static const struct field *fields_new(struct arena *arena, const struct shape *const *shapes, size_t count)

@@ -10,7 +10,15 @@ enum { RECORDING_FORMAT = 1 };
 #define NOTE_NO_DURATION NOTE_UNREACHABLE ": the call's end could not be seen"
 
 extern const char *const hit_kind_names[HIT_SAMPLE + 1];
-extern const char *const shape_kind_names[SHAPE_UNKNOWN]; /* an unknown shape brings its own */
+extern const char *const shape_kind_names[SHAPE_UNKNOWN];        /* an unknown shape brings its own */
+extern const char *const shape_style_names[STYLE_INTERFACE + 1]; /* the plain one has none */
+
+/* Whether a recording lists its children as `members`. */
+static inline bool shape_has_members(const struct shape *shape)
+{
+	return shape->kind == SHAPE_STRUCT || shape->kind == SHAPE_TUPLE || shape->kind == SHAPE_VARIANT ||
+	       shape->kind == SHAPE_CHOICE;
+}
 
 /* A shape with its JSON key: its name, made valid UTF-8 and unlike those of its siblings. */
 struct field {
@@ -20,7 +28,10 @@ struct field {
 	const struct field *children; /* one for each of the shape's */
 	const struct field *view;     /* or NULL */
 	bool has_views;               /* it or a part of it has one */
+	bool has_links;
 };
+
+const struct field *field_new(struct arena *arena, const struct shape *shape);
 
 struct site_fields {
 	const struct site_info *site;

@@ -28,7 +28,15 @@ static enum hit_kind decode_hit_kind(struct decoder *decoder, const struct json 
 	return HIT_PROBE;
 }
 
-static const struct shape *decode_shape(struct decoder *decoder, const struct json *json, struct arena *arena);
+/* One that a newer probectl has added only changes the text. */
+static enum shape_style decode_style(struct decoder *decoder, const struct json *json)
+{
+	const char *name = decode_text(decoder, json, "style");
+	for (size_t style = 0; style < COUNT_OF(shape_style_names); style++)
+		if (same_text(name, shape_style_names[style]))
+			return (enum shape_style)style;
+	return STYLE_PLAIN;
+}
 
 static const struct shape *const *decode_shapes(struct decoder *decoder, const struct json *list, struct arena *arena,
                                                 size_t *count)
@@ -40,7 +48,7 @@ static const struct shape *const *decode_shapes(struct decoder *decoder, const s
 	return shapes;
 }
 
-static const struct shape *decode_shape(struct decoder *decoder, const struct json *json, struct arena *arena)
+const struct shape *decode_shape(struct decoder *decoder, const struct json *json, struct arena *arena)
 {
 	struct shape *shape = ARENA_NEW(arena, struct shape);
 	shape->kind = decode_shape_kind(decoder, json);
@@ -60,10 +68,14 @@ static const struct shape *decode_shape(struct decoder *decoder, const struct js
 	shape->character = decode_flag(decoder, json, "character");
 	shape->is_optional = decode_flag(decoder, json, "optional");
 	shape->is_bare = decode_flag(decoder, json, "bare");
+	shape->style = decode_style(decoder, json);
+	shape->empty_word = arena_strdup(arena, decode_text(decoder, json, "empty"));
+	shape->tag_key = arena_strdup(arena, decode_text(decoder, json, "tag"));
+	shape->link = arena_strdup(arena, decode_text(decoder, json, "link"));
 	const struct json *view = decode_optional(decoder, json, "view", JSON_OBJECT);
 	if (view)
 		shape->view = decode_shape(decoder, view, arena);
-	if (shape->kind == SHAPE_STRUCT) {
+	if (shape_has_members(shape)) {
 		const struct json *members = decode_required(decoder, json, "members", JSON_ARRAY);
 		shape->children = decode_shapes(decoder, members, arena, &shape->count);
 	} else if (shape->kind == SHAPE_ARRAY) {

@@ -6,3 +6,4 @@
 
 /* One element of `sites`, copied into `arena`. The caller sets its index. */
 struct site_info *decode_site(struct decoder *decoder, const struct json *json, struct arena *arena);
+const struct shape *decode_shape(struct decoder *decoder, const struct json *json, struct arena *arena);

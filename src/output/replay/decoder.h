@@ -5,6 +5,12 @@
 #pragma once
 
 #include "base/json_reader.h"
+#include "base/map.h"
+
+struct definition {
+	const char *name;
+	const struct field *field;
+};
 
 struct decoder {
 	struct json_reader json;
@@ -12,7 +18,8 @@ struct decoder {
 	struct arena arena;        /* lives as long as `record` */
 	struct buf scratch;
 	const char *problem;
-	bool rounded; /* the recording went through a tool that holds integers as doubles */
+	struct map definitions; /* from a name that links use to a struct definition; whoever adds them owns them */
+	bool rounded;           /* the recording went through a tool that holds integers as doubles */
 };
 
 /* Forgets the last line. Sets `record` as json_parse does, or a problem if the text is not one JSON object. */

@@ -145,6 +145,18 @@ static struct error *read_more_sites(struct reader *reader)
 	return reader->sink->add_sites(reader->sink, &reader->sites.items[first], reader->sites.count - first);
 }
 
+static void read_shape(struct reader *reader)
+{
+	struct decoder *decoder = &reader->decoder;
+	struct arena *arena = &reader->arena;
+	const char *name = json_string(decode_required(decoder, decoder->record, "name", JSON_STRING));
+	const struct shape *shape =
+		decode_shape(decoder, decode_required(decoder, decoder->record, "shape", JSON_OBJECT), arena);
+	if (!decoder->problem && name)
+		*MAP_ENTER(arena, &decoder->definitions, TEXT_KEY(name), struct definition) =
+			(struct definition){ arena_strdup(arena, name), field_new(arena, shape) };
+}
+
 static struct error *read_hit(struct reader *reader, enum hit_kind kind)
 {
 	struct hit hit;
@@ -206,6 +218,8 @@ static struct error *read_record(struct reader *reader, const char *type)
 		TRY(begin_replay(reader));
 		return same_text(type, "lost") ? read_lost(reader) : read_note(reader);
 	}
+	if (same_text(type, "shape"))
+		read_shape(reader);
 	if (same_text(type, "end"))
 		read_end(reader);
 	if (same_text(type, "start")) {

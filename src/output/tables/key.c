@@ -27,15 +27,21 @@ static const char *after(const char *text, const char *prefix)
 
 static bool follow(struct arena *arena, const struct field *field, const char *path, struct key_route *route);
 
-/* A view that every hit has in place of the value stands for it. */
+/* A view that every hit has stands for the value: one in its place, and a string or a container behind a pointer. */
 static bool follow_view(struct arena *arena, const struct field *field, const char *path, struct key_route *route)
 {
-	if (!field->view || !field->view->shape->is_in_place || field->view->shape->is_optional)
+	const struct shape *view = field->view ? field->view->shape : NULL;
+	if (!view || view->is_optional ||
+	    (!*path && !view->is_in_place && view->kind != SHAPE_STRING && view->kind != SHAPE_ARRAY))
 		return false;
+	size_t depth = route->steps.count;
 	PUSH(arena, &route->steps, INTO_VIEW);
+	/* Of several results, `retval` is the first. */
+	if (view->style == STYLE_RESULTS && *path != '[')
+		path = arena_printf(arena, "[0]%s", path);
 	if (follow(arena, field->view, path, route))
 		return true;
-	route->steps.count--;
+	route->steps.count = depth;
 	return false;
 }
 
@@ -50,15 +56,17 @@ static bool follow(struct arena *arena, const struct field *field, const char *p
 		return true;
 	}
 	size_t depth = route->steps.count;
-	if (field->shape->kind == SHAPE_ARRAY && path[0] == '[' && isdigit((uint8_t)path[1])) {
+	enum shape_kind kind = field->shape->kind;
+	if ((kind == SHAPE_ARRAY || kind == SHAPE_TUPLE) && path[0] == '[' && isdigit((uint8_t)path[1])) {
 		char *end;
 		size_t index = strtoull(path + 1, &end, 10);
 		PUSH(arena, &route->steps, MIN(index, INTO_VIEW - 1));
-		if (follow(arena, field->children, after(end, "]"), route))
+		if ((kind == SHAPE_ARRAY || index < field->shape->count) &&
+		    follow(arena, &field->children[kind == SHAPE_ARRAY ? 0 : index], after(end, "]"), route))
 			return true;
 	}
 	const char *member = path[0] == '.' ? path + 1 : after(path, "->");
-	for (size_t i = 0; member && field->shape->kind == SHAPE_STRUCT && i < field->shape->count; i++) {
+	for (size_t i = 0; member && (kind == SHAPE_STRUCT || kind == SHAPE_VARIANT) && i < field->shape->count; i++) {
 		route->steps.count = depth;
 		PUSH(arena, &route->steps, i);
 		if (follow(arena, &field->children[i], after(member, field->children[i].key), route))
@@ -96,10 +104,10 @@ static void suggest(struct suggestions *suggestions, const struct path *path, co
 	AUTO_BUF struct buf text = { 0 };
 	path_format(&text, path);
 	nearest_offer(&suggestions->nearest, arena_strdup(&suggestions->arena, buf_string(&text)));
-	for (size_t i = 0; i < field->shape->count; i++) {
+	bool has_names = field->shape->kind == SHAPE_STRUCT || field->shape->kind == SHAPE_VARIANT;
+	for (size_t i = 0; i < field->shape->count && field->shape->kind != SHAPE_CHOICE; i++) {
 		const struct field *part = &field->children[i];
-		suggest(suggestions, &(struct path){ path, field->shape->kind == SHAPE_STRUCT ? part->key : NULL, 0 },
-		        part);
+		suggest(suggestions, &(struct path){ path, has_names ? part->key : NULL, i }, part);
 	}
 }
 
@@ -172,17 +180,30 @@ struct error *key_check(const struct key *key, const site_fields_list *sites)
 	return key->kind == KEY_VALUE ? unknown_key(sites, key->name) : NULL;
 }
 
+static const struct value *absent(struct value *storage, const char *note)
+{
+	storage->missing = true;
+	storage->note = note;
+	return storage;
+}
+
 static const struct value *part_of(const struct key_route *route, const struct hit *hit, struct value *storage)
 {
 	const struct value *value = route->from_retval ? hit->retval : &hit->args[route->argument];
-	for (size_t i = 0; i < route->steps.count && !value->missing; i++) {
-		size_t step = route->steps.items[i];
-		if (step == INTO_VIEW ? !value->view : step >= value->count) {
-			storage->missing = true;
-			storage->note = NOTE_UNREACHABLE ": past the end of what was recorded";
-			return storage;
-		}
-		value = step == INTO_VIEW ? value->view : &value->children[step];
+	const struct shape *shape = route->from_retval ? hit->site->retval : hit->site->args[route->argument];
+	FOR_EACH(step, &route->steps) {
+		if (value->missing && (*step != INTO_VIEW || !value->view))
+			return value;
+		if (value->is_null)
+			return absent(storage, NOTE_UNREACHABLE ": it is empty");
+		bool is_variant = *step != INTO_VIEW && shape->kind == SHAPE_VARIANT;
+		if (is_variant && *step != value->low)
+			return absent(storage, NOTE_UNREACHABLE ": it is another variant");
+		size_t index = is_variant ? 0 : *step;
+		if (*step == INTO_VIEW ? !value->view : index >= value->count)
+			return absent(storage, NOTE_UNREACHABLE ": past the end of what was recorded");
+		shape = *step == INTO_VIEW ? shape->view : shape_of_child(shape, value, index);
+		value = *step == INTO_VIEW ? value->view : &value->children[index];
 	}
 	return value;
 }

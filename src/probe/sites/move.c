@@ -37,7 +37,7 @@ static const struct expr *add_input(struct rewriter *rewriter, const struct expr
 {
 	struct inputs *inputs = CONTAINER_OF(rewriter, struct inputs, rewriter);
 	registers_add(&inputs->registers, expr_registers(expr));
-	inputs->has_memory |= expr_contains(expr, EXPR_LOAD);
+	inputs->has_memory |= expr_contains(expr, EXPR_LOAD) || expr_contains(expr, EXPR_CALL);
 	return expr;
 }
 

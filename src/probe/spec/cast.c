@@ -101,7 +101,7 @@ bool parse_cast_type(struct parser *parser, struct term *cast)
 {
 	struct term type = { .kind = TERM_CAST };
 	const char *end = read_type_name(parser->arena, parser->at + 1, &type);
-	if (!end || *end != ')' ||
+	if (!end || *end != ')' || strstr(type.name, " is ") ||
 	    !(type.number || strchr(type.name, ' ') || operand_follows(parser, type.name, end + 1)))
 		return false;
 	*cast = type;

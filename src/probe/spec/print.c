@@ -87,6 +87,8 @@ static unsigned level_of(const struct term *term)
 		return CHOICE_LEVEL;
 	case TERM_BINARY:
 		return operator_syntax[term->operation].precedence;
+	case TERM_IS:
+		return operator_syntax[TERM_EQUAL].precedence;
 	case TERM_UNARY:
 	case TERM_DEREFERENCE:
 	case TERM_ADDRESS:
@@ -261,6 +263,10 @@ static void print_term(const struct term *term, struct buf *out)
 	case TERM_UNARY:
 		buf_text(out, operator_syntax[term->operation].sign);
 		print_operand(term->left, PREFIX_LEVEL, out);
+		break;
+	case TERM_IS:
+		print_operand(term->left, level_of(term), out);
+		buf_printf(out, " is %s", term->name);
 		break;
 	case TERM_CAST:
 		print_cast(term, out);

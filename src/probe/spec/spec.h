@@ -54,6 +54,7 @@ enum term_kind {
 	TERM_LIST,      /* list(left, member) */
 	TERM_CONTAINER, /* container_of(left, name, member) */
 	TERM_WITHIN,    /* within(name), or within(name@file) */
+	TERM_IS,        /* left is name; with no name, which is never parsed, whether an optional has a value */
 	TERM_RECORDED,  /* never parsed: the NAME of the ARG `number`, whose term is `left` */
 	TERM_UNARY,
 	TERM_BINARY,

@@ -282,11 +282,28 @@ static struct error *parse_unary(struct parser *parser, struct term **term)
 	return build(parser, start, parts, term);
 }
 
+static struct error *parse_variant_test(struct parser *parser, const char *start, struct term **term)
+{
+	const char *name = skip_blanks(skip_word(peek(parser))), *end = skip_qualified_name(name);
+	if (end == name)
+		return scan_expected(parser, name, "a variant's name after 'is'");
+	parser->at = end;
+	return build(parser, start,
+	             (struct term){ .kind = TERM_IS,
+	                            .left = *term,
+	                            .name = arena_strndup(parser->arena, name, (size_t)(end - name)) },
+	             term);
+}
+
 static struct error *parse_binary(struct parser *parser, unsigned lowest, struct term **term)
 {
 	const char *start = peek(parser);
 	TRY(parse_unary(parser, term));
 	for (;;) {
+		if (word_is(peek(parser), "is") && lowest <= operator_syntax[TERM_EQUAL].precedence) {
+			TRY(parse_variant_test(parser, start, term));
+			continue;
+		}
 		struct term parts = { .kind = TERM_BINARY, .left = *term };
 		size_t length = find_binary(peek(parser), &parts.operation);
 		unsigned precedence = operator_syntax[parts.operation].precedence;

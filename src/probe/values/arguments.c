@@ -11,6 +11,7 @@
 #include "probe/values/arguments.h"
 
 #include "probe/values/arithmetic.h"
+#include "probe/values/containers.h"
 #include "probe/values/entry_note.h"
 #include "probe/values/linked.h"
 #include "probe/values/moment.h"
@@ -142,9 +143,10 @@ static size_t reserve_value(struct builder *builder)
 	return builder->arguments->readings.count - 1;
 }
 
-static struct reading_options usual_options(const struct lookup_context *context)
+static struct reading_options usual_options(struct lookup_context *context)
 {
-	return (struct reading_options){ context->string_size, .has_raw_pointers = !context->abilities->has_recorder };
+	return (struct reading_options){ context->string_size, .has_raw_pointers = !context->abilities->has_recorder,
+		                         .subcaptures = &context->subcaptures };
 }
 
 /* A result that has no type of its own has, in the whole spec, the first that an argument gives it. */
@@ -277,6 +279,10 @@ static struct error *add_arguments(struct builder *builder)
 			                       usual_options(builder->context) };
 		TRY(set_value(builder, i, wanted, NULL));
 	}
+	object_list results = arguments->has_result ? lookup_results(&builder->lookup) : (object_list){ 0 };
+	struct reading_options options = usual_options(builder->context);
+	if (results.count > 1)
+		reading_set_results(arena, &arguments->readings.items[arguments->count], &results, &options);
 	return NULL;
 }
 
@@ -329,7 +335,8 @@ static struct error *add_condition(struct builder *builder, const struct term *t
 {
 	struct number condition;
 	struct lookup *lookup = &builder->lookup;
-	struct error *error = term_number(lookup, &builder->operands, with_recorded_names(lookup, term), &condition);
+	struct error *error = term_number(lookup, &builder->operands,
+	                                  term_as_truth(lookup, with_recorded_names(lookup, term)), &condition);
 	TRY(explain_name_clashes(lookup, term, error));
 	builder->arguments->condition = number_truth(builder->context->arena, condition);
 	return NULL;

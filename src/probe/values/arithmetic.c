@@ -11,6 +11,7 @@
 #include "base/notebook.h"
 #include "probe/values/comparison.h"
 #include "probe/values/constants.h"
+#include "probe/values/containers.h"
 #include "probe/values/moment.h"
 #include "probe/values/terms.h"
 
@@ -74,6 +75,7 @@ static struct error *read_in_place(struct lookup *lookup, const struct term *ter
 	struct arena *arena = lookup->arena;
 	struct object object;
 	TRY(term_referent(lookup, term, &object));
+	object = contents_as_number(arena, object);
 	if (term_is_builtin(term, BUILTIN_RETVAL) && lookup->typed_result)
 		*result = *lookup->typed_result;
 	else if (object.type->kind == TYPE_ARRAY)
@@ -120,7 +122,7 @@ static struct error *compile_object(const struct compiler *compiler, const struc
 static struct error *compile_truth(const struct compiler *compiler, const struct term *term, const struct expr **expr)
 {
 	struct number value;
-	TRY(compile(compiler, term, &value));
+	TRY(compile(compiler, term_as_truth(compiler->lookup, term), &value));
 	*expr = number_truth(compiler->lookup->arena, value);
 	return NULL;
 }

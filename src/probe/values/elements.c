@@ -7,11 +7,9 @@
 #include "probe/values/elements.h"
 
 #include "base/notebook.h"
+#include "probe/values/containers.h"
 #include "probe/values/linked.h"
 #include "probe/values/terms.h"
-#include "value/language/sequence.h"
-
-#define OUT_OF_RANGE FAULT("the index is out of range")
 
 struct elements {
 	const struct type *whole;
@@ -40,10 +38,11 @@ static struct error *elements_in_memory(struct arena *arena, struct object from,
 
 static struct error *elements_of(struct arena *arena, struct object from, struct elements *elements)
 {
-	struct sequence sequence;
-	if (!sequence_of(arena, from, &sequence))
+	struct contents contents;
+	if (!container_of_object(arena, &from, &contents) || contents.kind == CONTENTS_TUPLE)
 		return elements_in_memory(arena, from, elements);
-	*elements = (struct elements){ from.type, sequence.first, sequence.length, true, sequence.is_text };
+	*elements =
+		(struct elements){ from.type, contents.first, contents.length, true, contents.kind == CONTENTS_TEXT };
 	return NULL;
 }
 
@@ -86,10 +85,25 @@ static struct object element_at(struct lookup *lookup, const struct elements *el
 	return element;
 }
 
+/* False if what it holds is a plain pointer that stands for it, as an atomic's does, and is yet to be followed. */
+static bool take_held(struct arena *arena, struct object *object)
+{
+	struct contents holder;
+	if (!type_is_record(object->type) || !contents_of(arena, *object, &holder) || holder.kind != CONTENTS_HELD)
+		return false;
+	*object = contents_held(arena, &holder);
+	return holder.is_indirect || object->type->kind != TYPE_POINTER || (holder.is_empty && !holder.address);
+}
+
 struct error *dereferenced_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct elements elements;
-	TRY(term_referent(lookup, term->left, object));
+	TRY(term_object(lookup, term->left, object));
+	bool is_reference = object->type->kind == TYPE_REFERENCE;
+	if (is_reference)
+		*object = object_target(lookup->arena, *object);
+	if (take_held(lookup->arena, object) || (is_reference && type_is_record(object->type)))
+		return NULL;
 	TRY(elements_in_memory(lookup->arena, *object, &elements));
 	TRY(check_target(&elements));
 	*object = elements.is_counted ? element_at(lookup, &elements, expr_constant(lookup->arena, 0)) : elements.first;
@@ -100,7 +114,11 @@ struct error *indexed_object(struct lookup *lookup, const struct term *term, str
 {
 	struct elements elements;
 	struct number position;
+	struct contents contents;
 	TRY(term_referent(lookup, term->left, object));
+	if (container_of_object(lookup->arena, object, &contents) &&
+	    (contents.kind == CONTENTS_TRAVERSED || contents.kind == CONTENTS_TUPLE))
+		return container_element(lookup, &contents, term->right, object);
 	TRY(elements_of(lookup->arena, *object, &elements));
 	TRY(check_target(&elements));
 	TRY(position_of(lookup, term->right, &elements, &position));
@@ -162,12 +180,32 @@ static const struct location *slice_start(struct arena *arena, struct object fir
 	return object_element(arena, first, start).location;
 }
 
+static struct error *slice_of_traversal(struct arena *arena, struct contents contents, const struct expr *start,
+                                        const struct expr *end, const struct expr *length, struct object *object)
+{
+	if (object->type->contents)
+		return error_hint(error_new("a slice of this container cannot be sliced again"),
+		                  "slice the container itself");
+	traversal_slice(arena, &contents.traversal, contents.length, start, end);
+	contents.length = contents.length ? length : NULL;
+	/* A bound that is out of range leaves the slice missing, whichever length its loop goes by. */
+	if (contents.traversal.whole_length)
+		contents.traversal.whole_length =
+			expr_binary(arena, OP_OR, contents.traversal.whole_length, expr_with(arena, OP_AND, length, 0));
+	*object = (struct object){ type_of_contents(arena, object->type->name, &contents),
+		                   location_missing(arena, &reason_unreachable), 0 };
+	return NULL;
+}
+
 struct error *slice_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
-	struct elements elements;
+	struct contents contents;
 	TRY(term_referent(lookup, term->left, object));
-	TRY(sliced_elements(arena, *object, &elements));
+	bool is_traversed = container_of_object(arena, object, &contents) && contents.kind == CONTENTS_TRAVERSED;
+	struct elements elements = { .whole = object->type, .length = is_traversed ? contents.length : NULL };
+	if (!is_traversed)
+		TRY(sliced_elements(arena, *object, &elements));
 	const struct expr *start = expr_constant(arena, 0), *end = elements.length;
 	if (term->right)
 		TRY(bound_of(lookup, term->right, &elements, &start));
@@ -176,6 +214,9 @@ struct error *slice_object(struct lookup *lookup, const struct term *term, struc
 	if (!end)
 		return error_hint(error_new("the length of %s is not known", elements.whole->name),
 		                  "say where the slice ends, as in buf[:len]");
+	if (is_traversed)
+		return slice_of_traversal(arena, contents, start, end, slice_length(arena, &elements, start, end),
+		                          object);
 	struct type *type = type_array(arena, elements.first.type, false, 0);
 	type->length = slice_length(arena, &elements, start, end);
 	bool has_literal_bounds = (!term->right || term->right->kind == TERM_INTEGER) &&
@@ -191,26 +232,31 @@ static struct object count_object(struct arena *arena, const char *type, const s
 	return (struct object){ type_builtin(arena, type), location_value(arena, count), 0 };
 }
 
+/* Or NULL. */
+static const struct expr *length_of(struct arena *arena, struct object object)
+{
+	struct contents contents;
+	if (container_of_object(arena, &object, &contents))
+		return contents.kind == CONTENTS_TUPLE ? expr_constant(arena, contents.parts.count) : contents.length;
+	if (type_length(object.type) || object.type->has_count)
+		return type_length(object.type) ? type_length(object.type) : expr_constant(arena, object.type->count);
+	return NULL;
+}
+
 /* It has a sign, so that len(v) - 1 is what it seems. */
 struct error *length_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
-	struct arena *arena = lookup->arena;
 	const struct expr *length = NULL;
-	struct sequence sequence;
 	if (term_is_list(term->left)) {
 		TRY(list_length(lookup, term->left, &length));
 	} else {
 		TRY(term_referent(lookup, term->left, object));
-		const struct type *type = object->type;
-		if (sequence_of(arena, *object, &sequence))
-			length = sequence.length;
-		else if (type_length(type) || type->has_count)
-			length = type_length(type) ? type_length(type) : expr_constant(arena, type->count);
-		else
-			return error_hint(error_new("the length of %s is not known", type->name),
-			                  "len takes an array, a slice, a container or a list()");
+		length = length_of(lookup->arena, *object);
 	}
-	*object = count_object(arena, "long", length);
+	if (!length)
+		return error_hint(error_new("the length of %s is not known", object->type->name),
+		                  "len takes an array, a slice, a container or a list()");
+	*object = count_object(lookup->arena, "long", length);
 	return NULL;
 }
 

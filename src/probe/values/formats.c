@@ -4,6 +4,7 @@
 #include "dwarf/variables/mistakes/reordering.h"
 #include "probe/values/number.h"
 #include "probe/values/terms.h"
+#include "value/language/contents.h"
 #include "value/language/counted_string.h"
 #include "value/view/bytes.h"
 #include "value/view/kernel_path.h"
@@ -16,7 +17,7 @@ static bool is_raw_memory(struct object object)
 }
 
 /* Where the string or array is that the object holds or points to. */
-static struct error *contents_of(struct arena *arena, struct object object, const struct location **contents)
+static struct error *locate_elements(struct arena *arena, struct object object, const struct location **contents)
 {
 	if (is_raw_memory(object) || object.type->kind == TYPE_ARRAY || type_is_record(object.type))
 		*contents = object.location;
@@ -74,7 +75,7 @@ static struct error *apply_format(struct arena *arena, const struct format *form
 		return convert_number(arena, format, object);
 	const struct type *element =
 		element_type(arena, format, object->type->target ? object->type->target : object->type);
-	TRY(contents_of(arena, *object, &object->location));
+	TRY(locate_elements(arena, *object, &object->location));
 	object->type = type_array(arena, element, true, format->count);
 	return NULL;
 }
@@ -166,6 +167,42 @@ static void find_counted_characters(struct arena *arena, struct object *object)
 		*object = view_characters(arena, string.first.location, string.length);
 }
 
+/* A string behind references and smart pointers becomes its characters; with `takes_bytes`, so does a vector of bytes.
+ */
+static void find_held_characters(struct arena *arena, struct object *object, bool takes_bytes)
+{
+	struct contents contents;
+	struct sequence sequence;
+	struct object inner = contents_innermost(
+		arena, object->type->kind == TYPE_REFERENCE ? object_target(arena, *object) : *object);
+	if ((sequence_of(arena, *object, &sequence) && sequence.is_text) || !contents_of(arena, inner, &contents))
+		return;
+	bool is_bytes = contents.kind == CONTENTS_ARRAY && contents.first.type->kind == TYPE_INTEGER &&
+	                contents.first.type->size == 1;
+	if (contents.kind == CONTENTS_TEXT || (takes_bytes && is_bytes))
+		*object = view_characters(arena, contents.first.location, contents.length);
+}
+
+/* A recorder follows pointers for all but an operand. One that is a string is a part of the spec, and yet no ARG. */
+static bool is_operand(const struct lookup *lookup, const struct argument *argument,
+                       const struct reading_options *options)
+{
+	return (lookup->abilities->has_recorder && options->has_raw_pointers) ||
+	       (argument->span.length && !argument->text);
+}
+
+static void take_operand(struct arena *arena, struct object *object, bool as_text)
+{
+	if (as_text) {
+		find_held_characters(arena, object, false);
+		return;
+	}
+	struct object referent = object->type->kind == TYPE_REFERENCE ? object_target(arena, *object) : *object;
+	struct object number = contents_as_number(arena, referent);
+	if (number.type != referent.type)
+		*object = number;
+}
+
 static struct error *read_formatted(struct lookup *lookup, const struct argument *argument, const char *name,
                                     struct reading_options options, struct reading *reading)
 {
@@ -176,6 +213,10 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	struct object object;
 	struct sequence sequence;
 	TRY(term_object(lookup, argument->term, &object));
+	if (format->kind == FORMAT_NATURAL && is_operand(lookup, argument, &options))
+		take_operand(arena, &object, !options.has_raw_pointers);
+	if (format->kind == FORMAT_STRING && !format->count)
+		find_held_characters(arena, &object, true);
 	if (format->kind != FORMAT_NATURAL && object.type->kind == TYPE_REFERENCE)
 		object = object_target(arena, object);
 	if (format_asks_for_view(format->kind))
@@ -188,7 +229,7 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	bool is_flexible =
 		object.type->kind == TYPE_ARRAY && object.type->count == 1 && object.location->kind == LOCATION_MEMORY;
 	if (format->kind == FORMAT_STRING && !format->count && (!is_text || is_flexible)) {
-		TRY(contents_of(arena, object, &object.location));
+		TRY(locate_elements(arena, object, &object.location));
 		*reading = reading_of_string(arena, name, object.location, &options);
 		return NULL;
 	}
@@ -207,20 +248,12 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	return NULL;
 }
 
-/* A recorder follows pointers for all but an operand. One that is a string is a part of the spec, and yet no ARG. */
-static bool is_operand(const struct lookup *lookup, const struct argument *argument,
-                       const struct reading_options *options)
-{
-	return (lookup->abilities->has_recorder && options->has_raw_pointers) ||
-	       (argument->span.length && !argument->text);
-}
-
 /* A condition goes by a view that is read from the program and stands in its value's place, and by no other. */
 static void settle_operand(struct arena *arena, struct reading *reading)
 {
 	struct reading *view = reading->view;
 	reading->view = NULL;
-	if (!view || !view->shape->is_in_place || view->kind == READING_GROUP)
+	if (!view || !view->shape->is_in_place || (view->kind != READING_NUMBER && !reading_is_string(view)))
 		return;
 	struct shape *shape = arena_copy(arena, view->shape, sizeof(*shape));
 	shape->name = reading->shape->name;

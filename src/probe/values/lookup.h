@@ -14,6 +14,7 @@ struct lookup_context {
 	size_t string_size;
 	const struct map *scope_of_term; /* from a TERM_WITHIN to the index of its probe */
 	struct map scopes;               /* the variables of each point, listed once */
+	struct subcaptures subcaptures;
 };
 
 /* A parameter that DWARF does not describe. */

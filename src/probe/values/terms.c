@@ -6,6 +6,7 @@
 #include "probe/returns/return_lines.h"
 #include "probe/values/arithmetic.h"
 #include "probe/values/constants.h"
+#include "probe/values/containers.h"
 #include "probe/values/elements.h"
 #include "probe/values/linked.h"
 #include "probe/values/moment.h"
@@ -152,6 +153,11 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 static void offer_members(const struct type *type, struct nearest *nearest, struct buf *all, unsigned depth)
 {
 	enum { LISTED_LENGTH = 200 };
+	FOR_EACH(variant, &type_body(type)->variants) {
+		nearest_offer(nearest, variant->member.name);
+		if (all->length < LISTED_LENGTH)
+			buf_printf(all, "%s%s", all->length ? ", " : "", variant->member.name);
+	}
 	FOR_EACH(member, &type_body(type)->members) {
 		if ((!member->name || member->is_base) && depth < 4) {
 			offer_members(member->type, nearest, all, depth + 1);
@@ -181,21 +187,30 @@ struct error *no_such_member(struct lookup *lookup, const struct type *type, con
 	                  nearest_question(lookup->arena, &nearest), all.length ? buf_string(&all) : "none");
 }
 
-/* "." follows a pointer too, as in Rust, Go and gdb. */
+/* "." follows a pointer too, as in Rust, Go and gdb; and then whatever holds something, unless it has the member
+ * itself. */
 static struct error *member_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
+	enum { MOST_HOLDERS = 16 };
+	struct arena *arena = lookup->arena;
 	if (!term->arrow && lookup_is_package(lookup, term->left))
 		return lookup_in_package(lookup, term->left->name, term->name, object);
 	struct object record;
+	struct contents holder;
 	TRY(term_referent(lookup, term->left, &record));
-	if (record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow))
-		record = object_target(lookup->arena, record);
-	const char *global = type_static_member(record.type, term->name);
-	if (global)
-		return lookup_name(lookup, global, NULL, object);
-	return object_find_member(lookup->arena, record, term->name, object)
-	               ? NULL
-	               : no_such_member(lookup, record.type, term->name);
+	for (unsigned depth = 0;; depth++) {
+		if (record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow))
+			record = object_target(arena, record);
+		const char *global = type_static_member(record.type, term->name);
+		if (global)
+			return lookup_name(lookup, global, NULL, object);
+		if (object_find_member(arena, record, term->name, object) ||
+		    container_member(arena, record, term->name, object))
+			return NULL;
+		if (depth == MOST_HOLDERS || !contents_of(arena, record, &holder) || holder.kind != CONTENTS_HELD)
+			return no_such_member(lookup, record.type, term->name);
+		record = contents_held(arena, &holder);
+	}
 }
 
 struct error *term_cast_type(struct lookup *lookup, const struct term *cast, const struct type **type)
@@ -228,6 +243,7 @@ static struct error *cast_object(struct lookup *lookup, const struct term *term,
 	const struct type *type;
 	TRY(term_cast_type(lookup, term, &type));
 	TRY(term_referent(lookup, term->left, object));
+	*object = contents_as_number(lookup->arena, *object);
 	bool is_same_bits =
 		object->type == &raw_word || (type->kind == TYPE_POINTER && object->type->kind == TYPE_POINTER);
 	if (is_same_bits && (!type_is_record(type) || object->location->kind == LOCATION_MEMORY)) {
@@ -383,6 +399,8 @@ static struct error *resolve(struct lookup *lookup, const struct term *term, str
 	case TERM_WITHIN:
 		*object = within_object(lookup, term);
 		return NULL;
+	case TERM_IS:
+		return variant_test(lookup, term, object);
 	case TERM_RECORDED:
 		return recorded_object(lookup, term, object);
 	case TERM_ADDRESS:

@@ -70,6 +70,7 @@ static struct error *fire_sites(const struct engine *engine, const struct privat
 	struct logged_hit hit = { .reader = logged_hit_reader, .record = record };
 	for (size_t i = 0; i < probe->sites.count; i++) {
 		hit.log = &probe->logs[i];
+		hit.snapshot = &(struct snapshot){ 0 };
 		if (logged_outcome(record, hit.log) != OUTCOME_SKIPPED &&
 		    coverage_has(&engine->coverage, probe->sites.items[i]))
 			TRY(site_fire(engine->session, probe->sites.items[i], firing, &hit.reader, record->bias));

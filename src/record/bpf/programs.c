@@ -93,7 +93,8 @@ struct error *programs_load(struct bpf_programs *programs, struct arena *arena, 
 {
 	struct engine *engine = programs->perf->engine;
 	CLEANUP(kernel_structs_free) struct kernel_structs structs = { 0 };
-	struct bpf_lowering bpf = { .body = { &structs, engine->options->takes_stacks, engine->options->max_hits != 0 },
+	struct bpf_lowering bpf = { .body = { &structs, engine->options->takes_stacks,
+		                              .counts_in_order = engine->options->max_hits != 0 },
 		                    .kernel_bias = bias_of_probed_kernel(engine->plan) };
 	*lowered = plan_lower(arena, &engine->coverage, engine->options->takes_stacks, &bpf);
 	programs->lowered = lowered;

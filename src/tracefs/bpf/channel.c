@@ -38,6 +38,15 @@ struct error *channel_open(struct channel *channel, const struct program_options
 	return NULL;
 }
 
+static struct error *load_bytecode(struct channel *channel)
+{
+	const struct walker_code *code = channel->options.body.walker;
+	CLEANUP(shared_array_free) struct shared_array array = { 0 };
+	TRY(loader_make_array(sizeof(struct bytecode), code->instructions.count, &channel->maps[MAP_BYTECODE], &array));
+	memcpy(array.memory, code->instructions.items, array.size);
+	return NULL;
+}
+
 struct error *channel_load(struct channel *channel, const struct event_code *event, enum program_kind kind, int family,
                            int *program)
 {
@@ -50,6 +59,8 @@ struct error *channel_load(struct channel *channel, const struct event_code *eve
 		TRY(loader_make_map((struct map_shape){ BPF_MAP_TYPE_LRU_HASH, sizeof(struct saved_word_key),
 		                                        sizeof(uint64_t), MOST_SAVED_WORDS },
 		                    &channel->maps[MAP_SAVED_WORDS]));
+	if (channel->maps[MAP_BYTECODE] < 0 && event->walks)
+		TRY(load_bytecode(channel));
 	AUTO_CLOSE int places = -1;
 	if (asm_uses_map(&code, MAP_PLACES))
 		TRY(loader_make_places(event, &places));

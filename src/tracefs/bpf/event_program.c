@@ -14,6 +14,8 @@ void slot_needs_include(struct slot_needs *needs, const struct log_layout *layou
 	needs->largest_record = MAX(needs->largest_record, body_largest_record(layout));
 	/* The verifier takes it that the longest copy may start at the latest place. */
 	needs->overrun = MAX(needs->overrun, MAX(layout->longest_string, layout->fixed_size) + sizeof(uint64_t));
+	needs->overrun = MAX(needs->overrun, layout->walks ? WALKER_OVERRUN : 0);
+	needs->walks |= layout->walks;
 }
 
 size_t program_largest_record(const struct program_options *options)
@@ -23,7 +25,8 @@ size_t program_largest_record(const struct program_options *options)
 
 static size_t record_at(const struct program_options *options)
 {
-	return sizeof(struct slot) + options->needs.work_size;
+	return sizeof(struct slot) + (options->needs.walks ? sizeof(struct walker_state) : 0) +
+	       options->needs.work_size;
 }
 
 size_t program_slot_size(const struct program_options *options)
@@ -84,6 +87,9 @@ static void begin_record(struct assembly *code, const struct event_code *event)
 	ASM_PUT_CONSTANT(code, SLOT, struct slot, wants_stack, false);
 	ASM_PUT_CONSTANT(code, RECORD, struct hit_record, header.type, RECORD_OF_BPF);
 	ASM_PUT_CONSTANT(code, RECORD, struct hit_record, stack_at, 0);
+	ASM_PUT_CONSTANT(code, RECORD, struct hit_record, last_read, 0);
+	if (event->walks)
+		walker_reset(code);
 	copy_from_stack(code, PLACE_AT(number), offsetof(struct hit_record, place));
 	copy_from_stack(code, AT_PID, offsetof(struct hit_record, pid));
 	copy_from_stack(code, AT_TID, offsetof(struct hit_record, tid));
@@ -170,6 +176,8 @@ static void finish_record(struct assembly *code, const struct event_code *event,
 	struct label has_no_stack = { 0 }, done = { 0 };
 	ASM_GET(code, R1, SLOT, struct slot, logged_sites);
 	asm_jump_if_constant(code, R1, BPF_JEQ, 0, &done);
+	if (event->walks)
+		walker_run(code);
 	if (event->takes_stack) {
 		ASM_GET(code, R1, SLOT, struct slot, wants_stack);
 		asm_jump_if_constant(code, R1, BPF_JEQ, false, &has_no_stack);
@@ -205,5 +213,8 @@ struct assembly event_program_compile(struct arena *arena, const struct event_co
 	finish_record(code, event, options);
 	asm_bind(code, &leave);
 	asm_return(code, event->is_tracepoint);
+	if (event->walks)
+		walker_compile(code, event->in_kernel ? MEMORY_BY_ADDRESS : MEMORY_PAGED_IN, record_at(options),
+		               options->needs.largest_record);
 	return assembly;
 }

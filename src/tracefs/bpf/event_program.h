@@ -6,7 +6,8 @@
  *     2. looks up which of the event's places has fired;
  *     3. claims a slot;
  *     4. runs that place's body. Places whose code is the same, as a glob's mostly is, share one;
- *     5. if any site has something to say, adds the stack, and copies the record to its CPU's ring.
+ *     5. if any site has something to say, runs the calls that they queued, adds the stack,
+ *        and copies the record to its CPU's ring.
  */
 #pragma once
 
@@ -22,6 +23,7 @@ struct event_place {
 /* The most that any body needs. */
 struct slot_needs {
 	size_t work_size, largest_record, overrun;
+	bool walks;
 };
 
 struct event_code {
@@ -30,7 +32,7 @@ struct event_code {
 	VEC(struct event_place) places; /* a kernel's address may have two */
 	VEC(struct assembly) bodies;
 	size_t place_count, weight;
-	bool has_several_files, takes_stack;
+	bool has_several_files, takes_stack, walks;
 };
 
 /* What the programs that share a set of maps have in common. */

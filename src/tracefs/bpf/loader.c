@@ -1,6 +1,7 @@
 #include "tracefs/bpf/loader.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -22,6 +23,29 @@ static struct error *refusal(int code, const char *what)
 	return error_hint(error, "it takes Linux 6.0 with CONFIG_BPF_EVENTS");
 }
 
+static void free_btf(struct btf **btf)
+{
+	int code = errno;
+	btf__free(*btf);
+	errno = code;
+}
+
+/* The kernel takes a callback only from a program that has BTF for its functions. Any types will do. */
+static struct btf *describe_functions(const struct assembly *program, struct bpf_func_info functions[2])
+{
+	struct btf *btf = btf__new_empty();
+	if (!btf)
+		return NULL;
+	int prototype = btf__add_func_proto(btf, btf__add_int(btf, "int", sizeof(int), BTF_INT_SIGNED));
+	functions[0] = (struct bpf_func_info){ 0, (uint32_t)btf__add_func(btf, NAME, BTF_FUNC_STATIC, prototype) };
+	functions[1] = (struct bpf_func_info){ (uint32_t)program->callback_at,
+		                               (uint32_t)btf__add_func(btf, NAME "_walk", BTF_FUNC_STATIC, prototype) };
+	if (btf__load_into_kernel(btf) == 0)
+		return btf;
+	free_btf(&btf);
+	return NULL;
+}
+
 /* Returns a descriptor, or -1 with errno. */
 static int load(const struct assembly *program, enum program_kind kind, char *log, size_t log_size)
 {
@@ -34,6 +58,16 @@ static int load(const struct assembly *program, enum program_kind kind, char *lo
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = may_sleep ? BPF_F_SLEEPABLE : 0, .log_buf = log,
 	            .log_size = (uint32_t)log_size, .log_level = log != NULL);
 	libbpf_set_print(NULL);
+	struct bpf_func_info functions[2];
+	CLEANUP(free_btf) struct btf *btf = program->callback_at ? describe_functions(program, functions) : NULL;
+	if (program->callback_at && !btf)
+		return -1;
+	if (btf) {
+		options.prog_btf_fd = (uint32_t)btf__fd(btf);
+		options.func_info = functions;
+		options.func_info_cnt = COUNT_OF(functions);
+		options.func_info_rec_size = sizeof(*functions);
+	}
 	int fd = bpf_prog_load(types[kind], NAME, LICENCE, program->instructions.items, program->instructions.count,
 	                       &options);
 	return MAX(fd, -1);

@@ -30,6 +30,8 @@ static bool is_solitary(const struct bpf_lowering *bpf, const struct site *site)
 void bpf_places_begin(struct arena *arena, const struct plan *plan, struct bpf_lowering *bpf)
 {
 	bpf->keeps_words = ARENA_ARRAY(arena, bool, plan->last_id + 1);
+	bpf->body.walker = ARENA_NEW(arena, struct walker_code);
+	bpf->body.walker->arena = arena;
 	size_t solitary = 0;
 	const struct site *last = NULL;
 	FOR_EACH(site, &plan->sites) {
@@ -208,6 +210,7 @@ static void join(struct arena *arena, struct lowered *lowered, struct bpf_loweri
 	}
 	FOR_EACH(site, sites)
 		code->takes_stack |= bpf->body.takes_stacks && site_takes_stack(*site);
+	code->walks |= place->layout.walks;
 	code->place_count = ++event->probe_count;
 	PUSH(arena, &lowered->probes, place->probe);
 }

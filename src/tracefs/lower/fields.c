@@ -273,6 +273,8 @@ static const struct reason *fetch_step(struct assigner *assigner, step_id id, st
 		return fetch_load(assigner, &step->load, fetch);
 	case STEP_COPY:
 		return fetch_string(assigner, step, fetch);
+	case STEP_CALL:
+		return UNREACHABLE("tracefs cannot go through a container; BPF and --engine ptrace can");
 	default:
 		for (size_t i = 0; step_operand(step, i); i++)
 			need(assigner, step_operand(step, i));
@@ -322,8 +324,12 @@ static void need_value(struct assigner *assigner, const struct emit *emit)
 		if (emit->group.extent.base)
 			prepare_group(assigner, emit);
 		need(assigner, emit->group.length);
+		for (size_t i = 0; emit->group.conditions && i < emit->group.count; i++)
+			need(assigner, emit->group.conditions[i]);
 		for (size_t i = 0; i < emit->group.count; i++)
 			need_value(assigner, &emit->group.parts[i]);
+	} else if (emit->kind == EMIT_CALL) {
+		need(assigner, emit->call.step);
 	}
 }
 

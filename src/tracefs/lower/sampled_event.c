@@ -27,7 +27,8 @@ step_gaps sampled_event_unreadable(struct arena *arena, const struct site *site)
 	const struct reason **unreadable = ARENA_ARRAY(arena, const struct reason *, capture->last + 1);
 	for (step_id id = 1; id <= capture->last; id++) {
 		const struct step *step = &capture->steps[id];
-		bool reads = step->kind == STEP_REGISTER || step->kind == STEP_ADDRESS || step_access(step);
+		bool reads = step->kind == STEP_REGISTER || step->kind == STEP_ADDRESS || step->kind == STEP_CALL ||
+		             step_access(step);
 		if (reads && !is_in_record(capture->steps, step_access(step) ? step_access(step)->base : id))
 			unreadable[id] = NOT_IN_SAMPLE;
 	}

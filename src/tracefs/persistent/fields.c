@@ -187,6 +187,8 @@ static void write_value(struct writer *writer, const char *name, const struct em
 		fetch = string_fetch(writer, emit);
 	} else if (emit->kind == EMIT_NUMBER) {
 		fetch = number_fetch(writer, emit);
+	} else if (emit->kind == EMIT_CALL || emit->group.conditions) {
+		leave_out(writer, "tracefs has no type for it");
 	} else if (emit->shape->kind == SHAPE_ARRAY) {
 		fetch = array_fetch(writer, emit);
 	} else {

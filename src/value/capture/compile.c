@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "value/capture/guard.h"
+#include "value/capture/subcapture.h"
 
 struct compiler {
 	struct arena *arena, scratch;
@@ -20,6 +21,7 @@ struct compiler {
 	struct map guards;           /* from a guard's key to the guard */
 	const struct guard *guard;   /* of what is being compiled */
 	const struct guard *certain; /* tests that have passed if the program has come this far */
+	uint32_t value;              /* the index of the one that is being compiled */
 	bool names_addresses;
 };
 
@@ -60,7 +62,12 @@ static struct step_key key_of(const struct step *step)
 		return (struct step_key){ step->kind, { step->item, step->scope } };
 	case STEP_SAVED_WORD:
 	case STEP_SAVED_VALUE:
+	case STEP_PARAMETER:
 		return (struct step_key){ step->kind, { step->saved_index } };
+	case STEP_CALL:
+		return (struct step_key){ step->kind,
+			                  { (uintptr_t)step->call.callee, step->call.value,
+			                    hash_bytes(step->call.arguments, step->call.count * sizeof(step_id)) } };
 	case STEP_MISSING:
 		return (struct step_key){ step->kind, { (uintptr_t)step->reason } };
 	case STEP_TEXT:
@@ -192,6 +199,8 @@ static step_id compile_string(struct compiler *compiler, const struct reading *r
 {
 	if (reading->kind == READING_COMM)
 		return add(compiler, (struct step){ STEP_CONTEXT, .item = CONTEXT_COMM });
+	if (reading->kind == READING_TEXT)
+		return add(compiler, (struct step){ STEP_TEXT, .text = { reading->text, strlen(reading->text) } });
 	struct string_bounds bounds = { reading->string.size, compile_expr(compiler, reading->string.length),
 		                        reading->string.ends_at_size };
 	if (reading->kind == READING_SPELT) {
@@ -214,6 +223,7 @@ static step_id compile_operand(struct compiler *compiler, const struct reading *
 	case READING_SAVED:
 		return add(compiler, (struct step){ STEP_SAVED_VALUE, .saved_index = reading->saved_index });
 	case READING_GROUP:
+	case READING_CALL:
 		return add(compiler, (struct step){ STEP_MISSING, .reason = &reason_unreachable });
 	default:
 		return compile_string(compiler, reading);
@@ -250,6 +260,19 @@ static step_id compile_choice(struct compiler *compiler, const struct expr *expr
 	return add(compiler, step);
 }
 
+static step_id compile_call(struct compiler *compiler, const struct expr *expr)
+{
+	VEC(step_id) arguments = { 0 };
+	for (const struct expr *list = expr->left; list; list = list->right)
+		PUSH(compiler->arena, &arguments, compile_expr(compiler, list->left));
+	/* Its callees may not be planned yet, so whether any of them needs names is not known. */
+	compiler->names_addresses = true;
+	return add(compiler,
+	           (struct step){ STEP_CALL, .call = { expr->callee, arguments.items, (uint32_t)arguments.count,
+	                                               expr->callee->kind == SUBCAPTURE_SEARCH ? 0 : compiler->value,
+	                                               compiler->guard } });
+}
+
 static step_id compile_expr(struct compiler *compiler, const struct expr *expr)
 {
 	if (!expr)
@@ -282,6 +305,11 @@ static step_id compile_expr(struct compiler *compiler, const struct expr *expr)
 		return compile_operand(compiler, &compiler->trees->readings.items[expr->index]);
 	case EXPR_SAVED:
 		return add(compiler, (struct step){ STEP_SAVED_WORD, .saved_index = expr->index });
+	case EXPR_PARAMETER:
+		return add(compiler, (struct step){ STEP_PARAMETER, .parameter_index = expr->index });
+	case EXPR_CALL:
+		return compile_call(compiler, expr);
+	case EXPR_ARGUMENTS:
 	case EXPR_ENTRY:
 		break;
 	}
@@ -312,12 +340,14 @@ static const struct guard *guard_of_part(struct compiler *compiler, const struct
 	return guard_with(compiler, (struct guard){ GUARD_LONGER, length, index, .stride = stride });
 }
 
-static const struct emit *compile_parts(struct compiler *compiler, const struct reading *group, step_id length)
+static const struct emit *compile_parts(struct compiler *compiler, const struct reading *group, step_id length,
+                                        const step_id *conditions)
 {
 	const struct guard *outer = compiler->guard;
 	struct emit *emits = ARENA_ARRAY(compiler->arena, struct emit, group->group.parts.count);
 	for (size_t i = 0; i < group->group.parts.count; i++) {
-		compiler->guard = guard_of_part(compiler, group, length, i);
+		compiler->guard = conditions ? guard_with(compiler, truth_test(compiler, conditions[i], true))
+		                             : guard_of_part(compiler, group, length, i);
 		emits[i] = compile_with_view(compiler, &group->group.parts.items[i]);
 		compiler->guard = outer;
 	}
@@ -329,6 +359,8 @@ static struct emit compile_group(struct compiler *compiler, const struct reading
 	struct emit emit = { EMIT_GROUP, reading->shape,
 		             .group = { .count = reading->group.parts.count,
 		                        .is_truncated = reading->group.is_truncated,
+		                        .is_optional = reading->group.is_optional,
+		                        .if_none = reading->group.if_none,
 		                        .renderer = reading->group.renderer,
 		                        .renderer_data = reading->group.renderer_data } };
 	compiler->names_addresses |= emit.group.renderer && emit.group.renderer->names_addresses;
@@ -336,7 +368,9 @@ static struct emit compile_group(struct compiler *compiler, const struct reading
 	if (reading->group.address)
 		emit.group.extent =
 			compile_address(compiler, reading->group.address, reading->group.size, reading->group.space);
-	emit.group.parts = compile_parts(compiler, reading, emit.group.length);
+	if (reading->group.conditions.count)
+		emit.group.conditions = compile_list(compiler, &reading->group.conditions);
+	emit.group.parts = compile_parts(compiler, reading, emit.group.length, emit.group.conditions);
 	return emit;
 }
 
@@ -359,6 +393,9 @@ static struct emit compile_reading(struct compiler *compiler, const struct readi
 		return compile_number(compiler, reading);
 	case READING_GROUP:
 		return compile_group(compiler, reading);
+	case READING_CALL:
+		return (struct emit){ EMIT_CALL, reading->shape,
+			              .call = { compile_expr(compiler, reading->call.expr), reading->call.is_linked } };
 	case READING_SAVED:
 		return (struct emit){ EMIT_SAVED, reading->shape, .saved_index = reading->saved_index };
 	default:
@@ -383,6 +420,7 @@ static const struct emit *compile_readings(struct compiler *compiler, const read
 	struct emit *emits = ARENA_ARRAY(compiler->arena, struct emit, readings->count);
 	for (size_t i = 0; i < readings->count; i++) {
 		compiler->guard = i < value_count ? NULL : &never;
+		compiler->value = (uint32_t)i + 1;
 		emits[i] = compile_with_view(compiler, &readings->items[i]);
 	}
 	compiler->guard = NULL;

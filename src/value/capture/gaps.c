@@ -26,6 +26,11 @@ static const struct reason *inherited_gap(const struct step *step, step_gaps gap
 		return gaps[step->select.condition];
 	case STEP_SPELL:
 		return either(gaps[step->spell.bounds.length], gaps[step_operand(step, 0)]);
+	case STEP_CALL:
+		for (size_t i = 0; i < step->call.count; i++)
+			if (gaps[step->call.arguments[i]])
+				return gaps[step->call.arguments[i]];
+		return NULL;
 	default:
 		return NULL;
 	}
@@ -45,7 +50,7 @@ static const struct reason *first_gap_of_parts(const struct emit *group, step_ga
 	for (size_t i = 0; i < group->group.count; i++) {
 		bool part_wholly;
 		const struct reason *gap = emit_first_gap(&group->group.parts[i], gaps, &part_wholly);
-		*wholly &= gap && part_wholly;
+		*wholly &= gap && part_wholly && !group->group.conditions;
 		first = either(first, gap);
 	}
 	return first;
@@ -61,7 +66,11 @@ static const struct reason *first_gap_as_laid_out(const struct emit *emit, step_
 		return either(gaps[emit->number.low], gaps[emit->number.high]);
 	case EMIT_STRING:
 		return gaps[emit->string.step];
+	case EMIT_CALL:
+		return gaps[emit->call.step];
 	case EMIT_GROUP:
+		if (emit->group.conditions && gaps[emit->group.conditions[0]])
+			return gaps[emit->group.conditions[0]];
 		return gaps[emit->group.length] ? gaps[emit->group.length] : first_gap_of_parts(emit, gaps, wholly);
 	default:
 		return NULL;

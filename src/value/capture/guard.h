@@ -35,10 +35,12 @@ bool guard_implies_test(const struct guard *guard, const struct guard *other);
 
 struct capture_run;
 
-/* Why the step is a load or a copy that is not made in this run, or NULL. No value ever has that reason. */
+/* Why the step is a load, a copy or a call that is not made in this run, or NULL. No value ever has that reason. */
 const struct reason *guard_why_skipped(const struct capture_run *run, const struct step *step);
 
 static inline const struct guard *step_guard(const struct step *step)
 {
+	if (step->kind == STEP_CALL)
+		return step->call.guard;
 	return step_access(step) ? step_access(step)->guard : NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "value/capture/guard.h"
 #include "value/capture/strings.h"
+#include "value/capture/subcapture.h"
 
 static void copy_string(const struct machine *machine, const struct capture_run *run, const struct step *step,
                         struct logged *result)
@@ -43,6 +44,10 @@ static void interpret(const struct reader *reader, const struct capture_run *run
 		if (!result->reason)
 			result->reason = machine_load(machine, base + (uint64_t)step->load.offset,
 			                              (unsigned)step->load.size, &result->word);
+		break;
+	case STEP_CALL:
+		if (step->call.callee->kind == SUBCAPTURE_SEARCH)
+			*result = subcapture_search(run, step);
 		break;
 	default:
 		copy_string(machine, run, step, result);

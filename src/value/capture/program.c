@@ -28,6 +28,8 @@ step_id step_operand(const struct step *step, size_t index)
 		if (index < step->spell.count)
 			return step->spell.characters[index];
 		return index == step->spell.count ? step->spell.bounds.length : NO_STEP;
+	case STEP_CALL:
+		return index < step->call.count ? step->call.arguments[index] : NO_STEP;
 	case STEP_STOP_UNLESS:
 		operands[0] = step->condition;
 		break;

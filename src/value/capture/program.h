@@ -29,10 +29,12 @@ enum step_kind {
 	STEP_TLS,      /* the address at offset `constant` in the file's thread-local block */
 	STEP_LOAD,     /* load */
 	STEP_COPY,     /* copy: a string of bounded length */
+	STEP_CALL,     /* call: of a subcapture (subcapture.h) */
 	/* These read what the recorder knows. */
 	STEP_CONTEXT,     /* item */
 	STEP_SAVED_WORD,  /* saved_index, of the words that the call's entry saved */
 	STEP_SAVED_VALUE, /* saved_index, of its values: a number or a string */
+	STEP_PARAMETER,   /* parameter_index, in a subcapture */
 	/* These compute. */
 	STEP_MISSING,     /* reason */
 	STEP_CONSTANT,    /* constant */
@@ -78,7 +80,14 @@ struct step {
 			uint32_t scope;        /* of CONTEXT_WITHIN */
 			step_id stack_pointer; /* likewise; it may be NO_STEP */
 		};
-		size_t saved_index;
+		struct {
+			const struct subcapture *callee;
+			const step_id *arguments;
+			uint32_t count;
+			uint32_t value; /* the index of the one that it is part of, whose calls share a budget */
+			const struct guard *guard;
+		} call;
+		size_t saved_index, parameter_index;
 		const struct reason *reason;
 		struct {
 			const char *bytes;
@@ -101,7 +110,7 @@ struct step {
 	};
 };
 
-enum emit_kind { EMIT_MISSING, EMIT_NUMBER, EMIT_STRING, EMIT_GROUP, EMIT_SAVED };
+enum emit_kind { EMIT_MISSING, EMIT_NUMBER, EMIT_STRING, EMIT_GROUP, EMIT_CALL, EMIT_SAVED };
 
 /* Which steps make up one value. */
 struct emit {
@@ -124,11 +133,18 @@ struct emit {
 			size_t count;
 			step_id length; /* of an array that knows its own */
 			bool is_truncated;
+			const step_id *conditions; /* as in struct reading; or NULL */
+			bool is_optional;
+			const struct reason *if_none;
 			struct access
 				extent; /* for a back end that would rather copy it whole; its base may be NO_STEP */
 			const struct renderer *renderer; /* which makes a string of the parts; or NULL */
 			const void *renderer_data;
 		} group;
+		struct {
+			step_id step;
+			bool is_linked; /* the callee's value is the child of a link */
+		} call;
 		size_t saved_index;
 	};
 	const struct emit *view; /* or NULL */
@@ -142,7 +158,7 @@ struct capture {
 	step_id frame, stack; /* which call this is: the CFA, and which stack if stacks move */
 	step_id return_address;
 	step_id last_key; /* no step up to here needs anything of the call */
-	/* What an entry saves for EXPR_SAVED. */
+	/* What an entry saves for EXPR_SAVED, or a loop's turn leaves. */
 	const step_id *saved_words;
 	size_t saved_word_count;
 	/* The values that are shown or saved; after them, those that only the condition uses. */

@@ -1,6 +1,7 @@
 /* A recipe for one value: its shape, and the expressions that give its parts. */
 #pragma once
 
+#include "base/map.h"
 #include "value/view/view.h"
 
 enum { READING_MAX_ELEMENTS = 64 };
@@ -11,7 +12,9 @@ enum reading_kind {
 	READING_STRING,  /* string, in memory */
 	READING_SPELT,   /* string, which is not in memory, or not now */
 	READING_COMM,    /* the thread's name */
-	READING_GROUP,   /* group: a struct or an array */
+	READING_TEXT,    /* text, which is the same at every hit */
+	READING_GROUP,   /* group: a struct, an array or a choice */
+	READING_CALL,    /* call: a subcapture makes it */
 	READING_SAVED,   /* saved_index: one of the values that were read at the call's entry */
 };
 
@@ -42,6 +45,10 @@ struct reading {
 			const struct expr *length; /* of an array that knows its own, else NULL */
 			bool is_truncated;         /* any other array, with more elements than parts */
 			bool ends_by_itself;       /* the parts past that length touch no other memory */
+			/* If there are any, the value is the first part whose condition is not 0. */
+			expr_list conditions;
+			bool is_optional;             /* it is that part's own, and not a choice's that has it */
+			const struct reason *if_none; /* NULL if the value is then null */
 			/* The memory that holds the parts, or NULL. Each part has its own loads all the same. */
 			const struct expr *address;
 			enum memory_space space;
@@ -50,15 +57,27 @@ struct reading {
 			const struct renderer *renderer;
 			const void *renderer_data;
 		} group;
+		struct {
+			const struct expr *expr;
+			bool is_linked; /* the shape of the callee's value is a link to the callee's own */
+		} call;
+		const char *text;
 		size_t saved_index;
 	};
 	struct reading *view; /* or NULL */
+};
+
+/* The subcaptures of one plan. A zeroed one has none. */
+struct subcaptures {
+	struct map by_type;
+	unsigned count;
 };
 
 struct reading_options {
 	size_t string_size;
 	bool has_raw_pointers; /* a char * is not followed, and nothing has a view */
 	bool has_no_views;
+	struct subcaptures *subcaptures; /* NULL if none are to be shared */
 };
 
 struct reading reading_of(struct arena *arena, const char *name, struct object object,
@@ -78,6 +97,9 @@ struct reading reading_missing(struct arena *arena, const char *name, const stru
 /* In place of any view that it has. `is_in_place` is as in struct shape. */
 void reading_set_view(struct arena *arena, struct reading *reading, const struct view *view, bool is_in_place,
                       const struct reading_options *options);
+/* Gives the reading of a call's first result the view that is all of them. */
+void reading_set_results(struct arena *arena, struct reading *first, const object_list *results,
+                         const struct reading_options *options);
 /* Shows its integers in hex. */
 void reading_set_hex(struct arena *arena, struct reading *reading);
 

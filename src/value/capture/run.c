@@ -97,6 +97,15 @@ static enum run_verdict run_steps(struct capture_run *run, step_id first, step_i
 		case STEP_COPY:
 			run->reader->read(run->reader, run, id, result);
 			break;
+		case STEP_CALL:
+			for (size_t i = 0; i < step->call.count && !result->reason; i++)
+				result->reason = run->log[step->call.arguments[i]].reason;
+			if (!result->reason)
+				run->reader->read(run->reader, run, id, result);
+			break;
+		case STEP_PARAMETER:
+			*result = run->parameters[step->parameter_index];
+			break;
 		case STEP_CONTEXT:
 			*result = run_context(run, step);
 			break;
@@ -137,7 +146,8 @@ static enum run_verdict run_steps(struct capture_run *run, step_id first, step_i
 
 enum run_verdict capture_run_keys(struct capture_run *run)
 {
-	run->log = ARENA_ARRAY(run->scratch, struct logged, run->capture->last + 1);
+	if (!run->log)
+		run->log = ARENA_ARRAY(run->scratch, struct logged, run->capture->last + 1);
 	return run_steps(run, 1, run->capture->last_key);
 }
 

@@ -21,7 +21,11 @@ struct saved_word {
 struct capture_run;
 
 struct reader {
-	/* For STEP_REGISTER, STEP_ADDRESS, STEP_TLS, STEP_LOAD and STEP_COPY. `result` is zeroed. */
+	/*
+	 * For STEP_REGISTER, STEP_ADDRESS, STEP_TLS, STEP_LOAD and STEP_COPY. `result` is zeroed. For STEP_CALL it
+	 * gives a search's word. Of any other call it only says why it cannot read the callee's steps, in runs with a
+	 * depth.
+	 */
 	void (*read)(const struct reader *reader, const struct capture_run *run, step_id id, struct logged *result);
 };
 
@@ -46,6 +50,11 @@ struct capture_run {
 	bool has_duration;
 	uint64_t duration_ns;
 
+	/* Of a subcapture's run: */
+	unsigned depth;
+	const struct logged *parameters;
+	unsigned *turns_left; /* for the whole value */
+
 	struct logged *log; /* by step */
 };
 
@@ -55,7 +64,7 @@ enum run_verdict {
 	RUN_UNJUDGED, /* the same, but because that could not be computed */
 };
 
-/* The guard and the keys. */
+/* The guard and the keys. It makes a log if the run has none. */
 enum run_verdict capture_run_keys(struct capture_run *run);
 /* The rest. It may be run again, for another call that ends at the same hit. */
 enum run_verdict capture_run_rest(struct capture_run *run);

@@ -1,5 +1,9 @@
 #include "value/capture/values.h"
 
+#include "value/capture/subcapture.h"
+
+static const struct reason too_far = { REASON_UNREACHABLE, NOTE_UNREACHABLE ": too deep or too much to show" };
+
 static const struct reason *make_value(const struct capture_run *run, const struct emit *emit, struct value *value);
 
 static void name_enumerator(const struct emit *emit, struct value *value)
@@ -56,6 +60,11 @@ static const struct value *make_view(const struct capture_run *run, const struct
 }
 
 /* If every part is missing for one reason, so is the whole. */
+static const struct reason *shared_reason(const struct reason *so_far, const struct reason *reason, size_t index)
+{
+	return index == 0 || (so_far && reason_equal(reason, so_far)) ? reason : NULL;
+}
+
 static const struct reason *make_group(const struct capture_run *run, const struct emit *emit, struct value *value)
 {
 	uint64_t length = emit->group.count + emit->group.is_truncated;
@@ -67,10 +76,83 @@ static const struct reason *make_group(const struct capture_run *run, const stru
 	const struct reason *common = NULL;
 	for (size_t i = 0; i < value->count; i++) {
 		const struct reason *reason = make_value(run, &emit->group.parts[i], &parts[i]);
-		common = i == 0 || (common && reason_equal(reason, common)) ? reason : NULL;
+		common = shared_reason(common, reason, i);
 	}
 	value->children = parts;
 	return common;
+}
+
+/* JSON has one null for all that is empty, so what holds only that is null itself. */
+static void set_only_child(const struct capture_run *run, struct value *value, const struct value *child)
+{
+	value->is_null = child->is_null;
+	value->count = !child->is_null;
+	value->children = arena_copy(run->scratch, child, sizeof(*child));
+}
+
+static const struct reason *make_choice(const struct capture_run *run, const struct emit *emit, struct value *value)
+{
+	for (size_t i = 0; i < emit->group.count; i++) {
+		const struct logged *condition = &run->log[emit->group.conditions[i]];
+		if (condition->reason)
+			return condition->reason;
+		if (!condition->word)
+			continue;
+		if (emit->group.is_optional)
+			return make_value(run, &emit->group.parts[i], value);
+		struct value chosen = { 0 };
+		const struct reason *reason = make_value(run, &emit->group.parts[i], &chosen);
+		bool is_named = emit->shape->kind == SHAPE_VARIANT;
+		value->low = i;
+		set_only_child(run, value, &chosen);
+		return is_named ? NULL : reason;
+	}
+	value->is_null = true;
+	return emit->group.if_none;
+}
+
+static const struct reason *make_callees_value(const struct subcapture_run *inner, bool is_linked, struct value *value)
+{
+	if (!is_linked)
+		return make_value(&inner->run, inner->run.capture->emits, value);
+	struct value target = { 0 };
+	const struct reason *reason = make_value(&inner->run, inner->run.capture->emits, &target);
+	target.shape = inner->run.capture->emits->shape;
+	*value = (struct value){ .shape = value->shape, .text = inner->callee->name };
+	set_only_child(&inner->run, value, &target);
+	return reason;
+}
+
+static const struct reason *make_elements(struct subcapture_run *loop, const struct emit *emit, struct value *value)
+{
+	VEC(struct value) elements = { 0 };
+	const struct reason *common = NULL;
+	while (subcapture_next(loop)) {
+		struct value element = { .shape = emit->shape->children[0] };
+		const struct reason *reason = make_callees_value(loop, emit->call.is_linked, &element);
+		if (reason)
+			element = (struct value){ .shape = element.shape, .missing = true, .note = reason->text };
+		common = shared_reason(common, reason, elements.count);
+		PUSH(loop->run.scratch, &elements, element);
+	}
+	value->children = elements.items;
+	value->count = elements.count;
+	value->note = loop->is_cut ? NOTE_TRUNCATED : NULL;
+	return loop->failure ? loop->failure : common == &too_far ? NULL : common;
+}
+
+static const struct reason *make_call(const struct capture_run *run, const struct emit *emit, struct value *value)
+{
+	const struct step *step = &run->capture->steps[emit->call.step];
+	struct subcapture_run inner;
+	if (run->log[emit->call.step].reason)
+		return run->log[emit->call.step].reason;
+	subcapture_begin(&inner, run, step);
+	if (step->call.callee->kind == SUBCAPTURE_LOOP)
+		return make_elements(&inner, emit, value);
+	if (subcapture_next(&inner))
+		return make_callees_value(&inner, emit->call.is_linked, value);
+	return inner.failure ? inner.failure : &too_far;
 }
 
 static const struct reason *make_value(const struct capture_run *run, const struct emit *emit, struct value *value)
@@ -88,7 +170,10 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 		reason = make_string(run, emit, value);
 		break;
 	case EMIT_GROUP:
-		reason = make_group(run, emit, value);
+		reason = emit->group.conditions ? make_choice(run, emit, value) : make_group(run, emit, value);
+		break;
+	case EMIT_CALL:
+		reason = make_call(run, emit, value);
 		break;
 	case EMIT_SAVED:
 		if (run->saved_values)
@@ -99,7 +184,7 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 	}
 	if (reason)
 		*value = (struct value){ .shape = emit->shape, .missing = true, .note = reason->text };
-	else if (emit->view)
+	if (emit->view && (!reason || emit->view->shape->style == STYLE_RESULTS))
 		value->view = make_view(run, emit->view);
 	return reason;
 }
@@ -107,7 +192,12 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 struct value *capture_values(const struct capture_run *run)
 {
 	struct value *values = ARENA_ARRAY(run->scratch, struct value, run->capture->value_count);
-	for (size_t i = 0; i < run->capture->value_count; i++)
-		make_value(run, &run->capture->emits[i], &values[i]);
+	unsigned turns_left;
+	struct capture_run budgeted = *run;
+	budgeted.turns_left = &turns_left;
+	for (size_t i = 0; i < run->capture->value_count; i++) {
+		turns_left = MOST_TURNS;
+		make_value(&budgeted, &run->capture->emits[i], &values[i]);
+	}
 	return values;
 }

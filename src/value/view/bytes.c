@@ -1,6 +1,7 @@
 #include "value/view/bytes.h"
 
 #include "base/text.h"
+#include "value/language/contents.h"
 #include "value/language/counted_string.h"
 
 struct error *view_big_endian(struct arena *arena, struct object object, struct view *view)
@@ -29,13 +30,20 @@ static bool render_hex(const struct rendering *rendering, struct value *view)
 /* False if the object does not say how many bytes it has. */
 static bool find_bytes(struct arena *arena, struct object object, struct object *bytes)
 {
+	struct contents contents;
+	struct object inner = contents_innermost(arena, object);
+	bool is_run = contents_of(arena, inner, &contents) &&
+	              (contents.kind == CONTENTS_TEXT || contents.kind == CONTENTS_ARRAY);
+	object = inner.type->kind == TYPE_ARRAY ? inner : object;
 	const struct type *type = object.type;
 	struct sequence run = { object, expr_constant(arena, 1), false };
-	if (type->kind == TYPE_ARRAY && type_length(type))
+	if (is_run)
+		run = (struct sequence){ contents.first, contents.length, false };
+	else if (type->kind == TYPE_ARRAY && type_length(type))
 		run = (struct sequence){ object_target(arena, object), type_length(type), false };
 	else if (type->kind == TYPE_POINTER)
 		return false;
-	else if (!sequence_of(arena, object, &run))
+	else
 		counted_string_of(arena, object, &run);
 	uint64_t size = type_size(run.first.type);
 	*bytes = view_characters(arena, run.first.location, expr_with(arena, OP_MULTIPLY, run.length, size));

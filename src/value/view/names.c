@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "base/text.h"
+
 /* The kernel keeps these from programs, so the C library has no names for them. */
 static const char *kernel_error_name(uint64_t number)
 {
@@ -145,5 +147,26 @@ bool view_flags(struct arena *arena, struct object object, struct view *view)
 		return false;
 	*view = view_of_one(arena, object, &renderer);
 	view->data = type_body(object.type);
+	return true;
+}
+
+static bool render_code_point(const struct rendering *rendering, struct value *view)
+{
+	const struct value *number = &rendering->parts[0];
+	if (number->missing)
+		return render_missing(view, number->note);
+	if (number->low > 0x10ffff || (number->low >= 0xd800 && number->low <= 0xdfff))
+		return false;
+	AUTO_BUF struct buf text = { 0 };
+	utf8_encode(&text, (uint32_t)number->low);
+	view->text = arena_copy(rendering->arena, text.data, text.length);
+	view->length = text.length;
+	return true;
+}
+
+bool view_code_point(struct arena *arena, struct object object, struct view *view)
+{
+	static const struct renderer renderer = { render_code_point, .is_optional = true };
+	*view = view_of_one(arena, object, &renderer);
 	return true;
 }

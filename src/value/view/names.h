@@ -9,3 +9,5 @@ struct error *view_signal(struct arena *arena, struct object object, struct view
 struct error *view_symbol(struct arena *arena, struct object object, struct view *view);
 /* False unless the object is an enum whose enumerators are single bits. */
 bool view_flags(struct arena *arena, struct object object, struct view *view);
+/* A character by its number, as Rust's char has it. */
+bool view_code_point(struct arena *arena, struct object object, struct view *view);

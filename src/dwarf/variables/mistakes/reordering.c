@@ -205,8 +205,12 @@ static void mend(struct mender *mender, struct reading *reading)
 	} else if (reading->kind == READING_GROUP) {
 		mend_word(mender, &reading->group.length);
 		reading->group.address = expr_rewrite(&mender->rewriter, reading->group.address);
+		FOR_EACH(condition, &reading->group.conditions)
+			mend_word(mender, condition);
 		FOR_EACH(part, &reading->group.parts)
 			mend(mender, part);
+	} else if (reading->kind == READING_CALL) {
+		mend_word(mender, &reading->call.expr);
 	}
 	if (reading->view)
 		mend(mender, reading->view);

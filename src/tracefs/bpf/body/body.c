@@ -10,6 +10,7 @@ struct site_compiler {
 	const struct body_options *options;
 	const struct site_log *log;
 	struct label is_logged, is_skipped;
+	uint32_t number; /* among the body's sites */
 	VEC(const struct load_block *) copied_blocks;
 };
 
@@ -109,6 +110,13 @@ static void compile_block_once(struct site_compiler *compiler, const struct load
 	compile_block(&compiler->site, block);
 }
 
+static void compile_call(const struct site_compiler *compiler, step_id id)
+{
+	const struct step *step = &compiler->site.steps[id];
+	uint32_t entry = walker_code_entry(compiler->options->walker, step->call.callee);
+	compile_call_step(&compiler->site, id, entry, step->call.value ? compiler->number << 16 | step->call.value : 0);
+}
+
 static void compile_step(struct site_compiler *compiler, step_id id)
 {
 	const struct site_code *site = &compiler->site;
@@ -128,6 +136,9 @@ static void compile_step(struct site_compiler *compiler, step_id id)
 		break;
 	case STEP_COPY:
 		compile_copy_step(site, id);
+		break;
+	case STEP_CALL:
+		compile_call(compiler, id);
 		break;
 	case STEP_CONTEXT:
 		compile_context_step(site, id);
@@ -188,6 +199,7 @@ struct assembly body_compile(struct arena *arena, const struct body_options *opt
 			          body_largest_record(layout) },
 			.options = options,
 			.log = &logs[i],
+			.number = (uint32_t)i,
 		};
 		compile_site(&compiler);
 	}

@@ -5,13 +5,16 @@
 #include "tracefs/bpf/body/texts.h"
 #include "tracefs/bpf/machine/kernel_structs.h"
 #include "tracefs/bpf/machine/shared.h"
+#include "value/capture/subcapture.h"
 
 /* An instruction's offset has 16 bits. */
 enum { MOST_FIXED_SIZE = 28 << 10, MOST_STRING_ROOM = 1 << 20, PAGE = 4096 };
 
 /* About how many instructions each kind of step takes. MOST_BODY_WEIGHT leaves a wide margin. */
 enum { SITE_WEIGHT = 40, WORD_WEIGHT = 8, LOAD_WEIGHT = 24, BLOCK_WEIGHT = 80, STRING_WEIGHT = 70, PAGE_WEIGHT = 32 };
-enum { TEST_WEIGHT = 6, SKIP_WEIGHT = 2, CUT_BLOCK_WEIGHT = 24 };
+enum { TEST_WEIGHT = 6, SKIP_WEIGHT = 2, CUT_BLOCK_WEIGHT = 24, CALL_WEIGHT = 12, ARGUMENT_WEIGHT = 4 };
+/* The verifier goes through the walker again for each search, and has only so much patience for one program. */
+enum { SEARCH_WEIGHT = 500 };
 
 #define NO_ROOM UNREACHABLE("the kernel fetches only so much in one hit; ask for less")
 
@@ -23,6 +26,16 @@ struct placer {
 	struct site_log log;
 	bool *is_beyond; /* by step: BPF has its word at no hit */
 };
+
+static bool reads_memory(const struct step *step)
+{
+	return step_access(step) || step->kind == STEP_CALL;
+}
+
+static bool is_search(const struct step *step)
+{
+	return step->kind == STEP_CALL && step->call.callee->kind == SUBCAPTURE_SEARCH;
+}
 
 static bool has_word(const struct placer *placer, step_id id)
 {
@@ -71,6 +84,7 @@ static const struct reason *why_unreadable(const struct placer *placer, const st
 		               : NULL;
 	case STEP_LOAD:
 	case STEP_COPY:
+	case STEP_CALL:
 		return check_access(placer, step, gaps);
 	default:
 		return NULL;
@@ -155,7 +169,7 @@ static void choose_steps(struct placer *placer)
 	for (step_id id = 1; id <= capture->last; id++) {
 		const struct step *step = &capture->steps[id];
 		bool is_stop = step->kind == STEP_STOP_UNLESS;
-		bool is_read = step_access(step) && !(step_guard(step) && step_guard(step)->kind == GUARD_NEVER);
+		bool is_read = reads_memory(step) && !(step_guard(step) && step_guard(step)->kind == GUARD_NEVER);
 		if (step->kind == STEP_REGISTER || is_read || (is_stop && can_be_judged(placer, step->condition)))
 			run(placer, id);
 		if (is_stop && id > capture->last_key)
@@ -205,6 +219,8 @@ static size_t weight_of(const struct placer *placer, const struct step *step)
 	switch (step->kind) {
 	case STEP_COPY:
 		return STRING_WEIGHT + PAGE_WEIGHT * (string_extent(&step->copy.bounds) / PAGE + 2);
+	case STEP_CALL:
+		return (is_search(step) ? SEARCH_WEIGHT : CALL_WEIGHT) + ARGUMENT_WEIGHT * step->call.count;
 	case STEP_OPERATION:
 		return operation_takes_text(step->binary.operation) ? texts_weight(placer->capture->steps, step)
 		                                                    : operation_weight(step);
@@ -238,7 +254,7 @@ static bool take_room(struct placer *placer, const struct step *step, const stru
 
 static bool has_status(const struct placer *placer, const struct step *step)
 {
-	bool has = step_access(step) || step->kind == STEP_SAVED_WORD ||
+	bool has = reads_memory(step) || step->kind == STEP_SAVED_WORD ||
 	           (step->kind == STEP_OPERATION && !operation_is_total(step));
 	for (size_t i = 0; step_operand(step, i); i++) {
 		const struct step_home *operand = &placer->log.homes[step_operand(step, i)];
@@ -260,11 +276,14 @@ static void settle_block(struct log_layout *layout, struct load_block *block)
 static void settle(struct placer *placer, const struct step *step, struct step_home *home)
 {
 	struct log_layout *layout = placer->layout;
-	bool is_logged = step->kind == STEP_REGISTER || step->kind == STEP_SAVED_WORD || step_access(step);
+	bool is_logged = step->kind == STEP_REGISTER || step->kind == STEP_SAVED_WORD || reads_memory(step);
 	if (step->kind == STEP_MISSING)
 		home->fixed_status = STATUS_UNAVAILABLE;
 	if (step->kind == STEP_MISSING || step->kind == STEP_CONSTANT || step->kind == STEP_TEXT ||
 	    step->kind == STEP_STOP_UNLESS)
+		return;
+	layout->walks |= step->kind == STEP_CALL;
+	if (step->kind == STEP_CALL && !is_search(step))
 		return;
 	home->word_at = take_bytes(layout, is_logged, step->kind == STEP_CONTEXT ? COMPARED_COMM_SIZE : 8);
 	if (has_status(placer, step))
@@ -283,7 +302,7 @@ static void give_homes(struct placer *placer, struct load_block *const *blocks)
 		home->block = blocks[id];
 		if (home->is_run && !take_room(placer, step, home)) {
 			home->is_run = false;
-			placer->log.unreadable[id] = step->kind == STEP_REGISTER || step_access(step) ? NO_ROOM : NULL;
+			placer->log.unreadable[id] = step->kind == STEP_REGISTER || reads_memory(step) ? NO_ROOM : NULL;
 		}
 		if (!home->is_run)
 			home->fixed_status = STATUS_UNDECIDED;

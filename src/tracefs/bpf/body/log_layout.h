@@ -56,6 +56,7 @@ struct log_layout {
 	size_t work_size;
 	size_t weight;        /* about as many as its instructions */
 	int free_statuses[2]; /* the next byte in a word of statuses, in the record and outside it */
+	bool walks;           /* some site has a call */
 	bool is_full;         /* some steps had no room */
 };
 

@@ -1,6 +1,7 @@
 #include "tracefs/bpf/body/logged_hit.h"
 
 #include "value/capture/strings.h"
+#include "value/capture/subcapture.h"
 
 #define NOT_COMPUTED UNREACHABLE("the kernel's probes could not compute its address")
 #define ENTRY_FORGOTTEN UNREACHABLE("the kernel's probes had lost track of the call's entry")
@@ -91,6 +92,18 @@ static void read_string(const struct logged_hit *hit, const struct capture_run *
 	              result);
 }
 
+static const struct reason *read_search(const struct logged_hit *hit, const struct capture_run *run, step_id id,
+                                        uint64_t *word)
+{
+	const struct step_home *home = &hit->log->homes[id];
+	if (home->rests_on_saved && !saved_words_agree(hit, run, id))
+		return ENTRY_FORGOTTEN;
+	*word = word_of(hit, home);
+	if (status_of(hit, home) & STATUS_UNDECIDED)
+		return NOT_LOGGED;
+	return status_of(hit, home) == STATUS_KNOWN ? NULL : &reason_fault;
+}
+
 static void read_step(const struct reader *reader, const struct capture_run *run, step_id id, struct logged *result)
 {
 	const struct logged_hit *hit = CONTAINER_OF(reader, const struct logged_hit, reader);
@@ -98,7 +111,11 @@ static void read_step(const struct reader *reader, const struct capture_run *run
 	result->reason = guard_why_skipped(run, step);
 	if (result->reason)
 		return;
-	if (hit->log->unreadable[id])
+	if (run->depth && step_access(step))
+		snapshot_read(hit->snapshot, hit->record, run, step, result);
+	else if (run->depth)
+		result->word = step->kind == STEP_ADDRESS ? step->constant + hit->record->bias : 0;
+	else if (hit->log->unreadable[id])
 		result->reason = hit->log->unreadable[id];
 	else if (id > hit->log->condition_stop && logged_outcome(hit->record, hit->log) != OUTCOME_WHOLE)
 		result->reason = &reason_unreachable;
@@ -108,8 +125,10 @@ static void read_step(const struct reader *reader, const struct capture_run *run
 		read_string(hit, run, id, result);
 	else if (step->kind == STEP_LOAD)
 		result->reason = read_load(hit, run, id, &result->word);
-	else
+	else if (step->kind != STEP_CALL)
 		result->word = word_of(hit, &hit->log->homes[id]);
+	else if (step->call.callee->kind == SUBCAPTURE_SEARCH)
+		result->reason = read_search(hit, run, id, &result->word);
 }
 
 const struct reader logged_hit_reader = { read_step };

@@ -1,4 +1,4 @@
-/* Arithmetic in BPF, with the results that value/operation.c has. Floats it can only compare, and cast to integers. */
+/* The steps that compute a word from others. */
 #pragma once
 
 #include "tracefs/bpf/body/site_code.h"

@@ -1,6 +1,7 @@
 #include "tracefs/bpf/body/reads.h"
 
 #include "tracefs/bpf/machine/memory.h"
+#include "tracefs/bpf/walker/walker.h"
 
 static enum memory_access access_to(const struct site_code *site, const struct access *access)
 {
@@ -61,12 +62,12 @@ static void compile_test(const struct site_code *site, const struct guard *test,
  * What is skipped is left "undecided": the recorder does not ask for it, unless the guard rests on a stale saved word.
  * `status_at` may be 0 for none.
  */
-static void skip_unless_used(const struct site_code *site, const struct access *access, int status_at,
+static void skip_unless_used(const struct site_code *site, const struct guard *guard, int status_at,
                              struct label *skips)
 {
-	if (access->guard && status_at)
+	if (guard && status_at)
 		asm_store_constant(site->code, 1, RECORD, status_at, STATUS_UNDECIDED);
-	for (const struct guard *test = access->guard; test; test = test->outer) {
+	for (const struct guard *test = guard; test; test = test->outer) {
 		if (!can_test(site, test))
 			continue;
 		if (test->kind == GUARD_LONGER && !is_always_known(site, test->step)) {
@@ -95,7 +96,7 @@ void compile_load_step(const struct site_code *site, step_id id)
 	const struct access *load = &site->steps[id].load;
 	const struct step_home *home = &site->homes[id];
 	struct label done = { 0 };
-	skip_unless_used(site, load, home->status_at, &done);
+	skip_unless_used(site, load->guard, home->status_at, &done);
 	get_address(site, load, home->status_at, &done);
 	if (load->size < 8)
 		asm_store_constant(code, 8, RECORD, home->word_at, 0);
@@ -178,7 +179,7 @@ void compile_block(const struct site_code *site, const struct load_block *block)
 	struct assembly *code = site->code;
 	struct label reaches_end = { 0 }, done = { 0 };
 	asm_store_constant(code, 8, RECORD, block->readable_at, NO_BLOCK_ADDRESS);
-	skip_unless_used(site, &block->access, 0, &done);
+	skip_unless_used(site, block->access.guard, 0, &done);
 	if (block->size_at)
 		cut_block(site, block);
 	get_address(site, &block->access, 0, &done);
@@ -280,7 +281,7 @@ void compile_copy_step(const struct site_code *site, step_id id)
 	ASM_GET(code, R1, RECORD, struct hit_record, size);
 	asm_store(code, 4, RECORD, start_at, R1);
 	set_length_status(site, home, STATUS_KNOWN);
-	skip_unless_used(site, &step->copy.access, home->status_at, &done);
+	skip_unless_used(site, step->copy.access.guard, home->status_at, &done);
 	if (step->copy.bounds.length)
 		copy_counted(site, step, home, &done);
 	else
@@ -290,4 +291,38 @@ void compile_copy_step(const struct site_code *site, step_id id)
 	asm_load(code, 4, R2, RECORD, start_at);
 	asm_apply(code, BPF_SUB, R1, R2);
 	asm_store(code, 4, RECORD, home->word_at + (int)offsetof(struct logged_string, size), R1);
+}
+
+/* It is undecided if the walker stopped short of its end. */
+static void finish_search(const struct site_code *site, const struct step_home *home, struct label *done)
+{
+	struct assembly *code = site->code;
+	walker_run(code);
+	asm_load(code, 4, R1, SLOT, WALKER_AT(depth));
+	asm_jump_if_constant(code, R1, BPF_JNE, 0, done);
+	asm_load(code, 8, R1, SLOT, WALKER_AT(result));
+	asm_store(code, 8, RECORD, home->word_at, R1);
+	asm_load(code, 4, R1, SLOT, WALKER_AT(status));
+	asm_store(code, 1, RECORD, home->status_at, R1);
+}
+
+void compile_call_step(const struct site_code *site, step_id id, uint32_t entry, uint32_t budget)
+{
+	struct assembly *code = site->code;
+	const struct step *step = &site->steps[id];
+	bool is_search = step->call.callee->kind == SUBCAPTURE_SEARCH;
+	struct label done = { 0 };
+	if (is_search)
+		asm_store_constant(code, 1, RECORD, site->homes[id].status_at, STATUS_UNDECIDED);
+	skip_unless_used(site, step->call.guard, 0, &done);
+	for (size_t i = 0; i < step->call.count; i++)
+		jump_unless_known(site, step->call.arguments[i], &done);
+	walker_queue(code, entry, budget, &done);
+	for (size_t i = 0; i < step->call.count; i++) {
+		get_word(site, R1, step->call.arguments[i]);
+		asm_store(code, 8, SPARE, (int)(offsetof(struct queued_call, arguments) + 8 * i), R1);
+	}
+	if (is_search)
+		finish_search(site, &site->homes[id], &done);
+	asm_bind(code, &done);
 }

@@ -127,6 +127,22 @@ void asm_return(struct assembly *code, uint64_t result)
 	code->is_unreachable = true;
 }
 
+void asm_callback(struct assembly *code, unsigned to)
+{
+	put_wide(code, to, BPF_PSEUDO_FUNC, 0);
+}
+
+void asm_begin_callback(struct assembly *code)
+{
+	code->callback_at = asm_here(code);
+	code->is_unreachable = false;
+	for (size_t at = 0; at < code->callback_at; at++) {
+		struct bpf_insn *instruction = &code->instructions.items[at];
+		if (instruction->code == LOAD_WIDE && instruction->src_reg == BPF_PSEUDO_FUNC)
+			instruction->imm = (int32_t)(code->callback_at - at - 1);
+	}
+}
+
 void asm_map(struct assembly *code, unsigned to, unsigned map)
 {
 	put_wide(code, to, BPF_PSEUDO_MAP_FD, map);
@@ -139,7 +155,7 @@ void asm_map_value(struct assembly *code, unsigned to, unsigned map)
 
 static bool names_map(const struct bpf_insn *instruction)
 {
-	return instruction->code == LOAD_WIDE && instruction->src_reg != 0;
+	return instruction->code == LOAD_WIDE && instruction->src_reg != 0 && instruction->src_reg != BPF_PSEUDO_FUNC;
 }
 
 bool asm_uses_map(const struct assembly *code, unsigned map)

@@ -10,6 +10,7 @@ enum { R0, R1, R2, R3, R4, R5, R6, R7, R8, R9, R10 };
 struct assembly {
 	struct arena *arena;
 	VEC(struct bpf_insn) instructions;
+	size_t callback_at;  /* where its one other function starts, or 0 */
 	bool is_unreachable; /* the verifier refuses such code, so it is left out */
 };
 
@@ -43,6 +44,9 @@ void asm_loop_if_constant(struct assembly *code, unsigned left, unsigned test, i
 
 void asm_call(struct assembly *code, enum bpf_func_id helper);
 void asm_return(struct assembly *code, uint64_t result);
+/* The address of the callback, which starts where asm_begin_callback is called later, once the program has returned. */
+void asm_callback(struct assembly *code, unsigned to);
+void asm_begin_callback(struct assembly *code);
 
 /* A map, or the address of its only value. Maps go by small numbers until asm_link gives them their descriptors. */
 void asm_map(struct assembly *code, unsigned to, unsigned map);

@@ -4,8 +4,8 @@
  * A program may sleep for a page, or be preempted, so it cannot keep its work in a buffer of its CPU; and BPF's stack
  * has 512 bytes. It claims a slot from a pool instead, builds its record there, and copies that to a ring:
  *
- *     | struct slot | what only BPF needs | struct hit_record | logged steps | strings | struct logged_stack ...
- *     ^ SLOT                              ^ RECORD            `------------ as much as was used ------------'
+ *     | struct slot | what only BPF needs | struct hit_record | logged steps | strings, reads | struct logged_stack ...
+ *     ^ SLOT                              ^ RECORD            `--------------- as much as was used ----------------'
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 
 #include "tracefs/bpf/machine/assembly.h"
 
-enum shared_map { MAP_CONTROL, MAP_SLOTS, MAP_PLACES, MAP_SAVED_WORDS, MAP_FAMILY, MAP_FIRST_RING };
+enum shared_map { MAP_CONTROL, MAP_SLOTS, MAP_PLACES, MAP_SAVED_WORDS, MAP_FAMILY, MAP_BYTECODE, MAP_FIRST_RING };
 
 /* A program can use 64 maps. Further CPUs share rings. */
 enum { MOST_RINGS = 32, MOST_MAPS = MAP_FIRST_RING + MOST_RINGS };
@@ -60,6 +60,7 @@ struct hit_record {
 	uint64_t time;
 	uint64_t bias;
 	uint32_t cpu, stack_at; /* that is 0 without a stack */
+	uint64_t last_read;     /* where its last struct logged_read is, or 0 */
 };
 
 /* How far one site of the place was run. */
@@ -68,6 +69,13 @@ enum site_outcome { OUTCOME_SKIPPED, OUTCOME_STOPPED, OUTCOME_WHOLE };
 /* A string's bytes in the record. */
 struct logged_string {
 	uint32_t at, size;
+};
+
+/* One of the walker's. Its bytes follow it: none if it failed, and fewer than were wanted of a string that ends. */
+struct logged_read {
+	uint64_t address;
+	uint32_t previous; /* in the record, or 0 */
+	uint16_t wanted, size;
 };
 
 /* The part of a block of loads that could be read. */
