@@ -102,8 +102,12 @@ static struct frame_rules *go_rules(struct image *image, const struct go_functio
 	rules->cfa = rules->caller[arch->sp] = cfa;
 	rules->caller[arch->pc] =
 		expr_load(arena, expr_with(arena, OP_SUBTRACT, cfa, arch->return_address_size), 8, SPACE_OWN);
-	rules->is_outermost = function->is_outermost;
-	rules->switches_stacks = function->switches_stacks && address != function->entry;
+	/* A signal is handled on a stack of its own, and the code that it interrupted is on another. */
+	bool starts_handler = same_text(function->name, "runtime.sigtramp") ||
+	                      same_text(function->name, "runtime.cgoSigtramp") ||
+	                      starts_with(function->name, "runtime.sigreturn");
+	rules->is_outermost = function->is_outermost && !starts_handler;
+	rules->switches_stacks = starts_handler || (function->switches_stacks && address != function->entry);
 	for (size_t i = 0; i < COUNT_OF(injected); i++)
 		rules->was_injected |= same_text(function->name, injected[i]);
 	return rules;

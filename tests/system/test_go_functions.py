@@ -114,3 +114,10 @@ def test_a_damaged_table_ends_in_an_answer_or_an_error(tmp_path, build):
         for words in ["funcs", "*"], ["record", "-n", "--engine", "ptrace", "-e", "main.*()"]:
             result = probectl(words[0], "-x", tmp_path / "damaged", *words[1:], status=None)
             assert result.returncode in (0, 1, 125), result
+
+
+@pytest.mark.parametrize("go", GO)
+def test_a_stack_that_goes_on_in_another_of_gos_is_marked(tmp_path, build, go):
+    recording = record(tmp_path, "-g", *specs("runtime.newstack", "runtime.sighandler"), build(go, "stripped"))
+    assert {hit["stack"][-1]["symbol"] for hit in recording.hits()} == {"runtime.morestack", "runtime.sigtramp"}
+    assert all("switches" in hit["notes"]["stack"] for hit in recording.hits())

@@ -105,8 +105,8 @@ enum name_match die_match_poll(const struct name_pattern *pattern, struct unit *
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *mangled = die_linkage_name(poll);
-	if (!mangled || pattern->parameters || pattern->version ||
-	    !name_pattern_may_match_mangled(pattern, LANGUAGE_RUST, mangled))
+	if (!mangled || pattern->parameters || pattern->version || (pattern->stem && !strstr(mangled, pattern->stem)) ||
+	    !has_words(&arena, pattern, unit->info, poll))
 		return NAME_DIFFERS;
 	const char *owner = poll_owner_name(&arena, poll);
 	const char *qualified = without_last_part(&arena, die_qualified_name(&arena, unit->info, poll));

@@ -73,7 +73,7 @@ struct name_pattern name_pattern_parse(struct arena *arena, const char *text, bo
 	pattern.may_be_go = go_name_is_possible(pattern.name);
 	pattern.go_stem = pattern.may_be_go ? go_name_stem(arena, pattern.name) : NULL;
 	find_stem(arena, &pattern);
-	if (pattern.is_glob)
+	if (pattern.is_glob || strstr(pattern.name, "::"))
 		pattern.words = glob_words(arena, pattern.name);
 	return pattern;
 }
@@ -101,7 +101,7 @@ bool name_pattern_may_match_mangled(const struct name_pattern *pattern, enum lan
 		return may_match_go(pattern, mangled);
 	if (!stem || starts_with(stem, "operator") || stem[0] == '{')
 		return words_are_in(&pattern->words, mangled, NULL);
-	return strstr(mangled, stem + (stem[0] == '~')) != NULL;
+	return strstr(mangled, stem + (stem[0] == '~')) && words_are_in(&pattern->words, mangled, NULL);
 }
 
 enum simplification { KEEP_ARGUMENTS, DROP_LAST_ARGUMENTS, DROP_ALL_ARGUMENTS };
@@ -228,7 +228,7 @@ enum name_match name_pattern_match_parameter_list(const struct name_pattern *pat
 		return NAME_DIFFERS;
 	if (name_means(wanted, actual, REACH_EXACT))
 		return NAME_EQUIVALENT;
-	if (wanted->children.count == 1)
+	if (wanted->children.count == 1 && actual->children.count)
 		actual->children.count = 1; /* a method's const may be left out */
 	return pattern->in_any_namespace && name_means(wanted, actual, REACH_LOOSE) ? NAME_LOOSE : NAME_DIFFERS;
 }

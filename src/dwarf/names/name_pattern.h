@@ -12,7 +12,7 @@ struct name_pattern {
 	/* The last component without template arguments, as DW_AT_name starts; NULL for a glob. */
 	const char *stem;
 	const char *go_stem; /* the same for a name of Go's, which DW_AT_name has whole */
-	string_list words;   /* of a glob: see glob_words.h */
+	string_list words;   /* of a glob or a path: see glob_words.h */
 	bool is_glob;
 	bool is_structured; /* it is more than a word, so that it can have other spellings */
 	bool may_be_go;

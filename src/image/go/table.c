@@ -151,14 +151,15 @@ static int64_t value_at(const struct go_table *table, const struct go_function *
 bool go_function_of_index(const struct go_table *table, size_t index, struct go_function *function)
 {
 	struct go_bytes record = record_of(table, index);
-	const uint8_t *end = record.data + table->format->function_size;
+	uint64_t id = number_at(record, table->format->function_size - ID_BEFORE, 1);
+	uint64_t flags = number_at(record, table->format->function_size - FLAGS_BEFORE, 1);
 	*function = (struct go_function){ .name = string_at(table->names, word_at(record, NAME_AT)),
 		                          .entry = table->text + entry_offset(table, index),
 		                          .size = entry_offset(table, index + 1) - entry_offset(table, index),
-		                          .is_assembly = end[-FLAGS_BEFORE] & FLAG_ASSEMBLY,
-		                          .is_wrapper = table->wrapper_id && end[-ID_BEFORE] == table->wrapper_id,
-		                          .is_outermost = end[-FLAGS_BEFORE] & FLAG_OUTERMOST,
-		                          .switches_stacks = end[-FLAGS_BEFORE] & FLAG_WRITES_SP,
+		                          .is_assembly = flags & FLAG_ASSEMBLY,
+		                          .is_wrapper = table->wrapper_id && id == table->wrapper_id,
+		                          .is_outermost = flags & FLAG_OUTERMOST,
+		                          .switches_stacks = flags & FLAG_WRITES_SP,
 		                          .record = record };
 	/* The padding before the next function has no frame. */
 	struct value_reader sizes = start_program(table, function, word_at(record, FRAME_SIZES_AT));
@@ -202,7 +203,7 @@ static const char *read_call(const struct go_table *table, const struct go_funct
                              uint64_t *called_at)
 {
 	const struct go_format *format = table->format;
-	if (function->record.data[format->function_size - DATA_COUNT_BEFORE] <= INLINING_DATA)
+	if (number_at(function->record, format->function_size - DATA_COUNT_BEFORE, 1) <= INLINING_DATA)
 		return NULL;
 	uint64_t slot = word_at(function->record, PROGRAM_COUNT_AT) + INLINING_DATA;
 	uint64_t calls = word_at(function->record, format->function_size + slot * sizeof(uint32_t));

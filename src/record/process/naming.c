@@ -44,14 +44,15 @@ static frame_list describe_go(struct arena *arena, struct image *image, const st
 {
 	frame_list frames = { 0 };
 	go_frame_list calls = go_frames_at(arena, &image_go_program(image)->table, function, linked);
-	FOR_EACH(call, &calls)
-		PUSH(arena, &frames, { .symbol = call->name, .file = call->file, .line = call->line, .inlined = true });
-	struct stack_frame *own = &frames.items[frames.count - 1];
 	const struct symbol *symbol = symbol_containing(image, linked);
-	own->inlined = false;
-	own->offset = linked - function->entry;
-	if (symbol && symbol->address == function->entry)
-		own->symbol = symbol->name; /* Go 1.19's table has [...] for type arguments */
+	FOR_EACH(call, &calls) {
+		struct stack_frame frame = { .symbol = call->name, .file = call->file, .line = call->line };
+		frame.inlined = frames.count + 1 < calls.count;
+		frame.offset = frame.inlined ? 0 : linked - function->entry;
+		if (!frame.inlined && symbol && symbol->address == function->entry)
+			frame.symbol = symbol->name; /* Go 1.19's table has [...] for type arguments */
+		PUSH(arena, &frames, frame);
+	}
 	return frames;
 }
 
