@@ -24,7 +24,7 @@ struct class
 	const char *name;
 	Dwarf_Die definition; /* if one has been seen */
 	VEC(struct class *) derived;
-	bool has_vtable_entries, has_family, are_units_walked;
+	bool has_namesake, has_vtable_entries, has_family, are_units_walked;
 	dynamic_type_list vtable, family; /* the first has one entry, or none */
 };
 
@@ -32,6 +32,7 @@ struct dynamic_types {
 	struct debug_info *info;
 	struct map classes, walked_units;
 	struct map vtables; /* from a class's name, as it is demangled, to a symbol_list */
+	bool has_go_types;
 	dynamic_type_list go_types;
 };
 
@@ -73,8 +74,12 @@ static void add_class(struct dynamic_types *types, Dwarf_Die *die)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct class *class = class_named(types, die_qualified_name(&scratch, types->info, die));
-	if (class->definition.addr)
+	if (class->definition.addr) {
+		class->has_namesake |=
+			die_number(die, DW_AT_decl_line, 0) != die_number(&class->definition, DW_AT_decl_line, 0) &&
+			strstr(class->name, "(anonymous namespace)");
 		return;
+	}
 	class->definition = *die;
 	FOR_EACH_CHILD(child, die) {
 		Dwarf_Die base;
@@ -141,7 +146,7 @@ static const dynamic_type_list *vtable_of(struct dynamic_types *types, struct cl
 	class->has_vtable_entries = true;
 	const char *name = demangled_name(arena, class);
 	const symbol_list *symbols = map_find(&types->vtables, TEXT_KEY(name));
-	if (!symbols || symbols->count != 1)
+	if (!symbols || symbols->count != 1 || class->has_namesake)
 		return &class->vtable;
 	/* An object points past the table's head, and may point to its very end. */
 	const struct symbol *symbol = symbols->items[0];
@@ -224,9 +229,12 @@ static void add_go_type(struct dynamic_types *types, uint64_t types_start, Dwarf
 const dynamic_type_list *go_runtime_types(struct debug_info *info)
 {
 	struct dynamic_types *types = dynamic_types_of(info);
+	if (types->has_go_types)
+		return &types->go_types;
+	types->has_go_types = true;
 	const struct symbol *start = symbol_named(info->image, "runtime.types", NULL);
 	const struct symbol *end = symbol_named(info->image, "runtime.etypes", NULL);
-	if (types->go_types.end || !start || !end)
+	if (!start || !end)
 		return &types->go_types;
 	types->go_types.start = start->address;
 	types->go_types.end = end->address;

@@ -151,7 +151,10 @@ static const struct type *convert_array(struct debug_info *info, Dwarf_Die *die,
 		if (die_not_understood(info->arena, subrange) || !lower_bound_of(subrange, &first))
 			return not_understood(info, die, ODD_BOUNDS);
 		uint64_t count = count_of(subrange, first);
-		element = array = type_array(info->arena, element, count != 0, count);
+		/* In C an array of no elements is a flexible one. */
+		bool may_be_empty = die_language(die) == LANGUAGE_GO || die_language(die) == LANGUAGE_RUST;
+		element = array = type_array(info->arena, element,
+		                             count || (may_be_empty && !die_number(subrange, DW_AT_count, 1)), count);
 		array->first_index = (int64_t)first;
 	}
 	array->is_vector = array->is_padded = dwarf_hasattr(die, DW_AT_GNU_vector);

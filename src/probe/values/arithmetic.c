@@ -14,6 +14,7 @@
 #include "probe/values/containers.h"
 #include "probe/values/moment.h"
 #include "probe/values/terms.h"
+#include "value/language/go.h"
 
 struct compiler {
 	struct lookup *lookup;
@@ -64,6 +65,9 @@ static struct error *compile_operand(const struct compiler *compiler, const stru
 		*result = truth(operand); /* absent from this copy, so never judged */
 	else if (is_small_number(&reading))
 		*result = number_of_reading(operand, &reading);
+	else if (reading.shape->kind == SHAPE_VARIANT)
+		return error_hint(cannot_compute(compiler, term, reading.shape->type),
+		                  "test for a variant with 'is', as in r is Err");
 	else
 		return cannot_compute(compiler, term, reading.shape->type);
 	return NULL;
@@ -242,6 +246,55 @@ static struct number pointer_arithmetic(struct arena *arena, bool adds, struct n
 	return result;
 }
 
+static bool is_interface(const struct number *value)
+{
+	return value->source && value->source->go_kind == GO_INTERFACE;
+}
+
+static bool is_nil(const struct number *value)
+{
+	return value->expr->kind == EXPR_CONSTANT && !value->expr->number;
+}
+
+static struct error *compile_within(const struct compiler *compiler, const struct term *whole, struct term part,
+                                    const struct expr **word)
+{
+	struct number number;
+	part.left = whole;
+	part.span = whole->span;
+	TRY(compile(compiler, arena_copy(compiler->lookup->arena, &part, sizeof(part)), &number));
+	*word = number.expr;
+	return NULL;
+}
+
+/* The numbers are their types. Two values of one type that lie apart may be equal or not, as only its code could tell.
+ */
+static struct error *compare_interfaces(const struct compiler *compiler, const struct term *term, struct number left,
+                                        struct number right, struct number *result)
+{
+	static const struct term data = { .kind = TERM_MEMBER, .name = "data" };
+	struct arena *arena = compiler->lookup->arena;
+	if (!is_interface(&left) || !is_interface(&right) ||
+	    (term->operation != TERM_EQUAL && term->operation != TERM_NOT_EQUAL))
+		return term_error(compiler->lookup, term,
+		                  error_hint(error_new("an interface can only be compared with nil, or with another"),
+		                             "for what it holds, cast its data: ((fs.PathError*)err.data).Path"));
+	const struct expr *first, *second, *flags;
+	TRY(compile_within(compiler, term->left, data, &first));
+	TRY(compile_within(compiler, term->right, data, &second));
+	TRY(compile_within(compiler, term->left, (struct term){ .kind = TERM_FETCH, .offset = GO_TYPE_FLAGS_AT },
+	                   &flags));
+	const struct expr *differ = expr_unless(arena, expr_constant(arena, 0),
+	                                        expr_not(arena, expr_with(arena, OP_AND, flags, GO_TYPE_IS_DIRECT)),
+	                                        UNREACHABLE("two values of this type cannot be compared"));
+	const struct expr *same = expr_choice(
+		arena, expr_binary(arena, OP_EQUAL, left.expr, right.expr),
+		expr_choice(arena, expr_binary(arena, OP_EQUAL, first, second), expr_constant(arena, 1), differ),
+		expr_constant(arena, 0));
+	*result = truth(term->operation == TERM_EQUAL ? same : expr_not(arena, same));
+	return NULL;
+}
+
 static struct error *compile_arithmetic(const struct compiler *compiler, const struct term *term, struct number *result)
 {
 	enum { NONE = -1 };
@@ -262,6 +315,8 @@ static struct error *compile_arithmetic(const struct compiler *compiler, const s
 	enum term_operator wanted = term->operation;
 	struct number left, right;
 	TRY(term_sides(compiler->lookup, compiler->operands, term, &left, &right));
+	if ((is_interface(&left) && !is_nil(&right)) || (is_interface(&right) && !is_nil(&left)))
+		return compare_interfaces(compiler, term, left, right, result);
 	bool has_real = left.is_real || right.is_real;
 	bool needs_high_bits = has_real || (wanted != TERM_ADD && wanted != TERM_SUBTRACT && wanted != TERM_MULTIPLY);
 	if (needs_high_bits && (left.is_cut || right.is_cut))

@@ -74,10 +74,23 @@ static const char *cure_of(const struct lookup *lookup, const struct comparison 
 	                    casts[__builtin_ctzll(type->size)][type->is_signed], operand);
 }
 
+/* In Rust, `n > 3` would follow a reference. */
+static bool compares_reference(const struct lookup *lookup, const struct comparison *comparison)
+{
+	const struct type *type = comparison->type;
+	if (type->kind != TYPE_POINTER || type->language != LANGUAGE_RUST || type->name[0] == '*' ||
+	    !type_is_integral(type->target))
+		return false;
+	note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(lookup->spec),
+	           ": '%s' compares an address; for the number there, write *%s", text_of(lookup, comparison->whole),
+	           text_of(lookup, comparison->operand));
+	return true;
+}
+
 void comparison_note_if_settled(const struct lookup *lookup, const struct comparison *comparison)
 {
 	const struct type *type = comparison->type;
-	if (!comparison->bits || comparison->bits > 64)
+	if (!comparison->bits || comparison->bits > 64 || compares_reference(lookup, comparison))
 		return;
 	struct interval values = values_of(type->kind == TYPE_BOOL ? 1 : comparison->bits, type->is_signed);
 	if (comparison->is_unsigned && values.least < 0)

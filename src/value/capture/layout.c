@@ -353,6 +353,13 @@ struct reading build_as_laid_out(struct builder *builder, const char *name, stru
 			return build_counted(builder, name, object);
 		if (type->target->is_character)
 			return build_string(builder, name, type, object.location, NULL);
+		if (type->has_count && !type->count)
+			return build_sequence(
+				builder, name, object,
+				(struct sequence){ { type->target, location_missing(arena, &reason_unreachable), 0 },
+			                           expr_constant(arena, 0),
+			                           false },
+				1);
 		if (!type->has_count)
 			return missing_of_type(arena, name, type, UNREACHABLE("its length is not known; index it"));
 		return build_array(builder, name, object, object_target(arena, object), type->count);

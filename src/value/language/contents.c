@@ -63,9 +63,11 @@ struct object contents_as_number(struct arena *arena, struct object object)
 	struct contents contents;
 	if (!type_is_record(object.type) || !contents_of(arena, object, &contents))
 		return object;
-	if (contents.address)
-		return (struct object){ type_pointer(arena, contents.is_indirect ? contents.first.type : &type_void),
-			                location_value(arena, contents.address), 0 };
+	if (contents.address) {
+		struct type *pointer = type_pointer(arena, contents.is_indirect ? contents.first.type : &type_void);
+		pointer->go_kind = object.type->go_kind;
+		return (struct object){ pointer, location_value(arena, contents.address), 0 };
+	}
 	bool is_held = contents.kind == CONTENTS_HELD && !contents.is_indirect;
 	return is_held ? contents_as_number(arena, contents_held(arena, &contents)) : object;
 }

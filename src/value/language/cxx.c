@@ -11,6 +11,17 @@ static void describe_optional(struct recogniser *recogniser)
 	recogniser->contents->empty_word = "nullopt";
 }
 
+/* One of no elements has a stand-in for them. */
+static void describe_array(struct recogniser *recogniser)
+{
+	const struct type *type = recogniser->whole.type;
+	describe_holder(recogniser);
+	if (ends_with(type->tag, ", 0>") || ends_with(type->tag, ", 0UL>"))
+		recogniser->contents->first.type =
+			type_array(recogniser->arena, type_integer(recogniser->arena, 1, false), true, 0);
+	require(recogniser, recogniser->contents->first.type->kind == TYPE_ARRAY);
+}
+
 static bool owns_array(const struct type *type)
 {
 	const struct type_body *body = type_body(type);
@@ -131,7 +142,7 @@ static const struct library_type types[] = {
 	{ "basic_string_view", describe_cxx_string_view, NULL },
 	{ "vector", describe_cxx_vector, NULL },
 	{ "vector", describe_cxx_bit_vector, NULL },
-	{ "array", describe_holder, "_M_elems|__elems_" },
+	{ "array", describe_array, "_M_elems|__elems_" },
 	{ "span", describe_cxx_span, NULL },
 	{ "initializer_list", describe_cxx_span, NULL },
 	{ "deque", describe_libstdcxx_deque, NULL },

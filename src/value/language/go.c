@@ -6,7 +6,7 @@
 enum { SLOTS = 8 };
 
 /* In a type's descriptor. */
-enum { FLAGS_AT = 20, NAME_AT = 40 };
+enum { NAME_AT = 40 };
 
 #define BEING_WRITTEN FAULT("the map is being written to")
 
@@ -200,19 +200,14 @@ bool go_contents_of(struct arena *arena, struct object object, struct contents *
 	return !recogniser.has_failed;
 }
 
-/*
- * A value that is just a pointer is the data word itself; any other is where that points. Which types count as just a
- * pointer has changed, and so has the byte of the descriptor that says it: up to Go 1.25 its kind, and then its flags.
- */
 struct object go_interface_value(struct arena *arena, const struct type *type, const struct expr *descriptor,
                                  const struct expr *data)
 {
-	const uint32_t direct_bits = 0x20000020;
 	if (type_size(type) != 8 || (!type_is_record(type) && type->kind != TYPE_ARRAY && type->kind != TYPE_POINTER))
 		return object_at(arena, type, data, 0);
-	const struct expr *is_direct =
-		expr_with(arena, OP_AND, expr_load(arena, expr_with(arena, OP_ADD, descriptor, FLAGS_AT), 4, SPACE_OWN),
-	                  direct_bits);
+	const struct expr *is_direct = expr_with(
+		arena, OP_AND, expr_load(arena, expr_with(arena, OP_ADD, descriptor, GO_TYPE_FLAGS_AT), 4, SPACE_OWN),
+		GO_TYPE_IS_DIRECT);
 	/* Adding the two keeps each load behind the word from being made for both. */
 	const struct expr *word = plus(arena, only_if(arena, is_direct, data),
 	                               only_if(arena, expr_not(arena, is_direct), word_at(arena, data, 0)));
@@ -226,7 +221,7 @@ struct sequence go_type_name(struct arena *arena, const dynamic_type_list *types
 	const struct expr *start = expr_address(arena, types->start);
 	const struct expr *into = expr_with(arena, OP_SUBTRACT, descriptor, types->start),
 			  *at = plus(arena, start, into);
-	const struct expr *flags = object_integer(arena, object_at(arena, byte, at, FLAGS_AT));
+	const struct expr *flags = object_integer(arena, object_at(arena, byte, at, GO_TYPE_FLAGS_AT));
 	const struct expr *has_star = expr_with(arena, OP_AND, expr_with(arena, OP_SHIFT_RIGHT, flags, 1), 1);
 	const struct expr *name =
 		plus(arena, start, object_integer(arena, object_at(arena, type_integer(arena, 4, true), at, NAME_AT)));
