@@ -84,6 +84,12 @@ struct go_convention {
 	unsigned closure; /* at a closure's entry, it points to what was captured */
 };
 
+/* In the order in which C and LLVM fill them. */
+struct result_registers {
+	unsigned integers[2], floats[2];
+	unsigned address; /* at the entry: where to put a result that is returned in memory */
+};
+
 /* Where a thread's thread-local blocks are. Offsets are from the thread pointer. */
 struct tls_convention {
 	/* The types that fill a GOT slot with a variable's offset, and with its file's module id. */
@@ -107,6 +113,7 @@ struct arch {
 	unsigned register_count;
 	unsigned sp, pc, frame_pointer, thread_pointer;
 	unsigned return_address_size; /* on the stack at entry */
+	struct result_registers results;
 	struct go_convention go;
 	struct tls_convention tls;
 

@@ -422,6 +422,40 @@ bool routine_has_location_list(struct routine *routine)
 	return has_location_list(&routine->self.die, true, 0);
 }
 
+/* Whether some variable is said to be in a register, or is computed. */
+static bool tracks_values(Dwarf_Die *parent, unsigned depth)
+{
+	FOR_EACH_CHILD(child, parent) {
+		Dwarf_Attribute attribute;
+		Dwarf_Addr base, start, end;
+		Dwarf_Op *ops;
+		size_t count;
+		for (ptrdiff_t at = 0;
+		     dwarf_attr(&child, DW_AT_location, &attribute) &&
+		     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;) {
+			uint8_t last = count ? ops[count - 1].atom : DW_OP_nop;
+			if ((last >= DW_OP_reg0 && last <= DW_OP_reg31) || last == DW_OP_regx ||
+			    last == DW_OP_stack_value)
+				return true;
+		}
+		if (depth < DIE_MAX_DEPTH && tracks_values(&child, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * rustc does not record its flags. Unoptimised code has location lists too, for what is passed by address, but keeps
+ * every variable in memory. Seen with rustc 1.85 and 1.95: rust_parameters.rs.
+ */
+static bool is_optimised_rust(struct unit *unit)
+{
+	if (!unit->has_tracks_values)
+		unit->tracks_values = tracks_values(&unit->die, 0);
+	unit->has_tracks_values = true;
+	return unit->tracks_values;
+}
+
 static bool has_optimising_flag(const struct unit *unit)
 {
 	enum optimisation level = unit_optimisation(unit);
@@ -439,7 +473,7 @@ static bool judge_optimised(struct routine *routine)
 		return has_optimising_flag(routine->unit) || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;
 	if (routine->unit->language == LANGUAGE_RUST)
-		return routine_has_location_list(routine);
+		return is_optimised_rust(routine->unit);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
 	       has_optimising_flag(routine->unit);
 }

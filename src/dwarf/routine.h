@@ -52,9 +52,9 @@ struct routine {
 	const struct routine_rows *rows;
 	struct frame_layout *frame;
 	struct map rows_by_line;
-	struct map narrow_variables;     /* from an instance's DIE to its variables that are a char or a short */
-	struct map slot_indexes;         /* by base register */
-	struct map overwrites, unfilled; /* from a question to its answers, for code_search_back */
+	struct map narrow_variables; /* from an instance's DIE to its variables that are a char or a short */
+	struct map slot_indexes;     /* by base register */
+	struct map overwrites, unfilled, unwritten; /* from a question to its answers, for code_search_back */
 	struct marker_index *markers;
 	struct waypoint_index *waypoints;
 };

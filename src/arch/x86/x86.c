@@ -76,6 +76,7 @@ const struct arch arch_x86_64 = {
 	.frame_pointer = X86_BP,
 	.thread_pointer = X86_FS_BASE,
 	.return_address_size = 8,
+	.results = { { X86_AX, X86_DX }, { X86_XMM0, X86_XMM0 + 1 }, X86_DI },
 	.go = { X86_R14, go_integers, COUNT_OF(go_integers), X86_XMM0, 15, X86_DX },
 	.tls = { .offset_relocation = R_X86_64_TPOFF64,
 	         .module_relocation = R_X86_64_DTPMOD64,

@@ -102,6 +102,21 @@ bool frame_cfa_distance(struct routine *routine, const struct instruction *at, u
 	return rule->is_from_register && rule->base == base;
 }
 
+bool frame_offset_of_operand(struct routine *routine, const struct instruction *at, int64_t *offset)
+{
+	int64_t distance;
+	if (!at->memory_size || !frame_cfa_distance(routine, at, at->memory_base, &distance))
+		return false;
+	*offset = at->memory_offset - distance;
+	return true;
+}
+
+bool frame_offset_of(const struct location *location, int64_t *offset)
+{
+	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;
+	return base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA;
+}
+
 bool frame_is_bare(struct routine *routine, uint64_t address)
 {
 	AUTO_ARENA struct arena arena = { 0 };

@@ -18,3 +18,7 @@ const struct expr *frame_cfa_at(struct arena *arena, struct routine *routine, ui
 bool frame_is_bare(struct routine *routine, uint64_t address);
 /* How far the CFA is above a register at the instruction. False unless the CFA is found from that register. */
 bool frame_cfa_distance(struct routine *routine, const struct instruction *at, unsigned base, int64_t *distance);
+/* Where the instruction's operand is, from the CFA. False unless it is in the frame. */
+bool frame_offset_of_operand(struct routine *routine, const struct instruction *at, int64_t *offset);
+/* The same for a location, which must be from REGISTER_CFA. */
+bool frame_offset_of(const struct location *location, int64_t *offset);

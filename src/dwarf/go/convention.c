@@ -14,6 +14,7 @@
  */
 #include "dwarf/go/convention.h"
 
+#include "dwarf/code/frame.h"
 #include "dwarf/die.h"
 #include "dwarf/go/fields.h"
 #include "dwarf/go/toolchain.h"
@@ -106,8 +107,7 @@ static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die 
 	uint64_t last = ranges_end(&routine->self.ranges) - 1;
 	const struct location *stated = locate_stated(arena, routine->image, routine, &die, last, VIEW_LAST).location;
 	int64_t distance;
-	const struct expr *base = stated->kind == LOCATION_MEMORY ? expr_base(stated->expr, &distance) : NULL;
-	if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA || distance < 0)
+	if (!frame_offset_of(stated, &distance) || distance < 0)
 		return false;
 	*offset = (uint64_t)distance;
 	return true;

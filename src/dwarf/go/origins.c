@@ -33,16 +33,6 @@ struct tracer {
 	struct go_origins origins;
 };
 
-static bool slot_of(struct routine *routine, const struct instruction *at, int64_t *slot)
-{
-	unsigned sp = routine->image->arch->sp;
-	int64_t distance;
-	if (!at->memory_size || at->memory_base != sp || !frame_cfa_distance(routine, at, sp, &distance))
-		return false;
-	*slot = at->memory_offset - distance;
-	return true;
-}
-
 /* A call leaves no register as it was, but for these helpers of the runtime. */
 static bool overwrites(struct routine *routine, const struct instruction *at, unsigned number)
 {
@@ -68,7 +58,7 @@ static int64_t only_register(register_set set)
 static bool step_back(struct routine *routine, const struct instruction *at, struct step *step)
 {
 	int64_t slot;
-	bool has_slot = slot_of(routine, at, &slot);
+	bool has_slot = frame_offset_of_operand(routine, at, &slot);
 	register_set sources = registers_without(at->reads, registers_of(routine->image->arch->sp));
 	step->at = at;
 	if (step->number == IN_SLOT) {
@@ -125,10 +115,9 @@ struct go_origins go_origins_of(struct arena *arena, const struct point *point, 
 	const struct code *code = routine_code(routine);
 	struct tracer tracer = { .arena = arena, .instance = point->instance, .watched = watched };
 	struct step first = { .at = code_at(code, point->address), .number = IN_SLOT };
-	const struct expr *base = place->kind == LOCATION_MEMORY ? expr_base(place->expr, &first.slot) : NULL;
 	if (place->kind == LOCATION_REGISTER)
 		first.number = place->number;
-	else if (!base || base->kind != EXPR_REGISTER || base->number != REGISTER_CFA)
+	else if (!frame_offset_of(place, &first.slot))
 		first.at = NULL;
 	if (!first.at)
 		return (struct go_origins){ .is_lost = true };

@@ -10,6 +10,7 @@
 
 #include "dwarf/cfi.h"
 #include "dwarf/code/frame.h"
+#include "dwarf/code/unwritten.h"
 #include "dwarf/die.h"
 #include "dwarf/go/convention.h"
 #include "dwarf/go/fields.h"
@@ -94,19 +95,13 @@ static const struct location *by_fields(struct arena *arena, struct routine *rou
 	return location_missing(arena, OPTIMIZED_OUT("the debug info has some of its fields, and does not say which"));
 }
 
-static bool offset_in_frame(const struct location *location, int64_t *offset)
-{
-	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;
-	return base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA;
-}
-
 static bool is_in_own_frame(const struct location *location)
 {
 	int64_t offset;
 	FOR_EACH(piece, &location->pieces)
 		if (is_in_own_frame(piece->location))
 			return true;
-	return offset_in_frame(location, &offset) && offset < 0;
+	return frame_offset_of(location, &offset) && offset < 0;
 }
 
 static const struct location *at_entry(struct arena *arena, struct routine *routine, const struct variable *variable,
@@ -132,37 +127,13 @@ static const struct location *at_entry(struct arena *arena, struct routine *rout
 	return cfi_bind(arena, by_fields(arena, routine, type, &stated), arch_entry_cfa(arena, arch));
 }
 
-struct slot {
-	struct routine *routine;
-	int64_t start, end; /* from the CFA */
-};
-
-/* Taking its address counts, since that is how a large one is cleared or copied. */
-static enum way_verdict judge_unwritten(void *context, const struct instruction *at)
-{
-	const struct slot *slot = context;
-	unsigned sp = slot->routine->image->arch->sp;
-	int64_t distance;
-	if (at->memory_size && at->memory_base == sp && (at->writes_memory || !at->reads_memory) &&
-	    frame_cfa_distance(slot->routine, at, sp, &distance)) {
-		int64_t offset = at->memory_offset - distance;
-		if (offset < slot->end && slot->start < offset + at->memory_size)
-			return WAY_ENDS;
-	}
-	return at->address == slot->routine->entry ? WAY_IS_FOUND : WAY_GOES_ON;
-}
-
 /* A declaration may take several lines, and its variable is set by the last of them to run. */
 static bool may_be_unwritten(const struct point *point, const struct variable *variable,
                              const struct location *location, uint64_t size)
 {
-	struct slot slot = { point->instance->routine, 0, 0 };
-	if (!size || !offset_in_frame(location, &slot.start) || (variable->is_parameter && slot.start >= 0))
-		return false;
-	slot.end = slot.start + (int64_t)size;
-	int64_t key[] = { slot.start, slot.end };
-	struct map *answers = MAP_ENTER(&slot.routine->image->arena, &slot.routine->unfilled, KEY(key), struct map);
-	return code_search_back(slot.routine, point->address, answers, judge_unwritten, &slot);
+	int64_t offset;
+	return frame_offset_of(location, &offset) && !(variable->is_parameter && offset >= 0) &&
+	       slot_may_be_unwritten(point->instance->routine, point->address, offset, size);
 }
 
 static const struct location *locate(struct arena *arena, const struct point *point, const struct variable *variable,

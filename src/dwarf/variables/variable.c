@@ -10,6 +10,7 @@
 #include "dwarf/names/wrappers.h"
 #include "dwarf/points/marker.h"
 #include "dwarf/rows.h"
+#include "dwarf/rust/coroutines.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/array_length.h"
@@ -123,6 +124,9 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		return location_missing(arena, UNREACHABLE("a thunk has only a pointer to a base class"));
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, OPTIMIZED_OUT("it is not set yet"));
+	if (!variable->is_parameter && !stated.is_listed &&
+	    rust_is_from_earlier_poll(point, stated.location, type_size(die_type(debug_info_of(routine->image), &die))))
+		return location_missing(arena, OPTIMIZED_OUT("the future does not keep it across an await"));
 	if (variable->is_parameter && point->is_entry && point->instance->parent && stated.exists &&
 	    parameter_is_assigned_early(point, &die, stated.location))
 		return location_missing(arena,

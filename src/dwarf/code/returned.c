@@ -1,0 +1,80 @@
+#include "dwarf/code/returned.h"
+
+#include "dwarf/code/calls.h"
+
+/* What may happen to a register's value, on the ways onwards from an instruction. */
+struct fate {
+	bool is_read;
+	bool is_handed_on; /* to a call, or to code that cannot be followed */
+	bool is_returned;
+};
+
+static struct fate fate_of(struct routine *routine, const struct instruction *from, unsigned number)
+{
+	enum { FARTHEST = 2000 };
+	AUTO_ARENA struct arena scratch = { 0 };
+	const struct code *code = routine_code(routine);
+	struct map seen = { 0 };
+	struct fate fate = { 0 };
+	VEC(const struct instruction *) pending = { 0 };
+	PUSH(&scratch, &pending, from);
+	for (size_t steps = 0; pending.count && !fate.is_read; steps++) {
+		const struct instruction *at = pending.items[--pending.count];
+		if (at && !map_add(&scratch, &seen, POINTER_KEY(at)))
+			continue;
+		fate.is_read = at && registers_have(at->reads, number);
+		if (!at || at->flow == FLOW_CALL || steps > FARTHEST) {
+			fate.is_handed_on = true;
+			continue;
+		}
+		fate.is_returned |= at->flow == FLOW_RETURN;
+		if (registers_have(at->writes, number))
+			continue;
+		if (instruction_jumps(at))
+			PUSH(&scratch, &pending, code_at(code, at->target));
+		if (instruction_falls_through(at))
+			PUSH(&scratch, &pending, code_next(code, at));
+	}
+	return fate;
+}
+
+bool routine_may_read_at_entry(struct routine *routine, unsigned number)
+{
+	struct fate fate = fate_of(routine, code_at(routine_code(routine), routine->entry), number);
+	return fate.is_read || fate.is_handed_on;
+}
+
+register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted)
+{
+	enum { CALLERS_ASKED = 16 };
+	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
+	register_set used = NO_REGISTERS;
+	FOR_EACH(site, &callers) {
+		const struct instruction *next = code_next(routine_code(site->caller), site->call);
+		for (unsigned number = 0; number < MAX_REGISTERS; number++)
+			if (registers_have(registers_without(wanted, used), number) &&
+			    fate_of(site->caller, next, number).is_read)
+				registers_add(&used, registers_of(number));
+	}
+	return used;
+}
+
+/* A multiplication fills a second register unasked, and a pop may only move the stack pointer. */
+static bool writes_on_purpose(const struct arch *arch, const struct instruction *at, unsigned number)
+{
+	register_set others = registers_union(registers_of(arch->sp), registers_of(arch->results.integers[0]));
+	return at->flow == FLOW_NEXT && registers_have(at->writes, number) && !instruction_writes(at, others);
+}
+
+bool routine_returns_in(struct arena *arena, struct routine *routine, unsigned number)
+{
+	const struct code *code = routine_code(routine);
+	FOR_EACH(at, &code->instructions) {
+		if (!writes_on_purpose(routine->image->arch, at, number))
+			continue;
+		struct fate fate = fate_of(routine, code_next(code, at), number);
+		if (fate.is_returned && !fate.is_read && !fate.is_handed_on)
+			return true;
+	}
+	return !registers_are_empty(routine_results_used(arena, routine, registers_of(number)));
+}

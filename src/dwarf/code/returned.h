@@ -1,0 +1,11 @@
+/* What the code shows about the registers in which a routine takes its arguments and gives its result. */
+#pragma once
+
+#include "dwarf/code/code.h"
+
+/* False if every way from the entry overwrites the register, or returns, before anything could use it. */
+bool routine_may_read_at_entry(struct routine *routine, unsigned number);
+/* Those of the registers that some direct caller is seen to use after the call. */
+register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted);
+/* Whether a caller uses the register after the call, or the routine fills it for nothing but its return. */
+bool routine_returns_in(struct arena *arena, struct routine *routine, unsigned number);
