@@ -44,8 +44,9 @@ struct instruction {
 	enum flow flow;
 	uint8_t length;
 	bool does_nothing;
-	bool only_widens; /* it extends the number in a register, and leaves it there */
-	bool only_copies; /* between registers, or to or from memory; it may exchange or extend them */
+	bool never_returns; /* a call that is known not to */
+	bool only_widens;   /* it extends the number in a register, and leaves it there */
+	bool only_copies;   /* between registers, or to or from memory; it may exchange or extend them */
 	bool reads_memory, writes_memory;
 	bool writes_in_bulk;     /* a vector, or a repeated string operation */
 	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */
@@ -197,7 +198,8 @@ static inline bool instruction_writes(const struct instruction *instruction, reg
 
 static inline bool instruction_falls_through(const struct instruction *instruction)
 {
-	return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_CALL || instruction->flow == FLOW_BRANCH;
+	return instruction->flow == FLOW_NEXT || (instruction->flow == FLOW_CALL && !instruction->never_returns) ||
+	       instruction->flow == FLOW_BRANCH;
 }
 
 static inline bool instruction_jumps(const struct instruction *instruction)

@@ -21,6 +21,7 @@ struct expression_context {
 	const struct location *(*locate)(const struct expression_context *context, Dwarf_Die *die);
 	/* What the caller would have passed for a parameter that was removed. May be NULL. */
 	const struct expr *(*passed_value)(const struct expression_context *context, Dwarf_Die *parameter);
+	const struct expr *object_address; /* for an expression in a type; else NULL */
 	const void *data;
 	unsigned depth; /* of such references */
 };

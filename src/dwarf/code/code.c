@@ -196,6 +196,18 @@ static void recognise_relocation(struct image *image, struct instruction *instru
 	instruction->target = instruction->refers_to = 0;
 }
 
+/* Go puts the next block right after such a call, which would seem to run on into it. */
+static void recognise_go_panic(struct image *image, struct instruction *instruction)
+{
+	static const char *const endings[] = { "runtime.panicBounds", "runtime.panicIndex", "runtime.panicSlice",
+		                               "runtime.panicdivide", "runtime.panicshift", "runtime.panicdottype",
+		                               "runtime.gopanic" };
+	const struct symbol *callee =
+		instruction->flow == FLOW_CALL ? symbol_containing(image, instruction->target) : NULL;
+	for (size_t i = 0; callee && i < COUNT_OF(endings); i++)
+		instruction->never_returns |= starts_with(callee->name, endings[i]);
+}
+
 static bool decode_range(struct image *image, struct range range, struct code *code)
 {
 	const struct segment *segment = image_segment_at(image, range.start);
@@ -299,6 +311,8 @@ const struct code *routine_code(struct routine *routine)
 		code->is_complete &= range->start >= done && decode_range(routine->image, *range, code);
 		done = MAX(done, range->end);
 	}
+	for (size_t i = 0; routine_is_go(routine) && i < code->instructions.count; i++)
+		recognise_go_panic(routine->image, &code->instructions.items[i]);
 	link_jumps(routine, code);
 	return routine->code = code;
 }

@@ -100,14 +100,6 @@ static void come_from(struct tracer *tracer, const struct instruction *from, str
 		PUSH(tracer->arena, &tracer->pending, step);
 }
 
-/* Calls that panic stand one after another at the routine's end, and none runs on into the next. */
-static bool never_returns(struct routine *routine, const struct instruction *at)
-{
-	const char *callee = at->flow == FLOW_CALL ? callee_name(routine, at) : NULL;
-	return callee && (starts_with(callee, "runtime.panic") || same_text(callee, "runtime.gopanic") ||
-	                  same_text(callee, "runtime.throw"));
-}
-
 struct go_origins go_origins_of(struct arena *arena, const struct point *point, const struct location *place,
                                 const number_list *watched)
 {
@@ -132,7 +124,7 @@ struct go_origins go_origins_of(struct arena *arena, const struct point *point, 
 		const struct instruction *previous = code_previous(code, step.at);
 		jump_span jumps = code_jumps_to(code, step.at->address);
 		tracer.origins.is_lost |= !previous && !jumps.count;
-		if (previous && !never_returns(routine, previous))
+		if (previous)
 			come_from(&tracer, previous, step);
 		FOR_EACH(jump, &jumps)
 			come_from(&tracer, jump->from, step);

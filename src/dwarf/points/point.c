@@ -14,6 +14,7 @@
 #include "dwarf/points/point.h"
 
 #include "dwarf/die.h"
+#include "dwarf/go/lines.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/points/bindings.h"
 #include "dwarf/points/marker.h"
@@ -326,8 +327,7 @@ static bool is_line_of_caller(const struct instance *copy, struct source_positio
 
 void points_at_line(struct arena *arena, struct routine *routine, const char *file, unsigned line, point_list *points)
 {
-	/* Go wraps the call of a `go` or `defer` statement in a routine, which has the statement's line. */
-	if (routine_is_go(routine) && dwarf_hasattr(&routine->self.die, DW_AT_trampoline))
+	if (go_is_wrapper(routine))
 		return;
 	struct source_position wanted = { file, line, 0 };
 	line_in_copies copies = routine_line_in_copies(routine, file, line);

@@ -12,6 +12,7 @@
 #include "dwarf/points/unmarked.h"
 
 #include "dwarf/die.h"
+#include "dwarf/go/lines.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/rows.h"
 
@@ -88,7 +89,7 @@ static size_t instruction_index(const struct code *code, const struct point *poi
 	return (size_t)(code_at(code, point->address) - code->instructions.items);
 }
 
-static void drop_resumptions(struct routine *routine, point_list *points)
+void points_drop_resumptions(struct routine *routine, point_list *points)
 {
 	const struct code *code = routine_code(routine);
 	if (points->count < 2)
@@ -161,67 +162,16 @@ static size_t count_effects_alike(const struct region *region)
 	return count;
 }
 
-static bool starts_no_statement(const struct instance *copy, const struct waypoint *waypoint)
-{
-	(void)copy;
-	return !waypoint->row || waypoint->row->address != waypoint->address || !waypoint->row->is_statement;
-}
-
-static bool has_point_at(const point_list *points, uint64_t address)
-{
-	FOR_EACH(point, points)
-		if (point->address == address)
-			return true;
-	return false;
-}
-
-/*
- * The jump that closes `for cond {` is on that line, and only resumes it. So it must not be a bypass of the test that
- * it leads to: each resumption leaves the region, and the points are found anew.
- */
-static point_list entries_without_resumptions(struct arena *arena, struct region *region)
-{
-	for (;;) {
-		point_list all = flow_entries(arena, region), kept = all;
-		kept.items = arena_copy(arena, all.items, all.count * sizeof(*all.items));
-		drop_resumptions(region->copy->routine, &kept);
-		if (kept.count == all.count || !all.items[0].line)
-			return kept;
-		KEEP_IF(member, &region->members,
-		        !has_point_at(&all, member->point.address) || has_point_at(&kept, member->point.address));
-	}
-}
-
-/*
- * Go unrolls no loop, and marks an instruction of nearly every statement. The others say little: a spill or a reload
- * has the line of the value that it moves. Seen with Go 1.19 and 1.26: go_lines.go.
- */
-static void add_go_points(struct arena *arena, const struct region *region, point_list *points)
-{
-	AUTO_ARENA struct arena scratch = { 0 };
-	struct region marked = { .copy = region->copy, .waypoints = region->waypoints, .ignores = starts_no_statement };
-	FOR_EACH(member, &region->members)
-		if (!starts_no_statement(region->copy, &region->waypoints->items[member->index]))
-			PUSH(&scratch, &marked.members, *member);
-	point_list entries =
-		marked.members.count ? entries_without_resumptions(arena, &marked) : flow_entries(arena, region);
-	drop_resumptions(region->copy->routine, &entries);
-	FOR_EACH(point, &entries) {
-		point->count_unsure |= !point->line && point != entries.items;
-		PUSH(arena, points, *point);
-	}
-}
-
 void unmarked_add_points(struct arena *arena, const struct region *region, point_list *points)
 {
 	if (routine_is_go(region->copy->routine)) {
-		add_go_points(arena, region, points);
+		go_add_points(arena, region, points);
 		return;
 	}
 	bool is_optimised = routine_is_optimised(region->copy->routine);
 	point_list entries = flow_entries(arena, region);
 	point_list iterations = is_optimised ? unrolled_iterations(arena, region, &entries) : (point_list){ 0 };
-	drop_resumptions(region->copy->routine, &entries);
+	points_drop_resumptions(region->copy->routine, &entries);
 	bool is_unrolled = iterations.count > MAX(entries.count, 1);
 	const point_list *chosen = is_unrolled ? &iterations : &entries;
 	bool may_hide_iterations = is_optimised && count_effects_alike(region) > chosen->count;

@@ -3,6 +3,7 @@
 #include "dwarf/locations/locate.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/types.h"
+#include "dwarf/variables/descriptors.h"
 #include "dwarf/variables/name_lookup.h"
 #include "dwarf/variables/static_storage.h"
 #include "image/relocations.h"
@@ -36,7 +37,8 @@ static struct object object_of_definition(struct arena *arena, struct image *ima
 	const struct location *location =
 		static_storage_of(arena, image, die, locate_stated(arena, image, NULL, die, 0, 0).location);
 	if (dwarf_tag(die) != DW_TAG_enumerator)
-		return (struct object){ die_type(debug_info_of(image), die), location, 0 };
+		return described_object(arena, image, NULL, die,
+		                        (struct object){ die_type(debug_info_of(image), die), location, 0 });
 	const struct expr *value = location_read(arena, location, 64);
 	bool is_negative = location_read(arena, location_part(arena, location, 64, 64), 64)->number != 0;
 	bool is_signed = is_negative || value->number <= INT64_MAX;

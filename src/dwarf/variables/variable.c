@@ -14,6 +14,7 @@
 #include "dwarf/source_text.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/array_length.h"
+#include "dwarf/variables/descriptors.h"
 #include "dwarf/variables/global_variable.h"
 #include "dwarf/variables/mistakes/moved_assignments.h"
 #include "dwarf/variables/mistakes/plausible.h"
@@ -163,7 +164,8 @@ struct object variable_object(struct arena *arena, const struct point *point, co
 	if (point->is_entry && point->address == routine->entry && !point->instance->parent)
 		location = location_rewrite(&(struct rewriter){ arena, strip_entry }, location);
 	const struct type *type = die_type(debug_info_of(routine->image), &die);
-	return (struct object){ type_with_lengths(arena, point, variable, type), location, 0 };
+	struct object object = { type_with_lengths(arena, point, variable, type), location, 0 };
+	return described_object(arena, routine->image, point, &die, object);
 }
 
 /*

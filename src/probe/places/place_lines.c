@@ -11,6 +11,7 @@
 #include "probe/places/place_lines.h"
 
 #include "base/notebook.h"
+#include "dwarf/go/lines.h"
 #include "dwarf/names/folding.h"
 #include "dwarf/names/wrappers.h"
 #include "dwarf/points/anchor.h"
@@ -119,6 +120,19 @@ static void add_points(struct arena *arena, const struct line_set *set, const po
 	}
 }
 
+/* `defer func() {` means the statement, and not also each call of the function that starts there. */
+static void drop_go_literals(match_list *matches, size_t first)
+{
+	bool has_statement = false;
+	for (size_t i = first; i < matches->count; i++)
+		has_statement |= !matches->items[i].point.is_entry;
+	size_t kept = first;
+	for (size_t i = first; i < matches->count; i++)
+		if (!has_statement || !go_enters_long_literal(&matches->items[i].point))
+			matches->items[kept++] = matches->items[i];
+	matches->count = kept;
+}
+
 static void add_line(struct arena *arena, const struct line_set *set, const struct place *place, uint64_t line,
                      match_list *matches)
 {
@@ -142,6 +156,7 @@ static void add_line(struct arena *arena, const struct line_set *set, const stru
 		if (matches->count > before)
 			map_add(&scratch, &matched_entries, KEY((*routine)->entry));
 	}
+	drop_go_literals(matches, first);
 	if (matches->count > first)
 		matches->items[first].point.count_unsure |=
 			is_lost_in_a_copy(set, line, matches, first) || is_lost_with_its_function(matches, first);

@@ -7,6 +7,7 @@
 #include "dwarf/go/stripped.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
+#include "dwarf/variables/descriptors.h"
 #include "dwarf/variables/global_variable.h"
 #include "dwarf/variables/name_lookup.h"
 #include "dwarf/variables/parameter.h"
@@ -121,6 +122,9 @@ static bool is_out_of_reach(const struct lookup *lookup, const struct location *
 
 struct object lookup_from_entry(const struct lookup *lookup, struct object parameter)
 {
+	if (lookup->at_return && parameter.type->length)
+		return object_unknown(lookup->arena, parameter.type,
+		                      UNREACHABLE("its bounds are gone at the return; probe a line"));
 	if (lookup->match->future && (lookup->is_late || lookup->at_return))
 		parameter.location = location_missing(
 			lookup->arena, UNREACHABLE("an async fn's parameters can be read only at its first poll"));
@@ -138,6 +142,11 @@ static struct object object_of(struct lookup *lookup, const struct variable *var
 	struct object object = variable_object(lookup->arena, &lookup->point, variable, &stored_at);
 	if (is_out_of_reach(lookup, object.location))
 		lookup->wants.stored_at = MAX(lookup->wants.stored_at, stored_at);
+	if (variable->is_captured && variable->is_on_heap && lookup->is_late) {
+		const struct expr *address =
+			expr_entry(lookup->arena, location_address(lookup->arena, object.location));
+		return (struct object){ object.type, location_memory(lookup->arena, address, SPACE_OWN), 0 };
+	}
 	if (variable->is_parameter || variable->is_captured)
 		return lookup_from_entry(lookup, object);
 	if (lookup->at_return && object.location->kind == LOCATION_MISSING)
