@@ -3,6 +3,7 @@ import json
 import linecache
 import os
 import random
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -25,9 +26,15 @@ def add_leaves(path, value, leaves):
         for name, member in value.items():
             if name != "cap":
                 add_leaves(f"{path}.{name}".lstrip("."), member, leaves)
-    elif isinstance(value, int) or (isinstance(value, str) and not value.startswith("0x")):
+    elif isinstance(value, int) or (isinstance(value, str) and not re.fullmatch("0x[0-9a-f]+", value)):
         leaves[path] = value
     return leaves
+
+
+def with_texts(hit):
+    """In generic code, a string is a struct that has a view."""
+    return {**hit.get("args", {}), **{name: view for name, view in hit.get("views", {}).items()
+                                      if isinstance(view, str) and isinstance(hit["args"][name], dict)}}
 
 
 class Tour:
@@ -41,7 +48,7 @@ class Tour:
         self.lines = defaultdict(list)
         for hit in recording.hits():
             site = sites[hit["site"]]
-            self.lines[f"{site['file']}:{site['line']}"].append(add_leaves("", hit.get("args", {}), {}))
+            self.lines[f"{site['file']}:{site['line']}"].append(add_leaves("", with_texts(hit), {}))
 
 
 @pytest.fixture(scope="module", params=["go", *filter(None, [harness.NEWEST_GO])],
@@ -77,27 +84,28 @@ def as_delve_reads(go, program, places):
     return lines
 
 
-def sample_of_lines(tour):
-    """delve stops only at the start of a loop, and in just one of the functions that a line has."""
-    places = [place for place in sorted(tour.lines) if text_of(place) and not text_of(place).startswith("for ")
-              and "func(" not in text_of(place)]
-    return random.Random(1).sample(places, min(len(places), LINES_FOR_DELVE))
+def is_comparable(place):
+    """delve stops only at the start of a loop, and in just one of the functions that a line has. Within a declaration
+    of several lines, it shows what the variable's slot had before."""
+    file, _, line = place.rpartition(":")
+    text, above = text_of(place), text_of(f"{file}:{int(line) - 1}")
+    return text and not text.startswith("for ") and "func(" not in text and not above.endswith(("(", ","))
 
 
 def test_a_debug_build_has_every_value_that_delve_has(go, debug):
-    theirs = as_delve_reads(go, debug.program, sample_of_lines(debug))
-    faults, same = [], 0
+    places = sorted(filter(is_comparable, debug.lines))
+    theirs = as_delve_reads(go, debug.program, random.Random(1).sample(places, min(len(places), LINES_FOR_DELVE)))
+    faults = []
     for place, hits in theirs.items():
-        if len(hits) != min(len(debug.lines[place]), HITS_FOR_DELVE):
-            faults.append(f"{place} {text_of(place)}: {len(debug.lines[place])} hits, and {len(hits)} for delve")
-            continue
-        for own, values in zip(debug.lines[place], hits):
-            differing = {name: (own.get(name), value) for name, value in values.items() if own.get(name) != value}
-            same += len(values) - len(differing)
-            faults += [f"{place} {text_of(place)}: {differing}"] if differing else []
-    print(f"{len(theirs)} lines, {same} values alike")
+        # Where a line has several ways in, delve stops on only one of them.
+        remaining = iter(debug.lines[place])
+        for values in hits:
+            if not any(values.items() <= own.items() for own in remaining):
+                faults.append(f"{place} {text_of(place)}: no hit has {values}; the first is {debug.lines[place][:1]}")
+    count = sum(len(values) for hits in theirs.values() for values in hits)
+    print(f"{len(theirs)} lines, {count} values, {len(faults)} faults")
     assert not faults, "\n".join(faults)
-    assert same > 3 * min(LINES_FOR_DELVE, 1000)
+    assert count > 3 * min(LINES_FOR_DELVE, 1000)
 
 
 def test_optimised_go_has_the_values_of_the_debug_build(go, debug, tmp_path):
