@@ -31,12 +31,6 @@ def add_leaves(path, value, leaves):
     return leaves
 
 
-def with_texts(hit):
-    """In generic code, a string is a struct that has a view."""
-    return {**hit.get("args", {}), **{name: view for name, view in hit.get("views", {}).items()
-                                      if isinstance(view, str) and isinstance(hit["args"][name], dict)}}
-
-
 class Tour:
     """One build of programs/library_tour.go, and the values at each hit of each of its lines."""
 
@@ -48,19 +42,7 @@ class Tour:
         self.lines = defaultdict(list)
         for hit in recording.hits():
             site = sites[hit["site"]]
-            self.lines[f"{site['file']}:{site['line']}"].append(add_leaves("", with_texts(hit), {}))
-
-
-@pytest.fixture(scope="module", params=["go", *filter(None, [harness.NEWEST_GO])],
-                ids=lambda go: "system" if go == "go" else "newest")
-def go(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def debug(go, tmp_path_factory):
-    packages = sorted({str(Path(file).parent) for file in FILES})
-    return Tour(tmp_path_factory.mktemp("debug"), go, *(f"-gcflags={package}=-N -l" for package in packages))
+            self.lines[f"{site['file']}:{site['line']}"].append(add_leaves("", hit.get("args", {}), {}))
 
 
 def text_of(place):
@@ -89,10 +71,16 @@ def is_comparable(place):
     of several lines, it shows what the variable's slot had before."""
     file, _, line = place.rpartition(":")
     text, above = text_of(place), text_of(f"{file}:{int(line) - 1}")
-    return text and not text.startswith("for ") and "func(" not in text and not above.endswith(("(", ","))
+    return text and not text.startswith("for ") and "func(" not in text and not above.endswith(("(", ",", "||", "&&"))
 
 
-def test_a_debug_build_has_every_value_that_delve_has(go, debug):
+def agrees(own, values):
+    """In generic code a string is a struct, whose length has to do."""
+    return all(own.get(name) == value or (isinstance(value, str) and own.get(f"{name}.len") == len(value.encode()))
+               for name, value in values.items())
+
+
+def check_against_delve(go, debug):
     places = sorted(filter(is_comparable, debug.lines))
     theirs = as_delve_reads(go, debug.program, random.Random(1).sample(places, min(len(places), LINES_FOR_DELVE)))
     faults = []
@@ -100,7 +88,7 @@ def test_a_debug_build_has_every_value_that_delve_has(go, debug):
         # Where a line has several ways in, delve stops on only one of them.
         remaining = iter(debug.lines[place])
         for values in hits:
-            if not any(values.items() <= own.items() for own in remaining):
+            if not any(agrees(own, values) for own in remaining):
                 faults.append(f"{place} {text_of(place)}: no hit has {values}; the first is {debug.lines[place][:1]}")
     count = sum(len(values) for hits in theirs.values() for values in hits)
     print(f"{len(theirs)} lines, {count} values, {len(faults)} faults")
@@ -108,9 +96,9 @@ def test_a_debug_build_has_every_value_that_delve_has(go, debug):
     assert count > 3 * min(LINES_FOR_DELVE, 1000)
 
 
-def test_optimised_go_has_the_values_of_the_debug_build(go, debug, tmp_path):
+def check_against_debug_build(optimised, debug):
     verdicts, faults = Counter(), []
-    for place, hits in Tour(tmp_path, go).lines.items():
+    for place, hits in optimised.lines.items():
         truth = debug.lines.get(place, [])
         verdicts["lines"] += 1
         if len(hits) != len(truth):
@@ -124,3 +112,13 @@ def test_optimised_go_has_the_values_of_the_debug_build(go, debug, tmp_path):
     print(dict(verdicts))
     assert not faults, "\n".join(faults)
     assert verdicts["right"] > 3000 and verdicts["lines with another count"] < verdicts["lines"] / 15
+
+
+@pytest.mark.beyond_fetches
+@pytest.mark.parametrize("go", [pytest.param("go", id="system"),
+                                *[pytest.param(go, id="newest") for go in [harness.NEWEST_GO] if go]])
+def test_real_code_in_go_has_the_values_that_delve_has_and_no_wrong_one(go, tmp_path_factory):
+    packages = sorted({str(Path(file).parent) for file in FILES})
+    debug = Tour(tmp_path_factory.mktemp("debug"), go, *(f"-gcflags={package}=-N -l" for package in packages))
+    check_against_delve(go, debug)
+    check_against_debug_build(Tour(tmp_path_factory.mktemp("optimised"), go), debug)

@@ -9,7 +9,7 @@
  * So such a variable is believed only where code and source agree: the instructions that may have computed the value
  * (origins.c) are on just those lines whose assignments can reach the point (assignments.c).
  *
- * Seen with Go 1.19 to 1.26: go_locals.go, restart; and test_optimised_go_has_the_values_of_the_debug_build.
+ * Seen with Go 1.19 to 1.26: go_locals.go, restart; and test_go_values.py.
  */
 #include "dwarf/go/timeliness.h"
 
