@@ -30,8 +30,8 @@ struct unit {
 	enum language language;
 	bool by_gcc;
 	/* On first use. */
-	bool has_functions, has_rows, has_call_targets, has_tracks_values;
-	bool tracks_values; /* in registers, as only optimised code does */
+	bool has_functions, has_rows, has_call_targets, has_optimising_votes;
+	int optimising_votes; /* of a Rust unit: more than 0 if it seems optimised */
 	VEC(struct function_range) functions;
 	VEC(struct line_sequence) sequences;
 	address_list call_targets; /* of jumps too; sorted, and once for each */

@@ -422,38 +422,35 @@ bool routine_has_location_list(struct routine *routine)
 	return has_location_list(&routine->self.die, true, 0);
 }
 
-/* Whether some variable is said to be in a register, or is computed. */
-static bool tracks_values(Dwarf_Die *parent, unsigned depth)
+/* 1 if the parameter starts in a register, -1 if it has one slot of the frame throughout, else 0. */
+static int sign_of_optimising(Dwarf_Die *parameter)
 {
-	FOR_EACH_CHILD(child, parent) {
-		Dwarf_Attribute attribute;
-		Dwarf_Addr base, start, end;
-		Dwarf_Op *ops;
-		size_t count;
-		for (ptrdiff_t at = 0;
-		     dwarf_attr(&child, DW_AT_location, &attribute) &&
-		     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, &ops, &count)) > 0;) {
-			uint8_t last = count ? ops[count - 1].atom : DW_OP_nop;
-			if ((last >= DW_OP_reg0 && last <= DW_OP_reg31) || last == DW_OP_regx ||
-			    last == DW_OP_stack_value)
-				return true;
-		}
-		if (depth < DIE_MAX_DEPTH && tracks_values(&child, depth + 1))
-			return true;
-	}
-	return false;
+	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
+	Dwarf_Op *ops;
+	size_t count;
+	if (!dwarf_attr(parameter, DW_AT_location, &attribute) ||
+	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) <= 0 || !count)
+		return 0;
+	bool is_in_register = (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31) || ops->atom == DW_OP_regx;
+	return is_in_register ? 1 : -(ops->atom == DW_OP_fbreg && count == 1);
 }
 
 /*
- * rustc does not record its flags. Unoptimised code has location lists too, for what is passed by address, but keeps
- * every variable in memory. Seen with rustc 1.85 and 1.95: rust_parameters.rs.
+ * rustc does not record its flags. Unoptimised code has location lists too, for what is passed by address, and even a
+ * few registers, so the unit's parameters are put to the vote. Seen with rustc 1.85 and 1.95: rust_parameters.rs.
  */
-static bool is_optimised_rust(struct unit *unit)
+static bool is_optimised_rust(struct routine *routine)
 {
-	if (!unit->has_tracks_values)
-		unit->tracks_values = tracks_values(&unit->die, 0);
-	unit->has_tracks_values = true;
-	return unit->tracks_values;
+	enum { DECISIVE = 32 };
+	struct unit *unit = routine->unit;
+	size_t count = unit->has_optimising_votes ? 0 : count_functions_up_to(unit, UINT64_MAX);
+	for (size_t i = 0; i < count && abs(unit->optimising_votes) < DECISIVE; i++)
+		FOR_EACH_CHILD(child, &unit->functions.items[i].die)
+			if (dwarf_tag(&child) == DW_TAG_formal_parameter)
+				unit->optimising_votes += sign_of_optimising(&child);
+	unit->has_optimising_votes = true;
+	return unit->optimising_votes ? unit->optimising_votes > 0 : routine_has_location_list(routine);
 }
 
 static bool has_optimising_flag(const struct unit *unit)
@@ -473,7 +470,7 @@ static bool judge_optimised(struct routine *routine)
 		return has_optimising_flag(routine->unit) || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;
 	if (routine->unit->language == LANGUAGE_RUST)
-		return is_optimised_rust(routine->unit);
+		return is_optimised_rust(routine);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
 	       has_optimising_flag(routine->unit);
 }

@@ -78,3 +78,28 @@ bool routine_returns_in(struct arena *arena, struct routine *routine, unsigned n
 	}
 	return !registers_are_empty(routine_results_used(arena, routine, registers_of(number)));
 }
+
+struct load_search {
+	unsigned number;
+	uint64_t size;
+	bool is_found;
+};
+
+static bool look_for_load(void *context, const struct instruction *at)
+{
+	struct load_search *search = context;
+	if (at->flow != FLOW_CALL && !registers_have(at->writes, search->number))
+		return true;
+	search->is_found |=
+		at->flow != FLOW_CALL && at->reads_memory && (!at->memory_size || at->memory_size >= search->size);
+	return false;
+}
+
+bool routine_may_return_load(struct routine *routine, unsigned number, uint64_t size)
+{
+	struct load_search search = { number, size, false };
+	FOR_EACH(at, &routine_code(routine)->instructions)
+		if (at->flow == FLOW_RETURN)
+			code_walk_back(routine, at->address, look_for_load, &search);
+	return search.is_found;
+}

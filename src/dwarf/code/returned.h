@@ -9,3 +9,5 @@ bool routine_may_read_at_entry(struct routine *routine, unsigned number);
 register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted);
 /* Whether a caller uses the register after the call, or the routine fills it for nothing but its return. */
 bool routine_returns_in(struct arena *arena, struct routine *routine, unsigned number);
+/* Whether the last thing that some way to a return puts in the register is a load of at least `size` bytes. */
+bool routine_may_return_load(struct routine *routine, unsigned number, uint64_t size);

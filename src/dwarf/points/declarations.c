@@ -185,7 +185,7 @@ static void add_local(struct collector *collector, Dwarf_Die *die, struct nestin
 	if (nesting.block)
 		PUSH(collector->arena, &nesting.block->locals, collector->locals->all.count);
 	PUSH(collector->arena, &collector->locals->all,
-	     { variable, origin.addr, die_number(die, DW_AT_decl_line, 0), nesting.block, nesting.is_borrowed });
+	     { variable, origin.addr, die_number(die, DW_AT_decl_line, 0), nesting.block, nesting.is_borrowed, false });
 }
 
 /* To the function's body, Go's results are locals. One that is listed twice is the same variable. */
@@ -276,6 +276,8 @@ static void collect_locals(const struct instance *instance, struct locals *local
 		add_locals(&collector, &origin, (struct nesting){ .block = body, .depth = 1 });
 	doubt_openmp_counters(locals);
 	index_names(&image->arena, locals);
+	FOR_EACH(local, &locals->all)
+		local->hides_another = local->variable.has_namesake || has_name(&parameters, local->variable.name);
 	intervals_sort(&locals->by_address);
 }
 

@@ -36,6 +36,7 @@ struct local {
 	uint64_t decl_line;
 	const struct block *block; /* NULL if this copy lacks the block */
 	bool is_borrowed;          /* from its block's abstract origin; it counts only at the block's addresses */
+	bool hides_another;        /* a parameter or a local of its name, perhaps */
 };
 
 /* The locals of one name. */

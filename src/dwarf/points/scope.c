@@ -15,17 +15,17 @@ static bool goes_by_line(const struct point *point)
 }
 
 /*
- * In Go a variable's scope begins after its declaration, so that `err := wrap(err)` reads the outer one. A parameter
- * moves to the heap only after the entry.
+ * In Go and Rust a variable's scope begins after its declaration, so that `err := wrap(err)` reads the outer one. A Go
+ * parameter moves to the heap only after the entry.
  */
 static bool is_declared_by(const struct point *point, const struct local *local)
 {
-	if (!routine_is_go(point->instance->routine))
-		return !point->line || local->decl_line <= point->line;
-	if (point->is_entry)
+	enum language language = point->instance->routine->unit->language;
+	if (language == LANGUAGE_GO && (point->is_entry || local->variable.is_captured))
 		return local->variable.is_captured;
+	bool begins_after = language == LANGUAGE_GO || (language == LANGUAGE_RUST && local->hides_another);
 	return !point->line || local->decl_line < point->line ||
-	       (local->decl_line == point->line && point->line_has_run) || local->variable.is_captured;
+	       (local->decl_line == point->line && (!begins_after || point->line_has_run));
 }
 
 /* The places of the locals that may be in scope, sorted; some come twice. */

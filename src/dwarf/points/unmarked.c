@@ -162,6 +162,17 @@ static size_t count_effects_alike(const struct region *region)
 	return count;
 }
 
+/*
+ * LLVM leaves a trap for the arm of a `match` that cannot be taken, and gives it the line of another.
+ * Seen with rustc 1.95: test_rust_values.py.
+ */
+static bool is_dead_trap(const struct point *point)
+{
+	struct routine *routine = point->instance->routine;
+	const struct instruction *at = code_at(routine_code(routine), point->address);
+	return at->flow == FLOW_STOP && at->address != routine->entry && code_starts_at(routine, at);
+}
+
 void unmarked_add_points(struct arena *arena, const struct region *region, point_list *points)
 {
 	if (routine_is_go(region->copy->routine)) {
@@ -170,6 +181,7 @@ void unmarked_add_points(struct arena *arena, const struct region *region, point
 	}
 	bool is_optimised = routine_is_optimised(region->copy->routine);
 	point_list entries = flow_entries(arena, region);
+	KEEP_IF(entry, &entries, !is_dead_trap(entry));
 	point_list iterations = is_optimised ? unrolled_iterations(arena, region, &entries) : (point_list){ 0 };
 	points_drop_resumptions(region->copy->routine, &entries);
 	bool is_unrolled = iterations.count > MAX(entries.count, 1);

@@ -99,6 +99,15 @@ static unsigned telling_register(const struct arch *arch, struct rust_shape shap
 	return arch->results.floats[0];
 }
 
+/* Unoptimised code packs a pair into one register by storing it, and loading the whole. */
+static bool is_never_packed(struct routine *routine, struct rust_shape shape, uint64_t size)
+{
+	const struct result_registers *registers = &routine->image->arch->results;
+	return shape.kind == RUST_PAIR && !routine_is_optimised(routine) &&
+	       !routine_may_return_load(routine, registers->integers[0], size) &&
+	       !routine_may_return_load(routine, registers->floats[0], size);
+}
+
 static const struct location *place_small(struct arena *arena, struct routine *routine, const struct type *type,
                                           struct rust_shape shape)
 {
@@ -111,7 +120,8 @@ static const struct location *place_small(struct arena *arena, struct routine *r
 		               : unknown_place(arena);
 	}
 	bool is_one_integer = shape.kind == RUST_SCALAR && !shape.scalars[0].is_float;
-	if (is_sure || is_one_integer || routine_returns_in(arena, routine, telling_register(arch, shape)))
+	if (is_sure || is_one_integer || is_never_packed(routine, shape, type_size(type)) ||
+	    routine_returns_in(arena, routine, telling_register(arch, shape)))
 		return in_registers(arena, arch, shape, type_size(type));
 	return unknown_place(arena);
 }

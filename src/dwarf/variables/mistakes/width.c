@@ -268,13 +268,34 @@ static const struct expr *rewritten(struct arena *arena,
 	return expr_rewrite(&(struct rewriter){ arena, replace }, expr);
 }
 
+/*
+ * LLVM recomputes a loop's counter from a narrower one that may start below zero, and extends that with zeros.
+ * Seen with rustc 1.85: test_rust_values.py, `index`.
+ */
+static const struct expr *as_signed_counter(struct rewriter *rewriter, const struct expr *expr)
+{
+	for (unsigned bits = 8; bits <= 32; bits *= 2)
+		if (expr_is_with_constant(expr, OP_ADD) && (int64_t)expr->right->number > 0 &&
+		    is_with(expr->left, OP_AND, low_bits(UINT64_MAX, bits)))
+			return expr_binary(rewriter->arena, OP_ADD,
+			                   expr_extend(rewriter->arena, expr->left, bits, true), expr->right);
+	return NULL;
+}
+
 const struct location *location_if_width_is_no_matter(struct arena *arena, const struct point *point,
                                                       const struct type *type, const struct location *location)
 {
 	if (location->kind != LOCATION_VALUE ||
-	    (type->kind != TYPE_INTEGER && type->kind != TYPE_BOOL && type->kind != TYPE_ENUM) || type->size > 8 ||
-	    !brings_upper_bits_down(location->expr))
+	    (type->kind != TYPE_INTEGER && type->kind != TYPE_BOOL && type->kind != TYPE_ENUM) || type->size > 8)
 		return location;
+	if (!brings_upper_bits_down(location->expr)) {
+		const struct expr *written = location->expr;
+		bool is_rust = point->instance->routine->unit->language == LANGUAGE_RUST;
+		const struct expr *narrow = is_rust ? rewritten(arena, as_signed_counter, written) : written;
+		return expr_equal(narrow, written)
+		               ? location
+		               : location_value(arena, if_same(arena, type, written, written, narrow));
+	}
 	bool by_gcc = point->instance->routine->unit->by_gcc;
 	const struct expr *wide = by_gcc ? location->expr : rewritten(arena, as_llvm_means, location->expr),
 			  *result = wide;
