@@ -429,10 +429,10 @@ static void step(struct state *state, const Dwarf_Op *op)
 		push_frame_base_plus(state, op->number);
 		break;
 	case DW_OP_push_object_address:
-		push_generic(state,
-		             state->context->object_address
-		                     ? state->context->object_address
-		                     : expr_missing(arena, UNREACHABLE("its location depends on an object's address")));
+		if (state->context->object_address)
+			push_generic(state, state->context->object_address);
+		else
+			fail(state, OPTIMIZED_OUT("DW_OP_push_object_address is not supported here"));
 		break;
 	case DW_OP_call_frame_cfa:
 		push_generic(state, expr_register(arena, REGISTER_CFA));

@@ -1,8 +1,8 @@
 #include "dwarf/routine.h"
 
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/rows.h"
-#include "dwarf/source_text.h"
 #include "image/symbols.h"
 #include "image/unwind_bounds.h"
 
@@ -85,8 +85,8 @@ static struct routine *intern(struct image *image, struct unit *unit, struct ins
 	size_t length;
 	if (symbol && symbol->address == self.entry) {
 		routine->symbol = symbol;
-		bool has_suffixes = !unit || unit->language != LANGUAGE_GO;
-		routine->self.is_piece = has_suffixes && symbol_suffix(symbol, &length) == CLONE_PIECE;
+		routine->self.is_piece =
+			!routine_rules(routine)->keeps_functions_whole && symbol_suffix(symbol, &length) == CLONE_PIECE;
 	}
 	return routine;
 }
@@ -167,14 +167,19 @@ static void index_function(void *context, Dwarf_Die *die, Dwarf_Die *routine)
 		PUSH(unit->info->arena, &unit->functions, { range->start, range->end, *die });
 }
 
-static size_t count_functions_up_to(struct unit *unit, uint64_t address)
+struct unit *unit_with_functions(struct unit *unit)
 {
 	if (!unit->has_functions) {
 		unit->has_functions = true;
 		unit_visit_functions(unit, index_function, unit);
 		SORT(&unit->functions, compare_leading_u64);
 	}
-	return COUNT_UP_TO(&unit->functions, address);
+	return unit;
+}
+
+static size_t count_functions_up_to(struct unit *unit, uint64_t address)
+{
+	return COUNT_UP_TO(&unit_with_functions(unit)->functions, address);
 }
 
 static struct routine *described_routine(struct unit *unit, uint64_t address)
@@ -272,60 +277,6 @@ static struct source_position implied_declaration(const struct instance *copy)
 	return (struct source_position){ 0 };
 }
 
-/* The lowest line that has code of the copy's own, in the file where that code starts. */
-static struct source_position first_own_line(const struct instance *copy)
-{
-	struct source_position first = { 0 };
-	FOR_EACH(range, &copy->ranges) {
-		const struct routine_rows *rows = routine_rows(copy->routine);
-		for (const struct row *row = routine_row_at(copy->routine, range->start);
-		     row && row < rows->all.items + rows->all.count && row->address < range->end; row++) {
-			if (instance_at(copy->routine, MAX(row->address, range->start)) == copy &&
-			    (!first.file || (row->position.file == first.file && row->position.line < first.line)))
-				first = row->position;
-		}
-	}
-	for (size_t i = 0; !first.file && i < routine_with_instances(copy->routine)->instances.count; i++)
-		if (copy->routine->instances.items[i]->parent == copy)
-			first = instance_called_from(copy->routine->instances.items[i]);
-	return first;
-}
-
-static bool has_prologue(struct routine *routine)
-{
-	FOR_EACH(row, &routine_rows(routine)->all)
-		if (row->ends_prologue && row->address > routine->entry)
-			return true;
-	return false;
-}
-
-/*
- * Go gives an inlined function no file, and Go 1.19 gives no function a line. A prologue is on that line, and so is the
- * first parameter. Failing those, it is the nearest line above the code that starts a function.
- * Seen with Go 1.19: go_lines.go.
- */
-static struct source_position go_declaration(const struct instance *instance, struct source_position stated)
-{
-	struct source_position first = stated.file && stated.line ? stated : first_own_line(instance);
-	stated.file = stated.file ? stated.file : first.file;
-	if (stated.line || stated.file != first.file)
-		return stated;
-	Dwarf_Die die = instance->die;
-	FOR_EACH_CHILD(child, &die)
-		if (!stated.line && dwarf_tag(&child) == DW_TAG_formal_parameter)
-			stated.line = (unsigned)die_number(&child, DW_AT_decl_line, 0);
-	const struct row *entry = instance->parent ? NULL : routine_row_at(instance->routine, instance->entry);
-	if (entry && has_prologue(instance->routine))
-		stated.line = entry->position.line;
-	bool is_closure = die_name(&die) && strstr(die_name(&die), ".func");
-	const char *text;
-	for (unsigned line = first.line;
-	     !stated.line && (text = source_line(instance->routine->image, first.file, line)); line--)
-		if (starts_with(text, "func ") || (is_closure && source_count_calls(text, "func")))
-			stated.line = line;
-	return stated;
-}
-
 struct source_position instance_declared(const struct instance *instance)
 {
 	struct instance *cached = (struct instance *)instance;
@@ -339,8 +290,9 @@ struct source_position instance_declared(const struct instance *instance)
 	    starts_with(die_name(&die), "operator()"))
 		cached->declared = implied_declaration(instance);
 	cached->has_declared = true; /* already, since reading a routine's rows may ask again */
-	if (instance->has_die && routine_is_go(instance->routine))
-		cached->declared = go_declaration(instance, instance->declared);
+	const struct language_rules *rules = routine_rules(instance->routine);
+	if (instance->has_die && rules->complete_declaration)
+		cached->declared = rules->complete_declaration(instance, instance->declared);
 	return instance->declared;
 }
 
@@ -422,37 +374,6 @@ bool routine_has_location_list(struct routine *routine)
 	return has_location_list(&routine->self.die, true, 0);
 }
 
-/* 1 if the parameter starts in a register, -1 if it has one slot of the frame throughout, else 0. */
-static int sign_of_optimising(Dwarf_Die *parameter)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Addr base, start, end;
-	Dwarf_Op *ops;
-	size_t count;
-	if (!dwarf_attr(parameter, DW_AT_location, &attribute) ||
-	    dwarf_getlocations(&attribute, 0, &base, &start, &end, &ops, &count) <= 0 || !count)
-		return 0;
-	bool is_in_register = (ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31) || ops->atom == DW_OP_regx;
-	return is_in_register ? 1 : -(ops->atom == DW_OP_fbreg && count == 1);
-}
-
-/*
- * rustc does not record its flags. Unoptimised code has location lists too, for what is passed by address, and even a
- * few registers, so the unit's parameters are put to the vote. Seen with rustc 1.85 and 1.95: rust_parameters.rs.
- */
-static bool is_optimised_rust(struct routine *routine)
-{
-	enum { DECISIVE = 32 };
-	struct unit *unit = routine->unit;
-	size_t count = unit->has_optimising_votes ? 0 : count_functions_up_to(unit, UINT64_MAX);
-	for (size_t i = 0; i < count && abs(unit->optimising_votes) < DECISIVE; i++)
-		FOR_EACH_CHILD(child, &unit->functions.items[i].die)
-			if (dwarf_tag(&child) == DW_TAG_formal_parameter)
-				unit->optimising_votes += sign_of_optimising(&child);
-	unit->has_optimising_votes = true;
-	return unit->optimising_votes ? unit->optimising_votes > 0 : routine_has_location_list(routine);
-}
-
 static bool has_optimising_flag(const struct unit *unit)
 {
 	enum optimisation level = unit_optimisation(unit);
@@ -464,13 +385,11 @@ static bool judge_optimised(struct routine *routine)
 	Dwarf_Die *die = &routine->self.die;
 	if (!routine->self.has_die)
 		return true;
-	if (routine->unit->language == LANGUAGE_GO)
-		return !strstr(routine->unit->producer, " -N");
+	if (routine_rules(routine)->is_optimised && !routine->unit->by_gcc)
+		return routine_rules(routine)->is_optimised(routine);
 	if (routine->unit->by_gcc)
 		return has_optimising_flag(routine->unit) || has_location_list(die, false, 0) ||
 		       routine_rows(routine)->marks_statements;
-	if (routine->unit->language == LANGUAGE_RUST)
-		return is_optimised_rust(routine);
 	return dwarf_hasattr(die, DW_AT_call_all_calls) || dwarf_hasattr(die, DW_AT_GNU_all_call_sites) ||
 	       has_optimising_flag(routine->unit);
 }
@@ -500,7 +419,7 @@ bool instance_has_signature(const struct instance *instance)
 	if (!instance->has_die)
 		return false;
 	die = die_origin(&die);
-	return die_flag(&die, DW_AT_prototyped) || instance->routine->unit->language == LANGUAGE_GO ||
+	return die_flag(&die, DW_AT_prototyped) || routine_rules(instance->routine)->always_has_signatures ||
 	       dwarf_hasattr_integrate(&die, DW_AT_type) ||
 	       (dwarf_diecu(&die, &unit, NULL, NULL) && describes_types(&unit, 0));
 }

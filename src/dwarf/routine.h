@@ -88,6 +88,8 @@ bool instances_share_source(const struct instance *left, const struct instance *
 /* As in the source, with its namespaces. */
 const char *instance_name(struct arena *arena, const struct instance *instance);
 
+/* Fills unit->functions, by address. Returns the unit. */
+struct unit *unit_with_functions(struct unit *unit);
 /* Visits each function and inlined copy. `routine` is the DIE of the routine that has it, or NULL. */
 void unit_visit_functions(struct unit *unit, void (*visit)(void *context, Dwarf_Die *die, Dwarf_Die *routine),
                           void *context);

@@ -11,9 +11,11 @@
  */
 #include "dwarf/go/lines.h"
 
+#include "dwarf/code/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/points/unmarked.h"
 #include "dwarf/rows.h"
+#include "dwarf/source_text.h"
 
 enum { LONGEST_CHAIN = 8 };
 
@@ -114,5 +116,33 @@ bool go_enters_long_literal(const struct point *point)
 		if (row->position.file == declared.file && row->position.line > declared.line &&
 		    instance_at(instance->routine, row->address) == instance)
 			return true;
+	return false;
+}
+
+/* Whether a call on it may be skipped or repeated while the line runs once. */
+static bool has_own_control(const char *text)
+{
+	static const char *const signs[] = { "&&", "||", "for ", "case ", "else", ";" };
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (strstr(text, signs[i]))
+			return true;
+	return strchr(text, '{') && strchr(text, '}') && strstr(text, "if ");
+}
+
+/* Go neither copies nor merges calls. Those into the runtime are the compiler's, and may be on a rare path. */
+bool go_point_is_anchored(const struct point *point, const char *file, unsigned line)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	const char *text = source_line(routine->image, file, line);
+	if (point->bypasses.count || point->line_has_run || !text || has_own_control(text))
+		return false;
+	for (const struct instruction *at = code_at(code, point->address); at; at = code_next_in_run(code, at)) {
+		const char *callee = at->flow == FLOW_CALL ? callee_name(routine, at) : NULL;
+		if (at->flow == FLOW_CALL)
+			return instance_at(routine, at->address) == point->instance &&
+			       instance_line_at(point->instance, at->address) == line &&
+			       !(callee && starts_with(callee, "runtime."));
+	}
 	return false;
 }

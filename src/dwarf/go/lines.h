@@ -9,3 +9,5 @@ void go_add_points(struct arena *arena, const struct region *region, point_list 
 bool go_is_wrapper(struct routine *routine);
 /* Whether the point is the entry of a function literal that goes on below its first line. */
 bool go_enters_long_literal(const struct point *point);
+/* For optimised code: whether the point runs straight on to a call that the line makes each time that it runs. */
+bool go_point_is_anchored(const struct point *point, const char *file, unsigned line);

@@ -2,6 +2,7 @@
 
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
+#include "dwarf/go/lines.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 
@@ -97,6 +98,8 @@ bool point_is_anchored(const struct point *point, const char *file, unsigned lin
 	struct routine *routine = point->instance->routine;
 	if (routine_keeps_paths(routine) || (point->is_entry && !point->instance->parent))
 		return true;
+	if (routine_is_go(routine))
+		return go_point_is_anchored(point, file, line);
 	if (point->bypasses.count)
 		return false; /* then some of its effects have no hit */
 	if (source_repeats_line(point->instance, line) || instance_shares_code(point->instance))

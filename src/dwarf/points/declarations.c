@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/go/variables.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/rows.h"
 
 struct variable variable_of_die(Dwarf_Die *die, bool is_concrete)
@@ -78,7 +79,7 @@ static variable_list list_parameters(struct arena *arena, const struct instance 
 {
 	if (!instance->has_die)
 		return (variable_list){ 0 };
-	if (routine_is_go(instance->routine) && !instance->parent)
+	if (routine_rules(instance->routine)->lists_results && !instance->parent)
 		return list_go_parameters(arena, instance, results);
 	struct parameter_collector collector = { arena, debug_info_of(instance->routine->image), results, { 0 } };
 	Dwarf_Die die = instance->die, origin = die_origin(&die);
@@ -191,7 +192,7 @@ static void add_local(struct collector *collector, Dwarf_Die *die, struct nestin
 /* To the function's body, Go's results are locals. One that is listed twice is the same variable. */
 static bool is_new_result(const struct collector *collector, Dwarf_Die *die)
 {
-	if (dwarf_tag(die) != DW_TAG_formal_parameter || !routine_is_go(collector->instance->routine) ||
+	if (dwarf_tag(die) != DW_TAG_formal_parameter || !routine_rules(collector->instance->routine)->lists_results ||
 	    !die_flag(die, DW_AT_variable_parameter))
 		return false;
 	FOR_EACH(local, &collector->locals->all)

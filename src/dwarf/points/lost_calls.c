@@ -2,6 +2,7 @@
 
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/source_text.h"
 #include "image/symbols.h"
@@ -93,7 +94,7 @@ static size_t count_calls_in_own_file(struct routine *routine)
 bool calls_may_be_dropped(struct routine *routine)
 {
 	if (!routine->self.has_die || !routine->symbol || routine->image->kind != IMAGE_PROGRAM ||
-	    !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO || !has_no_effect(routine))
+	    !routine_is_optimised(routine) || routine_rules(routine)->keeps_calls || !has_no_effect(routine))
 		return false;
 	if (!routine->symbol->is_global)
 		return true;
@@ -111,6 +112,6 @@ bool is_inlined_without_trace(struct routine *routine)
 		return false;
 	if (routine->unit->by_gcc)
 		return die_number(&routine->self.die, DW_AT_inline, DW_INL_not_inlined) & DW_INL_inlined;
-	return routine->unit->language != LANGUAGE_GO && is_small_leaf(routine_code(routine)) &&
+	return !routine_rules(routine)->keeps_calls && is_small_leaf(routine_code(routine)) &&
 	       count_calls_in_own_file(routine) && !count_calls_in_own_unit(routine, 1);
 }

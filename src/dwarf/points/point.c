@@ -15,6 +15,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/go/lines.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/points/bindings.h"
 #include "dwarf/points/marker.h"
@@ -294,11 +295,11 @@ static void add_line_of_copy(struct arena *arena, const struct line_in_copy *cod
 			if (!repeats_marker_before_piece(point))
 				PUSH(arena, points, *point);
 	} else {
-		if (!routine_is_go(copy->routine))
+		if (!routine_rules(copy->routine)->gives_loops_own_lines)
 			disown_loop_branches(&region, wanted.line);
 		unmarked_add_points(arena, &region, points);
 	}
-	if (points->count == first + 1 && !routine_is_go(copy->routine))
+	if (points->count == first + 1 && !routine_rules(copy->routine)->gives_loops_own_lines)
 		count_iterations_of_endless_loop(&points->items[first], wanted.file);
 	for (size_t i = first + 1; i < points->count; i++)
 		points->items[i].line_has_run = true;

@@ -2,6 +2,7 @@
 
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 
@@ -60,7 +61,7 @@ unsigned recursion_made_a_loop(struct routine *routine)
 {
 	struct source_position declared = instance_declared(&routine->self);
 	const char *name = routine->self.has_die ? die_name(&routine->self.die) : NULL;
-	if (!name || !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO)
+	if (!name || !routine_is_optimised(routine) || routine_rules(routine)->keeps_calls)
 		return 0;
 	if (!source_line(routine->image, declared.file, declared.line))
 		return calls_itself(routine) ? first_line_if_in_loop(routine) : 0;

@@ -8,6 +8,7 @@
 #include "dwarf/points/scope.h"
 
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 
 static bool goes_by_line(const struct point *point)
 {
@@ -20,10 +21,11 @@ static bool goes_by_line(const struct point *point)
  */
 static bool is_declared_by(const struct point *point, const struct local *local)
 {
-	enum language language = point->instance->routine->unit->language;
-	if (language == LANGUAGE_GO && (point->is_entry || local->variable.is_captured))
+	enum scope_start start = routine_rules(point->instance->routine)->scope_start;
+	if (local->variable.is_captured || (start == SCOPE_STARTS_AFTER_LINE && point->is_entry))
 		return local->variable.is_captured;
-	bool begins_after = language == LANGUAGE_GO || (language == LANGUAGE_RUST && local->hides_another);
+	bool begins_after = start == SCOPE_STARTS_AFTER_LINE ||
+	                    (start == SCOPE_STARTS_AFTER_LINE_IF_HIDING && local->hides_another);
 	return !point->line || local->decl_line < point->line ||
 	       (local->decl_line == point->line && (!begins_after || point->line_has_run));
 }

@@ -406,7 +406,7 @@ static struct entry_location find_when_optimised(struct arena *arena, struct rou
 
 	const struct location *stated = stated_at_entry(arena, routine, parameter);
 	bool may_lack_parts = !described.exists;
-	if (stated && !routine->unit->by_gcc && routine->unit->language != LANGUAGE_GO) {
+	if (stated && !routine->unit->by_gcc) {
 		stated = without_early_assignment(arena, routine, parameter, stated);
 		/* LLVM lists only the pieces that the function uses. Seen with clang 14: odd_results.c, at -O2. */
 		may_lack_parts |= !stated || (described.is_listed && stated->kind == LOCATION_PIECES);

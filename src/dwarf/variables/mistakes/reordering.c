@@ -12,6 +12,7 @@
 
 #include "dwarf/code/code.h"
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/rows.h"
 #include "value/value.h"
 
@@ -225,7 +226,7 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 		statement =
 			(struct statement){ point->instance->parent, instance_called_from(point->instance).line, NULL };
 	const struct row *last = statement.line ? routine_row_at(routine, point->address) : NULL;
-	if (!last || !routine_is_optimised(routine) || routine->unit->language == LANGUAGE_GO)
+	if (!last || !routine_is_optimised(routine) || routine_rules(routine)->keeps_order_of_stores)
 		return;
 	if (routine_rows(routine)->marks_statements)
 		statement.marker = routine_row_at_view(routine, point->address, point->view);
