@@ -7,6 +7,7 @@
 
 #include "dwarf/names/globals.h"
 #include "dwarf/types/types.h"
+#include "dwarf/unit_filter.h"
 
 bool die_is_record(Dwarf_Die *die)
 {
@@ -83,6 +84,55 @@ static uint64_t hash_template_arguments(struct debug_info *info, Dwarf_Die *reco
 	return hash;
 }
 
+struct record_index {
+	bool is_whole_walk, is_filled;
+	die_list all;
+	struct map by_name; /* to a die_list */
+};
+
+static struct record_index *record_index_of(struct debug_info *info)
+{
+	static const char key[] = "records";
+	void **slot = cache_slot(info, &info->types, key, sizeof(key));
+	if (!*slot) {
+		struct record_index *index = *slot = ARENA_NEW(info->arena, struct record_index);
+		index->is_whole_walk = info->dwarf && (units_share_origins(info) || dwarf_getalt(info->dwarf));
+	}
+	return *slot;
+}
+
+bool records_are_shared(struct debug_info *info)
+{
+	return record_index_of(info)->is_whole_walk;
+}
+
+const die_list *all_record_definitions(struct debug_info *info)
+{
+	struct record_index *index = record_index_of(info);
+	if (index->is_filled)
+		return &index->all;
+	index->is_filled = true;
+	index->all = globals_anywhere(info->arena, info, &(struct global_query){ NULL, is_record_definition, SIZE_MAX });
+	FOR_EACH(die, &index->all) {
+		die_list *namesakes = MAP_ENTER(info->arena, &index->by_name, TEXT_KEY(die_name(die)), die_list);
+		PUSH(info->arena, namesakes, *die);
+	}
+	return &index->all;
+}
+
+static die_list definitions_named(struct arena *arena, struct debug_info *info, const char *name, size_t limit)
+{
+	if (!records_are_shared(info))
+		return globals_anywhere(arena, info, &(struct global_query){ arena_printf(arena, "::%s", name), is_record_definition, limit });
+	all_record_definitions(info);
+	const die_list *namesakes = map_find(&record_index_of(info)->by_name, TEXT_KEY(path_last(name)));
+	die_list found = { 0 };
+	for (size_t i = 0; namesakes && i < namesakes->count && found.count < limit; i++)
+		if (same_text(die_qualified_name(arena, info, &namesakes->items[i]), name))
+			PUSH(arena, &found, namesakes->items[i]);
+	return found;
+}
+
 bool record_definition(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Die *definition)
 {
 	enum { COMPARED = 64, INSTANCES_COMPARED = 4096 };
@@ -91,9 +141,7 @@ bool record_definition(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Di
 	if (!name)
 		return false;
 	uint64_t arguments = strchr(path_last(name), '<') ? 0 : hash_template_arguments(info, declaration, 0);
-	struct global_query query = { arena_printf(&arena, "::%s", name), is_record_definition,
-		                      arguments ? INSTANCES_COMPARED : COMPARED };
-	die_list found = globals_anywhere(&arena, info, &query);
+	die_list found = definitions_named(&arena, info, name, arguments ? INSTANCES_COMPARED : COMPARED);
 	Dwarf_Die *first = NULL;
 	uint64_t layout = 0;
 	FOR_EACH(candidate, &found) {

@@ -1,8 +1,11 @@
 /* Finding the definition of a struct that a unit only declares. */
 #pragma once
 
-#include "dwarf/debug_info.h"
+#include "dwarf/die.h"
 
 bool die_is_record(Dwarf_Die *die);
 /* Whether there are definitions across units, and they agree; *definition is one of them. */
 bool record_definition(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Die *definition);
+/* After LTO or dwz, no unit can be ruled out for a name. One walk then serves every search. */
+bool records_are_shared(struct debug_info *info);
+const die_list *all_record_definitions(struct debug_info *info);

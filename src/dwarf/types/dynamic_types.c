@@ -32,7 +32,7 @@ struct dynamic_types {
 	struct debug_info *info;
 	struct map classes, walked_units;
 	struct map vtables; /* from a class's name, as it is demangled, to a symbol_list */
-	bool has_go_types;
+	bool is_all_walked, has_go_types;
 	dynamic_type_list go_types;
 };
 
@@ -99,30 +99,34 @@ static bool is_dynamic_class(Dwarf_Die *die)
 	       !dwarf_hasattr(die, DW_AT_declaration);
 }
 
-static void add_classes(struct dynamic_types *types, die_list found)
+static void add_classes(struct dynamic_types *types, const die_list *found)
 {
-	FOR_EACH(die, &found)
-		add_class(types, die);
+	FOR_EACH(die, found)
+		if (is_dynamic_class(die))
+			add_class(types, die);
 }
 
-/* Where classes may be outside the units that use them, as with dwz and type units, the whole file is walked. */
+/* Where a class is outside the units that use it, as in a type unit, the whole file is walked. */
 static void walk_units_naming(struct dynamic_types *types, struct class *class)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct debug_info *info = types->info;
-	struct global_query query = { NULL, is_dynamic_class, SIZE_MAX };
 	const char *last = path_last(class->name);
-	if (class->are_units_walked || map_find(&types->walked_units, POINTER_KEY(info)))
+	if (class->are_units_walked || types->is_all_walked)
 		return;
 	class->are_units_walked = true;
-	unit_list units = units_naming(&scratch, info, arena_strndup(&scratch, last, strcspn(last, "<")), false);
-	FOR_EACH(unit, &units)
-		if (map_add(info->arena, &types->walked_units, POINTER_KEY(*unit)))
-			add_classes(types, globals_in_unit(&scratch, *unit, &query));
-	if (!class->definition.addr || units_share_origins(info) || dwarf_getalt(info->dwarf)) {
-		map_add(info->arena, &types->walked_units, POINTER_KEY(info));
-		add_classes(types, globals_anywhere(&scratch, info, &query));
+	unit_list units = { 0 };
+	if (!records_are_shared(info))
+		units = units_naming(&scratch, info, arena_strndup(&scratch, last, strcspn(last, "<")), false);
+	FOR_EACH(unit, &units) {
+		if (!map_add(info->arena, &types->walked_units, POINTER_KEY(*unit)))
+			continue;
+		die_list found = globals_in_unit(&scratch, *unit, &(struct global_query){ NULL, is_dynamic_class, SIZE_MAX });
+		add_classes(types, &found);
 	}
+	types->is_all_walked = !class->definition.addr;
+	if (types->is_all_walked)
+		add_classes(types, all_record_definitions(info));
 }
 
 /* The demangler spells a template's arguments in its own way, which the name of any method shows. */

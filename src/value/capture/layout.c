@@ -331,6 +331,16 @@ static struct reading build_indirect(struct builder *builder, const char *name, 
 	return build_number(builder->arena, name, object);
 }
 
+/* Its shape has an element all the same. */
+static struct reading build_empty_array(struct builder *builder, const char *name, const struct type *type)
+{
+	reading_list element = { 0 };
+	PUSH(builder->arena, &element, missing_of_type(builder->arena, NULL, type->target, &reason_unreachable));
+	struct reading array = group_of_parts(builder->arena, SHAPE_ARRAY, name, type, element);
+	array.group.parts.count = 0;
+	return array;
+}
+
 static const struct reason *why_not_shown(struct object object)
 {
 	if (object.location->kind == LOCATION_MISSING)
@@ -354,12 +364,7 @@ struct reading build_as_laid_out(struct builder *builder, const char *name, stru
 		if (type->target->is_character)
 			return build_string(builder, name, type, object.location, NULL);
 		if (type->has_count && !type->count)
-			return build_sequence(
-				builder, name, object,
-				(struct sequence){ { type->target, location_missing(arena, &reason_unreachable), 0 },
-			                           expr_constant(arena, 0),
-			                           false },
-				1);
+			return build_empty_array(builder, name, type);
 		if (!type->has_count)
 			return missing_of_type(arena, name, type, UNREACHABLE("its length is not known; index it"));
 		return build_array(builder, name, object, object_target(arena, object), type->count);

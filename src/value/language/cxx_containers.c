@@ -196,11 +196,12 @@ void describe_libcxx_deque(struct recogniser *recogniser)
 static const struct type *related_type(const struct type *type, const char *tag, unsigned depth)
 {
 	const struct type *found = NULL;
-	if (!type || !type_is_record(type) || !type->tag || !type_body(type)->is_defined)
+	if (!type || !type_is_record(type) || !type_body(type)->is_defined)
 		return NULL;
-	if (starts_with(type->tag, tag))
+	const char *own = type->tag ? type->tag : "", *arguments = strchrnul(own, '<');
+	if (starts_with(own, tag))
 		return type;
-	bool is_allocator = strstr(type->tag, "allocator<") && strstr(type->tag, "allocator<") < strchr(type->tag, '<');
+	bool is_allocator = memmem(own, (size_t)(arguments - own), "allocator", strlen("allocator")) != NULL;
 	FOR_EACH(member, &type_body(type)->members)
 		found = found || !depth ? found : related_type(member->type, tag, depth - 1);
 	if (!found && is_allocator && type_body(type)->template_arguments.count)
