@@ -34,22 +34,27 @@ static bool has_vtable(const struct type *type)
 	return type->kind == TYPE_STRUCT && type->language != LANGUAGE_GO && type_body(type)->find_dynamic_types;
 }
 
-/* Whether it is no more than `*room` numbers, with no pointer that would be followed. */
-static bool is_flat(struct arena *arena, const struct type *type, size_t *room)
+static bool has_contents(const struct type *type, enum contents_kind *kind)
 {
-	struct contents contents;
-	struct object nowhere = { type, location_missing(arena, &reason_unreachable), 0 };
-	if (type->kind == TYPE_ARRAY || type_body(type)->has_variants || !*room ||
-	    contents_of(arena, nowhere, &contents))
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct contents contents = { 0 };
+	bool has = contents_of(&scratch, (struct object){ type, location_missing(&scratch, &reason_unreachable), 0 }, &contents);
+	*kind = contents.kind;
+	return has;
+}
+
+/* Whether it is no more than `*room` numbers, with no pointer that would be followed. */
+static bool is_flat(const struct type *type, size_t *room, unsigned depth)
+{
+	enum contents_kind kind;
+	if (type->kind == TYPE_ARRAY || type_body(type)->has_variants || !*room || depth == LARGEST_UNROLLED_TARGET ||
+	    has_contents(type, &kind))
 		return false;
-	--*room;
-	if (!type_is_record(type))
-		return !type->target || !type->target->is_character;
-	++*room;
+	*room -= !type_body(type)->members.count;
 	FOR_EACH(member, &type_body(type)->members)
-		if (!is_flat(arena, member->type, room))
+		if (!is_flat(member->type, room, depth + 1))
 			return false;
-	return true;
+	return !type->target || !type->target->is_character;
 }
 
 static bool is_in_memory(struct object object)
@@ -58,19 +63,18 @@ static bool is_in_memory(struct object object)
 	return (location->kind == LOCATION_ENTRY ? location->target : location)->kind == LOCATION_MEMORY;
 }
 
-static bool is_text(struct arena *arena, struct object object)
+static bool is_text(const struct type *type)
 {
-	struct contents contents;
-	return contents_of(arena, object, &contents) && contents.kind == CONTENTS_TEXT;
+	enum contents_kind kind;
+	return has_contents(type, &kind) && kind == CONTENTS_TEXT;
 }
 
 static struct reading build_target(struct builder *builder, const char *name, struct object target)
 {
-	struct arena *arena = builder->arena;
 	if (is_in_memory(target) && has_vtable(target.type))
 		return call_for_dynamic_class(builder, name, target);
-	if (!is_in_memory(target) || is_text(arena, target) ||
-	    is_flat(arena, target.type, &(size_t){ LARGEST_UNROLLED_TARGET }))
+	if (!is_in_memory(target) || is_text(target.type) ||
+	    is_flat(target.type, &(size_t){ LARGEST_UNROLLED_TARGET }, 0))
 		return build_value(builder, name, target);
 	return call_for_object(builder, name, target);
 }
@@ -115,7 +119,7 @@ static bool is_unrolled(const struct builder *builder, const struct contents *co
 	return contents->kind == CONTENTS_ARRAY &&
 	       (!is_in_memory(contents->first) ||
 	        (!builder->nesting && builder->parts + 4 * MOST_ELEMENTS < builder->most_parts / 2 &&
-	         is_flat(builder->arena, contents->first.type, &(size_t){ LARGEST_UNROLLED_ELEMENT })));
+	         is_flat(contents->first.type, &(size_t){ LARGEST_UNROLLED_ELEMENT }, 0)));
 }
 
 static struct reading build_contents(struct builder *builder, const char *name, struct object object,
