@@ -58,8 +58,8 @@ struct debug_info {
 	Dwarf *writable_copy; /* split_file.c's */
 	/* Caches. */
 	struct map routines, types, paths, spellings, frames, sources;
-	struct map location_lists, declarations, children, scopes, parameters; /* by DIE */
-	struct map locals;                                                     /* by routine and DIE */
+	struct map location_lists, declarations, children, scopes, parameters, typed_units; /* by DIE */
+	struct map locals;                                                                  /* by routine and DIE */
 	struct function_index *functions;
 	struct poll_index *polls;
 	Dwarf_CFI *eh_frame, *debug_frame;

@@ -413,6 +413,14 @@ static bool describes_types(Dwarf_Die *parent, unsigned depth)
 	return false;
 }
 
+static bool unit_describes_types(struct debug_info *info, Dwarf_Die *unit)
+{
+	bool is_new, *does = map_enter(info->arena, &info->typed_units, KEY(unit->addr), sizeof(*does), &is_new);
+	if (is_new)
+		*does = describes_types(unit, 0);
+	return *does;
+}
+
 bool instance_has_signature(const struct instance *instance)
 {
 	Dwarf_Die die = instance->die, unit;
@@ -421,7 +429,8 @@ bool instance_has_signature(const struct instance *instance)
 	die = die_origin(&die);
 	return die_flag(&die, DW_AT_prototyped) || routine_rules(instance->routine)->always_has_signatures ||
 	       dwarf_hasattr_integrate(&die, DW_AT_type) ||
-	       (dwarf_diecu(&die, &unit, NULL, NULL) && describes_types(&unit, 0));
+	       (dwarf_diecu(&die, &unit, NULL, NULL) &&
+	        unit_describes_types(debug_info_of(instance->routine->image), &unit));
 }
 
 static void index_spans(struct routine *routine)
