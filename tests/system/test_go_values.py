@@ -15,7 +15,7 @@ import live
 FILES = ["text/tabwriter/tabwriter.go", "encoding/csv/reader.go", "net/url/url.go", "path/path.go",
          "regexp/syntax/parse.go", "regexp/syntax/compile.go", "regexp/backtrack.go", "go/scanner/scanner.go",
          "time/format.go", "math/big/natconv.go", "compress/flate/inflate.go", "encoding/base64/base64.go",
-         "bufio/scan.go"]
+         "bufio/scan.go", "text/template/exec.go", "mime/mediatype.go"]
 LINES_FOR_DELVE = int(os.environ.get("PROBECTL_DELVE_LINES", 120))
 HITS_FOR_DELVE = 2
 

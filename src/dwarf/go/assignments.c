@@ -218,6 +218,24 @@ static void find_reaching(struct arena *arena, const scope_lines *lines, const s
 	found->is_stepped_here = here->assignments && starts_with_word(here->text, "for");
 }
 
+/* Go ends a statement at the first line that ends with an operand, outside any brackets but a block's. */
+static unsigned end_of_statement(const scope_lines *lines)
+{
+	int depth = 0;
+	FOR_EACH(line, lines) {
+		char last = ' ';
+		for (const char *at = line->text; *at; at++) {
+			depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+			last = strchr(" \t\r", *at) ? last : *at;
+		}
+		bool is_open = is_header(lines->items[0].text) ? last != '{' && last != ':'
+		                                               : line->after > 0 || strchr(",.+-*/%&|^<>=", last);
+		if (depth <= 0 && !is_open)
+			return line->number;
+	}
+	return 0;
+}
+
 bool go_assignments_at(struct arena *arena, const struct point *point, const struct variable *variable,
                        const struct type *type, struct go_assignments *found)
 {
@@ -227,7 +245,9 @@ bool go_assignments_at(struct arena *arena, const struct point *point, const str
 	unsigned declared =
 		is_in_signature ? instance_declared(instance).line : (unsigned)die_number(&die, DW_AT_decl_line, 0);
 	scope_lines lines = read_scope(arena, instance, variable, type, declared);
-	*found = (struct go_assignments){ .declared = declared };
+	*found = (struct go_assignments){ .is_reassigned = is_in_signature && !variable->is_parameter,
+		                          .declared = declared,
+		                          .declaration_end = is_in_signature ? declared : end_of_statement(&lines) };
 	FOR_EACH(line, &lines)
 		found->is_reassigned |= line->assignments > (line == lines.items && !is_in_signature);
 	unsigned line = point->line ? point->line : instance_line_at(instance, point->address);

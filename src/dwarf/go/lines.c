@@ -135,7 +135,7 @@ bool go_point_is_anchored(const struct point *point, const char *file, unsigned 
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
 	const char *text = source_line(routine->image, file, line);
-	if (point->bypasses.count || point->line_has_run || !text || has_own_control(text))
+	if (point->bypasses.count || point->line_has_run || !text || !strchr(text, '(') || has_own_control(text))
 		return false;
 	for (const struct instruction *at = code_at(code, point->address); at; at = code_next_in_run(code, at)) {
 		const char *callee = at->flow == FLOW_CALL ? callee_name(routine, at) : NULL;

@@ -73,6 +73,20 @@ static bool has_expected_origins(const struct check *check, const struct locatio
 	return true;
 }
 
+/*
+ * Once a value is no longer needed its slot is given to another, and the list may not end there.
+ * Seen with Go 1.19 and 1.26: `dot` in text/template.(*state).evalField.
+ */
+static bool is_replaced(const struct check *check, const struct location *place)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct go_origins origins = go_origins_of(&scratch, check->point, place, &(number_list){ 0 });
+	FOR_EACH(origin, &origins.all)
+		if (assigning_line(check, origin->instruction) > check->assignments.declaration_end)
+			return true;
+	return false;
+}
+
 static const struct location *timely_part(const struct check *check, const struct location *location)
 {
 	piece_list pieces = { 0 };
@@ -80,7 +94,8 @@ static const struct location *timely_part(const struct check *check, const struc
 		PUSH(check->arena, &pieces, { piece->bits, timely_part(check, piece->location) });
 	if (pieces.count)
 		return location_pieces(check->arena, pieces);
-	if (location->kind == LOCATION_MISSING || has_expected_origins(check, location))
+	if (location->kind == LOCATION_MISSING ||
+	    (check->assignments.is_reassigned ? has_expected_origins(check, location) : !is_replaced(check, location)))
 		return location;
 	return location_missing(check->arena,
 	                        OPTIMIZED_OUT("Go's debug info may give an earlier or a later value of it"));
@@ -98,5 +113,5 @@ const struct location *go_location_if_timely(struct arena *arena, const struct p
 		return location_missing(arena,
 		                        OPTIMIZED_OUT("Go's debug info may give an old value of it, and the source "
 		                                      "that would tell is not at hand"));
-	return check.assignments.is_reassigned ? timely_part(&check, location) : location;
+	return timely_part(&check, location);
 }

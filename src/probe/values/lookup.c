@@ -181,6 +181,9 @@ static struct error *not_found(struct lookup *lookup, const char *name)
 			nearest_offer(&nearest, extra->name);
 		FOR_EACH(global, &globals)
 			nearest_offer(&nearest, *global);
+		globals = go_global_names(lookup->arena, &lookup->point, NULL);
+		FOR_EACH(global, &globals)
+			nearest_offer(&nearest, *global);
 		const char *place = lookup->spec->place.text;
 		error = error_hint(error_new("no variable '%s' at %s", name, place),
 		                   "%s'probectl vars %s %s' lists them all", nearest_question(lookup->arena, &nearest),
@@ -396,6 +399,11 @@ struct source_position point_position(const struct point *point)
 {
 	struct source_position position = instance_declared(point->instance);
 	if (point->line) {
+		/* Go may leave an inlined instruction out of its copy, and so in a function of another file. */
+		struct routine *routine = point->instance->routine;
+		const struct row *row = routine_is_go(routine) ? routine_row_at(routine, point->address) : NULL;
+		if (row && row->position.line == point->line && instance_at(routine, point->address) == point->instance)
+			position.file = row->position.file;
 		position.line = point->line;
 	} else if (!point->is_entry) {
 		const struct row *row = routine_row_at(point->instance->routine, point->address);

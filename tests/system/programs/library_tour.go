@@ -12,12 +12,14 @@ import (
 	"go/token"
 	"io"
 	"math/big"
+	"mime"
 	"net/url"
 	"path"
 	"regexp"
 	"runtime/debug"
 	"strings"
 	"text/tabwriter"
+	"text/template"
 	"time"
 )
 
@@ -51,6 +53,13 @@ func main() {
 	moment, err := time.Parse(time.RFC1123Z, "Tue, 29 Feb 2000 13:04:05 +0130")
 	span, _ := time.ParseDuration("1h2m3.5s")
 	fmt.Fprintln(&out, moment.UTC().Add(span).Format(time.RFC850), err)
+
+	kind, _, _ := mime.ParseMediaType(`text/html; charset="utf-8"`)
+	page := template.Must(template.New("").Parse(`{{range .Rows}}{{len .}} {{end}}{{.Kind}}`))
+	page.Execute(&out, struct {
+		Rows []string
+		Kind string
+	}{[]string{"a", "bc"}, kind})
 
 	number, _ := new(big.Int).SetString("123456789012345678901234567890", 10)
 	fmt.Fprintln(&out, number.Mul(number, number).Text(7))
