@@ -37,7 +37,8 @@ class Tour:
     def __init__(self, folder, go, *flags):
         self.program = harness.compile_go(folder, live.PROGRAMS / "library_tour.go", *flags, go=go)
         specs = [word for file in FILES for word in ("-e", f"src/{file};* $vars")]
-        recording = harness.record(folder, *specs, self.program, engine=harness.ENGINES[0])
+        recording = harness.record(folder, "--buffer-size", "64M", *specs, self.program, engine=harness.ENGINES[0])
+        assert recording.end["lost"] == 0
         sites = recording.records[0]["sites"]
         self.lines = defaultdict(list)
         for hit in recording.hits():

@@ -301,8 +301,10 @@ static void add_line_of_copy(struct arena *arena, const struct line_in_copy *cod
 	}
 	if (points->count == first + 1 && !routine_rules(copy->routine)->gives_loops_own_lines)
 		count_iterations_of_endless_loop(&points->items[first], wanted.file);
-	for (size_t i = first + 1; i < points->count; i++)
-		points->items[i].line_has_run = true;
+	for (size_t i = first; i < points->count; i++) {
+		points->items[i].file = wanted.file;
+		points->items[i].line_has_run = i > first;
+	}
 }
 
 static bool lies_between(struct source_position position, struct source_position first, struct source_position last)

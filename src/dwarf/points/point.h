@@ -14,7 +14,8 @@ struct point {
 	const struct instance *instance; /* whose variables are in scope */
 	uint64_t address;
 	unsigned view;
-	unsigned line; /* of a line's point, else 0 */
+	unsigned line;    /* of a line's point, else 0 */
+	const char *file; /* of that line; or NULL */
 	bool is_entry;
 	bool line_has_run;    /* an earlier point of the same line may have: a for loop's step */
 	bool instance_unsure; /* it is one of several copies, which the debug info does not tell apart */

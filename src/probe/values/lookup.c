@@ -399,11 +399,9 @@ struct source_position point_position(const struct point *point)
 {
 	struct source_position position = instance_declared(point->instance);
 	if (point->line) {
-		/* Go may leave an inlined instruction out of its copy, and so in a function of another file. */
-		struct routine *routine = point->instance->routine;
-		const struct row *row = routine_is_go(routine) ? routine_row_at(routine, point->address) : NULL;
-		if (row && row->position.line == point->line && instance_at(routine, point->address) == point->instance)
-			position.file = row->position.file;
+		/* One Go function may have lines of several files: a package's initialiser, or what was inlined. */
+		if (point->file && routine_is_go(point->instance->routine))
+			position.file = point->file;
 		position.line = point->line;
 	} else if (!point->is_entry) {
 		const struct row *row = routine_row_at(point->instance->routine, point->address);

@@ -32,7 +32,7 @@ def main():
         if state.Exited:
             return
         thread = state.CurrentThread
-        if not thread.Breakpoint or thread.File != thread.Breakpoint.File:
+        if not thread.Breakpoint or thread.File != thread.Breakpoint.File or thread.File[0] == "<":
             continue  # in a wrapper
         place = "%s:%d" % (thread.File, thread.Breakpoint.Line)
         leaves = []
