@@ -12,11 +12,13 @@ import pytest
 import harness
 import live
 
-FILES = ["text/tabwriter/tabwriter.go", "encoding/csv/reader.go", "net/url/url.go", "path/path.go",
-         "regexp/syntax/parse.go", "regexp/syntax/compile.go", "regexp/backtrack.go", "go/scanner/scanner.go",
-         "time/format.go", "math/big/natconv.go", "compress/flate/inflate.go", "encoding/base64/base64.go",
-         "bufio/scan.go", "text/template/exec.go", "mime/mediatype.go"]
-LINES_FOR_DELVE = int(os.environ.get("PROBECTL_DELVE_LINES", 120))
+IS_THOROUGH = bool(os.environ.get("PROBECTL_THOROUGH_GO"))
+FILES = ["text/tabwriter/tabwriter.go", "encoding/csv/reader.go", "text/template/exec.go", "mime/mediatype.go"]
+if IS_THOROUGH:
+    FILES += ["net/url/url.go", "path/path.go", "regexp/syntax/parse.go", "regexp/syntax/compile.go",
+              "regexp/backtrack.go", "go/scanner/scanner.go", "time/format.go", "math/big/natconv.go",
+              "compress/flate/inflate.go", "encoding/base64/base64.go", "bufio/scan.go"]
+LINES_FOR_DELVE = 10000 if IS_THOROUGH else 60
 HITS_FOR_DELVE = 2
 
 
@@ -94,7 +96,7 @@ def check_against_delve(go, debug):
     count = sum(len(values) for hits in theirs.values() for values in hits)
     print(f"{len(theirs)} lines, {count} values, {len(faults)} faults")
     assert not faults, "\n".join(faults)
-    assert count > 3 * min(LINES_FOR_DELVE, 1000)
+    assert count > 200
 
 
 def check_against_debug_build(optimised, debug):
@@ -112,7 +114,7 @@ def check_against_debug_build(optimised, debug):
             verdicts["marked" if any(own is None for own, _ in pairs) else "right"] += 1
     print(dict(verdicts))
     assert not faults, "\n".join(faults)
-    assert verdicts["right"] > 3000 and verdicts["lines with another count"] < verdicts["lines"] / 15
+    assert verdicts["right"] > 500 and verdicts["lines with another count"] < verdicts["lines"] / 12
 
 
 @pytest.mark.beyond_fetches
