@@ -16,7 +16,14 @@ struct twin_search {
 	const char *symbol;
 	struct unit *unit;
 	const char *twin;
+	Dwarf_Die definition; /* the twin's */
 };
+
+/* With LTO, the code is in a unit of its own, and each source's unit has definitions without code. */
+static bool is_link_time_optimised(struct routine *routine)
+{
+	return die_origin(&routine->self.die).cu != routine->self.die.cu;
+}
 
 static void look_for_twin(void *context, Dwarf_Die *die, Dwarf_Die *routine)
 {
@@ -33,9 +40,11 @@ static void look_for_twin(void *context, Dwarf_Die *die, Dwarf_Die *routine)
 		die_file(info, die, DW_AT_decl_file) != die_file(info, own, DW_AT_decl_file) ||
 		!same_text(die_qualified_name(search->arena, info, die), die_qualified_name(search->arena, info, own));
 	bool is_by_linker = other && other->entry == search->routine->entry;
-	bool is_by_gcc = !routine && search->unit == search->routine->unit;
-	if (is_other && (is_by_linker || is_by_gcc))
+	bool is_by_gcc = !routine && (search->unit == search->routine->unit || is_link_time_optimised(search->routine));
+	if (is_other && (is_by_linker || is_by_gcc)) {
 		search->twin = die_qualified_name(info->arena, info, die);
+		search->definition = *die;
+	}
 }
 
 /*
@@ -97,4 +106,24 @@ const char *routine_folded_with(struct routine *routine)
 			unit_visit_functions(search.unit = *unit, look_for_twin, &search);
 	}
 	return !search.twin && has_second_sequence(&arena, routine) ? "another function" : search.twin;
+}
+
+bool routine_stands_in_for(struct routine *routine, const struct symbol *symbol, Dwarf_Die *definition)
+{
+	size_t count;
+	symbols_at(routine->image, routine->entry, &count);
+	if (count < 2 || !routine->self.has_die ||
+	    die_is_of_symbol(routine->unit->info, &routine->self.die, symbol->name))
+		return false;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct twin_search search = { .arena = &arena, .routine = routine, .symbol = symbol->name };
+	unit_list units = { 0 };
+	if (is_link_time_optimised(routine))
+		units = units_for(&arena, routine, symbol->name);
+	else
+		PUSH(&arena, &units, routine->unit);
+	for (size_t i = 0; i < units.count && !search.twin; i++)
+		unit_visit_functions(search.unit = units.items[i], look_for_twin, &search);
+	*definition = search.definition;
+	return search.twin != NULL;
 }

@@ -119,11 +119,13 @@ static bool search_symbols(struct finder *finder, bool old_versions)
 			continue;
 		found = true;
 		struct routine *routine = routine_of_symbol(finder->image, symbol);
+		size_t before = finder->copies.count;
 		if (symbol->kind == SYMBOL_FUNCTION) {
 			add_copy(finder, &routine->self, name, false);
+			if (finder->copies.count > before)
+				finder->copies.items[before].symbol = symbol;
 			continue;
 		}
-		size_t before = finder->copies.count;
 		PUSH(finder->arena, &finder->resolvers, symbol->address);
 		add_implementations(finder, routine, name, 2);
 		if (finder->copies.count == before && !finder->query->file)

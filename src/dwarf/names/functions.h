@@ -20,7 +20,8 @@ struct function_copy {
 	enum name_match match;
 	bool is_poll;
 	bool by_ifunc;
-	bool by_symbol;          /* else the debug info itself gives it that name */
+	bool by_symbol;              /* else the debug info itself gives it that name */
+	const struct symbol *symbol; /* that has the name, unless that is an IFUNC's; or NULL */
 	const char *folded_with; /* another function that the query means too, and that has this one's code; or NULL */
 };
 

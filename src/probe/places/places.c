@@ -213,7 +213,7 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 		FOR_EACH(point, &points) {
 			if (copy->by_ifunc)
 				bypass_siblings(arena, copy, copies, point);
-			PUSH(arena, matches, { *point, .func = copy->name });
+			PUSH(arena, matches, { *point, .func = copy->name, .symbol = copy->symbol });
 		}
 		note_doubts_of_copy(arena, place, copy, copies->count <= FEW);
 	}

@@ -12,6 +12,7 @@
 struct match {
 	struct point point;
 	const char *func;
+	const struct symbol *symbol;      /* by which an entry was found, or NULL */
 	const struct sdt_note *sdt;       /* or NULL */
 	const struct traced_event *event; /* likewise */
 	const struct future *future;      /* if the point is the entry of its poll function; else NULL */

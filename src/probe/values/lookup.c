@@ -5,6 +5,7 @@
 #include "dwarf/go/convention.h"
 #include "dwarf/go/packages.h"
 #include "dwarf/go/stripped.h"
+#include "dwarf/names/folding.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/descriptors.h"
@@ -69,6 +70,40 @@ static void add_btf_parameters(struct lookup *lookup, const struct btf_function 
 	lookup->has_signature = true;
 }
 
+/* Functions that were folded into one have their values in the same places, under names and types of their own. */
+static struct object as_declared(const struct lookup *lookup, struct object kept, Dwarf_Die *declaration)
+{
+	const struct type *type = die_type(debug_info_of(lookup->image), declaration);
+	if (kept.location && type_size(kept.type) == type_size(type))
+		return (struct object){ type, kept.location, 0 };
+	return object_unknown(lookup->arena, type, OPTIMIZED_OUT("its function was merged with another"));
+}
+
+static void add_folded_parameters(struct lookup *lookup, const struct instance *folded)
+{
+	variable_list parameters = instance_parameters(lookup->arena, folded);
+	bool are_paired = parameters.count == instance_parameters(lookup->arena, lookup->point.instance).count;
+	for (size_t i = 0; i < parameters.count; i++) {
+		struct variable *parameter = &parameters.items[i];
+		struct object kept = { 0 };
+		uint64_t stored_at;
+		if (are_paired)
+			kept = variable_object(lookup->arena, &lookup->point, &lookup->variables.items[i], &stored_at);
+		PUSH(lookup->arena, &lookup->extra_parameters,
+		     { parameter->name ? parameter->name : arena_printf(lookup->arena, "arg%zu", i + 1),
+		       as_declared(lookup, kept, &parameter->die) });
+	}
+	lookup->variables = (struct scope){ 0 };
+}
+
+/* False unless the match's function was folded into another, whose debug info the point has. */
+static bool find_folded(const struct lookup *lookup, struct instance *folded)
+{
+	*folded = (struct instance){ .routine = lookup->point.instance->routine, .has_die = true };
+	return lookup->match->symbol && lookup->point.instance == &folded->routine->self &&
+	       routine_stands_in_for(folded->routine, lookup->match->symbol, &folded->die);
+}
+
 static struct scope variables_at(struct lookup_context *context, const struct point *point)
 {
 	uint64_t key[] = { (uintptr_t)point->instance, point->address,        point->view, point->line, point->is_entry,
@@ -99,6 +134,7 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 		lookup.variables = variables_at(context, point);
 	lookup.has_signature = instance_has_signature(point->instance);
 	const struct btf_function *function = described_by_btf(&lookup);
+	struct instance folded;
 	if (match->sdt)
 		add_sdt_arguments(&lookup);
 	else if (match->event)
@@ -107,6 +143,8 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 		add_future_parameters(&lookup, match->future);
 	else if (function)
 		add_btf_parameters(&lookup, function);
+	else if (lookup.variables.count && find_folded(&lookup, &folded))
+		add_folded_parameters(&lookup, &folded);
 	return lookup;
 }
 
@@ -327,13 +365,22 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 	return NULL;
 }
 
+static object_list described_results(const struct lookup *lookup, struct routine *routine)
+{
+	object_list results = routine_results(lookup->arena, routine);
+	struct instance folded;
+	if (results.count == 1 && find_folded(lookup, &folded))
+		results.items[0] = as_declared(lookup, results.items[0], &folded.die);
+	return results;
+}
+
 object_list lookup_results(const struct lookup *lookup)
 {
 	struct routine *routine = lookup->point.instance->routine;
 	if (lookup->match->future)
 		return lookup->match->future->results;
 	if (instance_has_signature(&routine->self))
-		return routine_results(lookup->arena, routine);
+		return described_results(lookup, routine);
 	const struct btf_function *function = described_by_btf(lookup);
 	const struct type *type = function ? function->signature.result : &raw_word;
 	object_list results = { 0 };
