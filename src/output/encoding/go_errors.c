@@ -10,6 +10,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <errno.h>
 
 #include "output/encoding/format.h"
 
@@ -100,11 +101,13 @@ static bool write_pattern(struct writer *writer, const char *pattern, struct sha
 	return true;
 }
 
-/* Go's table is the C library's, in which a word that is no abbreviation has lost its capital. */
+/* Go's table is the C library's, in which a word that is no abbreviation has lost its capital. Go's releases
+ * differ on ESTALE. */
 static bool write_errno(struct writer *writer, struct shaped number)
 {
 	enum { LAST_IN_GO = 132 };
-	bool is_listed = is_there(number, SHAPE_UNSIGNED) && number.value->low - 1 < LAST_IN_GO;
+	bool is_listed =
+		is_there(number, SHAPE_UNSIGNED) && number.value->low - 1 < LAST_IN_GO && number.value->low != ESTALE;
 	const char *text = is_listed ? strerrordesc_np((int)number.value->low) : NULL;
 	if (text)
 		buf_printf(writer->out, "%c%s", islower((uint8_t)text[1]) ? tolower((uint8_t)text[0]) : text[0],

@@ -256,6 +256,17 @@ static bool is_nil(const struct number *value)
 	return value->expr->kind == EXPR_CONSTANT && !value->expr->number;
 }
 
+/* As in Go itself. A glob then leaves out the functions whose second result is a count or a bool. */
+static struct error *check_nil(const struct compiler *compiler, const struct term *term, struct number nil,
+                               struct number other)
+{
+	bool is_named_nil = term->kind == TERM_NAME && same_text(term->name, "nil") && is_nil(&nil);
+	if (!is_named_nil || !other.source || other.source == &raw_word || other.source->kind == TYPE_POINTER ||
+	    !routine_is_go(compiler->lookup->point.instance->routine))
+		return NULL;
+	return term_error(compiler->lookup, term, error_new("%s is never nil", other.source->name));
+}
+
 static struct error *compile_within(const struct compiler *compiler, const struct term *whole, struct term part,
                                     const struct expr **word)
 {
@@ -315,6 +326,8 @@ static struct error *compile_arithmetic(const struct compiler *compiler, const s
 	enum term_operator wanted = term->operation;
 	struct number left, right;
 	TRY(term_sides(compiler->lookup, compiler->operands, term, &left, &right));
+	TRY(check_nil(compiler, term->left, left, right));
+	TRY(check_nil(compiler, term->right, right, left));
 	if ((is_interface(&left) && !is_nil(&right)) || (is_interface(&right) && !is_nil(&left)))
 		return compare_interfaces(compiler, term, left, right, result);
 	bool has_real = left.is_real || right.is_real;

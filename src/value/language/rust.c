@@ -136,7 +136,7 @@ static void describe_b_tree(struct recogniser *recogniser)
 		                  expr_choice(arena, descends, down[i], expr_choice(arena, yields, on[i], up[i])));
 	traversal->yields = yields;
 	const struct expr *room = expr_constant(arena, part_of(recogniser, leaf, "keys").type->count);
-	traversal->is_broken = expr_choice(arena, node, is_below(arena, room, used), expr_constant(arena, 1));
+	traversal->is_broken = expr_eager_choice(arena, node, is_below(arena, room, used), expr_constant(arena, 1));
 	set_entry(recogniser, in_slot(recogniser, leaf, "keys", 0, index), in_slot(recogniser, leaf, "vals", 1, index));
 }
 

@@ -59,10 +59,10 @@ void traversal_slice(struct arena *arena, struct traversal *traversal, const str
 	traversal->goes_on = is_below(arena, position, traversal_word(arena, traversal, end));
 }
 
-/* A null node is tested first, so that nothing is read through it. */
+/* The rest of the turn then shares the loads. */
 static const struct expr *null_or(struct arena *arena, const struct expr *node, const struct expr *is_wrong)
 {
-	return expr_choice(arena, node, is_wrong, expr_constant(arena, 1));
+	return expr_eager_choice(arena, node, is_wrong, expr_constant(arena, 1));
 }
 
 static const struct expr *is_last(struct arena *arena)

@@ -300,6 +300,8 @@ static void finish_search(const struct site_code *site, const struct step_home *
 	walker_run(code);
 	asm_load(code, 4, R1, SLOT, WALKER_AT(depth));
 	asm_jump_if_constant(code, R1, BPF_JNE, 0, done);
+	asm_load(code, 4, R1, SLOT, WALKER_AT(budget)); /* that of an earlier call, if the search never began */
+	asm_jump_if_constant(code, R1, BPF_JNE, 0, done);
 	asm_load(code, 8, R1, SLOT, WALKER_AT(result));
 	asm_store(code, 8, RECORD, home->word_at, R1);
 	asm_load(code, 4, R1, SLOT, WALKER_AT(status));

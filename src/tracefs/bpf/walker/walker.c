@@ -119,6 +119,9 @@ static void start_queued_call(struct walker *walker)
 	asm_bind(code, &is_new);
 	PUT_STATE(code, budget, R2);
 	SET_STATE(code, turns_left, MOST_TURNS);
+	GET_STATE(code, R2, room_left);
+	asm_apply_constant(code, BPF_RSH, R2, 2);
+	PUT_STATE(code, room_kept, R2);
 	asm_bind(code, &has_budget);
 	asm_jump(code, &walker->goes_on);
 }
@@ -319,16 +322,22 @@ static void keep_read(struct assembly *code)
 	PUT_STATE(code, room_left, R1);
 }
 
-/* R3 bytes at R1, to the end of the record. One that finds no room there ends all of the hit's walks. */
+/* R3 bytes at R1, to the end of the record. One that finds no room there ends its queued call. */
 static void compile_read(struct walker *walker)
 {
 	struct assembly *code = walker->code;
-	struct label is_in_search = { 0 };
+	struct label has_room = { 0 }, is_in_search = { 0 };
 	asm_store(code, 8, R10, AT_ADDRESS, R1);
 	asm_store(code, 8, R10, AT_SIZE, R3);
 	asm_apply_constant(code, BPF_ADD, R3, READ_OVERHEAD);
+	GET_STATE(code, R2, room_kept);
+	asm_apply(code, BPF_ADD, R3, R2);
 	GET_STATE(code, R2, room_left);
-	asm_jump_if(code, R3, BPF_JGT, R2, &walker->stops);
+	asm_jump_if(code, R3, BPF_JLE, R2, &has_room);
+	SET_STATE(code, depth, 0);
+	SET_STATE(code, status, STATUS_UNDECIDED);
+	asm_jump(code, &walker->goes_on);
+	asm_bind(code, &has_room);
 	ASM_GET(code, ENTRY, RECORD, struct hit_record, size);
 	asm_jump_if_constant(code, ENTRY, BPF_JGT, (int32_t)walker->largest_record, &walker->stops);
 	asm_apply_constant(code, BPF_ADD, ENTRY, 7);

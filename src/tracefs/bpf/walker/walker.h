@@ -11,7 +11,7 @@
 #include "tracefs/bpf/walker/bytecode.h"
 
 /* What the reads of one hit may add to its record, and how far one read may reach past that. */
-enum { WALKER_LOG_ROOM = 128 << 10, WALKER_OVERRUN = LONGEST_STRING_IN_CALL + 64 };
+enum { WALKER_LOG_ROOM = 256 << 10, WALKER_OVERRUN = LONGEST_STRING_IN_CALL + 64 };
 
 enum { MOST_QUEUED_CALLS = 128, WALKER_STACK_WORDS = 2048, WALKER_FRAMES = 16 };
 
@@ -23,7 +23,8 @@ struct queued_call {
 /* It follows the struct slot. */
 struct walker_state {
 	uint32_t queued, started;
-	uint32_t room_left, turns_left, budget;
+	uint32_t room_left, room_kept; /* each budget leaves a quarter of what it found to the later ones */
+	uint32_t turns_left, budget;
 	uint32_t next, frame, depth; /* the instruction; the first word; 0 between queued calls */
 	uint32_t latest_bytes;       /* where in the record those of the latest read are; 0 if it failed */
 	uint32_t status;             /* of the queued call's result: unavailable if any read failed */
