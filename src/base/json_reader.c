@@ -21,7 +21,7 @@
 #include <jsmn.h>
 
 enum {
-	DEEPEST = 128, /* a recording's shape takes two levels for each of the 32 that a value may have */
+	DEEPEST = 640, /* two levels for each of the 32 that a value may have, in each of 9 nested containers */
 	TOKENS_AT_A_TIME = 256,
 	FEW_MEMBERS = 32,
 	SLOTS = 32,

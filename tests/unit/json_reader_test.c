@@ -143,9 +143,9 @@ UNIT_TEST(members_are_found_alike_in_small_and_large_objects)
 	}
 }
 
-UNIT_TEST(json_may_be_128_levels_deep_and_no_more)
+UNIT_TEST(json_may_be_640_levels_deep_and_no_more)
 {
-	static const size_t depths[] = { 128, 129, 4 << 20 };
+	static const size_t depths[] = { 640, 641, 4 << 20 };
 	AUTO_PARSED parsed = { 0 };
 	for (size_t i = 0; i < COUNT_OF(depths); i++) {
 		AUTO_BUF struct buf text = { 0 };
@@ -154,7 +154,7 @@ UNIT_TEST(json_may_be_128_levels_deep_and_no_more)
 		buf_char(&text, '0');
 		for (size_t level = 0; level < depths[i]; level++)
 			buf_char(&text, '}');
-		ck_assert_int_eq(parse(&parsed, buf_string(&text)) != NULL, depths[i] == 128);
+		ck_assert_int_eq(parse(&parsed, buf_string(&text)) != NULL, depths[i] == 640);
 	}
 	ck_assert_str_eq(parsed.reader.problem, "nested too deeply");
 }
