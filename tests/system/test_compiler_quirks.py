@@ -72,10 +72,11 @@ def test_a_function_that_gcc_folded_has_its_own_parameters_and_result(tmp_path, 
         struct size { int width, height; } size = { 3, 4 };
         volatile long sink;
         static __attribute__((noinline)) struct point *move(struct point *p, int by) { sink = by + (long)p; return p; }
-        static __attribute__((noinline)) struct size *grow(struct size *p, int step) { sink = step + (long)p; return p; }
+        static __attribute__((noinline)) struct size *grow(struct size *p, int n) { sink = n + (long)p; return p; }
         int main(int argc, char **argv) { move(&point + argc - 1, argc); return !grow(&size + argc - 1, argc + 1); }""",
                              "-O2", "-fno-ipa-cp", *flags, compiler="gcc")
-    for function, spec, values in [("move", "by p->x", {"by": 1, "x": 1}), ("grow", "step p->width", {"step": 2, "width": 3})]:
+    for function, spec, values in [("move", "by p->x", {"by": 1, "x": 1}),
+                                   ("grow", "n p->width", {"n": 2, "width": 3})]:
         recording = record(tmp_path, "-e", f"{function} {spec}", program)
         assert values in [hit["args"] for hit in recording.hits()] and "merged it with a function" in recording.stderr
     assert record(tmp_path, "-e", "grow%return $retval->height", program).values("height")[-1] == 4

@@ -40,7 +40,8 @@ TEXTS = {
         "look h->absent h->text h->row h->unset h->shape": [
             'look absent=nullopt text="five" row=(1, "two", 3.5) unset=nullptr '
             'shape={$type="shop::Circle", label="round", id=1, radius=2.5}'],
-        "look h->ring": ["look ring=" + "{value=6, next=" * 8 + "<unreachable: too deep or too much to show>" + "}" * 8]},
+        "look h->ring": [
+            "look ring=" + "{value=6, next=" * 8 + "<unreachable: too deep or too much to show>" + "}" * 8]},
     "rust_views.rs": {
         "enums e.done e.letter e.tree": [
             'enums done=Ok(()) letter=Some(233 ("é")) tree=Sum(0x (Leaf(1)), 0x (Sum(Leaf(2), Leaf(3))))'],
@@ -85,6 +86,22 @@ def test_each_alternative_of_a_variant_is_read_back_as_it_was(tmp_path):
     record(tmp_path, "-e", "show n", program)
     assert without_times(probectl("script", tmp_path / "recording.jsonl").stdout) == [
         "show n=97", "show n=0.1", "show n=0.123456789", 'show n="0x10"']
+
+
+def test_the_deepest_value_is_read_back(tmp_path):
+    program = harness.compile_source(tmp_path, """struct One<T>(T, u8);
+        type Five<T> = One<One<One<One<One<T>>>>>;
+        fn five<T>(t: T) -> Five<T> { One(One(One(One(One(t, 1), 1), 1), 1), 1) }
+        struct Node { next: Five<Five<Five<Five<Option<Box<Node>>>>>> }
+        fn show(_node: &Node) {}
+        fn main() {
+            let head = (0..12).fold(None, |next, _| Some(Box::new(Node { next: five(five(five(five(next)))) })));
+            show(&head.unwrap());
+        }""", suffix=".rs")
+    record(tmp_path, "-e", "show _node", program)
+    recording = tmp_path / "recording.jsonl"
+    assert recording.read_text().count('"Some":') >= 7
+    assert probectl("script", "--format", "json", recording).stdout == recording.read_text()
 
 
 def rows(folder, keys):
@@ -133,8 +150,8 @@ def without_notes_details(hit):
 def test_corrupt_containers_read_alike_on_both_engines(tmp_path):
     program = harness.compile_file(tmp_path, live.PROGRAMS / "mutations.cc", "-std=c++17", "-static")
     spec = 'show all->lists all->table all->line all->tree a=len(all->lists[4]) b=all->table["3"][2]'
-    kernel, ptrace = (record(tmp_path, "--buffer-size", "64M", "-e", spec, program, engine=engine, prefix=("setarch", "-R")).hits()
-                      for engine in ("kernel", "ptrace"))
+    kernel, ptrace = (record(tmp_path, "--buffer-size", "64M", "-e", spec, program, engine=engine,
+                             prefix=("setarch", "-R")).hits() for engine in ("kernel", "ptrace"))
     assert len(kernel) == 300 and sum("corrupt" in str(hit.get("notes")) for hit in kernel) > 30
     for ours, theirs in zip(kernel, ptrace):
         assert ours["args"] == theirs["args"]
@@ -142,8 +159,9 @@ def test_corrupt_containers_read_alike_on_both_engines(tmp_path):
 
 
 def recipe(page, program):
-    """The one command in that page of the manual that starts so."""
-    command, = re.findall(rf"^ +\$? ?probectl record (.* {re.escape(program)}\b.*)$", (MANUAL / page).read_text(), re.M)
+    """The one command for the program in that page of the manual, which is among the recipes too."""
+    command, = re.findall(rf"^ +\$ probectl record (.* {re.escape(program)}\b.*)$", (MANUAL / page).read_text(), re.M)
+    assert command in (MANUAL / "recipes.md").read_text()
     return shlex.split(command)
 
 
@@ -151,8 +169,8 @@ def recipe(page, program):
 def test_gos_errors_have_their_own_messages_and_the_recipe_finds_them(tmp_path, go, engine):
     harness.need_engine(engine)
     harness.compile_go(tmp_path, live.PROGRAMS / "failures.go", go=go, name="fileserver")
-    printed = probectl("record", "--engine", engine, "-o", "hits", "-e", "main.report err", *recipe("go.md", "./fileserver"),
-                       cwd=tmp_path).stdout
+    printed = probectl("record", "--engine", engine, "-o", "hits", "-e", "main.report err",
+                       *recipe("go.md", "./fileserver"), cwd=tmp_path).stdout
     lines = without_times((tmp_path / "hits").read_text())
     messages = [json.loads(line.removeprefix("main.report err=")) for line in lines if line.startswith("main.report")]
     assert len(messages) > 140 and messages == [json.loads(line) for line in printed.splitlines()]
@@ -169,7 +187,9 @@ def test_the_recipe_finds_the_errors_of_a_real_crates_parser(tmp_path, level, en
     harness.compile_file(tmp_path, crates[0] / "src/lib.rs", *flags, "--crate-type=rlib", "--crate-name=semver",
                          '--cfg=feature="std"', name="libsemver.rlib")
     harness.compile_source(tmp_path, """fn main() {
-        for text in ["1.2.3", "1.2", "01.2.3", "1.2.3-rc.1", "1.x.3"] { println!("{:?}", text.parse::<semver::Version>()); }
+        for text in ["1.2.3", "1.2", "01.2.3", "1.2.3-rc.1", "1.x.3"] {
+            println!("{:?}", text.parse::<semver::Version>());
+        }
     }""", *flags, "--extern=semver=libsemver.rlib", name="app", suffix=".rs")
     probectl("record", "--engine", engine, "-o", "hits", *recipe("rust.md", "./app"), cwd=tmp_path)
     assert [line.partition("(")[2] for line in without_times((tmp_path / "hits").read_text())] == [
@@ -194,9 +214,11 @@ def test_the_recipe_shows_a_map_of_a_real_program(tmp_path, engine):
 def differences(path, theirs, ours, counts):
     """Each number and string that gdb has, and we have not."""
     if isinstance(theirs, dict) and isinstance(ours, dict):
-        return [fault for name in theirs for fault in differences(f"{path}.{name}", theirs[name], ours.get(name), counts)]
+        return [fault for name in theirs
+                for fault in differences(f"{path}.{name}", theirs[name], ours.get(name), counts)]
     if isinstance(theirs, list) and isinstance(ours, list) and len(theirs) == len(ours):
-        return [fault for i, pair in enumerate(zip(theirs, ours)) for fault in differences(f"{path}[{i}]", *pair, counts)]
+        return [fault for i, pair in enumerate(zip(theirs, ours))
+                for fault in differences(f"{path}[{i}]", *pair, counts)]
     if theirs is None:
         return []
     counts.append(path)
@@ -215,7 +237,8 @@ def test_golds_objects_have_their_contents_as_gdb_does(tmp_path):
     # It is empty, and was folded with methods of unrelated classes.
     hits = {name: hit for name, hit in hits.items() if hit["func"] != "gold::Output_data_space::do_write"}
     sites = recording.records[0]["sites"]
-    (tmp_path / "addresses.json").write_text(json.dumps({name: sites[hit["site"]]["address"] for name, hit in hits.items()}))
+    addresses = {name: sites[hit["site"]]["address"] for name, hit in hits.items()}
+    (tmp_path / "addresses.json").write_text(json.dumps(addresses))
     run("gdb", "-nx", "-batch", "-x", live.PROGRAMS / "printers.gdb.py", "--args", *command, cwd=tmp_path,
         env={"DEBUGINFOD_URLS": ""})
     seen = json.loads((tmp_path / "seen.json").read_text())

@@ -30,6 +30,16 @@ UNIT_TEST(the_sample_of_format_1_gives_its_text)
 	                 "5 hits, 12 lost, 3 filtered, 1 unpaired, 1 sample; lua exited with 0");
 }
 
+UNIT_TEST(the_sample_with_containers_and_interfaces_gives_its_text_and_itself)
+{
+	AUTO_CAPTURE capture = { 0 };
+	AUTO_BUF struct buf recording = { 0 };
+	AUTO_BUF struct buf expected = { 0 };
+	const char *bytes = read_sample("recording-1-languages.jsonl", &recording);
+	ck_assert_str_eq(script(&capture, bytes), read_sample("recording-1-languages.txt", &expected));
+	ck_assert_str_eq(capture_replay(&capture, as_json, bytes, recording.length), bytes);
+}
+
 UNIT_TEST(records_are_still_written_as_in_the_sample)
 {
 	AUTO_CAPTURE capture = { 0 };

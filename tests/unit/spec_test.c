@@ -168,6 +168,7 @@ UNIT_TEST(arguments_print_in_one_form)
 		{ "len (v) list len(v) list(p,a.b)", "len v list len(v) list(p, a.b)" },
 		{ "((main.Rect*)p).W (box.width)*2 $goid", "((main.Rect *)p).W (box.width * 2) $goid" },
 		{ "container_of(p,struct s,m)->x $errno $cpu", "container_of(p, struct s, m)->x $errno $cpu" },
+		{ "is if is is Err&&r.Ok is None", "is if is is Err && r.Ok is None" },
 		{ "v@return.c", "v@\"return.c\"" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -112,7 +112,8 @@ const die_list *all_record_definitions(struct debug_info *info)
 	if (index->is_filled)
 		return &index->all;
 	index->is_filled = true;
-	index->all = globals_anywhere(info->arena, info, &(struct global_query){ NULL, is_record_definition, SIZE_MAX });
+	index->all =
+		globals_anywhere(info->arena, info, &(struct global_query){ NULL, is_record_definition, SIZE_MAX });
 	FOR_EACH(die, &index->all) {
 		die_list *namesakes = MAP_ENTER(info->arena, &index->by_name, TEXT_KEY(die_name(die)), die_list);
 		PUSH(info->arena, namesakes, *die);
@@ -123,7 +124,9 @@ const die_list *all_record_definitions(struct debug_info *info)
 static die_list definitions_named(struct arena *arena, struct debug_info *info, const char *name, size_t limit)
 {
 	if (!records_are_shared(info))
-		return globals_anywhere(arena, info, &(struct global_query){ arena_printf(arena, "::%s", name), is_record_definition, limit });
+		return globals_anywhere(
+			arena, info,
+			&(struct global_query){ arena_printf(arena, "::%s", name), is_record_definition, limit });
 	all_record_definitions(info);
 	const die_list *namesakes = map_find(&record_index_of(info)->by_name, TEXT_KEY(path_last(name)));
 	die_list found = { 0 };

@@ -121,7 +121,8 @@ static void walk_units_naming(struct dynamic_types *types, struct class *class)
 	FOR_EACH(unit, &units) {
 		if (!map_add(info->arena, &types->walked_units, POINTER_KEY(*unit)))
 			continue;
-		die_list found = globals_in_unit(&scratch, *unit, &(struct global_query){ NULL, is_dynamic_class, SIZE_MAX });
+		die_list found =
+			globals_in_unit(&scratch, *unit, &(struct global_query){ NULL, is_dynamic_class, SIZE_MAX });
 		add_classes(types, &found);
 	}
 	types->is_all_walked = !class->definition.addr;

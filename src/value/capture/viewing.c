@@ -38,7 +38,8 @@ static bool has_contents(const struct type *type, enum contents_kind *kind)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct contents contents = { 0 };
-	bool has = contents_of(&scratch, (struct object){ type, location_missing(&scratch, &reason_unreachable), 0 }, &contents);
+	bool has = contents_of(&scratch, (struct object){ type, location_missing(&scratch, &reason_unreachable), 0 },
+	                       &contents);
 	*kind = contents.kind;
 	return has;
 }
