@@ -120,33 +120,30 @@ static struct error *hold_every_thread(struct tracer *tracer)
 	return NULL;
 }
 
-static int compare_memories(const void *left, const void *right)
+static bool is_stranger_in_memory(const struct tracer *tracer, const struct task *task, pid_t pid)
 {
-	enum { SAME, BEFORE };
-	long order =
-		syscall(SYS_kcmp, (pid_t) * (const uint64_t *)left, (pid_t) * (const uint64_t *)right, KCMP_VM, 0, 0);
-	return order == SAME ? 0 : order == BEFORE ? -1 : 1;
+	const struct task *other = task_find(tracer, pid);
+	return (!other || other->space != task->space) && syscall(SYS_kcmp, task->tid, pid, KCMP_VM, 0, 0) == 0 &&
+	       proc_status_field(pid, "VmSize", 10);
 }
 
-/* A process that shares the memory without being a thread would have the patches, and no tracer. */
+/*
+ * A process that shares the memory without being a thread would have the patches, and no tracer. Each pair is compared,
+ * since processes that end meanwhile would upset a sort.
+ */
 static struct error *find_shared_memory(const struct tracer *tracer)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	number_list all = proc_processes(&arena), pids = { 0 };
-	FOR_EACH(pid, &all)
-		if (compare_memories(pid, pid) == 0)
-			PUSH(&arena, &pids, *pid);
-	SORT(&pids, compare_memories);
-	for (size_t i = 1; i < pids.count; i++) {
-		const struct task *one = task_find(tracer, (pid_t)pids.items[i - 1]),
-				  *other = task_find(tracer, (pid_t)pids.items[i]);
-		bool is_one_space = (one ? one->space : NULL) == (other ? other->space : NULL);
-		if (!is_one_space && compare_memories(&pids.items[i - 1], &pids.items[i]) == 0 &&
-		    proc_status_field((pid_t)pids.items[i], "VmSize", 10))
-			return error_hint(error_new("process %" PRIu64 " shares its memory with process %" PRIu64
-			                            ", so a breakpoint would kill one",
-			                            pids.items[i - 1], pids.items[i]),
-			                  "use --engine kernel, or let probectl start the program");
+	number_list all = proc_processes(&arena);
+	FOR_EACH(pid, &all) {
+		const struct task *task = task_find(tracer, (pid_t)*pid);
+		for (size_t i = 0; task && i < all.count; i++)
+			if (is_stranger_in_memory(tracer, task, (pid_t)all.items[i]))
+				return error_hint(error_new("process %" PRIu64
+				                            " shares its memory with process %" PRIu64
+				                            ", so a breakpoint would kill one",
+				                            *pid, all.items[i]),
+				                  "use --engine kernel, or let probectl start the program");
 	}
 	return NULL;
 }
