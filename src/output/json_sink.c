@@ -20,7 +20,7 @@ struct json_sink {
 	struct remarks remarks;
 	site_fields_list fields;
 	VEC(struct site_texts) site_texts;
-	struct map defined; /* from a name that links use to the shape that was last written for it */
+	struct map namesakes; /* from a name that links use to how many shapes have had it */
 };
 
 static struct json_sink *json_sink_of(struct sink *sink)
@@ -168,6 +168,7 @@ static struct error *json_start(struct sink *sink, const struct run_info *run)
 	struct json_sink *json = json_sink_of(sink);
 	struct arena *arena = &json->stream.arena;
 	struct buf *out = &json->stream.out;
+	json->remarks.keeps_choices = true;
 	learn_sites(json, run->sites, run->site_count);
 	begin_record(out, "start");
 	json_put_unsigned(out, "format", RECORDING_FORMAT);
@@ -284,16 +285,16 @@ static struct error *define_shapes(struct json_sink *json, const struct shape *s
 	struct stream *stream = &json->stream;
 	if (shape->view && value->view)
 		TRY(define_shapes(json, shape->view, value->view));
-	if (shape->kind == SHAPE_LINK && value->count && value->text) {
-		const struct shape **defined =
-			MAP_ENTER(&stream->arena, &json->defined, TEXT_KEY(value->text), const struct shape *);
-		if (*defined != value->children->shape) {
-			*defined = value->children->shape;
-			begin_record(&stream->out, "shape");
-			json_put_string(&stream->out, "name", value->text);
-			put_shape(&stream->out, "shape", *defined);
-			TRY(end_record(stream));
-		}
+	bool is_link = shape->kind == SHAPE_LINK && value->count && value->text;
+	struct linked_shape *linked = is_link ? remarks_linked(&json->remarks, value->children->shape) : NULL;
+	if (linked && !linked->name) {
+		unsigned count = ++*MAP_ENTER(&stream->arena, &json->namesakes, TEXT_KEY(value->text), unsigned);
+		linked->name = count > 1 ? arena_printf(&stream->arena, "%s#%u", value->text, count)
+		                         : arena_strdup(&stream->arena, value->text);
+		begin_record(&stream->out, "shape");
+		json_put_string(&stream->out, "name", linked->name);
+		put_shape(&stream->out, "shape", value->children->shape);
+		TRY(end_record(stream));
 	}
 	for (size_t i = 0; i < child_count(shape, value); i++)
 		TRY(define_shapes(json, shape_of_child(shape, value, i), &value->children[i]));

@@ -136,6 +136,8 @@ static bool write_ip(struct writer *writer, struct shaped ip)
 			return false;
 		address.s6_addr[sizeof(address) - size + i] = (uint8_t)ip.value->children[i].low;
 	}
+	if (size == sizeof(address) && IN6_IS_ADDR_V4COMPAT(&address))
+		return false; /* inet_ntop writes these with dots, and Go does not */
 	if (size == 4 || IN6_IS_ADDR_V4MAPPED(&address))
 		buf_text(writer->out, inet_ntop(AF_INET, &address.s6_addr[12], text, sizeof(text)));
 	else if (size)

@@ -33,12 +33,14 @@ void remarks_finish(struct remarks *remarks, struct buf *out)
 {
 	move_members(&remarks->notes, "notes", out);
 	move_members(&remarks->bytes, "bytes", out);
+	move_members(&remarks->choices, "choices", out);
 }
 
 void remarks_free(struct remarks *remarks)
 {
 	buf_free(&remarks->notes);
 	buf_free(&remarks->bytes);
+	buf_free(&remarks->choices);
 	buf_free(&remarks->path);
 	arena_free(&remarks->arena);
 	remarks->linked = (struct map){ 0 };
@@ -108,13 +110,43 @@ static void put_variant(struct buf *out, struct remarks *remarks, const struct p
 	json_close_object(out);
 }
 
-static const struct field *linked_field(struct remarks *remarks, const struct shape *shape)
+struct linked_shape *remarks_linked(struct remarks *remarks, const struct shape *shape)
 {
-	const struct field **field =
-		MAP_ENTER(&remarks->arena, &remarks->linked, POINTER_KEY(shape), const struct field *);
-	if (!*field)
-		*field = field_new(&remarks->arena, shape);
-	return *field;
+	struct linked_shape *linked =
+		MAP_ENTER(&remarks->arena, &remarks->linked, POINTER_KEY(shape), struct linked_shape);
+	if (!linked->field)
+		linked->field = field_new(&remarks->arena, shape);
+	return linked;
+}
+
+struct choice_level choice_enter(struct choice_level *level, const struct path *path, struct buf *key)
+{
+	struct choice_level outer = *level;
+	*level = (struct choice_level){ path, outer.path == path ? outer.outer_choices + 1 : 0 };
+	path_format(key, path);
+	for (unsigned i = 0; i < level->outer_choices; i++)
+		buf_char(key, '|');
+	return outer;
+}
+
+/* A link needs an entry in `choices` only if another shape had its name first. */
+static void put_chosen(struct buf *out, struct remarks *remarks, const struct path *path, const struct field *field,
+                       const struct value *value, enum shown_views views)
+{
+	const struct linked_shape *linked =
+		field->shape->kind == SHAPE_LINK ? remarks_linked(remarks, value->children->shape) : NULL;
+	struct choice_level outer = remarks->level;
+	if (remarks->keeps_choices && (!linked || (linked->name && !same_text(linked->name, value->text)))) {
+		remarks->path.length = 0;
+		choice_enter(&remarks->level, path, &remarks->path);
+		if (linked)
+			json_put_string(&remarks->choices, buf_string(&remarks->path), linked->name);
+		else
+			json_put_unsigned(&remarks->choices, buf_string(&remarks->path), value->low);
+	}
+	json_put_value(out, remarks, path, linked ? linked->field : &field->children[value->low], value->children,
+	               views);
+	remarks->level = outer;
 }
 
 static void put_unknown(struct buf *out, struct remarks *remarks, const struct path *path, const struct value *value)
@@ -178,11 +210,8 @@ void json_put_value(struct buf *out, struct remarks *remarks, const struct path 
 		put_variant(out, remarks, path, &field->children[value->low], value->children, views);
 		break;
 	case SHAPE_CHOICE:
-		json_put_value(out, remarks, path, &field->children[value->low], value->children, views);
-		break;
 	case SHAPE_LINK:
-		json_put_value(out, remarks, path, linked_field(remarks, value->children->shape), value->children,
-		               views);
+		put_chosen(out, remarks, path, field, value, views);
 		break;
 	case SHAPE_UNKNOWN:
 		put_unknown(out, remarks, path, value);

@@ -1,19 +1,36 @@
-/* Values as JSON, with what JSON cannot say gathered for the record's `notes` and `bytes`. */
+/* Values as JSON, with what JSON cannot say gathered for the record's `notes`, `bytes` and `choices`. */
 #pragma once
 
 #include "base/json_writer.h"
 #include "base/map.h"
 #include "output/encoding/schema.h"
 
-struct remarks {
-	struct buf notes, bytes; /* the members of each object so far */
-	struct buf path;         /* scratch */
-	struct arena arena;
-	struct map linked; /* the fields of the shapes that links have led to */
+/* A choice or a link has the path of its child, which may be another. This counts them. */
+struct choice_level {
+	const struct path *path;
+	unsigned outer_choices;
 };
 
+struct remarks {
+	struct buf notes, bytes, choices; /* the members of each object so far */
+	bool keeps_choices;               /* only a recording needs them */
+	struct choice_level level;
+	struct buf path; /* scratch */
+	struct arena arena;
+	struct map linked; /* from a shape that links have led to, to its struct linked_shape */
+};
+
+struct linked_shape {
+	const struct field *field;
+	const char *name; /* of its `shape` record; NULL until that is written */
+};
+
+struct linked_shape *remarks_linked(struct remarks *remarks, const struct shape *shape);
+/* Appends the key in `choices` of a choice or a link at this path, and steps into it. Returns the level to go back to.
+ */
+struct choice_level choice_enter(struct choice_level *level, const struct path *path, struct buf *key);
 void remarks_note(struct remarks *remarks, const struct path *path, const char *text);
-/* Appends ,"notes":{...} and ,"bytes":{...} where they have members, and empties both. */
+/* Appends ,"notes":{...} and the other two where they have members, and empties them. */
 void remarks_finish(struct remarks *remarks, struct buf *out);
 void remarks_free(struct remarks *remarks);
 

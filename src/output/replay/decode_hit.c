@@ -64,7 +64,8 @@ static void decode_body(struct decoder *decoder, const struct site_fields *field
 {
 	const struct json *record = decoder->record;
 	struct body body = { decoder, decode_optional(decoder, record, "notes", JSON_OBJECT),
-		             .bytes = decode_optional(decoder, record, "bytes", JSON_OBJECT) };
+		             .bytes = decode_optional(decoder, record, "bytes", JSON_OBJECT),
+		             .choices = decode_optional(decoder, record, "choices", JSON_OBJECT) };
 	const struct json *comm = json_member(record, "comm_bytes");
 	size_t comm_size;
 	if (comm && !(hit->comm = json_to_bytes(&decoder->arena, comm, &comm_size)))

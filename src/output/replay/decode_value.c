@@ -15,7 +15,6 @@
 
 #include "base/text.h"
 #include "output/encoding/format.h"
-#include "output/encoding/json_value.h"
 
 #define NOTE_ABSENT NOTE_UNREACHABLE ": not in the recording"
 #define NOTE_ROUNDED NOTE_UNREACHABLE ": rounded by a JSON tool"
@@ -145,66 +144,63 @@ static bool decode_variant(struct body *body, const struct path *path, const str
 	return false;
 }
 
-/* Whether the JSON is just what a value of that shape would be written as. 0.1 is a float's, but 0.123456789 is not. */
-static bool fits(struct body *body, const struct path *path, const struct field *field, const struct json *json,
-                 struct value *value)
+/* The entry in `choices` for a choice or a link here, of that type; or NULL. If there is one, it steps into it. */
+static const struct json *take_choice(struct body *body, const struct path *path, enum json_type type)
 {
-	enum { MOST_TRIALS = 1 << 16 };
-	struct decoder *decoder = body->decoder;
-	if (decoder->problem || ++body->trials > MOST_TRIALS)
-		return false;
-	decode_value(body, path, field, json, value);
-	if (decoder->problem) {
-		decoder->problem = NULL;
-		return false;
-	}
-	CLEANUP(remarks_free) struct remarks remarks = { 0 };
-	AUTO_BUF struct buf again = { 0 };
-	json_put_value(&again, &remarks, path, field, value, ALL_VIEWS);
-	return decoder->rounded || same_text(buf_string(&again), decode_as_json(decoder, json, &decoder->arena));
+	if (!body->choices)
+		return NULL;
+	body->decoder->scratch.length = 0;
+	struct choice_level outer = choice_enter(&body->level, path, &body->decoder->scratch);
+	const struct json *choice = json_member(body->choices, buf_string(&body->decoder->scratch));
+	if (json_is(choice, type))
+		return choice;
+	body->level = outer;
+	return NULL;
 }
 
 static bool decode_choice(struct body *body, const struct path *path, const struct field *field,
                           const struct json *json, struct value *value)
 {
-	struct value *child = only_child(body, value);
-	value->note = NULL; /* it is the child's */
-	for (value->low = 0; value->low < field->shape->count; value->low++)
-		if (fits(body, path, &field->children[value->low], json, child))
-			return true;
-	/* A tool may have spelt a number in another way. */
-	for (value->low = 0; value->low < field->shape->count && !body->decoder->problem && json->type == JSON_NUMBER;
-	     value->low++) {
-		const struct field *alternative = &field->children[value->low];
-		if (alternative->shape->kind == SHAPE_FLOAT && alternative->shape->size > sizeof(float)) {
-			decode_value(body, path, alternative, json, child);
-			return true;
-		}
-	}
-	return false;
+	struct choice_level outer = body->level;
+	const struct json *choice = take_choice(body, path, JSON_NUMBER);
+	uint128 index = 0;
+	bool is_known = choice && json_to_integer(choice, false, &index) && index < field->shape->count;
+	*value = (struct value){ value->shape, .missing = !choice, .note = choice ? NULL : NOTE_ABSENT,
+		                 .low = (uint64_t)index };
+	if (is_known)
+		decode_value(body, path, &field->children[index], json, only_child(body, value));
+	body->level = outer;
+	return is_known || !choice;
 }
 
-/* Where the shape's record has been filtered out, or is that of another type of the same name, the JSON stands for
- * itself. */
+static const struct definition *definition_named(const struct decoder *decoder, const char *name)
+{
+	return name ? map_find(&decoder->definitions, TEXT_KEY(name)) : NULL;
+}
+
+/* Where the shape's record has been filtered out, the JSON stands for itself. */
 static bool decode_link(struct body *body, const struct path *path, const struct shape *link, const struct json *json,
                         struct value *value)
 {
 	enum { MOST_LINKS = 64 };
 	static const struct shape unknown = { .kind = SHAPE_UNKNOWN };
 	struct decoder *decoder = body->decoder;
-	const char *name = link->tag_key ? json_string(json_member(json, link->tag_key)) : NULL;
-	const struct definition *definition = name ? map_find(&decoder->definitions, TEXT_KEY(name)) : NULL;
-	if (!definition && link->link)
-		definition = map_find(&decoder->definitions, TEXT_KEY(link->link));
+	const char *tag = link->tag_key ? json_string(json_member(json, link->tag_key)) : NULL;
+	const struct definition *first = definition_named(decoder, tag);
+	first = first ? first : definition_named(decoder, link->link);
+	struct choice_level outer = body->level;
+	const struct json *namesake = take_choice(body, path, JSON_STRING);
+	const struct definition *definition = namesake ? definition_named(decoder, json_string(namesake)) : first;
 	struct value *child = only_child(body, value);
 	value->note = NULL; /* it is the child's */
 	if (definition && body->links < MOST_LINKS) {
 		body->links++;
 		decode_value(body, path, definition->field, json, child);
 		body->links--;
-		value->text = decoder->problem ? NULL : definition->name;
+		value->text = decoder->problem ? NULL : (first ? first : definition)->name;
 		decoder->problem = NULL;
 	}
+	body->level = outer;
 	if (!value->text)
 		decode_value(body, path, &(struct field){ .shape = &unknown }, json, child);
 	return true;
@@ -324,14 +320,19 @@ void decode_value(struct body *body, const struct path *path, const struct field
 	if (body->decoder->problem)
 		return;
 	const char *text = note_at(body, path);
-	*value = (struct value){ .shape = field->shape, .missing = !json || json->type == JSON_NULL };
-	if (value->missing) {
+	*value = (struct value){
+		.shape = field->shape,
+	};
+	if (!json || json->type == JSON_NULL) {
 		value->is_null = (body->is_in_views || field->shape->empty_word) && json && !text;
 		value->missing = !value->is_null;
 		value->note = text || value->is_null ? text : NOTE_ABSENT;
 		return;
 	}
 	if (body->is_in_views && is_view(field, json)) {
+		if (!field->view->shape->is_in_place)
+			decoder_fail(body->decoder, "the view within '%.100s' is not \"in_place\"",
+			             path_text(body, path));
 		decode_view(body, path, field, json, value);
 		return;
 	}

@@ -1,16 +1,16 @@
 /* A recorded value, from its JSON and its shape. */
 #pragma once
 
-#include "output/encoding/schema.h"
+#include "output/encoding/json_value.h"
 #include "output/replay/decoder.h"
 
 /* The record that the values are in. */
 struct body {
 	struct decoder *decoder;
-	const struct json *notes, *bytes;
+	const struct json *notes, *bytes, *choices;
 	bool is_in_views;
-	unsigned links,
-		trials; /* that it is inside; of alternatives, so far. A damaged shape could make either endless */
+	struct choice_level level;
+	unsigned links; /* that it is inside, which a damaged shape could make endless */
 };
 
 /* Or NULL. */
