@@ -102,7 +102,8 @@ static const struct language_rules all_rules[LANGUAGE_OTHER + 1] = {
 	                  .always_has_signatures = true,
 	                  .keeps_functions_whole = true,
 	                  .keeps_calls = true,
-	                  .keeps_order_of_stores = true,
+	                  .spills_under_old_lines = true,
+	                  .drops_empty_copies = true,
 	                  .gives_loops_own_lines = true,
 	                  .lists_results = true },
 };

@@ -15,11 +15,12 @@ struct language_rules {
 	struct source_position (*complete_declaration)(const struct instance *instance, struct source_position stated);
 	enum scope_start scope_start;
 	bool always_has_signatures;
-	bool keeps_functions_whole; /* so a name such as f.part.0 is no piece of f */
-	bool keeps_calls;           /* it neither drops one that has no effect, nor turns recursion into a loop */
-	bool keeps_order_of_stores;
-	bool gives_loops_own_lines; /* the jump that closes one is never on a line of its body */
-	bool lists_results;         /* as parameters, which the body sees as locals */
+	bool keeps_functions_whole;  /* so a name such as f.part.0 is no piece of f */
+	bool keeps_calls;            /* it neither drops one that has no effect, nor turns recursion into a loop */
+	bool spills_under_old_lines; /* a store to the frame has the line that computed its value */
+	bool drops_empty_copies;     /* from the debug info: those inlined ones that left no instruction of their own */
+	bool gives_loops_own_lines;  /* the jump that closes one is never on a line of its body */
+	bool lists_results;          /* as parameters, which the body sees as locals */
 };
 
 const struct language_rules *routine_rules(const struct routine *routine);

@@ -11,6 +11,12 @@ static const struct location *virtual_base(struct arena *arena, const struct loc
 	                       record->space);
 }
 
+struct object object_unknown(struct arena *arena, const struct type *type, const struct reason *reason)
+{
+	struct type unknown = { .kind = TYPE_UNKNOWN, .name = type->name, .why_unknown = reason };
+	return (struct object){ arena_copy(arena, &unknown, sizeof(unknown)), location_missing(arena, reason), 0 };
+}
+
 struct object object_member(struct arena *arena, struct object record, const struct member *member)
 {
 	struct object object = { .type = member->type, .bit_size = member->bit_size };

@@ -12,6 +12,8 @@ struct object {
 
 typedef VEC(struct object) object_list;
 
+/* In place of an object that can be neither read nor taken apart. */
+struct object object_unknown(struct arena *arena, const struct type *type, const struct reason *reason);
 struct object object_member(struct arena *arena, struct object record, const struct member *member);
 bool object_find_member(struct arena *arena, struct object record, const char *name, struct object *member);
 /* The element of a run of objects that starts with `first`. */

@@ -55,7 +55,7 @@ struct template_argument {
 	uint64_t value;
 };
 
-#define UNKNOWN_TYPE UNREACHABLE("its dynamic type is not in the debug info")
+#define UNKNOWN_TYPE UNREACHABLE("its dynamic type was not found in the debug info")
 
 /* What an object may turn out to be: a C++ class by its vtable, or a Go type by its descriptor. */
 struct dynamic_type {
@@ -81,6 +81,7 @@ struct type_body {
 	const char *full_name; /* with its namespaces, in a language that has them; else NULL */
 	bool is_defined;
 	bool has_variants;          /* a Rust enum with data */
+	bool is_uninhabited;        /* one that has no variant */
 	struct member discriminant; /* without a type if there is only one variant */
 	VEC(struct variant) variants;
 	VEC(struct template_argument) template_arguments;

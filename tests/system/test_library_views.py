@@ -21,13 +21,15 @@ def programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("programs")
 
     def program(name):
-        source = FIXTURES / name
-        if not (folder / source.stem).exists():
+        source = FIXTURES / name if (FIXTURES / name).exists() else live.PROGRAMS / name
+        binary = name.replace(".", "_")
+        if not (folder / binary).exists():
             if source.suffix == ".go":
-                harness.compile_go(folder, source, name=source.stem)
+                harness.compile_go(folder, source, name=binary)
             else:
-                harness.compile_file(folder, source, "--edition=2021" if source.suffix == ".rs" else "-std=c++20")
-        return folder / source.stem
+                harness.compile_file(folder, source, "--edition=2021" if source.suffix == ".rs" else "-std=c++20",
+                                     name=binary)
+        return folder / binary
     return program
 
 
@@ -56,6 +58,25 @@ TEXTS = {
         "main.size()": ['main.size(path="/") = (7, nil)',
                         'main.size(path="/no/such") = (0, "stat /no/such: no such file or directory")',
                         'main.size(path="") = (-1, "no path")']},
+    "corners.cc": {
+        "look pooled by_optional[0] by_optional[2] chain[1:5] alive=expired!=nullptr": [
+            "look pooled={1: 10, 2: 20} by_optional[0]=<fault: the map has no such key> by_optional[2]=20 "
+            "chain=[2, 3] alive=0"],
+        "look len(*no_array) no_number:u32 wrapped:s32": [
+            "look len(*no_array)=<fault: it is empty> no_number=<fault: it is empty> wrapped=42"],
+        "look values json": [
+            r"""look values=["0x10", "\xff", 0.1, 0.123456789, nan, 97, 'a'] json={v={"a": {v={"b": {v=5}}}}}"""],
+        "look ((Both*)counted)->own ((Counted*)both)->count null=(Both*)null": ["look own=9 count=1 null=0x0"]},
+    "corners.rs": {
+        "look all.failed.Ok len(all.absent.Some) all.sure all.signed all.wide": [
+            "look Ok=<fault: it is another variant> len(all.absent.Some)=<fault: it is another variant> sure=Ok(3) "
+            "signed=[Low(1), High(2)] wide=Low(3)"],
+        "look many=all.one>3 all.locked.data (*all.counted).ptr all.borrowed": [
+            'look many=0 data=3 ptr=2 borrowed="xy"'],
+        "pair_for_c()": ["pair_for_c(n=1) = <unreachable: the debug info does not say how it is returned>"]},
+    "corners.go": {
+        "main.look namesakes ready": [
+            'main.look namesakes=[main.local{X=1, Y=2}, main.local{Name="n"}, main.local{X=1, Y=2}] ready=true']},
 }
 
 
@@ -78,14 +99,20 @@ def test_a_recording_without_its_shape_records_keeps_its_values(tmp_path, progra
     assert [each["views"] for each in again if each["type"] == "hit"] == [hit["views"] for hit in recording.hits()]
 
 
-def test_each_alternative_of_a_variant_is_read_back_as_it_was(tmp_path):
-    program = harness.compile_source(tmp_path, """#include <variant>
-        using Number = std::variant<char, float, double, const char *>;
-        void show(const Number &n) {}
-        int main() { show('a'); show(0.1f); show(0.123456789); show("0x10"); }""", "-std=c++17", suffix=".cc")
-    record(tmp_path, "-e", "show n", program)
-    assert without_times(probectl("script", tmp_path / "recording.jsonl").stdout) == [
-        "show n=97", "show n=0.1", "show n=0.123456789", 'show n="0x10"']
+def test_a_choice_that_a_recording_lacks_is_marked(tmp_path, programs):
+    records = record(tmp_path, "-e", "look values[2]", programs("corners.cc")).records
+    kept = "".join(json.dumps({key: each[key] for key in each if key != "choices"}) + "\n" for each in records)
+    assert "values[2]=<unreachable: not in the recording>" in probectl("script", "-", input=kept).stdout
+
+
+def test_a_view_within_a_view_that_is_not_in_place_is_damage():
+    inner = {"kind": "choice", "members": [], "view": {"kind": "signed", "size": 4}}
+    shape = {"kind": "pointer", "name": "p", "size": 8, "view": inner}
+    records = [{"type": "start", "format": 1, "sites": [{"kind": "hit", "probe": "f", "args": [shape]}]},
+               {"type": "hit", "ns": 1, "pid": 1, "tid": 1, "comm": "p", "probe": "f", "site": 0,
+                "args": {"p": "0x10"}, "views": {"p": 1}}]
+    recording = "".join(json.dumps(each) + "\n" for each in records)
+    assert "in_place" in probectl("script", "-", input=recording, status=1).stderr
 
 
 def test_the_deepest_value_is_read_back(tmp_path):
@@ -125,14 +152,55 @@ def test_tables_go_by_containers_variants_and_results(tmp_path, programs):
     ("rust_views.rs", "rust_views::collections c.stock[0]", "keys of this map are strings"),
     ("go_views.go", "main.hold if x == 5", "only be compared with nil"),
     ("go_views.go", "main.size() if $retval != nil", "int is never nil"),
+    ("go_views.go", "main.hold x:string", "is not a string"),
+    ("corners.rs", "look all.sure:u32", "is not a number"),
+    ("corners.cc", "look chain:string", "is not a string"),
+    ("corners.cc", "look (Sharing*)counted", "virtual base"),
     ("cxx_holders.cc", "look h->row[3]", "below 3"),
     ("cxx_holders.cc", "look h->owned->z", "Point has no member 'z'")])
 def test_what_a_view_cannot_do_is_refused_with_the_reason(programs, name, spec, words):
     assert words in probectl("record", "-n", "-e", spec, programs(name), status=125).stderr
 
 
-def test_a_rust_reference_that_is_compared_with_a_number_has_a_note(programs):
-    assert "write *" in probectl("record", "-n", "-e", "pointers if *p.twice > 3", programs("rust_views.rs")).stderr
+@pytest.mark.parametrize("name, spec, words", [
+    ("rust_views.rs", "pointers if *p.twice > 3", "write *"),
+    ("corners.rs", "look all.counted.ptr", "write (*all.counted).ptr"),
+    ("corners.go", "main.row.Len", "left no code of its own")])
+def test_what_may_mislead_has_a_note(programs, name, spec, words):
+    assert words in probectl("record", "-n", "-e", spec, programs(name)).stderr
+
+
+def test_add_says_that_it_has_only_the_first_result(programs):
+    assert "$retval2" in probectl("add", "-n", "-x", programs("corners.go"), "main.look()").stderr
+
+
+def test_a_captured_variable_is_not_shown_before_its_store(tmp_path, programs):
+    hit, = record(tmp_path, "-e", 'corners.go;"return n + step*" count', programs("corners.go")).hits()
+    assert hit["args"]["count"] in (1, None)
+
+
+def test_a_target_is_marked_where_a_store_to_it_was_moved(tmp_path, engine):
+    program = harness.compile_source(tmp_path, """#include <map>
+        #include <memory>
+        struct Order { std::map<int, int> lines; int total; };
+        __attribute__((noipa)) void use(int) {}
+        __attribute__((noipa)) void pay(std::unique_ptr<Order> &order, Order *same, int total) {
+            same->total = total * 3;
+            use(total * total + 1);
+        }
+        int main() { auto order = std::make_unique<Order>(); pay(order, order.get(), 3); }""",
+                                     "-O2", "-gno-statement-frontiers", suffix=".cc", compiler="g++")
+    hit, = record(tmp_path, "-e", "program.cc:7 order same->lines", program, engine=engine).hits()
+    assert hit["views"]["lines"] == [] and (hit["views"]["order"] or {}).get("total") in (9, None)
+
+
+def test_a_container_too_large_for_a_hit_keeps_its_start(tmp_path):
+    program = harness.compile_source(tmp_path, """#include <list>
+        #include <string>
+        std::list<std::list<std::string>> pages(32, std::list<std::string>(32, std::string(1000, 'x')));
+        int main() {}""", suffix=".cc")
+    hit, = record(tmp_path, "--string-size", "1024", "-e", "main pages", program, engine="kernel").hits()
+    assert hit["views"]["pages"][0] == ["x" * 1000] * 32 and hit["notes"]["views.pages"] == "truncated"
 
 
 def test_fetches_say_that_they_cannot_go_through_a_container(tmp_path, programs):

@@ -22,6 +22,7 @@
 #include "dwarf/types/types.h"
 #include "image/go/program.h"
 #include "image/symbols.h"
+#include "value/language/shorthand.h"
 
 struct assigner {
 	struct arena *arena;
@@ -38,11 +39,6 @@ static struct assigner begin_assigning(struct arena *arena, struct routine *rout
 	enum go_abi abi = go_abi_of(routine);
 	return (struct assigner){ arena, routine->image->arch, abi == GO_ABI_REGISTERS,
 		                  .is_lost = abi == GO_ABI_UNKNOWN };
-}
-
-static uint64_t aligned(uint64_t offset, uint64_t alignment)
-{
-	return (offset + alignment - 1) / alignment * alignment;
 }
 
 /* The stack is the same at the entry and at a return instruction. */
@@ -77,10 +73,10 @@ static const struct location *assign(struct assigner *assigner, const struct typ
 		return location_missing(assigner->arena, UNREACHABLE("the debug info does not say how it is passed"));
 	const struct location *registers = take_registers(assigner, type);
 	if (registers) {
-		assigner->spills = aligned(assigner->spills, MAX(type_alignment(type), 1)) + type_size(type);
+		assigner->spills = rounded_up(assigner->spills, MAX(type_alignment(type), 1)) + type_size(type);
 		return registers;
 	}
-	uint64_t offset = aligned(assigner->stack, MAX(type_alignment(type), 1));
+	uint64_t offset = rounded_up(assigner->stack, MAX(type_alignment(type), 1));
 	assigner->stack = offset + type_size(type);
 	return caller_slot(assigner->arena, assigner->arch, offset);
 }
@@ -143,7 +139,7 @@ static struct assigner assign_all(struct arena *arena, struct routine *routine, 
 	assigner.stack = stack;
 	FOR_EACH(variable, variables)
 		assign(&assigner, type_of(routine, variable->die));
-	assigner.stack = aligned(assigner.stack, 8);
+	assigner.stack = rounded_up(assigner.stack, 8);
 	return assigner;
 }
 
@@ -158,8 +154,8 @@ static bool accounts_for_arguments(struct routine *routine, const struct assigne
 	if (!image_go_function(routine->image, routine->entry, &function) ||
 	    function.record.size < ARGUMENT_SIZE_AT + 4 || parameters->integers == parameters->arch->go.integer_count)
 		return false;
-	uint64_t unlisted =
-		read_number(function.record.data + ARGUMENT_SIZE_AT, 4) - results_end - aligned(parameters->spills, 8);
+	uint64_t unlisted = read_number(function.record.data + ARGUMENT_SIZE_AT, 4) - results_end -
+	                    rounded_up(parameters->spills, 8);
 	return unlisted == 0 ||
 	       (unlisted == 8 && parameters->has_registers && routine_is_optimised(routine) &&
 	        strchr(function.name, '[') && parameters->integers + 1 < parameters->arch->go.integer_count);

@@ -62,6 +62,20 @@ static bool repeats_pointer(struct arena *arena, const struct go_fields *fields)
 	return false;
 }
 
+/* Go 1.19 may list a field's register twice. That is known if only without the repeats there is one for each field. */
+static void drop_repeats(struct arena *arena, piece_list *pieces, size_t field_count)
+{
+	piece_list distinct = { 0 };
+	FOR_EACH(piece, pieces) {
+		if (piece->location->kind != LOCATION_REGISTER)
+			return;
+		if (piece == pieces->items || piece[-1].location->number != piece->location->number)
+			PUSH(arena, &distinct, *piece);
+	}
+	if (distinct.count == field_count)
+		*pieces = distinct;
+}
+
 /* Whether the compiler may keep each field apart, and so may describe one alone as if it were the whole. */
 static bool may_be_split(const struct type *type)
 {
@@ -90,6 +104,8 @@ static const struct location *by_fields(struct arena *arena, struct routine *rou
 	FOR_EACH(piece, &location->pieces)
 		if (routine_is_optimised(routine) || piece->location->kind != LOCATION_MISSING)
 			PUSH(arena, &pieces, *piece);
+	if (has_fields)
+		drop_repeats(arena, &pieces, fields.count);
 	if (has_fields && share_out(arena, &pieces, &fields) && !repeats_pointer(arena, &fields))
 		return go_fields_join(arena, &fields, type_size(type));
 	return location_missing(arena, OPTIMIZED_OUT("the debug info has some of its fields, and does not say which"));

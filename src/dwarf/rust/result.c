@@ -13,9 +13,11 @@
 #include "dwarf/rust/result.h"
 
 #include "dwarf/code/returned.h"
+#include "dwarf/names/rust_names.h"
 #include "dwarf/rust/shape.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/parameter.h"
+#include "image/symbols.h"
 
 enum evidence { UNPROVEN, PROVEN, DISPROVEN };
 
@@ -108,11 +110,18 @@ static bool is_never_packed(struct routine *routine, struct rust_shape shape, ui
 	       !routine_may_return_load(routine, registers->floats[0], size);
 }
 
+/* C has no such type, though rustc only warns if a function for C returns one. */
+static bool has_native_result(const struct routine *routine, const struct type *type)
+{
+	return rust_type_is_native(type) && routine->symbol && is_rust_symbol(routine->symbol->name);
+}
+
 static const struct location *place_small(struct arena *arena, struct routine *routine, const struct type *type,
                                           struct rust_shape shape)
 {
 	const struct arch *arch = routine->image->arch;
-	bool is_sure = !shape.is_doubtful && (rust_type_is_native(type) || !type_is_record(type));
+	bool is_sure = !shape.is_doubtful &&
+	               (has_native_result(routine, type) || (!type_is_record(type) && type->kind != TYPE_ARRAY));
 	if (shape.kind == RUST_MEMORY) {
 		bool is_contradicted = routine_returns_in(arena, routine, arch->results.integers[1]);
 		return (is_sure || !rust_type_has_float(type)) && !is_contradicted
@@ -120,7 +129,8 @@ static const struct location *place_small(struct arena *arena, struct routine *r
 		               : unknown_place(arena);
 	}
 	bool is_one_integer = shape.kind == RUST_SCALAR && !shape.scalars[0].is_float;
-	if (is_sure || is_one_integer || is_never_packed(routine, shape, type_size(type)) ||
+	if ((is_sure && shape.kind != RUST_PAIR) || is_one_integer ||
+	    is_never_packed(routine, shape, type_size(type)) ||
 	    routine_returns_in(arena, routine, telling_register(arch, shape)))
 		return in_registers(arena, arch, shape, type_size(type));
 	return unknown_place(arena);
@@ -130,7 +140,7 @@ static const struct location *place_two_words(struct arena *arena, struct routin
                                               struct rust_shape shape)
 {
 	const struct arch *arch = routine->image->arch;
-	bool is_sure = !shape.is_doubtful && (shape.kind != RUST_MEMORY || rust_type_is_native(type));
+	bool is_sure = !shape.is_doubtful && (shape.kind != RUST_MEMORY || has_native_result(routine, type));
 	enum evidence by_address =
 		is_sure && shape.kind != RUST_MEMORY ? DISPROVEN : takes_result_address(arena, routine);
 	if (by_address == UNPROVEN && !is_sure && routine_returns_in(arena, routine, arch->results.integers[1]))

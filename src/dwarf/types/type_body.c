@@ -197,8 +197,16 @@ static void add_enumerator(struct lazy_body *lazy, Dwarf_Die *die)
 	body->enumerators.items[at] = (struct enumerator){ value, arena_strdup(lazy->info->arena, die_name(die)) };
 }
 
-static bool read_discriminant(Dwarf_Die *die, uint64_t size, struct variant *variant)
+/* LLVM takes the smallest form that holds the number with its sign. */
+static unsigned bits_of_form(Dwarf_Attribute *attribute)
 {
+	unsigned form = dwarf_whatform(attribute);
+	return form == DW_FORM_data1 ? 8 : form == DW_FORM_data2 ? 16 : form == DW_FORM_data4 ? 32 : 64;
+}
+
+static bool read_discriminant(Dwarf_Die *die, const struct type *type, struct variant *variant)
+{
+	uint64_t size = type->size;
 	Dwarf_Attribute attribute;
 	Dwarf_Block block;
 	if (!dwarf_attr(die, DW_AT_discr_value, &attribute)) {
@@ -211,6 +219,10 @@ static bool read_discriminant(Dwarf_Die *die, uint64_t size, struct variant *var
 		return block.length == size;
 	}
 	bool is_known = attribute_constant(&attribute, &variant->low);
+	if (type->is_signed) {
+		variant->low = (uint64_t)sign_extend(variant->low, bits_of_form(&attribute));
+		variant->high = size > 8 && (int64_t)variant->low < 0 ? UINT64_MAX : 0;
+	}
 	variant->low = low_bits(variant->low, (unsigned)MIN(size, 8) * 8);
 	return is_known;
 }
@@ -226,10 +238,31 @@ static bool add_variant(struct lazy_body *lazy, Dwarf_Die *die)
 	variant.member = member_of(lazy, &member);
 	variant.is_default = !discriminant;
 	if (!variant.member.name || variant.member.type->kind != TYPE_STRUCT ||
-	    (discriminant && !read_discriminant(die, discriminant->size, &variant)))
+	    (discriminant && !read_discriminant(die, discriminant, &variant)))
 		return false;
 	PUSH(lazy->info->arena, &lazy->body.variants, variant);
 	return true;
+}
+
+/* As Infallible, or whatever has one. */
+static bool has_no_values(const struct type *type, unsigned depth)
+{
+	enum { DEEPEST = 4 };
+	const struct type_body *body = type_body(type);
+	if (same_text(type->name, "!") || body->is_uninhabited || (type->kind == TYPE_ENUM && !body->enumerators.count))
+		return true;
+	FOR_EACH(member, &body->members)
+		if (depth < DEEPEST && has_no_values(member->type, depth + 1))
+			return true;
+	return false;
+}
+
+static size_t count_defaults(const struct type_body *body)
+{
+	size_t defaults = 0;
+	FOR_EACH(variant, &body->variants)
+		defaults += variant->is_default;
+	return defaults;
 }
 
 /* Only in the form that rustc writes. Any other is left without variants, and is marked where it is shown. */
@@ -245,10 +278,10 @@ static void add_variants(struct lazy_body *lazy, Dwarf_Die *part)
 	FOR_EACH_CHILD(child, part)
 		if (is_understood && dwarf_tag(&child) == DW_TAG_variant)
 			is_understood = add_variant(lazy, &child);
-	size_t defaults = 0;
-	FOR_EACH(variant, &body->variants)
-		defaults += variant->is_default;
-	if (!is_understood || defaults > 1)
+	if (count_defaults(body) > 1)
+		KEEP_IF(variant, &body->variants, !has_no_values(variant->member.type, 0));
+	body->is_uninhabited = is_understood && !body->variants.count;
+	if (!is_understood || count_defaults(body) > 1)
 		body->variants.count = 0;
 }
 

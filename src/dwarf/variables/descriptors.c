@@ -20,6 +20,7 @@
 #include "dwarf/locations/locate.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/variable.h"
+#include "value/language/shorthand.h"
 
 struct describer {
 	struct arena *arena;
@@ -27,12 +28,6 @@ struct describer {
 	const struct point *point;
 	const struct expr *descriptor;
 };
-
-struct object object_unknown(struct arena *arena, const struct type *type, const struct reason *reason)
-{
-	struct type unknown = { .kind = TYPE_UNKNOWN, .name = type->name, .why_unknown = reason };
-	return (struct object){ arena_copy(arena, &unknown, sizeof(unknown)), location_missing(arena, reason), 0 };
-}
 
 static const struct expr *unknown_bound(struct arena *arena)
 {
@@ -79,11 +74,6 @@ static const struct expr *value_of(const struct describer *describer, Dwarf_Die 
 		                              .arch = describer->image->arch,
 		                              .object_address = describer->descriptor };
 	return location_address(describer->arena, expression_locate(&context, &attribute, ops, count));
-}
-
-static const struct expr *differs(struct arena *arena, const struct expr *left, const struct expr *right)
-{
-	return expr_compare(arena, IS_NOT_EQUAL, OP_LESS, left, right);
 }
 
 /* What the dimensions so far, from the innermost, come to. */

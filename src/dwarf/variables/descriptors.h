@@ -9,5 +9,3 @@
  */
 struct object described_object(struct arena *arena, struct image *image, const struct point *point, Dwarf_Die *variable,
                                struct object object);
-/* In place of one whose bounds cannot be read, and which therefore cannot be indexed either. */
-struct object object_unknown(struct arena *arena, const struct type *type, const struct reason *reason);

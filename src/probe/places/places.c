@@ -2,6 +2,7 @@
 
 #include "base/notebook.h"
 #include "dwarf/die.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/names/folding.h"
 #include "dwarf/names/go_wrappers.h"
 #include "dwarf/points/lost_calls.h"
@@ -222,6 +223,14 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 			notes, NOTE_FOR_RECORDING, place->text,
 			": the count may be off, as calls from its own file seem to have been inlined without a trace; "
 			"probe a caller%s",
+			advice_to_rebuild(arena, first, REBUILD_NO_INLINING));
+	Dwarf_Die die = first->self.die;
+	if (!host && routine_rules(first)->drops_empty_copies && first->self.has_die &&
+	    dwarf_hasattr(&die, DW_AT_abstract_origin))
+		note_about(
+			notes, NOTE_FOR_RECORDING, place->text,
+			": the count may be off, as it is also inlined, and a copy that left no code of its own is not "
+			"seen; probe a caller%s",
 			advice_to_rebuild(arena, first, REBUILD_NO_INLINING));
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,

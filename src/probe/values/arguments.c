@@ -10,6 +10,8 @@
  */
 #include "probe/values/arguments.h"
 
+#include "base/notebook.h"
+
 #include "probe/values/arithmetic.h"
 #include "probe/values/containers.h"
 #include "probe/values/entry_note.h"
@@ -281,6 +283,9 @@ static struct error *add_arguments(struct builder *builder)
 	}
 	object_list results = arguments->has_result ? lookup_results(&builder->lookup) : (object_list){ 0 };
 	struct reading_options options = usual_options(builder->context);
+	if (results.count > 1 && !builder->lookup.abilities->has_recorder)
+		note_about(builder->lookup.image->set->notes, NOTE_FOR_USER, spec_name(builder->lookup.spec),
+		           ": only its first result is recorded unasked; name the others, as in $retval2");
 	if (results.count > 1)
 		reading_set_results(arena, &arguments->readings.items[arguments->count], &results, &options);
 	return NULL;

@@ -79,7 +79,7 @@ static bool compares_reference(const struct lookup *lookup, const struct compari
 {
 	const struct type *type = comparison->type;
 	if (type->kind != TYPE_POINTER || type->language != LANGUAGE_RUST || type->name[0] == '*' ||
-	    !type_is_integral(type->target))
+	    (!type_is_integral(type->target) && type->target->kind != TYPE_FLOAT))
 		return false;
 	note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(lookup->spec),
 	           ": '%s' compares an address; for the number there, write *%s", text_of(lookup, comparison->whole),

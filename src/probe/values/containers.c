@@ -36,11 +36,11 @@ static const struct expr *equals_literal(struct arena *arena, const struct conte
 	return only_if(arena, expr_with(arena, OP_EQUAL, text->length, literal->number), is_same);
 }
 
-static struct error *match_key(struct lookup *lookup, struct traversal *traversal, const struct term *wanted)
+static struct error *match_plain_key(struct lookup *lookup, struct traversal *traversal, struct object key,
+                                     const struct term *wanted)
 {
 	struct arena *arena = lookup->arena;
 	struct contents text;
-	struct object key = contents_innermost(arena, traversal->key);
 	bool is_text = contents_of(arena, key, &text) && text.kind == CONTENTS_TEXT;
 	if (is_text && wanted->kind == TERM_STRING) {
 		traversal->is_wanted = equals_literal(arena, &text, wanted);
@@ -57,6 +57,24 @@ static struct error *match_key(struct lookup *lookup, struct traversal *traversa
 	struct number number;
 	TRY(term_integer(lookup, wanted, &number));
 	traversal->is_wanted = equals(arena, object_integer(arena, key), traversal_word(arena, traversal, number.expr));
+	return NULL;
+}
+
+/* A key that holds something goes by that, and an empty one matches nothing. */
+static struct error *match_key(struct lookup *lookup, struct traversal *traversal, const struct term *wanted)
+{
+	struct arena *arena = lookup->arena;
+	struct object key = traversal->key;
+	const struct expr *is_present = expr_constant(arena, 1);
+	struct contents holder;
+	for (unsigned depth = 0;
+	     depth < MOST_HOLDERS && contents_of(arena, key, &holder) && holder.kind == CONTENTS_HELD; depth++) {
+		if (holder.is_empty)
+			is_present = only_if(arena, is_present, expr_not(arena, holder.is_empty));
+		key = holder.first;
+	}
+	TRY(match_plain_key(lookup, traversal, key, wanted));
+	traversal->is_wanted = only_if(arena, is_present, traversal->is_wanted);
 	return NULL;
 }
 
@@ -99,15 +117,28 @@ struct error *container_element(struct lookup *lookup, const struct contents *co
 	return NULL;
 }
 
+/* What has no bits has no location to be marked, so it becomes a holder that cannot say whether it is empty. */
+static struct object payload_if_chosen(struct arena *arena, struct object whole, const struct variant *variant)
+{
+	const struct reason *reason = FAULT("it is another variant");
+	const struct expr *is_other = expr_not(arena, variant_is_chosen(arena, whole, variant));
+	struct object payload = variant_payload(arena, whole, variant);
+	if (type_size(payload.type)) {
+		payload.location =
+			location_unless(arena, payload.location, type_size(payload.type) * 8, is_other, reason);
+		return payload;
+	}
+	struct contents holder = { CONTENTS_HELD, payload,
+		                   .is_empty = expr_unless(arena, expr_constant(arena, 0), is_other, reason) };
+	return (struct object){ type_of_contents(arena, payload.type->name, &holder), payload.location, 0 };
+}
+
 bool container_member(struct arena *arena, struct object whole, const char *name, struct object *member)
 {
 	const struct variant *variant = variant_named(whole.type, name);
 	struct contents tuple;
 	if (variant) {
-		*member = variant_payload(arena, whole, variant);
-		member->location = location_unless(arena, member->location, type_size(member->type) * 8,
-		                                   expr_not(arena, variant_is_chosen(arena, whole, variant)),
-		                                   FAULT("it is another variant"));
+		*member = payload_if_chosen(arena, whole, variant);
 		return true;
 	}
 	if (!starts_with(name, "__") || !contents_of(arena, whole, &tuple) || tuple.kind != CONTENTS_TUPLE)

@@ -232,15 +232,27 @@ static struct object count_object(struct arena *arena, const char *type, const s
 	return (struct object){ type_builtin(arena, type), location_value(arena, count), 0 };
 }
 
+/* A length that is part of the type is still marked where the object is: in another variant, or an empty optional. */
+static const struct expr *fixed_length(struct arena *arena, struct object object, uint64_t length)
+{
+	const struct location *location = object.location;
+	const struct expr *word =
+		location->kind == LOCATION_MEMORY ? location->expr : location_read(arena, location, 8);
+	const struct expr *constant = expr_constant(arena, length);
+	bool is_guarded = word->kind != EXPR_MISSING && expr_contains(word, EXPR_MISSING);
+	return is_guarded ? expr_binary(arena, OP_OR, constant, expr_with(arena, OP_AND, word, 0)) : constant;
+}
+
 /* Or NULL. */
 static const struct expr *length_of(struct arena *arena, struct object object)
 {
 	struct contents contents;
+	const struct expr *length;
 	if (container_of_object(arena, &object, &contents))
-		return contents.kind == CONTENTS_TUPLE ? expr_constant(arena, contents.parts.count) : contents.length;
-	if (type_length(object.type) || object.type->has_count)
-		return type_length(object.type) ? type_length(object.type) : expr_constant(arena, object.type->count);
-	return NULL;
+		length = contents.kind == CONTENTS_TUPLE ? expr_constant(arena, contents.parts.count) : contents.length;
+	else if (!(length = type_length(object.type)) && object.type->has_count)
+		length = expr_constant(arena, object.type->count);
+	return length && length->kind == EXPR_CONSTANT ? fixed_length(arena, object, length->number) : length;
 }
 
 /* It has a sign, so that len(v) - 1 is what it seems. */

@@ -183,6 +183,24 @@ static void find_held_characters(struct arena *arena, struct object *object, boo
 		*object = view_characters(arena, contents.first.location, contents.length);
 }
 
+/* The bytes of a library's type would pass for its value, so a :TYPE goes by what it holds. Hex may show any bits. */
+static struct error *take_held_value(struct arena *arena, const struct format *format, struct object *object)
+{
+	bool is_string = format->kind == FORMAT_STRING;
+	struct object held = contents_innermost(arena, *object);
+	struct contents contents;
+	if (type_is_record(object->type))
+		*object = is_string ? held : contents_as_number(arena, *object);
+	if (!is_string)
+		held = *object;
+	bool has_contents = type_is_record(held.type) && contents_of(arena, held, &contents);
+	if (format->kind == FORMAT_HEX ||
+	    (has_contents ? is_string && contents.kind == CONTENTS_TEXT : !type_body(held.type)->has_variants))
+		return NULL;
+	return error_hint(error_new("%s is not a %s", held.type->name, is_string ? "string" : "number"),
+	                  "leave the type out, or name a part of it");
+}
+
 /* A recorder follows pointers for all but an operand. One that is a string is a part of the spec, and yet no ARG. */
 static bool is_operand(const struct lookup *lookup, const struct argument *argument,
                        const struct reading_options *options)
@@ -221,6 +239,10 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 		object = object_target(arena, object);
 	if (format_asks_for_view(format->kind))
 		return read_with_view(lookup, format->kind, name, object, options, reading);
+	bool is_layout =
+		format->kind == FORMAT_BITFIELD || format->count || (format->kind == FORMAT_HEX && !format->bits);
+	if (format->kind != FORMAT_NATURAL && !is_layout)
+		TRY(take_held_value(arena, format, &object));
 	if (format->kind == FORMAT_STRING && !format->count && !sequence_of(arena, object, &sequence))
 		find_counted_characters(arena, &object);
 	bool is_text = (object.type->target && object.type->target->is_character) ||

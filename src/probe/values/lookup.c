@@ -8,7 +8,6 @@
 #include "dwarf/names/folding.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
-#include "dwarf/variables/descriptors.h"
 #include "dwarf/variables/global_variable.h"
 #include "dwarf/variables/name_lookup.h"
 #include "dwarf/variables/parameter.h"
@@ -433,9 +432,9 @@ struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_
 	}
 	bool has_locals = with_locals && !lookup->at_return && !lookup->point.is_entry;
 	FOR_EACH(variable, &lookup->variables) {
-		bool is_wanted = variable->is_parameter
-		                         ? !lookup->match->sdt || with_locals
-		                         : has_locals && variable->is_visible && !variable->is_artificial;
+		bool is_wanted = variable->is_parameter ? !lookup->match->sdt || with_locals
+		                                        : (has_locals || (with_locals && variable->is_captured)) &&
+		                                                  variable->is_visible && !variable->is_artificial;
 		if (is_wanted && !variable->is_hidden && map_add(&scratch, &listed, TEXT_KEY(variable->name)))
 			PUSH(lookup->arena, list, variable->name);
 	}

@@ -1,5 +1,7 @@
 #include "probe/values/terms.h"
 
+#include "base/notebook.h"
+
 #include "image/loader/thread_local.h"
 #include "image/relocations.h"
 #include "image/symbols.h"
@@ -11,6 +13,7 @@
 #include "probe/values/linked.h"
 #include "probe/values/moment.h"
 #include "probe/values/recorded_names.h"
+#include "value/classes.h"
 
 struct error *term_error(const struct lookup *lookup, const struct term *term, struct error *error)
 {
@@ -187,11 +190,42 @@ struct error *no_such_member(struct lookup *lookup, const struct type *type, con
 	                  nearest_question(lookup->arena, &nearest), all.length ? buf_string(&all) : "none");
 }
 
-/* "." follows a pointer too, as in Rust, Go and gdb; and then whatever holds something, unless it has the member
- * itself. */
+/* The member of that name in what the holder holds, however deep. `derefs` counts the holders that it goes through. */
+static bool find_held_member(struct arena *arena, struct object holder, const char *name, struct object *member,
+                             unsigned *derefs)
+{
+	struct contents contents;
+	if (*derefs == MOST_HOLDERS || !contents_of(arena, holder, &contents) || contents.kind != CONTENTS_HELD)
+		return false;
+	struct object held = contents_held(arena, &contents);
+	++*derefs;
+	if (held.type->kind == TYPE_POINTER) {
+		held = object_target(arena, held);
+		++*derefs;
+	}
+	if (*derefs < MOST_HOLDERS && contents_of(arena, held, &contents) && contents.kind == CONTENTS_HELD)
+		return find_held_member(arena, held, name, member, derefs);
+	return object_find_member(arena, held, name, member);
+}
+
+/* The fields of Rust's holders have common names, such as `data`. */
+static void note_if_member_hides(const struct lookup *lookup, const struct term *term, struct object record,
+                                 bool is_behind_pointer)
+{
+	struct object hidden;
+	unsigned derefs = is_behind_pointer;
+	if (!find_held_member(lookup->arena, record, term->name, &hidden, &derefs))
+		return;
+	const char *stars = arena_strndup(lookup->arena, "********************", derefs);
+	note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(lookup->spec),
+	           ": '%s' is a field of %s itself; for that of what it holds, write (%s%.*s).%s", term->name,
+	           record.type->name, stars, (int)term->left->span.length, lookup->spec->text + term->left->span.start,
+	           term->name);
+}
+
+/* "." follows a pointer too, as in Rust, Go and gdb; and then whatever holds something, unless it has the member. */
 static struct error *member_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
-	enum { MOST_HOLDERS = 16 };
 	struct arena *arena = lookup->arena;
 	if (!term->arrow && lookup_is_package(lookup, term->left))
 		return lookup_in_package(lookup, term->left->name, term->name, object);
@@ -199,13 +233,19 @@ static struct error *member_object(struct lookup *lookup, const struct term *ter
 	struct contents holder;
 	TRY(term_referent(lookup, term->left, &record));
 	for (unsigned depth = 0;; depth++) {
-		if (record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow))
+		bool is_pointer = record.type->kind == TYPE_POINTER || (record.type->kind == TYPE_ARRAY && term->arrow);
+		if (is_pointer)
 			record = object_target(arena, record);
 		const char *global = type_static_member(record.type, term->name);
 		if (global)
 			return lookup_name(lookup, global, NULL, object);
-		if (object_find_member(arena, record, term->name, object) ||
-		    container_member(arena, record, term->name, object))
+		if (depth && find_held_member(arena, record, term->name, object, &(unsigned){ 0 }))
+			return NULL;
+		if (object_find_member(arena, record, term->name, object)) {
+			note_if_member_hides(lookup, term, record, is_pointer);
+			return NULL;
+		}
+		if (container_member(arena, record, term->name, object))
 			return NULL;
 		if (depth == MOST_HOLDERS || !contents_of(arena, record, &holder) || holder.kind != CONTENTS_HELD)
 			return no_such_member(lookup, record.type, term->name);
@@ -244,9 +284,9 @@ static struct error *cast_object(struct lookup *lookup, const struct term *term,
 	TRY(term_cast_type(lookup, term, &type));
 	TRY(term_referent(lookup, term->left, object));
 	*object = contents_as_number(lookup->arena, *object);
-	bool is_same_bits =
-		object->type == &raw_word || (type->kind == TYPE_POINTER && object->type->kind == TYPE_POINTER);
-	if (is_same_bits && (!type_is_record(type) || object->location->kind == LOCATION_MEMORY)) {
+	if (type->kind == TYPE_POINTER && object->type->kind == TYPE_POINTER)
+		return pointer_convert(lookup->arena, object, type);
+	if (object->type == &raw_word && (!type_is_record(type) || object->location->kind == LOCATION_MEMORY)) {
 		object->type = type;
 		return NULL;
 	}

@@ -296,9 +296,9 @@ static struct reading build_record(struct builder *builder, const char *name, st
 	return build_group(builder, SHAPE_STRUCT, name, object, members);
 }
 
-static struct reading build_counted(struct builder *builder, const char *name, struct object array)
+static struct reading build_counted(struct builder *builder, const char *name, struct object array,
+                                    const struct expr *length)
 {
-	const struct expr *length = type_length(array.type);
 	struct sequence sequence = { object_target(builder->arena, array), length, array.type->target->is_character };
 	/* A variable-length array of char holds a string as a fixed one does. */
 	if (sequence.is_text && array.type->bound) {
@@ -352,6 +352,7 @@ struct reading build_as_laid_out(struct builder *builder, const char *name, stru
 {
 	struct arena *arena = builder->arena;
 	const struct type *type = object.type;
+	const struct expr *length = type_length(type);
 	if (builder->parts++ >= builder->most_parts || builder->depth >= MAX_DEPTH)
 		return missing_of_type(arena, name, type, TOO_MANY);
 	switch (type->kind) {
@@ -359,8 +360,8 @@ struct reading build_as_laid_out(struct builder *builder, const char *name, stru
 	case TYPE_UNION:
 		return build_record(builder, name, object);
 	case TYPE_ARRAY:
-		if (type_length(type))
-			return build_counted(builder, name, object);
+		if (length)
+			return build_counted(builder, name, object, length);
 		if (type->target->is_character)
 			return build_string(builder, name, type, object.location, NULL);
 		if (type->has_count && !type->count)

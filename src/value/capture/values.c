@@ -137,8 +137,10 @@ static const struct reason *make_elements(struct subcapture_run *loop, const str
 	}
 	value->children = elements.items;
 	value->count = elements.count;
-	value->note = loop->is_cut ? NOTE_TRUNCATED : NULL;
-	return loop->failure ? loop->failure : common == &too_far ? NULL : common;
+	/* An engine that has run out of room says nothing against the elements so far. */
+	bool is_out_of_room = loop->failure && loop->failure->kind == REASON_UNREACHABLE && elements.count;
+	value->note = loop->is_cut || is_out_of_room ? NOTE_TRUNCATED : NULL;
+	return loop->failure && !is_out_of_room ? loop->failure : common == &too_far ? NULL : common;
 }
 
 static const struct reason *make_call(const struct capture_run *run, const struct emit *emit, struct value *value)

@@ -89,7 +89,6 @@ static struct reading build_held(struct builder *builder, const char *name, cons
 	                          : held;
 }
 
-/* JSON does not say which alternative a choice has, so the text may not depend on it: 97 is never 'a'. */
 static struct reading build_parts(struct builder *builder, const char *name, const struct type *type,
                                   const struct contents *contents)
 {
@@ -101,7 +100,6 @@ static struct reading build_parts(struct builder *builder, const char *name, con
 	FOR_EACH(part, &contents->parts) {
 		struct reading reading = build_value(builder, NULL, part->object);
 		if (is_choice) {
-			own_shape(arena, &reading)->character = false;
 			empty_word = reading.shape->empty_word ? "null" : empty_word;
 			PUSH(arena, &conditions, part->is_chosen);
 		}
@@ -206,13 +204,15 @@ static bool is_shown_as_sequence(struct arena *arena, struct object object)
 static bool find_contents(const struct builder *builder, struct object object, struct contents *contents)
 {
 	struct arena *arena = builder->arena;
+	enum contents_kind kind;
 	if (contents_of(arena, object, contents))
 		return builder->is_in_view || !is_shown_as_sequence(arena, object);
-	struct object target = object.type->kind == TYPE_REFERENCE ? object_target(arena, object) : object;
-	bool has_contents = builder->depth ? object.type->kind == TYPE_REFERENCE && contents_of(arena, target, contents)
-	                                   : has_vtable(object.type) && is_in_memory(object);
+	bool is_reference = object.type->kind == TYPE_REFERENCE, is_argument = !builder->depth;
+	struct object target = is_reference ? object_target(arena, object) : object;
 	*contents = (struct contents){ CONTENTS_HELD, target, .is_indirect = true };
-	return has_contents;
+	if (is_argument)
+		return has_vtable(object.type) && is_in_memory(object);
+	return is_reference && has_contents(target.type, &kind);
 }
 
 static struct reading build_inner_contents(struct builder *builder, const char *name, struct object object,

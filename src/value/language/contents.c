@@ -48,9 +48,8 @@ struct object contents_held(struct arena *arena, const struct contents *contents
 
 struct object contents_innermost(struct arena *arena, struct object object)
 {
-	enum { DEEPEST = 16 };
 	struct contents contents;
-	for (unsigned depth = 0; depth < DEEPEST; depth++) {
+	for (unsigned depth = 0; depth < MOST_HOLDERS; depth++) {
 		if (!contents_of(arena, object, &contents) || contents.kind != CONTENTS_HELD)
 			break;
 		object = contents_held(arena, &contents);
@@ -68,8 +67,12 @@ struct object contents_as_number(struct arena *arena, struct object object)
 		pointer->go_kind = object.type->go_kind;
 		return (struct object){ pointer, location_value(arena, contents.address), 0 };
 	}
-	bool is_held = contents.kind == CONTENTS_HELD && !contents.is_indirect;
-	return is_held ? contents_as_number(arena, contents_held(arena, &contents)) : object;
+	if (contents.kind != CONTENTS_HELD)
+		return object;
+	if (!contents.is_indirect)
+		return contents_as_number(arena, contents_held(arena, &contents));
+	struct object held = contents_innermost(arena, object);
+	return type_is_record(held.type) ? object : held;
 }
 
 const struct type *type_of_contents(struct arena *arena, const char *name, const struct contents *contents)

@@ -11,6 +11,9 @@
 
 #include "value/language/traversal.h"
 
+/* That are gone through, one within another. */
+enum { MOST_HOLDERS = 16 };
+
 enum contents_kind {
 	CONTENTS_TEXT,      /* `length` bytes from `first` on */
 	CONTENTS_ARRAY,     /* `length` elements from `first` on */
@@ -45,7 +48,8 @@ bool contents_of(struct arena *arena, struct object object, struct contents *con
 struct object contents_held(struct arena *arena, const struct contents *contents);
 /* Goes through smart pointers and other holders to the first thing that is none. */
 struct object contents_innermost(struct arena *arena, struct object object);
-/* What arithmetic goes by: a smart pointer's address, an atomic's value. Any other object stays as it is. */
+/* What arithmetic goes by: the address of a smart pointer that can be null, else the number that it holds. Any other
+ * object stays as it is. */
 struct object contents_as_number(struct arena *arena, struct object object);
 /* The type of a value that is nowhere in memory, and has nothing but these contents. */
 const struct type *type_of_contents(struct arena *arena, const char *name, const struct contents *contents);

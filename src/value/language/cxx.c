@@ -62,6 +62,9 @@ static void describe_weak_pointer(struct recogniser *recogniser)
 	recogniser->contents->is_empty = expr_choice(
 		arena, number_of(recogniser, recogniser->whole, counts),
 		expr_with(arena, OP_LESS, object_integer(arena, count), !is_libcxx), expr_constant(arena, 1));
+	if (!recogniser->has_failed)
+		recogniser->contents->address =
+			only_if(arena, expr_not(arena, recogniser->contents->is_empty), recogniser->contents->address);
 }
 
 /* Each element is in a base class of its own, whose template arguments are its index and its type. */
@@ -104,7 +107,7 @@ static void describe_pointer_in_tuple(struct recogniser *recogniser)
 {
 	part_list parts = elements_of(recogniser, part_of(recogniser, recogniser->whole, recogniser->path));
 	require(recogniser, parts.count == 2);
-	if (!recogniser->has_failed)
+	if (parts.count == 2 && !recogniser->has_failed)
 		describe_pointer(recogniser, parts.items[0].object);
 }
 

@@ -43,7 +43,8 @@ static void describe_libcxx_string(struct recogniser *recogniser)
 	const struct type *character =
 		starts_with(type->tag, "basic_string<char,") ? type_character(arena) : argument_of(recogniser, type, 0);
 	uint64_t width = type_size(sized(recogniser, character));
-	require(recogniser, type_size(type) == SIZE);
+	/* An allocator that has a state comes last. */
+	require(recogniser, type_body(type)->members.count || type_size(type) == SIZE);
 	if (type_body(type)->members.count)
 		require(recogniser, offset_of(recogniser, type, "__r_" PAIRED ".__l.__data_|__rep_.__l.__data_") == 16);
 	const struct expr *first_byte = location_read(arena, place, 8),
@@ -201,9 +202,12 @@ static const struct type *related_type(const struct type *type, const char *tag,
 	const char *own = type->tag ? type->tag : "", *arguments = strchrnul(own, '<');
 	if (starts_with(own, tag))
 		return type;
-	bool is_allocator = memmem(own, (size_t)(arguments - own), "allocator", strlen("allocator")) != NULL;
+	/* The members of a user's allocator or comparator may be anything. */
+	const char *name = type_body(type)->full_name;
+	bool is_foreign = name && !starts_with(name, "std::") && !starts_with(name, "__gnu_cxx::");
+	bool is_allocator = is_foreign || memmem(own, (size_t)(arguments - own), "allocator", strlen("allocator"));
 	FOR_EACH(member, &type_body(type)->members)
-		found = found || !depth ? found : related_type(member->type, tag, depth - 1);
+		found = found || !depth || is_foreign ? found : related_type(member->type, tag, depth - 1);
 	if (!found && is_allocator && type_body(type)->template_arguments.count)
 		found = related_type(type_body(type)->template_arguments.items[0].type, tag, 0);
 	return found;

@@ -193,7 +193,9 @@ bool go_contents_of(struct arena *arena, struct object object, struct contents *
 		describe_map(&recogniser);
 	else if (object.type->go_kind == GO_INTERFACE)
 		describe_interface(&recogniser);
-	else if (tag && starts_with(tag, "sync/atomic.") && !starts_with(tag, "sync/atomic.Bool"))
+	else if (same_text(tag, "sync/atomic.Bool"))
+		describe_atomic_bool(&recogniser);
+	else if (tag && starts_with(tag, "sync/atomic."))
 		describe_holder(&recogniser);
 	else
 		return false;

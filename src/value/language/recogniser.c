@@ -132,6 +132,12 @@ void describe_holder(struct recogniser *recogniser)
 	recogniser->contents->first = part_of(recogniser, recogniser->whole, recogniser->path);
 }
 
+void describe_atomic_bool(struct recogniser *recogniser)
+{
+	describe_holder(recogniser);
+	recogniser->contents->first.type = type_builtin(recogniser->arena, "bool");
+}
+
 void describe_reference(struct recogniser *recogniser)
 {
 	*recogniser->contents =

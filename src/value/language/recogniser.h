@@ -51,6 +51,8 @@ struct traversal *begin_traversal(struct recogniser *recogniser, const struct ex
 
 /* Describers for any language. This one holds the part at the path. */
 void describe_holder(struct recogniser *recogniser);
+/* The same, where that is an integer which stands for a bool. */
+void describe_atomic_bool(struct recogniser *recogniser);
 /* It holds what that part points to. */
 void describe_reference(struct recogniser *recogniser);
 /* It has the contents of that part. */

@@ -165,22 +165,30 @@ static void set_unsized(struct recogniser *recogniser, const char *name, struct 
 	*recogniser->contents = (struct contents){ CONTENTS_TEXT, first, .length = length };
 }
 
+/* What a pointer of either width leads to, or the part of that at `path`. Its type is the template's argument. */
+static void describe_target(struct recogniser *recogniser, struct object pointer, const char *path)
+{
+	bool is_thin = pointer.type->kind == TYPE_POINTER;
+	struct object target =
+		is_thin ? object_target(recogniser->arena, pointer) : target_of(recogniser, pointer, "data_ptr");
+	target = path ? part_of(recogniser, target, path) : target;
+	const char *arguments = strchrnul(recogniser->whole.type->tag, '<');
+	if (is_thin)
+		*recogniser->contents = (struct contents){ CONTENTS_HELD, target, .is_indirect = true };
+	else
+		set_unsized(recogniser, arguments + (*arguments != '\0'), target,
+		            number_of(recogniser, pointer, "length"));
+}
+
 /* Rc and Arc point to their counts, which the value follows. */
 static void describe_counted(struct recogniser *recogniser)
 {
-	struct object pointer = part_of(recogniser, recogniser->whole, "ptr.pointer");
-	if (pointer.type->kind == TYPE_POINTER) {
-		recogniser->contents->kind = CONTENTS_HELD;
-		recogniser->contents->first =
-			part_of(recogniser, object_target(recogniser->arena, pointer), recogniser->path);
-		recogniser->contents->is_indirect = true;
-		recogniser->contents->address = object_integer(recogniser->arena, pointer);
-		return;
-	}
-	const char *arguments = strchrnul(recogniser->whole.type->tag, '<');
-	set_unsized(recogniser, arguments + (*arguments != '\0'),
-	            part_of(recogniser, target_of(recogniser, pointer, "data_ptr"), recogniser->path),
-	            number_of(recogniser, pointer, "length"));
+	describe_target(recogniser, part_of(recogniser, recogniser->whole, "ptr.pointer"), recogniser->path);
+}
+
+static void describe_guard(struct recogniser *recogniser)
+{
+	describe_target(recogniser, part_of(recogniser, recogniser->whole, recogniser->path), NULL);
 }
 
 /* The bytes of a vector or a box. */
@@ -196,12 +204,6 @@ static void describe_c_string(struct recogniser *recogniser)
 	if (!recogniser->has_failed)
 		set_unsized(recogniser, "core::ffi::c_str::CStr", recogniser->contents->first,
 		            recogniser->contents->length);
-}
-
-static void describe_atomic_bool(struct recogniser *recogniser)
-{
-	describe_holder(recogniser);
-	recogniser->contents->first.type = type_builtin(recogniser->arena, "bool");
 }
 
 /* Atomic<T> keeps an integer of T's size in a wrapper that aligns it. */
@@ -227,13 +229,13 @@ static const struct library_type types[] = {
 	{ "core::cell::UnsafeCell", describe_holder, "value" },
 	{ "core::cell::Cell", describe_holder, "value" },
 	{ "core::cell::RefCell", describe_holder, "value" },
-	{ "core::cell::Ref", describe_reference, "value.*" },
-	{ "core::cell::RefMut", describe_reference, "value.*" },
+	{ "core::cell::Ref", describe_guard, "value.pointer" },
+	{ "core::cell::RefMut", describe_guard, "value.pointer" },
 	{ "std::sync::*::Mutex", describe_holder, "data" },
 	{ "std::sync::*::RwLock", describe_holder, "data" },
 	{ "std::sync::*::MutexGuard", describe_holder, "lock" },
 	{ "std::sync::*::RwLockWriteGuard", describe_holder, "lock" },
-	{ "std::sync::*::RwLockReadGuard", describe_reference, "data.*" },
+	{ "std::sync::*::RwLockReadGuard", describe_guard, "data.pointer" },
 	{ "core::pin::Pin", describe_holder, "pointer|__pointer" },
 	{ "core::num::nonzero::NonZero*", describe_holder, "*" },
 	{ "core::sync::atomic::AtomicBool", describe_atomic_bool, "*" },

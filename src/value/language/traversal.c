@@ -56,7 +56,8 @@ void traversal_slice(struct arena *arena, struct traversal *traversal, const str
 	}
 	traversal->whole_length = length;
 	traversal->is_wanted = expr_not(arena, is_below(arena, position, start));
-	traversal->goes_on = is_below(arena, position, traversal_word(arena, traversal, end));
+	const struct expr *is_before_end = is_below(arena, position, traversal_word(arena, traversal, end));
+	traversal->goes_on = traversal->goes_on ? only_if(arena, traversal->goes_on, is_before_end) : is_before_end;
 }
 
 /* The rest of the turn then shares the loads. */

@@ -14,6 +14,7 @@
 #include "dwarf/die.h"
 #include "dwarf/language_rules.h"
 #include "dwarf/rows.h"
+#include "value/capture/subcapture.h"
 #include "value/value.h"
 
 #define STORE_WAS_MOVED OPTIMIZED_OUT("a store to it was moved across this line")
@@ -23,7 +24,7 @@ enum { FARTHEST = 32 };
 struct mender {
 	struct rewriter rewriter;
 	VEC(struct store) moved; /* over the registers at the point */
-	bool compares_at_hit;
+	bool compares_at_hit, ignores_frame;
 };
 
 static bool is_marked_between(const struct row *from, const struct row *to, const struct row *statement)
@@ -41,7 +42,8 @@ static void add_store(struct mender *mender, const struct arch *arch, const stru
 {
 	struct store store;
 	if (!at->writes_memory || !arch->describe_store(mender->rewriter.arena, at, &store) ||
-	    registers_overlap(expr_registers(store.address), changed))
+	    registers_overlap(expr_registers(store.address), changed) ||
+	    (mender->ignores_frame && registers_have(expr_registers(store.address), arch->sp)))
 		return;
 	if (!takes_value || (store.value && registers_overlap(expr_registers(store.value), changed)))
 		store.value = NULL;
@@ -190,6 +192,37 @@ static void mend_word(struct mender *mender, const struct expr **word)
 		                          *word);
 }
 
+/* Whether any of the moved stores is to those bytes. */
+static const struct expr *meets_object(const struct mender *mender, const struct expr *address, uint64_t size)
+{
+	struct arena *arena = mender->rewriter.arena;
+	const struct expr *meets = expr_constant(arena, 0);
+	FOR_EACH(store, &mender->moved) {
+		const struct expr *into = expr_binary(arena, OP_SUBTRACT, store->address, address);
+		meets = expr_binary(arena, OP_OR, expr_with(arena, OP_LESS_UNSIGNED, into, size), meets);
+	}
+	return meets;
+}
+
+/* A callee's own reads are not seen from here. But one that is no loop reads the object at its last argument. */
+static void mend_call(struct mender *mender, struct reading *reading)
+{
+	struct arena *arena = mender->rewriter.arena;
+	const struct expr *call = reading->call.expr;
+	expr_list arguments = { 0 };
+	if (call->kind != EXPR_CALL)
+		return;
+	for (const struct expr *list = call->left; list; list = list->right) {
+		const struct expr *word = list->left;
+		mend_word(mender, &word);
+		if (!list->right && call->callee->kind != SUBCAPTURE_LOOP)
+			word = expr_eager_choice(arena, meets_object(mender, word, type_size(reading->type)),
+			                         expr_missing(arena, STORE_WAS_MOVED), word);
+		PUSH(arena, &arguments, word);
+	}
+	reading->call.expr = expr_call(arena, call->callee, &arguments);
+}
+
 static void mend(struct mender *mender, struct reading *reading)
 {
 	if (reading->kind == READING_NUMBER) {
@@ -211,7 +244,7 @@ static void mend(struct mender *mender, struct reading *reading)
 		FOR_EACH(part, &reading->group.parts)
 			mend(mender, part);
 	} else if (reading->kind == READING_CALL) {
-		mend_word(mender, &reading->call.expr);
+		mend_call(mender, reading);
 	}
 	if (reading->view)
 		mend(mender, reading->view);
@@ -226,11 +259,13 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 		statement =
 			(struct statement){ point->instance->parent, instance_called_from(point->instance).line, NULL };
 	const struct row *last = statement.line ? routine_row_at(routine, point->address) : NULL;
-	if (!last || !routine_is_optimised(routine) || routine_rules(routine)->keeps_order_of_stores)
+	if (!last || !routine_is_optimised(routine))
 		return;
 	if (routine_rows(routine)->marks_statements)
 		statement.marker = routine_row_at_view(routine, point->address, point->view);
-	struct mender mender = { .rewriter = { arena, forward_store }, .compares_at_hit = compares_at_hit };
+	struct mender mender = { .rewriter = { arena, forward_store },
+		                 .compares_at_hit = compares_at_hit,
+		                 .ignores_frame = routine_rules(routine)->spills_under_old_lines };
 	add_early_stores(&mender, point, &statement, add_late_stores(&mender, point, &statement));
 	if (mender.moved.count)
 		mend(&mender, reading);

@@ -15,7 +15,8 @@
  *            jump to turn
  *
  * Words have no status: what is missing is 0. That can only make the walker read less than the recorder asks for, or
- * something else, and what the log lacks is marked.
+ * something else, and what the log lacks is marked. The same goes for frames so large that they wrap around. But the
+ * recorder takes a search's result as it is, so whether a key matches may depend on nothing missing but a failed read.
  */
 #pragma once
 
