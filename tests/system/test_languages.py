@@ -29,9 +29,8 @@ def test_fortran_has_its_own_bounds_order_and_floats(tmp_path, engine):
     program = compile_source(tmp_path, FORTRAN, compiler="gfortran", suffix=".f90")
     (hit,) = record(tmp_path, "-e", "program.f90:13 v first=v[1] heat low=heat[-1] g quad extended word later", program,
                     engine=engine).hits()
-    later = None if engine == "kernel" and harness.AVOIDS_BPF else [4, 5]
     assert hit["args"] == {"v": [10, 20, 30], "first": 10, "heat": [7, 8, 9], "low": 7, "quad": 1.5, "extended": 2.5,
-                           "g": [[11, 21], [12, 22], [13, 23]], "word": "hello", "later": later}
+                           "g": [[11, 21], [12, 22], [13, 23]], "word": "hello", "later": [4, 5]}
 
 
 @pytest.mark.parametrize("name, spec, allowed", [("part_twice", "p.c:8 n", [[5]]),
