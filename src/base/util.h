@@ -47,6 +47,11 @@ static inline int compare_u64(uint64_t left, uint64_t right)
 	return (left > right) - (left < right);
 }
 
+static inline uint64_t rounded_up(uint64_t size, uint64_t alignment)
+{
+	return (size + alignment - 1) / alignment * alignment;
+}
+
 static inline uint64_t low_bits(uint64_t value, unsigned bits)
 {
 	return bits >= 64 ? value : value & ((UINT64_C(1) << bits) - 1);

@@ -190,8 +190,7 @@ static const struct location *unknown_place(struct arena *arena)
 
 static const struct location *take_stack(struct arena *arena, const struct type *type, uint64_t *used)
 {
-	uint64_t alignment = MAX(type_alignment(type), 8);
-	uint64_t offset = (*used + alignment - 1) / alignment * alignment;
+	uint64_t offset = rounded_up(*used, MAX(type_alignment(type), 8));
 	*used = offset + type_size(type);
 	return location_memory(arena, expr_with(arena, OP_ADD, expr_register(arena, X86_SP), 8 + offset), SPACE_OWN);
 }

@@ -14,6 +14,7 @@
 #include "dwarf/types/types.h"
 #include "dwarf/variables/result.h"
 #include "dwarf/variables/variable.h"
+#include "value/language/variants.h"
 
 static const struct variant *variant_called(const struct type *type, const char *name)
 {
@@ -25,18 +26,11 @@ static const struct variant *variant_called(const struct type *type, const char 
 	return NULL;
 }
 
-static const struct expr *has_discriminant(struct arena *arena, struct object object, const struct member *discriminant,
-                                           uint64_t value)
-{
-	struct object field = object_member(arena, object, discriminant);
-	return expr_with(arena, OP_EQUAL, location_read(arena, field.location, object_bits(field)), value);
-}
-
 const struct expr *future_is_in(struct arena *arena, const struct future *future, const struct expr *address,
-                                uint64_t state)
+                                const struct variant *state)
 {
-	struct object whole = { &type_void, location_memory(arena, address, SPACE_OWN), 0 };
-	return has_discriminant(arena, whole, future->state, state);
+	struct object whole = { future->type, location_memory(arena, address, SPACE_OWN), 0 };
+	return variant_is_chosen(arena, whole, state);
 }
 
 /* It stands beside the poll function, and has the same type arguments. */
@@ -106,7 +100,7 @@ static void find_result(struct arena *arena, struct routine *poll, struct future
 		PUSH(arena, &future->results, value);
 	const struct member *discriminant = &type_body(poll_result.type)->discriminant;
 	if (!pending->is_default && type_size(discriminant->type) <= sizeof(pending->low))
-		future->is_ready = expr_not(arena, has_discriminant(arena, poll_result, discriminant, pending->low));
+		future->is_ready = expr_not(arena, variant_is_chosen(arena, poll_result, pending));
 }
 
 const struct future *future_at(struct arena *arena, const struct point *entry)
@@ -126,9 +120,7 @@ const struct future *future_at(struct arena *arena, const struct point *entry)
 	if (!address || address->kind == EXPR_MISSING)
 		return NULL;
 	struct future *future = ARENA_NEW(arena, struct future);
-	*future = (struct future){
-		.address = address, .state = state, .unresumed = unresumed->low, .returned = returned->low
-	};
+	*future = (struct future){ .address = address, .type = type, .unresumed = unresumed, .returned = returned };
 	struct object whole = { type, location_memory(arena, address, SPACE_OWN), 0 };
 	struct object fresh = object_member(arena, whole, &unresumed->member);
 	FOR_EACH(member, &type_body(fresh.type)->members)

@@ -10,9 +10,9 @@ struct future_parameter {
 
 struct future {
 	const struct expr *address; /* over the registers at the poll's entry */
-	const struct member *state;
-	uint64_t unresumed, returned;            /* the states before the first poll, and after the last */
-	VEC(struct future_parameter) parameters; /* of the async fn, at the entry of the first poll */
+	const struct type *type;
+	const struct variant *unresumed, *returned; /* the states before the first poll, and after the last */
+	VEC(struct future_parameter) parameters;    /* of the async fn, at the entry of the first poll */
 	/* At the poll's return instructions: */
 	object_list results;         /* what is in Poll::Ready; none for () */
 	const struct expr *is_ready; /* by the Poll; it may be missing */
@@ -22,4 +22,4 @@ struct future {
 const struct future *future_at(struct arena *arena, const struct point *entry);
 /* Whether the future at `address` is in that state. */
 const struct expr *future_is_in(struct arena *arena, const struct future *future, const struct expr *address,
-                                uint64_t state);
+                                const struct variant *state);

@@ -27,9 +27,7 @@ static const char *skip_blanks(const char *text)
 
 static const char *skip_word(const char *text)
 {
-	while (is_word_character(*text))
-		text++;
-	return text;
+	return text + leading_word_length(text);
 }
 
 static bool starts_with_word(const char *line, const char *word)

@@ -22,7 +22,6 @@
 #include "dwarf/types/types.h"
 #include "image/go/program.h"
 #include "image/symbols.h"
-#include "value/language/shorthand.h"
 
 struct assigner {
 	struct arena *arena;

@@ -14,16 +14,10 @@
 
 enum { AT_GO_PACKAGE_NAME = 0x2905 };
 
-static const char *past_last_slash(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
 static bool is_called(struct unit *unit, const char *package)
 {
 	const char *path = die_language(&unit->skeleton) == LANGUAGE_GO ? die_name(&unit->skeleton) : NULL;
-	return path && (same_text(path, package) || same_text(past_last_slash(path), package) ||
+	return path && (same_text(path, package) || same_text(base_name(path), package) ||
 	                same_text(die_string(&unit->skeleton, AT_GO_PACKAGE_NAME), package));
 }
 
@@ -38,7 +32,7 @@ bool go_has_package(struct image *image, const char *package)
 /* What the names of a unit's globals start with, up to the dot. */
 static const char *prefix_of(struct arena *arena, struct unit *unit)
 {
-	const char *path = die_name(&unit->skeleton), *last = past_last_slash(path);
+	const char *path = die_name(&unit->skeleton), *last = base_name(path);
 	AUTO_BUF struct buf prefix = { 0 };
 	for (const char *at = path; *at; at++) {
 		if (*at == '.' && at >= last)

@@ -15,8 +15,7 @@ static const char unmangled[] =
 	"const volatile restrict void bool wchar_t char8_t char16_t char32_t unsigned short int long __int128 float "
 	"__float128 double _Complex __vector true false TLS init wrapper function for transaction clone alias "
 	"closure shim vtable reify impl as dyn mut fn unsafe extern usize isize u8 u16 u32 u64 u128 i8 i16 i32 i64 "
-	"i128 "
-	"f16 f32 f64 f128";
+	"i128 f16 f32 f64 f128";
 
 static bool is_mangled_as_it_is(const char *word)
 {

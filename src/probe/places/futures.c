@@ -43,8 +43,7 @@ static void note_unfollowed(struct arena *arena, const struct place *place, cons
 	else if (polls->host)
 		note_about(notes, NOTE_FOR_RECORDING, copy->name,
 		           ": this async fn's body is inlined or optimised, so its futures cannot be followed, and at "
-		           "most "
-		           "their making is timed; time a caller%s",
+		           "most their making is timed; time a caller%s",
 		           advice);
 	else if (!polls->is_followed)
 		note_about(notes, NOTE_FOR_RECORDING, copy->name,

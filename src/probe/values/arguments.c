@@ -270,8 +270,9 @@ static struct error *add_arguments(struct builder *builder)
 	settle_names(arena, spec, &all);
 	struct arguments *arguments = builder->arguments;
 	arguments->count = all.count;
-	arguments->has_result = spec->place.kind == PLACE_CALL && !builder->lookup.point.instance->parent &&
-	                        lookup_result(&builder->lookup).type->kind != TYPE_VOID;
+	bool sees_return = spec->place.kind == PLACE_CALL && !builder->lookup.point.instance->parent;
+	object_list results = sees_return ? lookup_results(&builder->lookup) : (object_list){ 0 };
+	arguments->has_result = results.count && results.items[0].type->kind != TYPE_VOID;
 	if (arguments->has_result)
 		PUSH(arena, &all, { { .term = &retval, .format = format_of_result(builder) }, "retval" });
 	while (arguments->readings.count < all.count)
@@ -281,13 +282,13 @@ static struct error *add_arguments(struct builder *builder)
 			                       usual_options(builder->context) };
 		TRY(set_value(builder, i, wanted, NULL));
 	}
-	object_list results = arguments->has_result ? lookup_results(&builder->lookup) : (object_list){ 0 };
-	struct reading_options options = usual_options(builder->context);
-	if (results.count > 1 && !builder->lookup.abilities->has_recorder)
+	if (!arguments->has_result || results.count == 1)
+		return NULL;
+	if (!builder->lookup.abilities->has_recorder)
 		note_about(builder->lookup.image->set->notes, NOTE_FOR_USER, spec_name(builder->lookup.spec),
 		           ": only its first result is recorded unasked; name the others, as in $retval2");
-	if (results.count > 1)
-		reading_set_results(arena, &arguments->readings.items[arguments->count], &results, &options);
+	struct reading_options options = usual_options(builder->context);
+	reading_set_results(arena, &arguments->readings.items[arguments->count], &results, &options);
 	return NULL;
 }
 

@@ -67,8 +67,7 @@ static struct error *match_key(struct lookup *lookup, struct traversal *traversa
 	struct object key = traversal->key;
 	const struct expr *is_present = expr_constant(arena, 1);
 	struct contents holder;
-	for (unsigned depth = 0;
-	     depth < MOST_HOLDERS && contents_of(arena, key, &holder) && holder.kind == CONTENTS_HELD; depth++) {
+	for (unsigned depth = 0; depth < MOST_HOLDERS && contents_of_holder(arena, key, &holder); depth++) {
 		if (holder.is_empty)
 			is_present = only_if(arena, is_present, expr_not(arena, holder.is_empty));
 		key = holder.first;
@@ -203,8 +202,7 @@ const struct term *term_as_truth(const struct lookup *lookup, const struct term 
 	struct object object;
 	struct contents contents;
 	struct error *error = term_referent(&scratch, term, &object);
-	bool is_optional = !error && contents_of(lookup->arena, object, &contents) && contents.kind == CONTENTS_HELD &&
-	                   contents.is_empty;
+	bool is_optional = !error && contents_of_holder(lookup->arena, object, &contents) && contents.is_empty;
 	error_free(error);
 	struct term test = { .kind = TERM_IS, .span = term->span, .left = term };
 	return is_optional ? arena_copy(lookup->arena, &test, sizeof(test)) : term;

@@ -89,7 +89,7 @@ static struct object element_at(struct lookup *lookup, const struct elements *el
 static bool take_held(struct arena *arena, struct object *object)
 {
 	struct contents holder;
-	if (!type_is_record(object->type) || !contents_of(arena, *object, &holder) || holder.kind != CONTENTS_HELD)
+	if (!type_is_record(object->type) || !contents_of_holder(arena, *object, &holder))
 		return false;
 	*object = contents_held(arena, &holder);
 	return holder.is_indirect || object->type->kind != TYPE_POINTER || (holder.is_empty && !holder.address);

@@ -195,7 +195,7 @@ static bool find_held_member(struct arena *arena, struct object holder, const ch
                              unsigned *derefs)
 {
 	struct contents contents;
-	if (*derefs == MOST_HOLDERS || !contents_of(arena, holder, &contents) || contents.kind != CONTENTS_HELD)
+	if (*derefs == MOST_HOLDERS || !contents_of_holder(arena, holder, &contents))
 		return false;
 	struct object held = contents_held(arena, &contents);
 	++*derefs;
@@ -203,7 +203,7 @@ static bool find_held_member(struct arena *arena, struct object holder, const ch
 		held = object_target(arena, held);
 		++*derefs;
 	}
-	if (*derefs < MOST_HOLDERS && contents_of(arena, held, &contents) && contents.kind == CONTENTS_HELD)
+	if (*derefs < MOST_HOLDERS && contents_of_holder(arena, held, &contents))
 		return find_held_member(arena, held, name, member, derefs);
 	return object_find_member(arena, held, name, member);
 }
@@ -247,7 +247,7 @@ static struct error *member_object(struct lookup *lookup, const struct term *ter
 		}
 		if (container_member(arena, record, term->name, object))
 			return NULL;
-		if (depth == MOST_HOLDERS || !contents_of(arena, record, &holder) || holder.kind != CONTENTS_HELD)
+		if (depth == MOST_HOLDERS || !contents_of_holder(arena, record, &holder))
 			return no_such_member(lookup, record.type, term->name);
 		record = contents_held(arena, &holder);
 	}

@@ -12,11 +12,6 @@
 
 enum { LOWEST_ADDRESS = 0x10000, MAP_ATTEMPTS = 8 };
 
-static uint64_t round_up(uint64_t value, uint64_t unit)
-{
-	return (value + unit - 1) / unit * unit;
-}
-
 static uint64_t detours_size(const struct loaded_file *loaded)
 {
 	return loaded->file->breakpoints.count * DETOUR_SIZE;
@@ -35,8 +30,8 @@ static uint64_t find_padding(const struct loaded_file *loaded)
 {
 	const struct image *image = loaded->file->image;
 	FOR_EACH(segment, &image->segments) {
-		uint64_t end = segment->address + segment->memory_size, start = round_up(end, DETOUR_SIZE);
-		uint64_t page_end = round_up(end, PAGE_BYTES);
+		uint64_t end = segment->address + segment->memory_size, start = rounded_up(end, DETOUR_SIZE);
+		uint64_t page_end = rounded_up(end, PAGE_BYTES);
 		if (segment->executable && !segment->writable && segment->file_size == segment->memory_size &&
 		    start + detours_size(loaded) <= page_end && is_unused(image, end, page_end))
 			return loaded->bias + start;
@@ -65,7 +60,7 @@ static const char *map_memory(struct tracer *tracer, struct task *task, const ma
                               struct loaded_file *loaded)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	uint64_t size = round_up(detours_size(loaded), PAGE_BYTES);
+	uint64_t size = rounded_up(detours_size(loaded), PAGE_BYTES);
 	uint64_t code = loaded->bias + loaded->file->breakpoints.items[0].address;
 	maps_lines lines = *known;
 	int64_t result = -EEXIST;

@@ -35,6 +35,11 @@ bool contents_of(struct arena *arena, struct object object, struct contents *con
 	return false;
 }
 
+bool contents_of_holder(struct arena *arena, struct object object, struct contents *contents)
+{
+	return contents_of(arena, object, contents) && contents->kind == CONTENTS_HELD;
+}
+
 struct object contents_held(struct arena *arena, const struct contents *contents)
 {
 	struct object held = contents->first;
@@ -50,7 +55,7 @@ struct object contents_innermost(struct arena *arena, struct object object)
 {
 	struct contents contents;
 	for (unsigned depth = 0; depth < MOST_HOLDERS; depth++) {
-		if (!contents_of(arena, object, &contents) || contents.kind != CONTENTS_HELD)
+		if (!contents_of_holder(arena, object, &contents))
 			break;
 		object = contents_held(arena, &contents);
 	}

@@ -44,6 +44,8 @@ struct contents {
 };
 
 bool contents_of(struct arena *arena, struct object object, struct contents *contents);
+/* contents_of, for a smart pointer, an optional and the like; false for anything else. */
+bool contents_of_holder(struct arena *arena, struct object object, struct contents *contents);
 /* What is held, as an object that is unavailable at hits where there is none. */
 struct object contents_held(struct arena *arena, const struct contents *contents);
 /* Goes through smart pointers and other holders to the first thing that is none. */

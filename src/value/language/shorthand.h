@@ -67,8 +67,3 @@ static inline struct object object_at(struct arena *arena, const struct type *ty
 {
 	return (struct object){ type, location_memory(arena, expr_with(arena, OP_ADD, base, offset), SPACE_OWN), 0 };
 }
-
-static inline uint64_t rounded_up(uint64_t size, uint64_t alignment)
-{
-	return (size + alignment - 1) / alignment * alignment;
-}

@@ -359,8 +359,7 @@ bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const 
 
 bool is_argument_slot(const struct location *location, int64_t *offset)
 {
-	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;
-	return base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA && *offset >= 0;
+	return frame_offset_of(location, offset) && *offset >= 0;
 }
 
 static bool may_use_argument(const struct slot_use *use, const struct instruction *at)
