@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "output/encoding/format.h"
-#include "output/folded_sink.h"
 #include "output/json_sink.h"
-#include "output/perfetto_sink.h"
+#include "output/pictures/folded_sink.h"
+#include "output/pictures/perfetto_sink.h"
 #include "output/tables/report_sink.h"
 #include "output/text_sink.h"
 

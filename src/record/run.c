@@ -218,6 +218,7 @@ struct error *run_record(struct run *run)
 	session_init(&session, run->plan);
 	session.max_hits = run->options->max_hits;
 	session.takes_stacks = run->options->takes_stacks;
+	session.needs = run->options->needs;
 	run->engine->options = run->options;
 	run->engine->plan = run->plan;
 	run->engine->coverage = coverage_of(&run->plan->images->arena, run->plan);

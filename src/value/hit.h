@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "value/value.h"
 
-enum hit_kind { HIT_PROBE, HIT_CALL, HIT_SAMPLE };
+enum hit_kind { HIT_PROBE, HIT_CALL, HIT_SAMPLE, HIT_SPAN };
 
 /* One place that reports hits. Strings other than `probe` may be NULL. */
 struct site_info {
@@ -22,7 +22,14 @@ struct site_info {
 	const struct shape *const *args;
 	size_t arg_count;
 	const struct shape *retval; /* of a call; NULL for void */
+	const char *host;           /* where several recordings are read as one; else the run's */
 };
+
+/* Its records are written at their end, and have a duration. */
+static inline bool site_lasts(const struct site_info *site)
+{
+	return site->kind == HIT_CALL || site->kind == HIT_SPAN;
+}
 
 struct stack_frame {
 	uint64_t address;   /* at run time */
@@ -37,17 +44,28 @@ struct stack_frame {
 /* Valid only during the call that delivers it. */
 struct hit {
 	const struct site_info *site;
-	uint64_t ns; /* since the run began; a call's is its return */
+	uint64_t ns; /* since the run began; a call's is its return, and a span's its end */
 	int32_t pid, tid;
 	const char *comm;           /* any bytes */
 	const struct value *args;   /* site->arg_count of them */
 	const struct value *retval; /* where site->retval is set */
 	bool has_duration;          /* false for a call whose end could not be seen */
 	uint64_t duration_ns;
+	/* Why this call or span never ended; or NULL. What its end would have read is missing. It is no hit. */
+	const char *why_unfinished;
 	const struct stack_frame *where; /* of a sample */
 	const struct stack_frame *stack; /* innermost first; NULL without --stack */
 	size_t stack_depth;
 	const char *stack_note; /* why the stack ends early, or NULL */
+};
+
+enum stack_need { STACK_UNUSED, STACK_CALLER, STACK_WHOLE };
+
+/* What the output will look at, so that a run need take no more. A zeroed one takes every value. */
+struct hit_needs {
+	enum stack_need stack; /* even without -g. STACK_CALLER is the first two frames */
+	bool has_only_keys;    /* no value is looked at but those that `keys` name */
+	string_list keys;      /* as tables name them */
 };
 
 struct run_info {
@@ -67,7 +85,7 @@ struct run_totals {
 	int signal; /* or 0 */
 };
 
-/* Calls come as: start; any of add_sites, hit, lost, note and flush; end. After an error only destroy is called. */
+/* Calls come as: start; any of add_sites, hit, lost, note, advance and flush; end. After an error, only destroy. */
 struct sink {
 	struct error *(*start)(struct sink *sink, const struct run_info *run); /* `run` outlives the sink's end */
 	/* Their indexes go on from those before. The sites must outlive the sink's end; the array need not. */
@@ -76,6 +94,8 @@ struct sink {
 	struct error *(*lost)(struct sink *sink, uint64_t ns, uint64_t count);
 	/* Something that a reader of the recording must know. The live user has been told already. */
 	struct error *(*note)(struct sink *sink, uint64_t ns, const char *text);
+	/* In a live run, before each flush: the records up to this time have all come. It may be NULL. */
+	struct error *(*advance)(struct sink *sink, uint64_t ns);
 	/* Comes about every 20 ms: write out what is buffered. */
 	struct error *(*flush)(struct sink *sink);
 	/* `totals` is NULL for a recording that was cut short. */

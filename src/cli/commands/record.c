@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
+#include "cli/options/output_options.h"
 #include "cli/options/record_options.h"
 #include "cli/terminal/diagnostics.h"
 #include "cli/terminal/exit_status.h"
@@ -161,7 +162,8 @@ static struct error *check_tables(struct output_options options, const struct ru
 	struct sink *trial;
 	options.fd = -1;
 	TRY(output_open(&options, &trial));
-	struct error *error = options.sort || options.hist ? trial->start(trial, info) : NULL;
+	struct error *error =
+		options.sort || options.hist || options.stats || options.weight ? trial->start(trial, info) : NULL;
 	trial->destroy(trial);
 	return error;
 }
@@ -257,7 +259,8 @@ const struct subcommand record_command = {
 		       "Without one, names are looked up in the program and then in its libraries.",
 	.examples = "probectl record -e 'isprime a' ./isprime\n"
 		    "probectl record -p 1234 -e 'handle() if $duration > 5ms' -g -o slow.jsonl",
-	.options = { record_options, plan_options, target_options, search_options, quiet_option },
+	.options = { record_options, table_options, format_options, plan_options, target_options, search_options,
+	             quiet_option },
 	.operand_completion = COMPLETE_FILE,
 	.runs_operands = true,
 	.run = run_command,

@@ -5,7 +5,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/replay.h"
-#include "cli/options/options.h"
+#include "cli/options/output_options.h"
 #include "cli/terminal/diagnostics.h"
 #include "cli/terminal/output_file.h"
 
@@ -44,6 +44,10 @@ static struct error *script(const struct command_line *line)
 	struct arguments arguments = { .recording = "-" };
 	TRY(take_arguments(line, &arguments));
 	struct output_options options = { .format = arguments.format, .fd = STDOUT_FILENO, .name = "standard output" };
+	FOR_EACH(option, &line->options)
+		if (is_output_option(option))
+			TRY(output_take_option(&options, option));
+	TRY(output_options_finish(&options, arguments.output));
 	if (!arguments.output)
 		return replay(arguments.recording, options);
 	struct output_file file = { .fd = -1 };
@@ -71,7 +75,7 @@ const struct subcommand script_command = {
 	.examples = "probectl record -e 'parse()' -o run.jsonl ./server\n"
 		    "probectl script run.jsonl\n"
 		    "probectl script --format perfetto -o trace.json run.jsonl",
-	.options = { script_options },
+	.options = { script_options, format_options },
 	.operand_completion = COMPLETE_FILE,
 	.run = run_command,
 };

@@ -50,7 +50,7 @@ struct help_term {
 	const char *term, *meaning;
 };
 
-enum { MOST_OPTION_TABLES = 6 };
+enum { MOST_OPTION_TABLES = 8 };
 
 struct subcommand {
 	const char *name, *summary;

@@ -1,6 +1,8 @@
 #include "cli/options/record_options.h"
 
+#include "cli/options/output_options.h"
 #include "cli/options/quantities.h"
+#include "output/needs.h"
 #include "probe/spec/place.h"
 #include "record/engines.h"
 
@@ -35,8 +37,6 @@ const struct option_row record_options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = output_formats,
 	  .help = "the default is text, or json if the output file ends in .jsonl" },
 	{ "summary", OPTION_SUMMARY, .help = "print counts in place of the hits" },
-	{ "sort", OPTION_SORT, "KEYS", .help = "print counts by these keys, which are those of 'probectl report'" },
-	{ "hist", OPTION_HIST, "NAME", .help = "print a histogram of this number in place of the hits" },
 	{ "string-size", OPTION_STRING_SIZE, "N", .help = "read up to N bytes of a string rather than 256" },
 	{ "stack-size", OPTION_STACK_SIZE, "SIZE",
 	  .help = "copy this much of the stack for -g: 16K by default, 56K at most" },
@@ -110,6 +110,8 @@ static struct error *take_option(struct record_request *request, const struct gi
 	int key = option->row->key;
 	const char *value = option->value;
 	request->has_probes |= key == 'e' || key == 'c' || key == OPTION_SAMPLE;
+	if (is_output_option(option))
+		return output_take_option(&request->output, option);
 	switch (key) {
 	case 'e':
 		return add_event(request, value);
@@ -140,12 +142,6 @@ static struct error *take_option(struct record_request *request, const struct gi
 		break;
 	case OPTION_SUMMARY:
 		request->output.summary = true;
-		break;
-	case OPTION_SORT:
-		request->output.sort = value;
-		break;
-	case OPTION_HIST:
-		request->output.hist = value;
 		break;
 	case OPTION_USER:
 		request->run.command.user = value;
@@ -194,6 +190,10 @@ static struct error *take_options(const struct command_line *line, struct record
 	if (!request->has_format && request->output_path && ends_with(request->output_path, ".jsonl"))
 		request->output.format = OUTPUT_JSON;
 	request->run.command.output_to_stderr = !request->output_path && request->output.format != OUTPUT_TEXT;
+	TRY(output_options_finish(&request->output, request->output_path));
+	request->run.needs = output_needs(&request->invocation.images.arena, &request->output);
+	request->run.takes_stacks |= request->run.needs.stack != STACK_UNUSED;
+	request->invocation.planner.options.needs = request->run.needs;
 	return check(request);
 }
 

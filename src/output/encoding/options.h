@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_PERFETTO, OUTPUT_FOLDED };
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_PERFETTO, OUTPUT_FOLDED, OUTPUT_TREE, OUTPUT_HTML };
+enum time_style { TIME_RELATIVE, TIME_WALL, TIME_DELTA };
 
 /* What its pointers refer to must outlive the sink. */
 struct output_options {
@@ -12,8 +13,13 @@ struct output_options {
 	const char *name; /* for errors */
 	bool colour;
 	bool summary;
-	const char *sort;          /* KEYS or NULL */
-	const char *hist;          /* NAME or NULL */
+	const char *sort;                  /* KEYS or NULL */
+	const char *hist;                  /* NAME or NULL */
+	const char *stats, *weight;        /* VALUE or NULL */
+	uint64_t top, interval_ns;         /* 0 if not given */
+	uint64_t depth, least_duration_ns; /* of a tree; 0 if not given */
+	bool counts_unfinished;            /* in place of the finished */
+	enum time_style time_style;
 	const struct notes *notes; /* tables show a running count through note_progress */
 	/* Asked after a write gives EINTR or is short: true gives up with the code EINTR; false, or NULL, retries. */
 	bool (*interrupted)(void *context);

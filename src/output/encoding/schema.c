@@ -4,7 +4,9 @@
 #include "base/map.h"
 #include "base/text.h"
 
-const char *const hit_kind_names[] = { [HIT_PROBE] = "hit", [HIT_CALL] = "call", [HIT_SAMPLE] = "sample" };
+const char *const hit_kind_names[] = {
+	[HIT_PROBE] = "hit", [HIT_CALL] = "call", [HIT_SAMPLE] = "sample", [HIT_SPAN] = "span"
+};
 
 const char *const shape_kind_names[] = {
 	[SHAPE_SIGNED] = "signed", [SHAPE_UNSIGNED] = "unsigned", [SHAPE_BOOL] = "bool",      [SHAPE_FLOAT] = "float",
@@ -103,7 +105,7 @@ static bool site_has_views(const struct site_info *site)
 bool record_has_key(const struct hit *hit, const char *key)
 {
 	return (hit->site->retval && same_text(key, "retval")) ||
-	       (hit->site->kind == HIT_CALL && same_text(key, "duration_ns")) ||
+	       (site_lasts(hit->site) && same_text(key, "duration_ns")) ||
 	       ((hit->stack || hit->stack_note) && same_text(key, "stack")) ||
 	       (same_text(key, "views") && site_has_views(hit->site));
 }

@@ -9,7 +9,7 @@ enum { RECORDING_FORMAT = 1 };
 #define PRECISION_CHECK INT64_C(9007199254740993)
 #define NOTE_NO_DURATION NOTE_UNREACHABLE ": the call's end could not be seen"
 
-extern const char *const hit_kind_names[HIT_SAMPLE + 1];
+extern const char *const hit_kind_names[HIT_SPAN + 1];
 extern const char *const shape_kind_names[SHAPE_UNKNOWN];        /* an unknown shape brings its own */
 extern const char *const shape_style_names[STYLE_INTERFACE + 1]; /* the plain one has none */
 

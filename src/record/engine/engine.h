@@ -16,6 +16,7 @@ struct run_options {
 	uint64_t duration_ns, max_hits, sample_hz, buffer_size; /* 0 if not given */
 	bool takes_stacks, avoids_bpf;
 	uint64_t stack_size;
+	struct hit_needs needs;
 };
 
 /* Calls come as: prepare, arm, poll..., halt, finish, disarm, destroy. After an error, only disarm and destroy. */

@@ -180,6 +180,8 @@ struct error *session_flush(struct session *session)
 	while (session->notes_written < session->recorded_notes.count)
 		TRY(session->sink->note(session->sink, elapsed(session, session->now),
 		                        session->recorded_notes.items[session->notes_written++]));
+	if (session->sink->advance)
+		TRY(session->sink->advance(session->sink, session->now - MIN(session->start_time, session->now)));
 	return session->sink->flush(session->sink);
 }
 

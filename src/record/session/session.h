@@ -28,6 +28,7 @@ struct session {
 	uint64_t now;                             /* how far the records have been handled */
 	uint64_t clock_offset;                    /* of monotonic_ns from the engine's clock, in a time namespace */
 	bool takes_stacks;
+	struct hit_needs needs;
 
 	VEC(struct loss_window) windows; /* not yet reached, by time */
 	VEC(struct loss) losses;         /* not yet given to the sink */

@@ -1,4 +1,4 @@
-#include "output/nesting.h"
+#include "output/pictures/nesting.h"
 
 enum { MOST_CALLS = 1 << 20, FIRST_CAPACITY = 16 };
 

@@ -1,4 +1,4 @@
-#include "output/folded_sink.h"
+#include "output/pictures/folded_sink.h"
 
 #include "output/encoding/format.h"
 #include "output/encoding/stream.h"

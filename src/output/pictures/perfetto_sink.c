@@ -1,10 +1,10 @@
-#include "output/perfetto_sink.h"
+#include "output/pictures/perfetto_sink.h"
 
 #include "base/text.h"
 #include "output/encoding/format.h"
 #include "output/encoding/json_value.h"
 #include "output/encoding/stream.h"
-#include "output/nesting.h"
+#include "output/pictures/nesting.h"
 
 enum { REMEMBERED_THREADS = 4096 };
 

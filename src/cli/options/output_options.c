@@ -1,0 +1,72 @@
+#include "cli/options/output_options.h"
+
+#include "cli/options/quantities.h"
+
+static const char *const time_styles[] = {
+	[TIME_RELATIVE] = "relative", [TIME_WALL] = "wall", [TIME_DELTA] = "delta", NULL
+};
+
+const struct option_row table_options[] = {
+	{ "sort", OPTION_SORT, "KEYS", .help = "print counts by these keys, which are those of 'probectl report'" },
+	{ "hist", OPTION_HIST, "NAME", .help = "print a histogram of this number in place of the hits" },
+	{ "stats", OPTION_STATS, "VALUE", .help = "add the sum, mean, p50, p99 and max of this number to each row" },
+	{ "top", OPTION_TOP, "N", .help = "print only the first N rows" },
+	{ "interval", OPTION_INTERVAL, "TIME", .help = "print the tables of each such time alone" },
+	{ "unfinished", OPTION_UNFINISHED, .help = "take the unfinished calls and spans in place of the finished" },
+	{ 0 },
+};
+
+const struct option_row format_options[] = {
+	{ "time", OPTION_TIME, "STYLE", COMPLETE_CHOICE, .choices = time_styles,
+	  .help = "the time in text: since the start, by the clock, or since the line before" },
+	{ "depth", OPTION_DEPTH, "N", .help = "in a tree, leave out what is more than N calls deep" },
+	{ "min-duration", OPTION_MIN_DURATION, "TIME", .help = "in a tree, leave out the calls that took less" },
+	{ "weight", OPTION_WEIGHT, "VALUE", .help = "in folded and html, give stacks this number's sum for a width" },
+	{ 0 },
+};
+
+bool is_output_option(const struct given_option *option)
+{
+	return option->row->key >= OPTION_SORT && option->row->key <= OPTION_WEIGHT;
+}
+
+struct error *output_take_option(struct output_options *output, const struct given_option *option)
+{
+	const char *value = option->value;
+	unsigned index;
+	switch (option->row->key) {
+	case OPTION_TOP:
+		return parse_count("--top", value, UINT32_MAX, &output->top);
+	case OPTION_INTERVAL:
+		return parse_time("--interval", value, &output->interval_ns);
+	case OPTION_DEPTH:
+		return parse_count("--depth", value, UINT32_MAX, &output->depth);
+	case OPTION_MIN_DURATION:
+		return parse_time("--min-duration", value, &output->least_duration_ns);
+	case OPTION_TIME:
+		TRY(option_choice(option, &index));
+		output->time_style = (enum time_style)index;
+		break;
+	case OPTION_SORT:
+		output->sort = value;
+		break;
+	case OPTION_HIST:
+		output->hist = value;
+		break;
+	case OPTION_STATS:
+		output->stats = value;
+		break;
+	case OPTION_WEIGHT:
+		output->weight = value;
+		break;
+	default:
+		output->counts_unfinished = true;
+	}
+	return NULL;
+}
+
+struct error *output_options_finish(struct output_options *output, const char *path)
+{
+	(void)output, (void)path;
+	return NULL;
+}

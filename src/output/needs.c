@@ -1,0 +1,23 @@
+#include "output/needs.h"
+
+static void add_keys(struct arena *arena, string_list *keys, const char *list)
+{
+	for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+		at += strspn(at, " ");
+		PUSH(arena, keys, arena_strndup(arena, at, strcspn(at, ", ")));
+	}
+}
+
+struct hit_needs output_needs(struct arena *arena, const struct output_options *options)
+{
+	struct hit_needs needs = { 0 };
+	add_keys(arena, &needs.keys, options->sort);
+	add_keys(arena, &needs.keys, options->hist);
+	add_keys(arena, &needs.keys, options->stats);
+	add_keys(arena, &needs.keys, options->weight);
+	if (string_list_has(&needs.keys, "stack"))
+		needs.stack = STACK_WHOLE;
+	else if (string_list_has(&needs.keys, "caller"))
+		needs.stack = STACK_CALLER;
+	return needs;
+}
