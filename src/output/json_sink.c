@@ -218,7 +218,7 @@ static void put_arguments(struct json_sink *json, const struct hit *hit)
 static void put_result(struct json_sink *json, const struct hit *hit)
 {
 	struct buf *out = &json->stream.out;
-	if (hit->site->retval) {
+	if (record_has_result(hit)) {
 		const struct field *field = json->fields.items[hit->site->index].retval;
 		json_put_field_key(out, field);
 		json_put_value(out, &json->remarks, &(struct path){ .key = field->key }, field, hit->retval, NO_VIEWS);
@@ -226,6 +226,7 @@ static void put_result(struct json_sink *json, const struct hit *hit)
 	json_put_unsigned_if(out, "duration_ns", hit->has_duration, hit->duration_ns);
 	if (!hit->has_duration)
 		remarks_note(&json->remarks, &(struct path){ .key = "duration_ns" }, NOTE_NO_DURATION);
+	put_string_if_any(out, "why", hit->why_unfinished);
 }
 
 /* `views` is opened by its first member. */
@@ -248,7 +249,7 @@ static void put_views(struct json_sink *json, const struct site_fields *fields, 
 	bool is_open = false;
 	for (size_t i = 0; i < hit->site->arg_count; i++)
 		put_view(json, fields, &fields->args[i], &hit->args[i], &is_open);
-	if (fields->retval)
+	if (record_has_result(hit))
 		put_view(json, fields, fields->retval, hit->retval, &is_open);
 	if (is_open)
 		json_close_object(&json->stream.out);
@@ -307,7 +308,7 @@ static struct error *define_shapes_of_hit(struct json_sink *json, const struct h
 	for (size_t i = 0; i < hit->site->arg_count; i++)
 		if (fields->args[i].has_links)
 			TRY(define_shapes(json, fields->args[i].shape, &hit->args[i]));
-	bool has_result = hit->site->kind == HIT_CALL && fields->retval && fields->retval->has_links;
+	bool has_result = record_has_result(hit) && fields->retval->has_links;
 	return has_result ? define_shapes(json, fields->retval->shape, hit->retval) : NULL;
 }
 
@@ -318,13 +319,16 @@ static struct error *json_hit(struct sink *sink, const struct hit *hit)
 	const struct site_texts *texts = &json->site_texts.items[hit->site->index];
 	enum hit_kind kind = hit->site->kind;
 	TRY(define_shapes_of_hit(json, hit));
-	json_put_raw(out, NULL, texts->opening, texts->opening_size);
+	if (hit->why_unfinished)
+		begin_record(out, UNFINISHED_TYPE);
+	else
+		json_put_raw(out, NULL, texts->opening, texts->opening_size);
 	json_put_unsigned(out, "ns", hit->ns);
 	put_thread(out, hit);
 	json_put_raw(out, NULL, texts->members, texts->members_size);
 	if (kind != HIT_SAMPLE || hit->site->arg_count)
 		put_arguments(json, hit);
-	if (kind == HIT_CALL)
+	if (site_lasts(hit->site))
 		put_result(json, hit);
 	if (json->fields.items[hit->site->index].has_views)
 		put_views(json, &json->fields.items[hit->site->index], hit);

@@ -41,6 +41,8 @@ struct stack_frame {
 	bool inlined;    /* into the next frame, which has the same address */
 };
 
+#define NOTE_UNFINISHED NOTE_UNREACHABLE ": unfinished"
+
 /* Valid only during the call that delivers it. */
 struct hit {
 	const struct site_info *site;

@@ -40,6 +40,15 @@ UNIT_TEST(the_sample_with_containers_and_interfaces_gives_its_text_and_itself)
 	ck_assert_str_eq(capture_replay(&capture, as_json, bytes, recording.length), bytes);
 }
 
+UNIT_TEST(the_sample_with_spans_and_unfinished_records_gives_itself)
+{
+	AUTO_CAPTURE capture = { 0 };
+	AUTO_BUF struct buf recording = { 0 };
+	const char *bytes = read_sample("recording-1-spans.jsonl", &recording);
+	ck_assert_str_eq(capture_replay(&capture, as_json, bytes, recording.length), bytes);
+	ck_assert_str_eq(buf_string(&capture.said), "");
+}
+
 UNIT_TEST(records_are_still_written_as_in_the_sample)
 {
 	AUTO_CAPTURE capture = { 0 };

@@ -8,6 +8,8 @@ enum { RECORDING_FORMAT = 1 };
 /* The first integer that a double cannot hold. The start record has it, to show whether a tool has rounded. */
 #define PRECISION_CHECK INT64_C(9007199254740993)
 #define NOTE_NO_DURATION NOTE_UNREACHABLE ": the call's end could not be seen"
+/* The type of a record with why_unfinished. Any other has its site's kind for a type. */
+#define UNFINISHED_TYPE "unfinished"
 
 extern const char *const hit_kind_names[HIT_SPAN + 1];
 extern const char *const shape_kind_names[SHAPE_UNKNOWN];        /* an unknown shape brings its own */
@@ -51,6 +53,11 @@ struct path {
 	const char *key; /* NULL for an element */
 	size_t index;
 };
+
+static inline bool record_has_result(const struct hit *hit)
+{
+	return hit->site->retval && !hit->why_unfinished;
+}
 
 /* Whether the paths of something else in the record start so: retval, duration_ns, stack or views. */
 bool record_has_key(const struct hit *hit, const char *key);

@@ -54,10 +54,14 @@ static void decode_result(struct body *body, const struct site_fields *site, str
 	if (!hit->site->retval)
 		return;
 	struct value *value = ARENA_NEW(&decoder->arena, struct value);
+	hit->retval = value;
+	if (hit->why_unfinished) {
+		*value = (struct value){ .shape = hit->site->retval, .missing = true, .note = NOTE_UNFINISHED };
+		return;
+	}
 	decode_value(body, &(struct path){ .key = "retval" }, site->retval, json_member(decoder->record, "retval"),
 	             value);
 	decode_views(body, site, site->retval, value);
-	hit->retval = value;
 }
 
 static void decode_body(struct decoder *decoder, const struct site_fields *fields, struct hit *hit)
@@ -73,7 +77,7 @@ static void decode_body(struct decoder *decoder, const struct site_fields *field
 	/* First, since the path of an argument that is called "stack" depends on it. */
 	decode_stack(&body, hit);
 	decode_arguments(&body, fields, hit);
-	if (hit->site->kind == HIT_CALL)
+	if (site_lasts(hit->site))
 		decode_result(&body, fields, hit);
 	if (hit->site->kind == HIT_SAMPLE && json_member(record, "address")) {
 		struct stack_frame *where = ARENA_NEW(&decoder->arena, struct stack_frame);
@@ -92,7 +96,15 @@ static int32_t decode_id(struct decoder *decoder, const char *key)
 	return (int32_t)id;
 }
 
-void decode_hit(struct decoder *decoder, enum hit_kind kind, const site_fields_list *sites, struct hit *hit)
+bool is_type_of_hit(const char *type)
+{
+	for (size_t i = 0; i < COUNT_OF(hit_kind_names); i++)
+		if (same_text(type, hit_kind_names[i]))
+			return true;
+	return same_text(type, UNFINISHED_TYPE);
+}
+
+void decode_hit(struct decoder *decoder, const char *type, const site_fields_list *sites, struct hit *hit)
 {
 	*hit = (struct hit){ .ns = decode_required_count(decoder, decoder->record, "ns", UINT64_MAX) };
 	hit->pid = decode_id(decoder, "pid");
@@ -104,9 +116,10 @@ void decode_hit(struct decoder *decoder, enum hit_kind kind, const site_fields_l
 		return;
 	}
 	hit->site = sites->items[index].site;
-	if (hit->site->kind != kind)
-		decoder_fail(decoder, "site %" PRIu64 " does not make records of type '%s'", index,
-		             hit_kind_names[kind]);
+	if (site_lasts(hit->site) && same_text(type, UNFINISHED_TYPE))
+		hit->why_unfinished = json_string(decode_required(decoder, decoder->record, "why", JSON_STRING));
+	else if (!same_text(type, hit_kind_names[hit->site->kind]))
+		decoder_fail(decoder, "site %" PRIu64 " does not make records of type '%s'", index, type);
 	if (!decoder->problem)
 		decode_body(decoder, &sites->items[index], hit);
 }

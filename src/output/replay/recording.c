@@ -157,13 +157,13 @@ static void read_shape(struct reader *reader)
 			(struct definition){ arena_strdup(arena, name), field_new(arena, shape) };
 }
 
-static struct error *read_hit(struct reader *reader, enum hit_kind kind)
+static struct error *read_hit(struct reader *reader, const char *type)
 {
 	struct hit hit;
-	decode_hit(&reader->decoder, kind, &reader->fields, &hit);
+	decode_hit(&reader->decoder, type, &reader->fields, &hit);
 	if (reader->decoder.problem)
 		return NULL;
-	reader->hits += kind != HIT_SAMPLE;
+	reader->hits += hit.site->kind != HIT_SAMPLE && !hit.why_unfinished;
 	return reader->sink->hit(reader->sink, &hit);
 }
 
@@ -206,11 +206,9 @@ static void read_end(struct reader *reader)
 
 static struct error *read_record(struct reader *reader, const char *type)
 {
-	for (size_t i = 0; i < COUNT_OF(hit_kind_names); i++) {
-		if (same_text(type, hit_kind_names[i])) {
-			TRY(begin_replay(reader));
-			return read_hit(reader, (enum hit_kind)i);
-		}
+	if (is_type_of_hit(type)) {
+		TRY(begin_replay(reader));
+		return read_hit(reader, type);
 	}
 	if (same_text(type, "sites"))
 		return read_more_sites(reader);
