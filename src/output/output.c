@@ -5,6 +5,7 @@
 #include "output/json_sink.h"
 #include "output/pictures/folded_sink.h"
 #include "output/pictures/perfetto_sink.h"
+#include "output/pictures/tree_sink.h"
 #include "output/tables/report_sink.h"
 #include "output/text_sink.h"
 
@@ -16,6 +17,7 @@ static const struct {
 	[OUTPUT_JSON] = { "json", json_sink_new },
 	[OUTPUT_PERFETTO] = { "perfetto", perfetto_sink_new },
 	[OUTPUT_FOLDED] = { "folded", folded_sink_new },
+	[OUTPUT_TREE] = { "tree", tree_sink_new },
 };
 
 struct error *output_format_parse(const char *name, enum output_format *format)
@@ -29,7 +31,8 @@ struct error *output_format_parse(const char *name, enum output_format *format)
 		}
 		nearest_offer(&nearest, formats[i].name);
 	}
-	return error_hint(error_usage("unknown format '%s'", name), "%sthe formats are text, json, perfetto and folded",
+	return error_hint(error_usage("unknown format '%s'", name),
+	                  "%sthe formats are text, json, tree, perfetto and folded",
 	                  nearest_question(&arena, &nearest));
 }
 

@@ -1,4 +1,4 @@
-/* Sinks that write a run as text, JSON Lines, a Perfetto trace, folded stacks or tables. */
+/* Sinks that write a run as text, JSON Lines, tables or a picture. */
 #pragma once
 
 #include "base/buf.h"

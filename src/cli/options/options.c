@@ -40,7 +40,8 @@ const struct option_row quiet_option[] = {
 };
 
 const char *const output_formats[] = {
-	[OUTPUT_TEXT] = "text", [OUTPUT_JSON] = "json", [OUTPUT_PERFETTO] = "perfetto", [OUTPUT_FOLDED] = "folded", NULL
+	[OUTPUT_TEXT] = "text",     [OUTPUT_JSON] = "json", [OUTPUT_PERFETTO] = "perfetto",
+	[OUTPUT_FOLDED] = "folded", [OUTPUT_TREE] = "tree", NULL
 };
 const char *const text_or_json[] = { "text", "json", NULL };
 
