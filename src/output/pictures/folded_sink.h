@@ -1,4 +1,4 @@
-/* Folded stacks for flame graphs: "comm;outermost;innermost COUNT". */
+/* Folded stacks for flame graphs: "comm;outermost;innermost COUNT", or with a weight for the count. */
 #pragma once
 
 #include "output/encoding/options.h"

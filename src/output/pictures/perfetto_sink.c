@@ -15,7 +15,7 @@ struct perfetto_sink {
 	struct buf text; /* scratch */
 	bool has_events;
 	struct nesting nesting;
-	uint64_t overlapping_calls;
+	uint64_t async_slices;
 	/* A hash of each thread that has been named. A thread that loses its slot is only named again. */
 	uint64_t named[REMEMBERED_THREADS];
 };
@@ -152,9 +152,11 @@ static void add_arguments(struct perfetto_sink *perfetto, const struct hit *hit)
 	json_open_object(&perfetto->stream.out, "args");
 	for (size_t i = 0; i < hit->site->arg_count; i++)
 		add_argument(perfetto, path_of_argument(hit, fields->args[i].key), &fields->args[i], &hit->args[i]);
-	if (hit->site->retval)
+	if (record_has_result(hit))
 		add_argument(perfetto, (struct path){ .key = "retval" }, fields->retval, hit->retval);
-	if (hit->site->kind == HIT_CALL && !hit->has_duration)
+	if (hit->why_unfinished)
+		json_put_string(&perfetto->stream.out, "why unfinished", hit->why_unfinished);
+	if (site_lasts(hit->site) && !hit->has_duration)
 		json_put_string(&perfetto->stream.out, "duration_ns", "<" NOTE_NO_DURATION ">");
 	if (hit->stack || hit->stack_note)
 		add_stack(perfetto, hit);
@@ -166,6 +168,8 @@ static void add_label(struct perfetto_sink *perfetto, const struct hit *hit)
 		format_frame(&perfetto->text, hit->where);
 	else
 		format_label(&perfetto->text, hit->site);
+	if (hit->why_unfinished)
+		buf_text(&perfetto->text, " <unfinished>");
 }
 
 static void begin_hit(struct perfetto_sink *perfetto, const struct hit *hit, enum phase phase, uint64_t ns)
@@ -176,7 +180,8 @@ static void begin_hit(struct perfetto_sink *perfetto, const struct hit *hit, enu
 
 static void add_category(struct perfetto_sink *perfetto, const struct hit *hit)
 {
-	json_put_string(&perfetto->stream.out, "cat", hit_kind_names[hit->site->kind]);
+	json_put_string(&perfetto->stream.out, "cat",
+	                hit->why_unfinished ? UNFINISHED_TYPE : hit_kind_names[hit->site->kind]);
 }
 
 static struct error *end_hit(struct perfetto_sink *perfetto, const struct hit *hit)
@@ -187,10 +192,10 @@ static struct error *end_hit(struct perfetto_sink *perfetto, const struct hit *h
 }
 
 /* A viewer drops a slice that overlaps another of its thread in part, but gives a pair with an id its own track. */
-static struct error *add_overlapping_call(struct perfetto_sink *perfetto, const struct hit *hit, uint64_t start)
+static struct error *add_async_slice(struct perfetto_sink *perfetto, const struct hit *hit, uint64_t start)
 {
 	struct buf *out = &perfetto->stream.out;
-	uint64_t id = ++perfetto->overlapping_calls;
+	uint64_t id = ++perfetto->async_slices;
 	begin_hit(perfetto, hit, ASYNC_BEGIN, start);
 	json_put_unsigned(out, "id", id);
 	TRY(end_hit(perfetto, hit));
@@ -204,14 +209,17 @@ static struct error *add_overlapping_call(struct perfetto_sink *perfetto, const 
 static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
 {
 	struct perfetto_sink *perfetto = perfetto_sink_of(sink);
+	if (perfetto->stream.options.counts_unfinished && !hit->why_unfinished)
+		return NULL;
 	TRY(name_thread(perfetto, hit));
-	if (hit->site->kind != HIT_CALL || !hit->has_duration) {
+	if (!site_lasts(hit->site) || !hit->has_duration) {
 		begin_hit(perfetto, hit, THREAD_INSTANT, hit->ns);
 		return end_hit(perfetto, hit);
 	}
 	uint64_t start = hit->ns - MIN(hit->duration_ns, hit->ns);
-	if (!nesting_add(&perfetto->nesting, hit->tid, start, hit->ns))
-		return add_overlapping_call(perfetto, hit, start);
+	/* A span may have begun in another thread. */
+	if (hit->site->kind == HIT_SPAN || !nesting_add(&perfetto->nesting, hit->tid, start, hit->ns))
+		return add_async_slice(perfetto, hit, start);
 	begin_hit(perfetto, hit, SLICE, start);
 	put_microseconds(&perfetto->stream.out, "dur", hit->duration_ns);
 	return end_hit(perfetto, hit);
