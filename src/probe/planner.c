@@ -184,9 +184,19 @@ static struct error *drop_refused(struct plan *plan, const refused_sites *refuse
 	return NULL;
 }
 
+static void go_on_from_earlier_plans(struct planner *planner, struct drafts *drafts)
+{
+	drafts->last_id = planner->earlier.last_id;
+	FOR_EACH(info, &planner->earlier.infos)
+		PUSH(drafts->arena, &drafts->infos, *info);
+	FOR_EACH(located, &planner->located)
+		(*located)->probe.number = planner->earlier.probe_count + (*located)->probe.index;
+}
+
 struct error *planner_finish(struct planner *planner, const struct abilities *abilities, const struct plan **result)
 {
 	struct drafts drafts = planner_drafts(planner, abilities);
+	go_on_from_earlier_plans(planner, &drafts);
 	TRY(draft_all(planner, &drafts));
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)

@@ -12,16 +12,24 @@ struct located_probe {
 	struct error *error; /* then nothing else is known */
 };
 
+/* What the earlier plans of a run have used up. A plan's numbers go on from there, and its infos start with these. */
+struct earlier_plans {
+	size_t probe_count;
+	unsigned last_id;
+	site_info_list infos;
+};
+
 struct planner {
 	struct arena arena; /* the plan lives as long as this */
 	struct image_set *images;
 	struct plan_options options;
+	struct earlier_plans earlier;
 	VEC(struct located_probe *) located;
 	size_t error_count;
 	event_finder *find_events; /* NULL if no place may be an existing event */
 	bool follows_scopes;       /* else within() is never judged */
 	probe_list scopes;
-	struct map scope_of_term; /* from a TERM_WITHIN to its scope's index */
+	struct map scope_of_term; /* from a TERM_WITHIN to its scope's number */
 };
 
 struct planner planner_of(struct image_set *images);

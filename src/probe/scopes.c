@@ -81,7 +81,9 @@ static struct error *add_scope(const struct scope_search *search, const struct t
 	struct planner *planner = search->planner;
 	struct located_probe *scope = ARENA_NEW(&planner->arena, struct located_probe);
 	const struct request *request = request_of(&planner->arena, search->probe, within);
-	scope->probe = (struct probe){ planner->located.count, request, request->spec->place.text, .is_scope = true };
+	scope->probe = (struct probe){
+		.index = planner->located.count, .request = request, .name = request->spec->place.text, .is_scope = true
+	};
 	struct error *error = find_function(search, scope);
 	const struct probe *known = error ? NULL : find_known(planner, &scope->probe);
 	error = error || known ? error : leave_out_inlined(planner, scope);
@@ -92,7 +94,8 @@ static struct error *add_scope(const struct scope_search *search, const struct t
 		PUSH(&planner->arena, &planner->located, scope);
 		PUSH(&planner->arena, &planner->scopes, known);
 	}
-	*MAP_ENTER(&planner->arena, &planner->scope_of_term, POINTER_KEY(within), size_t) = known->index;
+	*MAP_ENTER(&planner->arena, &planner->scope_of_term, POINTER_KEY(within), size_t) =
+		planner->earlier.probe_count + known->index;
 	return NULL;
 }
 

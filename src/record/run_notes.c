@@ -38,7 +38,7 @@ static string_list probes_in(struct arena *arena, const struct plan *plan, const
 	string_list names = { 0 };
 	FOR_EACH(probe, &plan->probes)
 		if ((*probe)->image == image && !(*probe)->is_scope &&
-		    !(session && session->probe_has_fired[(*probe)->index]))
+		    !(session && session->probe_has_fired.items[(*probe)->number]))
 			PUSH(arena, &names, (*probe)->name);
 	return names;
 }
@@ -119,7 +119,7 @@ void run_note_silence(const struct run *run, struct session *session)
 	bool is_silent =
 		!totals->hits && !totals->lost && !totals->filtered && !totals->unjudged && !session->windows.count;
 	FOR_EACH(probe, &run->plan->probes)
-		is_silent &= !session->probe_has_fired[(*probe)->index];
+		is_silent &= !session->probe_has_fired.items[(*probe)->number];
 	image_list images = probed_images(&arena, run->plan);
 	FOR_EACH(image, &images) {
 		const struct probed_file *file = presence_file(&session->presence, *image);

@@ -11,7 +11,8 @@ enum { DEFAULT_MAX_SITES = 50000, DEFAULT_STRING_SIZE = 256 };
 
 /* One spec. */
 struct probe {
-	size_t index; /* in the plan */
+	size_t index;  /* in the plan */
+	size_t number; /* in the run, which may have earlier plans */
 	const struct request *request;
 	const char *name; /* its NAME, else its PLACE as typed */
 	struct image *image;

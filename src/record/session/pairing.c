@@ -336,7 +336,7 @@ static struct error *visit_site(struct visit *visit)
 	capture_word(&visit->run, capture->return_address, &visit->return_address);
 	if (site->bypassing != BYPASSED_NEVER && is_cancelled(visit))
 		return NULL;
-	session->probe_has_fired[site->probe->index] |= is_the_users_place(site);
+	session->probe_has_fired.items[site->probe->number] |= is_the_users_place(site);
 	const struct open_call *saver = find(visit, site->saved_words);
 	visit->run.saved_words = saver ? saver->words : NULL;
 	return act(visit);

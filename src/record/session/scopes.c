@@ -17,7 +17,7 @@ static struct logged is_within(const struct scope_judge *judge, uint32_t scope, 
 	const struct thread *thread = judge->thread;
 	for (struct open_call *call = thread->process->scoped_calls, *next; call; call = next) {
 		next = call->next_scoped;
-		if (call->scope->index != scope || call->tid != thread->tid)
+		if (call->scope->number != scope || call->tid != thread->tid)
 			continue;
 		if (!was_left(call, stack_pointer)) {
 			call->has_kernel_hits |= !stack_pointer || stack_pointer->word >> 63 != call->key.frame >> 63;

@@ -39,7 +39,13 @@ void session_init(struct session *session, const struct plan *plan)
 		                               .processes = &session->processes,
 		                               .clock = &presence_clock,
 		                               .notes = { .say = record_note, .context = session } };
-	session->probe_has_fired = ARENA_ARRAY(&session->arena, bool, plan->probes.count);
+	session_add_plan(session, plan);
+}
+
+void session_add_plan(struct session *session, const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->probes.count; i++)
+		PUSH(&session->arena, &session->probe_has_fired, false);
 }
 
 void session_free(struct session *session)

@@ -38,7 +38,7 @@ struct session {
 	uint64_t unseen_entries;
 	uint64_t unjudged_jumps, unjudged_polls;
 	uint64_t unseen_scope_entries, unseen_scope_ends;
-	bool *probe_has_fired;
+	VEC(bool) probe_has_fired; /* by number */
 	string_list recorded_notes;
 	size_t notes_written;
 	struct arena arena, scratch;
@@ -53,6 +53,8 @@ struct firing {
 };
 
 void session_init(struct session *session, const struct plan *plan);
+/* For a further plan of the run, before its first hit. */
+void session_add_plan(struct session *session, const struct plan *plan);
 void session_free(struct session *session);
 
 /* A hit whose values are ready, or with `where`, a sample. */
