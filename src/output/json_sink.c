@@ -197,6 +197,8 @@ static void put_thread(struct buf *out, const struct hit *hit)
 {
 	json_put_signed(out, "pid", hit->pid);
 	json_put_signed(out, "tid", hit->tid);
+	if (hit->has_cpu)
+		json_put_signed(out, "cpu", hit->cpu);
 	/* Not under `bytes`, where it would clash with the argument that many tracepoints call comm. */
 	if (!json_put_string(out, "comm", hit->comm))
 		json_put_hex_bytes(out, "comm_bytes", hit->comm, strlen(hit->comm));

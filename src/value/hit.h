@@ -48,6 +48,8 @@ struct hit {
 	const struct site_info *site;
 	uint64_t ns; /* since the run began; a call's is its return, and a span's its end */
 	int32_t pid, tid;
+	bool has_cpu;
+	int32_t cpu;                /* at `ns` */
 	const char *comm;           /* any bytes */
 	const struct value *args;   /* site->arg_count of them */
 	const struct value *retval; /* where site->retval is set */
@@ -82,6 +84,7 @@ struct run_info {
 struct run_totals {
 	uint64_t hits, lost, filtered, unjudged, unpaired;
 	uint64_t samples, lost_samples; /* apart from the hits */
+	bool is_partial;                /* of several recordings, one was cut short: it adds only what it holds */
 	bool has_exit;
 	int exit;   /* 128+N for a signal */
 	int signal; /* or 0 */

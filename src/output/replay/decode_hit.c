@@ -109,6 +109,8 @@ void decode_hit(struct decoder *decoder, const char *type, const site_fields_lis
 	*hit = (struct hit){ .ns = decode_required_count(decoder, decoder->record, "ns", UINT64_MAX) };
 	hit->pid = decode_id(decoder, "pid");
 	hit->tid = decode_id(decoder, "tid");
+	hit->has_cpu = json_member(decoder->record, "cpu") != NULL;
+	hit->cpu = hit->has_cpu ? decode_id(decoder, "cpu") : 0;
 	hit->comm = decode_text(decoder, decoder->record, "comm");
 	uint64_t index = decode_required_count(decoder, decoder->record, "site", UINT64_MAX);
 	if (index >= sites->count) {

@@ -131,15 +131,17 @@ static void read_name(const struct tracer *tracer, struct task *task, struct thr
 		close_descriptor(&task->comm_file);
 }
 
-static int32_t cpu_if_asked_for(const struct task *task, const struct breakpoint *breakpoint)
+static int32_t cpu_if_asked_for(const struct session *session, const struct task *task,
+                                const struct breakpoint *breakpoint)
 {
-	FOR_EACH(site, &breakpoint->sites) {
-		if ((*site)->capture->asks_for_cpu) {
-			struct proc_stat stat = proc_stat(task->tid);
-			return stat.state ? stat.cpu : -1;
-		}
-	}
-	return -1;
+	bool is_asked_for =
+		string_list_has(&session->needs.keys, "cpu") || string_list_has(&session->needs.keys, "$cpu");
+	FOR_EACH(site, &breakpoint->sites)
+		is_asked_for |= (*site)->capture->asks_for_cpu;
+	if (!is_asked_for)
+		return -1;
+	struct proc_stat stat = proc_stat(task->tid);
+	return stat.state ? stat.cpu : -1;
 }
 
 struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
@@ -161,7 +163,7 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loade
 	struct stack_source stack = { .user = &for_stack, .if_unreadable = TRUNCATED("the next frame cannot be read") };
 	struct firing firing = { .time = monotonic_ns(),
 		                 .thread = processes_thread(&session->processes, task->pid, task->tid),
-		                 .cpu = cpu_if_asked_for(task, breakpoint),
+		                 .cpu = cpu_if_asked_for(session, task, breakpoint),
 		                 .stack = &stack };
 	read_name(tracer, task, firing.thread);
 	ptrace_engine_of(tracer)->firing = task;

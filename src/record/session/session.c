@@ -146,6 +146,8 @@ struct error *session_emit(struct session *session, struct hit *hit, const struc
 	hit->pid = firing->thread->process->pid;
 	hit->tid = firing->thread->tid;
 	hit->comm = firing->thread->comm;
+	hit->has_cpu = firing->cpu >= 0 && !hit->why_unfinished;
+	hit->cpu = firing->cpu;
 	hit->stack = stack->frames;
 	hit->stack_depth = stack->depth;
 	hit->stack_note = reason_text(stack->cut_short);

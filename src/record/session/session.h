@@ -48,7 +48,7 @@ struct session {
 struct firing {
 	uint64_t time;
 	struct thread *thread;
-	int32_t cpu;                      /* negative if it is not known, or no site asks */
+	int32_t cpu;                      /* negative if it is not known, or nothing asks */
 	const struct stack_source *stack; /* or NULL */
 };
 
