@@ -1,7 +1,9 @@
 #include "output/text_sink.h"
 
 #include "output/encoding/format.h"
+#include "output/encoding/schema.h"
 #include "output/encoding/stream.h"
+#include "output/encoding/timestamp.h"
 
 #define DIM "\033[2m"
 #define BOLD "\033[1m"
@@ -13,6 +15,7 @@
 struct text_sink {
 	struct stream stream;
 	string_list labels; /* by site */
+	struct timestamps timestamps;
 };
 
 static struct text_sink *text_sink_of(struct sink *sink)
@@ -39,10 +42,18 @@ static struct error *text_add_sites(struct sink *sink, const struct site_info *c
 	return NULL;
 }
 
-static void add_time(struct stream *stream, uint64_t ns)
+static struct error *text_start(struct sink *sink, const struct run_info *run)
 {
+	struct text_sink *text = text_sink_of(sink);
+	TRY(timestamps_start(&text->timestamps, text->stream.options.time_style, run));
+	return text_add_sites(sink, run->sites, run->site_count);
+}
+
+static void add_time(struct text_sink *text, uint64_t ns)
+{
+	struct stream *stream = &text->stream;
 	paint(stream, DIM);
-	format_fixed(&stream->out, ns / 1000, 6);
+	format_timestamp(&stream->out, &text->timestamps, ns);
 	paint(stream, PLAIN);
 	buf_char(&stream->out, ' ');
 }
@@ -68,26 +79,43 @@ static void add_argument(struct stream *stream, const struct hit *hit, size_t in
 	add_value(stream, shape, &hit->args[index]);
 }
 
+/* An unfinished record says once that it has nothing from its end. */
+static bool is_shown(const struct hit *hit, size_t index)
+{
+	return !hit->why_unfinished || !same_text(hit->args[index].note, NOTE_UNFINISHED);
+}
+
+static void add_arguments(struct stream *stream, const struct hit *hit, const char *before_first, const char *between)
+{
+	const char *separator = before_first;
+	for (size_t i = 0; i < hit->site->arg_count; i++) {
+		if (!is_shown(hit, i))
+			continue;
+		buf_text(&stream->out, separator);
+		add_argument(stream, hit, i);
+		separator = between;
+	}
+}
+
 static void add_call(struct stream *stream, const struct hit *hit)
 {
-	struct buf *out = &stream->out;
-	buf_char(out, '(');
-	for (size_t i = 0; i < hit->site->arg_count; i++) {
-		if (i)
-			buf_text(out, ", ");
-		add_argument(stream, hit, i);
-	}
-	buf_char(out, ')');
-	if (hit->site->retval) {
-		buf_text(out, " = ");
+	buf_char(&stream->out, '(');
+	add_arguments(stream, hit, "", ", ");
+	buf_char(&stream->out, ')');
+	if (record_has_result(hit)) {
+		buf_text(&stream->out, " = ");
 		add_value(stream, hit->site->retval, hit->retval);
 	}
-	buf_text(out, " <");
-	if (hit->has_duration)
-		format_duration(out, hit->duration_ns);
-	else
-		buf_text(out, "duration unknown");
-	buf_char(out, '>');
+}
+
+static void add_ending(struct stream *stream, const struct hit *hit)
+{
+	buf_char(&stream->out, ' ');
+	if (hit->why_unfinished)
+		paint(stream, YELLOW);
+	format_ending(&stream->out, hit);
+	if (hit->why_unfinished)
+		paint(stream, PLAIN);
 }
 
 static void add_stack(struct stream *stream, const struct hit *hit)
@@ -111,7 +139,7 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 	struct text_sink *text = text_sink_of(sink);
 	struct stream *stream = &text->stream;
 	struct buf *out = &stream->out;
-	add_time(stream, hit->ns);
+	add_time(text, hit->ns);
 	format_comm(out, hit->comm);
 	buf_char(out, '/');
 	buf_signed(out, hit->tid);
@@ -123,14 +151,12 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 		buf_char(out, ' ');
 		format_frame(out, hit->where);
 	}
-	if (hit->site->kind == HIT_CALL) {
+	if (hit->site->kind == HIT_CALL)
 		add_call(stream, hit);
-	} else {
-		for (size_t i = 0; i < hit->site->arg_count; i++) {
-			buf_char(out, ' ');
-			add_argument(stream, hit, i);
-		}
-	}
+	else
+		add_arguments(stream, hit, " ", " ");
+	if (site_lasts(hit->site))
+		add_ending(stream, hit);
 	add_stack(stream, hit);
 	return stream_end_line(stream);
 }
@@ -138,7 +164,7 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 static struct error *text_lost(struct sink *sink, uint64_t ns, uint64_t count)
 {
 	struct stream *stream = stream_of(sink);
-	add_time(stream, ns);
+	add_time(text_sink_of(sink), ns);
 	paint(stream, RED);
 	buf_printf(&stream->out, "<%" PRIu64 " lost>", count);
 	paint(stream, PLAIN);
@@ -160,7 +186,8 @@ static void text_destroy(struct sink *sink)
 
 struct sink *text_sink_new(const struct output_options *options)
 {
-	static const struct sink methods = { .add_sites = text_add_sites,
+	static const struct sink methods = { .start = text_start,
+		                             .add_sites = text_add_sites,
 		                             .hit = text_hit,
 		                             .lost = text_lost,
 		                             .end = text_end,

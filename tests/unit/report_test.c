@@ -161,3 +161,36 @@ UNIT_TEST(the_running_count_shows_and_is_cleared)
 	ck_assert_str_eq(buf_string(&capture.said), "0 hits, 4 lost so far\n(done)\n");
 	ASSERT_HAS(capture_text(&capture), "not counted: 4 lost\nnot counted: whatever came after");
 }
+
+static const char *capture_spans(struct capture *capture, struct output_options options)
+{
+	AUTO_BUF struct buf recording = { 0 };
+	read_sample("recording-1-spans.jsonl", &recording);
+	return capture_replay(capture, options, recording.data, recording.length);
+}
+
+UNIT_TEST(spans_and_unfinished_records_have_a_text)
+{
+	AUTO_CAPTURE capture = { 0 };
+	ck_assert_str_eq(capture_spans(&capture, (struct output_options){ .time_style = TIME_DELTA }),
+	                 "0.002000 app/9 handle(req=\"good\") = 0 <15.0us>\n"
+	                 "0.001000 worker/10 job size=64 status=-5 <1.0ms>\n"
+	                 "0.000500 app/9 handle(req=\"odd\") <unfinished: left by longjmp or an exception>\n"
+	                 "0.000600 app/9 handle(req=\"evil\") <unfinished after 12.0us: killed by SIGSEGV>\n"
+	                 "0.000000 app/9 job size=128 <unfinished after 8.0us: killed by SIGSEGV>\n");
+}
+
+UNIT_TEST(a_table_counts_either_the_finished_or_the_unfinished)
+{
+	AUTO_CAPTURE capture = { 0 };
+	ck_assert_str_eq(capture_spans(&capture, (struct output_options){ .sort = "probe,duration" }),
+	                 "      hits  percent  probe   duration\n"
+	                 "         1   50.00%  handle  [10.0us, 20.0us)\n"
+	                 "         1   50.00%  job     [1.0ms, 2.0ms)\n"
+	                 "\n"
+	                 "not counted: 3 without both a call and a return\n");
+	ck_assert_str_eq(capture_spans(&capture, (struct output_options){ .sort = "why", .counts_unfinished = true }),
+	                 "unfinished  percent  why\n"
+	                 "         2   66.67%  killed by SIGSEGV\n"
+	                 "         1   33.33%  left by longjmp or an exception\n");
+}

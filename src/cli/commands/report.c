@@ -3,7 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/commands/replay.h"
-#include "cli/options/options.h"
+#include "cli/options/output_options.h"
 #include "cli/terminal/diagnostics.h"
 
 static struct error *take_option(const struct command_line *line, const struct given_option *option,
@@ -11,22 +11,26 @@ static struct error *take_option(const struct command_line *line, const struct g
 {
 	if (option->row->key == OPTION_FORMAT)
 		return output_format_parse(option->value, &output->format);
-	const char **keys = option->row->key == OPTION_SORT ? &output->sort : &output->hist;
-	if (*keys)
-		return command_line_error(line, error_usage("--%s is given twice", option->row->name));
-	*keys = option->value;
-	return NULL;
+	if (option->value && command_line_find(line, option->row->key) != option)
+		return error_usage("--%s is given twice", option->row->name);
+	return output_take_option(output, option);
+}
+
+static struct error *take_options(const struct command_line *line, struct output_options *output)
+{
+	FOR_EACH(option, &line->options)
+		TRY(take_option(line, option, output));
+	if (line->operands.count != 1)
+		return error_usage("report needs one recording, or - for standard input");
+	output->summary = !output->hist;
+	return output_options_finish(output, NULL);
 }
 
 static struct error *report(const struct command_line *line)
 {
 	struct output_options output = { .fd = STDOUT_FILENO, .name = "standard output" };
-	FOR_EACH(option, &line->options)
-		TRY(take_option(line, option, &output));
-	if (line->operands.count != 1)
-		return command_line_error(line, error_usage("report needs one recording, or - for standard input"));
-	output.summary = !output.hist;
-	return replay(line->operands.items[0], output);
+	struct error *error = take_options(line, &output);
+	return error ? command_line_error(line, error) : replay(line->operands.items[0], output);
 }
 
 static int run_command(const struct command_line *line)
@@ -35,10 +39,6 @@ static int run_command(const struct command_line *line)
 }
 
 static const struct option_row options[] = {
-	{ "sort", OPTION_SORT, "KEYS",
-	  .help = "count by these keys, with commas between them; by default hits by probe, and samples by "
-	          "symbol,dso" },
-	{ "hist", OPTION_HIST, "NAME", .help = "draw how a number is spread, with its p50, p99 and max" },
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = text_or_json, .help = "the default is text" },
 	{ 0 },
 };
@@ -47,10 +47,14 @@ static const struct help_term keys[] = {
 	{ "probe", "the spec's NAME, else its PLACE" },
 	{ "comm, pid, tid", "the thread's name, its process and its id" },
 	{ "func, symbol, dso", "the function and the file of the probe, or those that a sample fell in" },
-	{ "duration", "of a call; --sort groups it between 1, 2, 5, 10, 20... ns" },
+	{ "caller, stack", "the calling function, and all of them; a recording needs -g for these" },
+	{ "cpu, host", "where it ran" },
+	{ "why", "with --unfinished: why it never ended" },
+	{ "duration", "of a call or a span; --sort groups it between 1, 2, 5, 10, 20... ns" },
 	{ "retval", "a call's result" },
 	{ "NAME, v.next, a[2]", "a recorded value, or a part of one" },
 	{ "args.NAME", "an argument, even if a key above has its name" },
+	{ "$KEY", "a key above, even if an argument has its name" },
 	{ 0 },
 };
 
@@ -64,7 +68,7 @@ const struct subcommand report_command = {
 	.examples = "probectl record -e 'parse()' -o run.jsonl ./server\n"
 		    "probectl report --sort comm,retval run.jsonl\n"
 		    "probectl report --hist duration run.jsonl",
-	.options = { options },
+	.options = { table_options, options },
 	.operand_completion = COMPLETE_FILE,
 	.run = run_command,
 };

@@ -63,6 +63,7 @@ static const struct option_row script_options[] = {
 	{ "output", 'o', "FILE", COMPLETE_FILE, .help = "write to FILE rather than to standard output" },
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = output_formats,
 	  .help = "the default is text, or json if the output file ends in .jsonl" },
+	{ "unfinished", OPTION_UNFINISHED, .help = "print only the unfinished calls and spans" },
 	{ 0 },
 };
 

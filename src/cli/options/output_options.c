@@ -1,14 +1,17 @@
 #include "cli/options/output_options.h"
 
 #include "cli/options/quantities.h"
+#include "cli/terminal/diagnostics.h"
 
 static const char *const time_styles[] = {
 	[TIME_RELATIVE] = "relative", [TIME_WALL] = "wall", [TIME_DELTA] = "delta", NULL
 };
 
 const struct option_row table_options[] = {
-	{ "sort", OPTION_SORT, "KEYS", .help = "print counts by these keys, which are those of 'probectl report'" },
-	{ "hist", OPTION_HIST, "NAME", .help = "print a histogram of this number in place of the hits" },
+	{ "sort", OPTION_SORT, "KEYS",
+	  .help = "count by these keys, with commas between them, which 'probectl report --help' lists; by default "
+	          "hits by probe, and samples by symbol,dso" },
+	{ "hist", OPTION_HIST, "NAME", .help = "draw how a number is spread, with its p50, p99 and max" },
 	{ "stats", OPTION_STATS, "VALUE", .help = "add the sum, mean, p50, p99 and max of this number to each row" },
 	{ "top", OPTION_TOP, "N", .help = "print only the first N rows" },
 	{ "interval", OPTION_INTERVAL, "TIME", .help = "print the tables of each such time alone" },
@@ -65,8 +68,32 @@ struct error *output_take_option(struct output_options *output, const struct giv
 	return NULL;
 }
 
+static struct error *check_formats(const struct output_options *output)
+{
+	enum output_format format = output->format;
+	const struct {
+		const char *option;
+		bool is_given, suits_format;
+		const char *formats;
+	} rules[] = {
+		{ "--depth", output->depth, format == OUTPUT_TREE, "tree" },
+		{ "--min-duration", output->least_duration_ns, format == OUTPUT_TREE, "tree" },
+		{ "--weight", output->weight, format == OUTPUT_FOLDED || format == OUTPUT_HTML, "folded or html" },
+		{ "--time", output->time_style, format == OUTPUT_TEXT || format == OUTPUT_TREE, "text or tree" },
+		{ "--interval", output->interval_ns, format == OUTPUT_TEXT || format == OUTPUT_JSON, "text or json" },
+	};
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].is_given && !rules[i].suits_format)
+			return error_hint(error_usage("%s does not apply to this format", rules[i].option),
+			                  "it goes with --format %s", rules[i].formats);
+	return NULL;
+}
+
 struct error *output_options_finish(struct output_options *output, const char *path)
 {
-	(void)output, (void)path;
+	output->summary |= output->stats || output->top || (output->interval_ns && !output->hist);
+	TRY(check_formats(output));
+	if (path && output->format == OUTPUT_TEXT && (ends_with(path, ".html") || ends_with(path, ".htm")))
+		note(&terminal_notes, "%s gets plain text; for a page, add --format html", path);
 	return NULL;
 }

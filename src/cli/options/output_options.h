@@ -9,5 +9,6 @@ extern const struct option_row format_options[]; /* those that only some formats
 
 bool is_output_option(const struct given_option *option);
 struct error *output_take_option(struct output_options *output, const struct given_option *option);
-/* Once all are taken: refuses those that do not go together. `path` is that of -o, or NULL. */
+/* Once all are taken: adds the table that some imply, and refuses those that do not go together. `path` is that of -o,
+ * or NULL. */
 struct error *output_options_finish(struct output_options *output, const char *path);

@@ -319,6 +319,22 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 	}
 }
 
+void format_ending(struct buf *out, const struct hit *hit)
+{
+	buf_char(out, '<');
+	if (hit->why_unfinished)
+		buf_text(out, hit->has_duration ? "unfinished after " : "unfinished");
+	if (hit->has_duration)
+		format_duration(out, hit->duration_ns);
+	if (hit->why_unfinished) {
+		buf_text(out, ": ");
+		format_name(out, hit->why_unfinished);
+	} else if (!hit->has_duration) {
+		buf_text(out, "duration unknown");
+	}
+	buf_char(out, '>');
+}
+
 void format_frame(struct buf *out, const struct stack_frame *frame)
 {
 	if (frame->symbol)

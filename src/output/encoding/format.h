@@ -62,6 +62,8 @@ void format_comm(struct buf *out, const char *comm);
 /* The name that a site's hits are shown under. */
 void format_label(struct buf *out, const struct site_info *site);
 void format_value(struct buf *out, const struct shape *shape, const struct value *value);
+/* Of a call or a span: as "<2.1us>", or "<unfinished after 2.1us: killed by SIGSEGV>". */
+void format_ending(struct buf *out, const struct hit *hit);
 /* As "symbol+0x1d (file.so) source.c:12". */
 void format_frame(struct buf *out, const struct stack_frame *frame);
 /* As "3 hits, 0 lost", with the other counts where they are not zero. */

@@ -28,3 +28,8 @@ struct output_options {
 	struct error *(*on_start)(void *start_context);
 	void *start_context;
 };
+
+static inline bool output_wants_tables(const struct output_options *options)
+{
+	return options->summary || options->sort || options->hist;
+}

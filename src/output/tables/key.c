@@ -1,12 +1,14 @@
 #include "output/tables/key.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 static const struct shape text_shape = { .kind = SHAPE_STRING };
 static const struct shape id_shape = { .kind = SHAPE_SIGNED, .size = 4 };
 static const struct shape duration_shape = { .kind = SHAPE_UNSIGNED, .size = 8 };
+
+static const struct shape *const frame_shapes[] = { &text_shape };
+static const struct shape stack_shape = { .kind = SHAPE_ARRAY, .children = frame_shapes, .count = 1 };
+static const struct field frame_field = { .shape = &text_shape };
 
 static const struct field built_in[] = {
 	[KEY_PROBE] = { .shape = &text_shape, .key = "probe" },
@@ -17,80 +19,19 @@ static const struct field built_in[] = {
 	[KEY_DSO] = { .shape = &text_shape, .key = "dso" },
 	[KEY_SYMBOL] = { .shape = &text_shape, .key = "symbol" },
 	[KEY_DURATION] = { .shape = &duration_shape, .key = "duration" },
+	[KEY_CALLER] = { .shape = &text_shape, .key = "caller" },
+	[KEY_STACK] = { .shape = &stack_shape, .key = "stack", .children = &frame_field },
+	[KEY_CPU] = { .shape = &id_shape, .key = "cpu" },
+	[KEY_HOST] = { .shape = &text_shape, .key = "host" },
+	[KEY_WHY] = { .shape = &text_shape, .key = "why" },
 };
 
-/* The text after `prefix`, or NULL. */
-static const char *after(const char *text, const char *prefix)
-{
-	return starts_with(text, prefix) ? text + strlen(prefix) : NULL;
-}
-
-static bool follow(struct arena *arena, const struct field *field, const char *path, struct key_route *route);
-
-/* A view that every hit has stands for the value: one in its place, and a string or a container behind a pointer. */
-static bool follow_view(struct arena *arena, const struct field *field, const char *path, struct key_route *route)
-{
-	const struct shape *view = field->view ? field->view->shape : NULL;
-	if (!view || view->is_optional ||
-	    (!*path && !view->is_in_place && view->kind != SHAPE_STRING && view->kind != SHAPE_ARRAY))
-		return false;
-	size_t depth = route->steps.count;
-	PUSH(arena, &route->steps, INTO_VIEW);
-	/* Of several results, `retval` is the first. */
-	if (view->style == STYLE_RESULTS && *path != '[')
-		path = arena_printf(arena, "[0]%s", path);
-	if (follow(arena, field->view, path, route))
-		return true;
-	route->steps.count = depth;
-	return false;
-}
-
-/* Follows ".member" and "[N]" to the end of `path`. Keys may hold dots themselves, so each member gets a try. */
-static bool follow(struct arena *arena, const struct field *field, const char *path, struct key_route *route)
-{
-	if (!path)
-		return false;
-	if (!*path) {
-		if (!follow_view(arena, field, path, route))
-			route->field = field;
-		return true;
-	}
-	size_t depth = route->steps.count;
-	enum shape_kind kind = field->shape->kind;
-	if ((kind == SHAPE_ARRAY || kind == SHAPE_TUPLE) && path[0] == '[' && isdigit((uint8_t)path[1])) {
-		char *end;
-		size_t index = strtoull(path + 1, &end, 10);
-		PUSH(arena, &route->steps, MIN(index, INTO_VIEW - 1));
-		if ((kind == SHAPE_ARRAY || index < field->shape->count) &&
-		    follow(arena, &field->children[kind == SHAPE_ARRAY ? 0 : index], after(end, "]"), route))
-			return true;
-	}
-	const char *member = path[0] == '.' ? path + 1 : after(path, "->");
-	for (size_t i = 0; member && (kind == SHAPE_STRUCT || kind == SHAPE_VARIANT) && i < field->shape->count; i++) {
-		route->steps.count = depth;
-		PUSH(arena, &route->steps, i);
-		if (follow(arena, &field->children[i], after(member, field->children[i].key), route))
-			return true;
-	}
-	route->steps.count = depth;
-	return follow_view(arena, field, path, route);
-}
-
-/* Leaves the route without a field if the site has no such value. */
-static void find_route(struct arena *arena, const struct site_fields *fields, const char *name, struct key_route *route)
-{
-	if (fields->retval && follow(arena, fields->retval, after(name, "retval"), route)) {
-		route->from_retval = true;
-		return;
-	}
-	if (starts_with(name, "args."))
-		name += strlen("args.");
-	for (route->argument = 0; route->argument < fields->site->arg_count; route->argument++) {
-		const struct field *field = &fields->args[route->argument];
-		if (follow(arena, field, after(name, field->key), route))
-			return;
-	}
-}
+/* Room for the value of `caller` or `stack`, which each hit uses anew. */
+struct frame_names {
+	struct arena *arena;
+	VEC(struct value) values;
+	VEC(char) text;
+};
 
 struct suggestions {
 	struct arena arena;
@@ -150,19 +91,45 @@ static struct error *unknown_key(const site_fields_list *sites, const char *name
 struct key key_named(const char *name)
 {
 	for (size_t kind = 0; kind < COUNT_OF(built_in); kind++)
-		if (same_text(name, built_in[kind].key))
+		if (same_text(name + (*name == '$'), built_in[kind].key))
 			return (struct key){ .name = name, .kind = (enum key_kind)kind };
 	return (struct key){ .name = name, .kind = KEY_VALUE };
 }
 
+bool sites_record(const site_fields_list *sites, size_t first, const char *name)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct key_route route = { 0 };
+	for (size_t i = first; i < sites->count && !route.field; i++)
+		route_find(&arena, &sites->items[i], name, &route);
+	return route.field != NULL;
+}
+
+/* A column has one meaning, so only the first sites can give it another. */
+static void yield_to_value(struct key *key, const site_fields_list *sites)
+{
+	bool yields = key->kind != KEY_VALUE && (key->kind >= KEY_CALLER || *key->name == '$');
+	if (!yields || !sites_record(sites, key->routes.count, key->name))
+		return;
+	if (key->routes.count)
+		key->hides_value = true;
+	else
+		key->kind = KEY_VALUE;
+}
+
 void key_update(struct arena *arena, struct key *key, const site_fields_list *sites)
 {
+	yield_to_value(key, sites);
+	if ((key->kind == KEY_CALLER || key->kind == KEY_STACK) && !key->frame_names) {
+		key->frame_names = ARENA_NEW(arena, struct frame_names);
+		key->frame_names->arena = arena;
+	}
 	while (key->routes.count < sites->count) {
 		const struct site_fields *fields = &sites->items[key->routes.count];
 		struct key_route route = { 0 };
 		if (key->kind == KEY_VALUE)
-			find_route(arena, fields, key->name, &route);
-		else if (key->kind != KEY_DURATION || fields->site->kind == HIT_CALL)
+			route_find(arena, fields, key->name, &route);
+		else if (key->kind != KEY_DURATION || site_lasts(fields->site))
 			route.field = &built_in[key->kind];
 		PUSH(arena, &key->routes, route);
 	}
@@ -174,70 +141,124 @@ struct error *key_check(const struct key *key, const site_fields_list *sites)
 		if (route->field)
 			return NULL;
 	if (key->kind == KEY_DURATION)
-		return error_hint(error_usage("no probe records a duration"),
-		                  "only calls have one: write the probe as 'FUNC()'. An argument of that name is "
-		                  "args.duration");
+		return error_hint(
+			error_usage("no probe records a duration"),
+			"only calls and spans have one: write the probe as 'FUNC()'. An argument of that name is "
+			"args.duration");
 	return key->kind == KEY_VALUE ? unknown_key(sites, key->name) : NULL;
 }
 
-static const struct value *absent(struct value *storage, const char *note)
+bool key_is_lacking(const struct key *key, const struct hit *hit)
 {
-	storage->missing = true;
-	storage->note = note;
+	if (key->kind == KEY_CPU)
+		return !hit->has_cpu;
+	return (key->kind == KEY_CALLER || key->kind == KEY_STACK) && !hit->stack && !hit->stack_note;
+}
+
+struct error *key_lacking_error(const struct key *key)
+{
+	if (key->kind == KEY_CPU)
+		return error_hint(error_usage("the key '%s' needs each hit's CPU, and none was recorded", key->name),
+		                  "under ptrace, put $cpu among the probe's arguments; an unfinished record has none");
+	return error_hint(error_usage("the key '%s' needs stacks, and none were recorded", key->name),
+	                  "make the recording with -g");
+}
+
+/* Returns the length. */
+static size_t add_text(struct frame_names *names, const char *text)
+{
+	for (const char *at = text; *at; at++)
+		PUSH(names->arena, &names->text, *at);
+	return strlen(text);
+}
+
+/* Code without a symbol goes by its file, as in [libc.so.6]. */
+static const struct value *name_frames(struct frame_names *names, const struct stack_frame *frames, size_t count)
+{
+	names->values.count = names->text.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		struct value name = { .shape = &text_shape, .text = frames[i].symbol };
+		if (name.text) {
+			name.length = strlen(name.text);
+		} else {
+			name.length += add_text(names, "[");
+			name.length += add_text(names, frames[i].dso ? base_name(frames[i].dso) : "unknown");
+			name.length += add_text(names, "]");
+			PUSH(names->arena, &names->text, '\0');
+		}
+		PUSH(names->arena, &names->values, name);
+	}
+	const char *text = names->text.items; /* only now does it stay where it is */
+	FOR_EACH(name, &names->values) {
+		if (!name->text) {
+			name->text = text;
+			text += name->length + 1;
+		}
+	}
+	return names->values.items;
+}
+
+static const struct value *stack_value(const struct key *key, const struct hit *hit, struct value *storage)
+{
+	if (key->kind == KEY_CALLER && hit->stack_depth < 2)
+		return value_absent(storage, hit->stack_note ? hit->stack_note : NOTE_UNREACHABLE ": it has no caller");
+	if (key->kind == KEY_CALLER)
+		return name_frames(key->frame_names, &hit->stack[1], 1);
+	storage->children = name_frames(key->frame_names, hit->stack, hit->stack_depth);
+	storage->count = hit->stack_depth;
+	storage->note = hit->stack_note;
 	return storage;
 }
 
-static const struct value *part_of(const struct key_route *route, const struct hit *hit, struct value *storage)
+static const struct value *id_value(int64_t id, struct value *storage)
 {
-	const struct value *value = route->from_retval ? hit->retval : &hit->args[route->argument];
-	const struct shape *shape = route->from_retval ? hit->site->retval : hit->site->args[route->argument];
-	FOR_EACH(step, &route->steps) {
-		if (value->missing && (*step != INTO_VIEW || !value->view))
-			return value;
-		if (value->is_null)
-			return absent(storage, NOTE_UNREACHABLE ": it is empty");
-		bool is_variant = *step != INTO_VIEW && shape->kind == SHAPE_VARIANT;
-		if (is_variant && *step != value->low)
-			return absent(storage, NOTE_UNREACHABLE ": it is another variant");
-		size_t index = is_variant ? 0 : *step;
-		if (*step == INTO_VIEW ? !value->view : index >= value->count)
-			return absent(storage, NOTE_UNREACHABLE ": past the end of what was recorded");
-		shape = *step == INTO_VIEW ? shape->view : shape_of_child(shape, value, index);
-		value = *step == INTO_VIEW ? value->view : &value->children[index];
-	}
-	return value;
+	storage->low = (uint64_t)id;
+	storage->high = id < 0 ? UINT64_MAX : 0;
+	return storage;
 }
 
-static const char *text_of(enum key_kind kind, const struct hit *hit)
+static const char *text_of(const struct key *key, const struct hit *hit)
 {
-	if (kind == KEY_PROBE)
+	switch (key->kind) {
+	case KEY_PROBE:
 		return hit->site->probe;
-	if (kind == KEY_COMM)
+	case KEY_COMM:
 		return hit->comm;
-	if (kind == KEY_DSO)
+	case KEY_DSO:
 		return hit->where ? hit->where->dso : hit->site->dso;
-	return hit->where ? hit->where->symbol : hit->site->func;
+	case KEY_HOST:
+		return hit->site->host ? hit->site->host : key->host;
+	case KEY_WHY:
+		return hit->why_unfinished ? hit->why_unfinished : "";
+	default:
+		return hit->where ? hit->where->symbol : hit->site->func;
+	}
 }
 
 const struct value *key_value(const struct key *key, const struct hit *hit, struct value *storage)
 {
 	const struct key_route *route = &key->routes.items[hit->site->index];
 	*storage = (struct value){ .shape = route->field->shape };
-	if (key->kind == KEY_VALUE)
-		return part_of(route, hit, storage);
-	if (key->kind == KEY_DURATION) {
+	if (key_is_lacking(key, hit))
+		return value_absent(storage, NOTE_UNREACHABLE ": it was not recorded");
+	switch (key->kind) {
+	case KEY_VALUE:
+		return route_value(route, hit, storage);
+	case KEY_DURATION:
 		storage->low = hit->duration_ns;
-		storage->missing = !hit->has_duration;
-		storage->note = hit->has_duration ? NULL : NOTE_NO_DURATION;
-	} else if (key->kind == KEY_PID || key->kind == KEY_TID) {
-		int64_t id = key->kind == KEY_PID ? hit->pid : hit->tid;
-		storage->low = (uint64_t)id;
-		storage->high = id < 0 ? UINT64_MAX : 0;
-	} else {
-		storage->text = text_of(key->kind, hit);
+		return hit->has_duration ? storage : value_absent(storage, NOTE_NO_DURATION);
+	case KEY_PID:
+		return id_value(hit->pid, storage);
+	case KEY_TID:
+		return id_value(hit->tid, storage);
+	case KEY_CPU:
+		return id_value(hit->cpu, storage);
+	case KEY_CALLER:
+	case KEY_STACK:
+		return stack_value(key, hit, storage);
+	default:
+		storage->text = text_of(key, hit);
 		storage->length = storage->text ? strlen(storage->text) : 0;
-		storage->missing = !storage->text;
-		storage->note = storage->text ? NULL : "unknown";
+		return storage->text ? storage : value_absent(storage, "unknown");
 	}
-	return storage;
 }

@@ -1,31 +1,47 @@
 /* What a table is sorted by, or a histogram made of: a fact about a hit, or a part of one of its values. */
 #pragma once
 
-#include "output/encoding/schema.h"
+#include "output/tables/route.h"
 
-enum key_kind { KEY_PROBE, KEY_FUNC, KEY_COMM, KEY_PID, KEY_TID, KEY_DSO, KEY_SYMBOL, KEY_DURATION, KEY_VALUE };
-
-#define INTO_VIEW SIZE_MAX
-
-/* How one site's hits give the key. */
-struct key_route {
-	const struct field *field; /* NULL if they do not */
-	bool from_retval;
-	size_t argument;
-	VEC(size_t) steps; /* the member or element at each level, or INTO_VIEW */
+enum key_kind {
+	KEY_PROBE,
+	KEY_FUNC,
+	KEY_COMM,
+	KEY_PID,
+	KEY_TID,
+	KEY_DSO,
+	KEY_SYMBOL,
+	KEY_DURATION,
+	/* From here on, a recorded value of the same name wins, unless the key is written with a $. */
+	KEY_CALLER,
+	KEY_STACK, /* an array of function names, innermost first */
+	KEY_CPU,
+	KEY_HOST,
+	KEY_WHY,
+	KEY_VALUE,
 };
 
 struct key {
 	const char *name;
 	enum key_kind kind;
 	VEC(struct key_route) routes; /* by site */
+	const char *host;             /* of the sites that name none; or NULL */
+	bool hides_value;             /* one that would have won, had its site been among the first */
+	struct frame_names *frame_names;
 };
 
 /* With no sites yet. */
 struct key key_named(const char *name);
-/* Gives it a route for each of `sites` that has none yet. */
+/* Gives it a route for each of `sites` that has none yet. It keeps the pointer `arena`. */
 void key_update(struct arena *arena, struct key *key, const site_fields_list *sites);
 /* Fails, with the nearest names, unless some site has it. */
 struct error *key_check(const struct key *key, const site_fields_list *sites);
-/* For a hit whose site has the key. The result may be `storage`. */
+/* For a hit whose site has the key. The result may be `storage`, and lasts until the key's next value. */
 const struct value *key_value(const struct key *key, const struct hit *hit, struct value *storage);
+
+/* No site says whether its hits will have a stack or a CPU. The error is for a run in which none had. */
+bool key_is_lacking(const struct key *key, const struct hit *hit);
+struct error *key_lacking_error(const struct key *key) ERROR_RESULT;
+
+/* Whether a site from the index `first` on has a value of that name. */
+bool sites_record(const site_fields_list *sites, size_t first, const char *name);

@@ -102,7 +102,8 @@ static struct error *report_start(struct sink *sink, const struct run_info *run)
 	struct report_sink *report = report_sink_of(sink);
 	const struct output_options *options = &report->stream.options;
 	struct arena *arena = &report->stream.arena;
-	report->hits = (struct table){ .counted = "hits", .json = options->format == OUTPUT_JSON };
+	report->hits = (struct table){ .counted = options->counts_unfinished ? "unfinished" : "hits",
+		                       .json = options->format == OUTPUT_JSON };
 	report->samples = (struct table){ .counted = "samples", .json = options->format == OUTPUT_JSON };
 	if (options->sort)
 		TRY(table_set_keys(&report->hits, arena, options->sort));
@@ -118,6 +119,8 @@ static struct error *report_start(struct sink *sink, const struct run_info *run)
 static struct error *report_hit(struct sink *sink, const struct hit *hit)
 {
 	struct report_sink *report = report_sink_of(sink);
+	if ((hit->why_unfinished != NULL) != report->stream.options.counts_unfinished)
+		return NULL;
 	bool is_sample = hit->site->kind == HIT_SAMPLE;
 	report->sample_count += is_sample;
 	report->hit_count += !is_sample;
@@ -184,7 +187,9 @@ static void add_text_omissions(struct report_sink *report, const struct run_tota
 		{ totals->lost, "lost" },
 		{ totals->lost_samples, "lost among the samples" },
 		{ totals->unjudged, "whose condition could not be judged" },
-		{ totals->unpaired, "without both a call and a return" },
+		{ totals->unpaired -
+		          (report->stream.options.counts_unfinished ? MIN(report->hit_count, totals->unpaired) : 0),
+		  "without both a call and a return" },
 		{ report->without_hist_key, "from probes without such a number for the histogram" },
 	};
 	AUTO_BUF struct buf lines = { 0 };
