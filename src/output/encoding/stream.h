@@ -10,6 +10,7 @@ struct stream {
 	struct error *(*start)(struct sink *sink, const struct run_info *run); /* the sink's own */
 	struct output_options options;
 	struct buf out;
+	bool is_held;       /* `out` is not written when it is full */
 	struct arena arena; /* lives as long as the sink */
 };
 
@@ -29,5 +30,5 @@ static inline struct error *stream_end_line(struct stream *stream)
 {
 	enum { FULL = 64 << 10 };
 	buf_char(&stream->out, '\n');
-	return stream->out.length >= FULL ? stream_flush(stream) : NULL;
+	return stream->out.length >= FULL && !stream->is_held ? stream_flush(stream) : NULL;
 }

@@ -6,36 +6,20 @@
  *	all		1000, 1001, 1023, 1024, 1030
  *	8		1000 twice, 1020, 1024 twice
  *	1		512 three times, 1024 twice: the bars
- *
- * A number is held as a long double, which is exact for any 64-bit integer and any double.
  */
 #include "output/tables/histogram.h"
 
 #include <float.h>
-#include <math.h>
 
 /* x87's long double has padding, which must not be part of a key. */
 enum { NUMBER_BYTES = LDBL_MANT_DIG == 64 ? 10 : sizeof(long double) };
-enum { FIRST_KEPT_BITS = 11, MOST_SINGLE_BARS = 24, MOST_EMPTY_BARS = 8, REASON_BYTE_LIMIT = 64 << 10 };
-
-bool histogram_takes(const struct shape *shape)
-{
-	return shape->kind == SHAPE_SIGNED || shape->kind == SHAPE_UNSIGNED || shape->kind == SHAPE_FLOAT ||
-	       shape->kind == SHAPE_BOOL;
-}
+enum { MOST_SINGLE_BARS = 24, MOST_EMPTY_BARS = 8 };
 
 static long double number_of(const struct tally_row *row)
 {
 	long double number = 0;
 	memcpy(&number, row->key, NUMBER_BYTES);
 	return number;
-}
-
-static long double leading_bits(long double number, unsigned bits)
-{
-	int exponent;
-	long double fraction = frexpl(number, &exponent);
-	return ldexpl((long double)(int64_t)ldexpl(fraction, (int)bits), exponent - (int)bits);
 }
 
 static void coarsen(struct histogram *histogram)
@@ -51,63 +35,27 @@ static void coarsen(struct histogram *histogram)
 	histogram->values = coarse;
 }
 
-static struct extreme measure(struct histogram *histogram, const struct shape *shape, const struct value *value)
-{
-	if (shape->kind == SHAPE_FLOAT)
-		return (struct extreme){ .number = value->real == 0 ? 0 : value->real }; /* -0 is 0 */
-	uint128 bits = shape->kind == SHAPE_BOOL ? value_bits(value) != 0 : value_bits(value);
-	bool negative = shape_is_signed(shape) && bits >> 127;
-	uint128 magnitude = negative ? -bits : bits;
-	long double number = (uint64_t)magnitude;
-	if (magnitude > UINT64_MAX) {
-		int excess = 64 - __builtin_clzll((uint64_t)(magnitude >> 64));
-		number = ldexpl((uint64_t)(magnitude >> excess), excess);
-		histogram->approximate = true;
-	}
-	return (struct extreme){ negative ? -number : number, magnitude };
-}
-
-static bool is_below(const struct extreme *left, const struct extreme *right)
-{
-	if (left->number != right->number)
-		return left->number < right->number;
-	return left->number < 0 ? left->magnitude > right->magnitude : left->magnitude < right->magnitude;
-}
-
-/* NULL for a value that has a place among the bars. */
-static const char *why_unavailable(const struct shape *shape, const struct value *value)
-{
-	if (value->is_null)
-		return "null";
-	if (value->missing)
-		return missing_note(value);
-	if (shape->kind != SHAPE_FLOAT || isfinite(value->real))
-		return NULL;
-	return isnan(value->real) ? "nan" : "infinite";
-}
-
 void histogram_add(struct histogram *histogram, const struct shape *shape, const struct value *value)
 {
-	const char *reason = why_unavailable(shape, value);
+	const char *reason = why_unmeasurable(shape, value);
 	if (reason) {
 		histogram->unavailable.byte_limit = REASON_BYTE_LIMIT;
 		tally_add(&histogram->unavailable, reason, strlen(reason), 1);
 		return;
 	}
-	struct extreme measured = measure(histogram, shape, value);
-	if (!histogram->values.total || is_below(&measured, &histogram->min))
-		histogram->min = measured;
-	if (!histogram->values.total || is_below(&histogram->max, &measured))
-		histogram->max = measured;
-	long double number =
-		histogram->kept_bits ? leading_bits(measured.number, histogram->kept_bits) : measured.number;
+	struct extreme measured = measure(shape, value);
+	histogram->approximate |= measure_is_rounded(&measured);
+	range_include(&histogram->range, &measured, !histogram->values.total);
+	long double number = leading_bits(measured.number, histogram->kept_bits);
 	tally_add(&histogram->values, &number, NUMBER_BYTES, 1);
 	while (histogram->values.row_count > histogram->value_limit && histogram->kept_bits != 1)
 		coarsen(histogram);
 }
 
-void histogram_free(struct histogram *histogram)
+void histogram_clear(struct histogram *histogram)
 {
+	histogram->kept_bits = 0;
+	histogram->approximate = false;
 	tally_free(&histogram->values);
 	tally_free(&histogram->unavailable);
 }
@@ -119,13 +67,12 @@ static int by_number(const void *left, const void *right)
 	return (first > second) - (first < second);
 }
 
-/* By nearest rank: the least value that at least this share of them do not exceed. */
 static long double percentile(const struct histogram *histogram, const struct tally_row **rows, unsigned percent)
 {
-	uint128 rank = ((uint128)histogram->values.total * percent + 99) / 100;
+	uint64_t rank = percentile_rank(histogram->values.total, percent);
 	for (; rank > (*rows)->count; rows++)
 		rank -= (*rows)->count;
-	return MIN(MAX(number_of(*rows), histogram->min.number), histogram->max.number);
+	return MIN(MAX(number_of(*rows), histogram->range.min.number), histogram->range.max.number);
 }
 
 static struct bar bar_of(long double number, bool single)
@@ -167,7 +114,7 @@ struct histogram_summary histogram_summarise(const struct histogram *histogram, 
 	summary.p50 = percentile(histogram, rows, 50);
 	summary.p99 = percentile(histogram, rows, 99);
 	bool single = histogram->unit == UNIT_INTEGER && !histogram->approximate &&
-	              histogram->max.number - histogram->min.number < MOST_SINGLE_BARS;
+	              histogram->range.max.number - histogram->range.min.number < MOST_SINGLE_BARS;
 	for (size_t i = 0; i < histogram->values.row_count; i++) {
 		struct bar bar = bar_of(number_of(rows[i]), single);
 		bool is_new = i == 0 || bar.low != summary.bars.items[summary.bars.count - 1].low;

@@ -1,15 +1,8 @@
 /* The spread of one number over the hits of one probe. */
 #pragma once
 
-#include "output/encoding/format.h"
+#include "output/tables/measure.h"
 #include "output/tables/tally.h"
-
-enum histogram_unit { UNIT_INTEGER, UNIT_FLOAT, UNIT_DOUBLE, UNIT_NANOSECONDS };
-
-struct extreme {
-	long double number;
-	uint128 magnitude; /* of an integer, which may have more bits than `number` */
-};
 
 struct histogram {
 	const char *key, *probe;
@@ -19,12 +12,12 @@ struct histogram {
 	bool approximate;         /* the percentiles; the bars are always exact */
 	struct tally values;      /* by the bytes of a long double */
 	struct tally unavailable; /* by the reason */
-	struct extreme min, max;
+	struct range range;
 };
 
-bool histogram_takes(const struct shape *shape);
 void histogram_add(struct histogram *histogram, const struct shape *shape, const struct value *value);
-void histogram_free(struct histogram *histogram);
+/* Forgets the values, and frees them. */
+void histogram_clear(struct histogram *histogram);
 
 /* Values from `low` up to but without `high`; below zero, without `low` and with `high`. Or one value. */
 struct bar {

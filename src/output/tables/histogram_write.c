@@ -1,40 +1,13 @@
 #include "output/tables/histogram_write.h"
 
-#include <float.h>
-#include <math.h>
-
 #include "base/text.h"
-#include "output/tables/table.h"
 
 enum { LONGEST_BAR = 40 };
-
-static void add_number(struct buf *out, enum histogram_unit unit, long double number)
-{
-	if (unit == UNIT_NANOSECONDS)
-		format_duration(out, number < UINT64_MAX ? (uint64_t)number : UINT64_MAX);
-	else if (unit == UNIT_INTEGER)
-		buf_printf(out, "%.0Lf", number);
-	else if (fabsl(number) > (unit == UNIT_FLOAT ? FLT_MAX : DBL_MAX))
-		buf_printf(out, "%Lg", number); /* the far edge of the last bar */
-	else
-		format_real(out, (double)number, unit == UNIT_FLOAT);
-}
-
-static void add_extreme(struct buf *out, enum histogram_unit unit, const struct extreme *extreme)
-{
-	if (unit != UNIT_INTEGER) {
-		add_number(out, unit, extreme->number);
-		return;
-	}
-	if (extreme->number < 0)
-		buf_char(out, '-');
-	format_integer(out, extreme->magnitude, false);
-}
 
 static void put_number(struct buf *out, const char *key, enum histogram_unit unit, long double number)
 {
 	json_begin_value(out, key);
-	add_number(out, unit, number);
+	format_number(out, unit, number);
 }
 
 static void put_statistics(struct buf *out, const struct histogram *histogram, const struct histogram_summary *summary,
@@ -48,11 +21,11 @@ static void put_statistics(struct buf *out, const struct histogram *histogram, c
 		return;
 	}
 	json_begin_value(out, "min");
-	add_extreme(out, unit, &histogram->min);
+	format_extreme(out, unit, &histogram->range.min);
 	put_number(out, "p50", unit, summary->p50);
 	put_number(out, "p99", unit, summary->p99);
 	json_begin_value(out, "max");
-	add_extreme(out, unit, &histogram->max);
+	format_extreme(out, unit, &histogram->range.max);
 }
 
 static void put_bars(struct buf *out, const struct histogram_summary *summary, enum histogram_unit unit)
@@ -69,25 +42,20 @@ static void put_bars(struct buf *out, const struct histogram_summary *summary, e
 }
 
 static struct error *write_json(const struct histogram *histogram, const struct histogram_summary *summary,
-                                const struct tally_row **reasons, struct stream *stream)
+                                const struct interval *interval, struct stream *stream)
 {
-	enum histogram_unit unit = histogram->unit == UNIT_NANOSECONDS ? UNIT_INTEGER : histogram->unit;
+	enum histogram_unit unit = json_unit(histogram->unit);
 	struct buf *out = &stream->out;
 	json_open_object(out, NULL);
 	json_put_string(out, "type", "histogram");
+	json_put_interval(out, interval);
 	json_put_string(out, "key", histogram->key);
 	json_put_string(out, "probe", histogram->probe);
 	json_put_unsigned(out, "count", histogram->values.total);
 	put_statistics(out, histogram, summary, unit);
 	json_put_bool(out, "approximate", histogram->approximate);
 	put_bars(out, summary, unit);
-	json_put_unsigned(out, "unavailable", histogram->unavailable.total);
-	json_open_object(out, "reasons");
-	for (size_t i = 0; i < histogram->unavailable.row_count; i++) {
-		json_put_key(out, reasons[i]->key);
-		json_put_unsigned(out, NULL, reasons[i]->count);
-	}
-	json_close_object(out);
+	json_put_reasons(out, &histogram->unavailable);
 	json_close_object(out);
 	return stream_end_line(stream);
 }
@@ -96,25 +64,25 @@ static void add_statistics(struct buf *out, const struct histogram *histogram, c
 {
 	const char *mark = histogram->approximate ? "~" : "";
 	buf_text(out, ", min ");
-	add_extreme(out, histogram->unit, &histogram->min);
+	format_extreme(out, histogram->unit, &histogram->range.min);
 	buf_printf(out, ", p50 %s", mark);
-	add_number(out, histogram->unit, summary->p50);
+	format_number(out, histogram->unit, summary->p50);
 	buf_printf(out, ", p99 %s", mark);
-	add_number(out, histogram->unit, summary->p99);
+	format_number(out, histogram->unit, summary->p99);
 	buf_text(out, ", max ");
-	add_extreme(out, histogram->unit, &histogram->max);
+	format_extreme(out, histogram->unit, &histogram->range.max);
 }
 
 static const char *range_of(struct arena *arena, enum histogram_unit unit, const struct bar *bar)
 {
 	AUTO_BUF struct buf range = { 0 };
 	if (bar->low == bar->high) {
-		add_number(&range, unit, bar->low);
+		format_number(&range, unit, bar->low);
 	} else {
 		buf_char(&range, bar->low < 0 ? '(' : '[');
-		add_number(&range, unit, bar->low);
+		format_number(&range, unit, bar->low);
 		buf_text(&range, ", ");
-		add_number(&range, unit, bar->high);
+		format_number(&range, unit, bar->high);
 		buf_char(&range, bar->low < 0 ? ']' : ')');
 	}
 	return arena_strdup(arena, buf_string(&range));
@@ -152,16 +120,10 @@ static void add_unavailable(struct buf *out, const struct histogram *histogram, 
 	buf_char(out, '>');
 }
 
-/* A number that keeps N leading bits is off by less than one part in 2^(N-1). */
-static double largest_error_percent(const struct histogram *histogram)
-{
-	int bits = histogram->kept_bits ? (int)histogram->kept_bits : 64;
-	return ldexp(100, 1 - bits);
-}
-
 static struct error *write_text(const struct histogram *histogram, const struct histogram_summary *summary,
-                                const struct tally_row **reasons, struct stream *stream)
+                                struct stream *stream)
 {
+	AUTO_FREE const struct tally_row **reasons = tally_sorted(&histogram->unavailable, tally_by_count);
 	struct buf *out = &stream->out;
 	uint64_t count = histogram->values.total;
 	buf_text(out, stream->options.colour ? "\033[1m" : "");
@@ -172,7 +134,7 @@ static struct error *write_text(const struct histogram *histogram, const struct 
 	if (count)
 		add_statistics(out, histogram, summary);
 	if (histogram->approximate)
-		buf_printf(out, " (~ is approximate, within %.2g%%)", largest_error_percent(histogram));
+		buf_printf(out, " (~ is approximate, within %.2g%%)", largest_error_percent(histogram->kept_bits));
 	add_bars(out, histogram, summary);
 	for (size_t i = 0; i < histogram->unavailable.row_count; i++)
 		add_unavailable(out, histogram, reasons[i]->key, reasons[i]->count);
@@ -181,12 +143,11 @@ static struct error *write_text(const struct histogram *histogram, const struct 
 	return stream_end_line(stream);
 }
 
-struct error *histogram_write(const struct histogram *histogram, struct stream *stream)
+struct error *histogram_write(const struct histogram *histogram, const struct interval *interval, struct stream *stream)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct histogram_summary summary = histogram_summarise(histogram, &arena);
-	AUTO_FREE const struct tally_row **reasons = tally_sorted(&histogram->unavailable, tally_by_count);
 	if (stream->options.format == OUTPUT_JSON)
-		return write_json(histogram, &summary, reasons, stream);
-	return write_text(histogram, &summary, reasons, stream);
+		return write_json(histogram, &summary, interval, stream);
+	return write_text(histogram, &summary, stream);
 }

@@ -1,7 +1,9 @@
 /* A histogram as bars of text, or as one line of JSON. */
 #pragma once
 
-#include "output/encoding/stream.h"
 #include "output/tables/histogram.h"
+#include "output/tables/table_write.h"
 
-struct error *histogram_write(const struct histogram *histogram, struct stream *stream);
+/* `interval` may be NULL. */
+struct error *histogram_write(const struct histogram *histogram, const struct interval *interval,
+                              struct stream *stream);

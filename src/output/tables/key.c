@@ -148,6 +148,31 @@ struct error *key_check(const struct key *key, const site_fields_list *sites)
 	return key->kind == KEY_VALUE ? unknown_key(sites, key->name) : NULL;
 }
 
+const struct shape *key_number_shape(const struct key *key, size_t site)
+{
+	const struct field *field = key->routes.items[site].field;
+	return field && histogram_takes(field->shape) ? field->shape : NULL;
+}
+
+enum histogram_unit key_unit(const struct key *key, const struct shape *shape)
+{
+	if (key->kind == KEY_DURATION)
+		return UNIT_NANOSECONDS;
+	if (shape->kind != SHAPE_FLOAT)
+		return UNIT_INTEGER;
+	return shape->size == sizeof(float) ? UNIT_FLOAT : UNIT_DOUBLE;
+}
+
+struct error *key_check_number(const struct key *key, const site_fields_list *sites, const char *option)
+{
+	for (size_t i = 0; i < key->routes.count; i++)
+		if (key_number_shape(key, i))
+			return NULL;
+	TRY(key_check(key, sites));
+	return error_hint(error_usage("%s needs a number, and '%s' is not one", option, key->name),
+	                  "'--sort %s' counts each of its values", key->name);
+}
+
 bool key_is_lacking(const struct key *key, const struct hit *hit)
 {
 	if (key->kind == KEY_CPU)
@@ -159,7 +184,7 @@ struct error *key_lacking_error(const struct key *key)
 {
 	if (key->kind == KEY_CPU)
 		return error_hint(error_usage("the key '%s' needs each hit's CPU, and none was recorded", key->name),
-		                  "under ptrace, put $cpu among the probe's arguments; an unfinished record has none");
+		                  "under ptrace, put $cpu among the probe's arguments");
 	return error_hint(error_usage("the key '%s' needs stacks, and none were recorded", key->name),
 	                  "make the recording with -g");
 }

@@ -1,6 +1,7 @@
 /* What a table is sorted by, or a histogram made of: a fact about a hit, or a part of one of its values. */
 #pragma once
 
+#include "output/tables/measure.h"
 #include "output/tables/route.h"
 
 enum key_kind {
@@ -38,6 +39,12 @@ void key_update(struct arena *arena, struct key *key, const site_fields_list *si
 struct error *key_check(const struct key *key, const site_fields_list *sites);
 /* For a hit whose site has the key. The result may be `storage`, and lasts until the key's next value. */
 const struct value *key_value(const struct key *key, const struct hit *hit, struct value *storage);
+
+/* Its shape at that site, if it is a number there; else NULL. */
+const struct shape *key_number_shape(const struct key *key, size_t site);
+enum histogram_unit key_unit(const struct key *key, const struct shape *shape);
+/* key_check, but it must be a number at some site, since `option` needs one. */
+struct error *key_check_number(const struct key *key, const site_fields_list *sites, const char *option);
 
 /* No site says whether its hits will have a stack or a CPU. The error is for a run in which none had. */
 bool key_is_lacking(const struct key *key, const struct hit *hit);

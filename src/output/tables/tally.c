@@ -1,24 +1,27 @@
 #include "output/tables/tally.h"
 
-uint64_t tally_add(struct tally *tally, const void *key, size_t length, uint64_t count)
+const struct tally_row *tally_add(struct tally *tally, const void *key, size_t length, uint64_t count)
 {
 	struct tally_row *row;
 	tally->total += count;
 	HASH_FIND(hh, tally->rows, key, length, row);
-	if (row)
-		return row->count += count;
+	if (row) {
+		row->count += count;
+		return row;
+	}
 	if (tally->byte_limit && tally->bytes >= tally->byte_limit) {
 		tally->other += count;
-		return 0;
+		return NULL;
 	}
-	size_t size = sizeof(*row) + length + 1;
-	row = arena_alloc(&tally->arena, size);
+	size_t size = tally->extra_size + sizeof(*row) + length + 1;
+	row = (void *)((char *)arena_alloc(&tally->arena, size) + tally->extra_size);
 	memcpy(row->key, key, length);
 	row->length = length;
 	HASH_ADD_KEYPTR(hh, tally->rows, row->key, length, row);
 	tally->row_count++;
 	tally->bytes += size;
-	return row->count = count;
+	row->count = count;
+	return row;
 }
 
 const struct tally_row **tally_sorted(const struct tally *tally, int (*compare)(const void *, const void *))
