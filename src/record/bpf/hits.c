@@ -64,15 +64,17 @@ static bool is_outside_recording(const struct perf_events *perf, const struct hi
 	return !perf->has_seen_exec || !processes_find_thread(&engine->session->processes, record->tid);
 }
 
-static struct error *fire_sites(const struct engine *engine, const struct private_probe *probe,
+static struct error *fire_sites(const struct bpf_programs *programs, const struct private_probe *probe,
                                 const struct hit_record *record, const struct firing *firing)
 {
+	const struct engine *engine = programs->perf->engine;
 	struct logged_hit hit = { .reader = logged_hit_reader, .record = record };
 	for (size_t i = 0; i < probe->sites.count; i++) {
 		hit.log = &probe->logs[i];
 		hit.snapshot = &(struct snapshot){ 0 };
 		if (logged_outcome(record, hit.log) != OUTCOME_SKIPPED &&
-		    coverage_has(&engine->coverage, probe->sites.items[i]))
+		    coverage_has(programs->coverage, probe->sites.items[i]) &&
+		    !engine_hides(engine, probe->sites.items[i], firing->thread->process))
 			TRY(site_fire(engine->session, probe->sites.items[i], firing, &hit.reader, record->bias));
 	}
 	return NULL;
@@ -95,13 +97,13 @@ struct error *hits_handle(struct bpf_programs *programs, const struct hit_record
 		                 .thread = processes_thread(&session->processes, record->pid, record->tid),
 		                 .cpu = (int32_t)record->cpu };
 	if (!record->stack_at)
-		return fire_sites(engine, probe, record, &firing);
+		return fire_sites(programs, probe, record, &firing);
 	struct copied_thread thread;
 	struct stack_source stack = stack_of(record, &channel->channel.options.stack, &thread);
 	stack.starts_at_return = event->after_return;
 	stack.probed_at = event->after_return || event->existing ? 0 : thread.logged->fired_at;
 	firing.stack = &stack;
-	return fire_sites(engine, probe, record, &firing);
+	return fire_sites(programs, probe, record, &firing);
 }
 
 void hits_count_dropped(struct bpf_programs *programs)

@@ -12,11 +12,6 @@
 #include "tracefs/lower/bpf_places.h"
 #include "tracefs/perf_event.h"
 
-void programs_init(struct bpf_programs *programs, struct perf_events *perf)
-{
-	*programs = (struct bpf_programs){ .perf = perf, .followed = { .map = -1, .link = -1 } };
-}
-
 static uint64_t bias_of_probed_kernel(const struct plan *plan)
 {
 	FOR_EACH(probe, &plan->probes)
@@ -40,9 +35,13 @@ static struct error *follow_targets(struct bpf_programs *programs, const struct 
 	const struct engine *engine = programs->perf->engine;
 	uint64_t command = engine->command ? (uint64_t)engine->command->pid : 0;
 	number_list pids = command ? (number_list){ &command, 1, 1 } : engine->options->pids;
-	if (programs->followed.map >= 0)
+	if (programs->followed->map >= 0)
 		return NULL;
-	return followed_open(&programs->followed, options->body.structs, options->filter.pid_namespace, &pids);
+	struct error *error =
+		followed_open(programs->followed, options->body.structs, options->filter.pid_namespace, &pids);
+	if (error)
+		followed_close(programs->followed);
+	return error;
 }
 
 static struct error *open_channel(struct bpf_programs *programs, const struct bpf_lowering *bpf, bool in_kernel)
@@ -63,7 +62,9 @@ static struct error *open_channel(struct bpf_programs *programs, const struct bp
 		return error_hint(error_new("/proc does not show probectl's PID namespace"),
 		                  "mount this namespace's own");
 	options.filter.pid_namespace = proc_is_in_first_pid_namespace() ? 0 : proc_pid_namespace();
-	options.ring_size = targets_ring_size(perf, RING_HITS, program_largest_record(&options) + BPF_RINGBUF_HDR_SZ);
+	size_t largest = program_largest_record(&options) + BPF_RINGBUF_HDR_SZ;
+	options.ring_size =
+		targets_ring_size(perf, RING_HITS, largest * programs->ring_divisor) / programs->ring_divisor;
 	TRY(channel_open(&programs->channels[in_kernel].channel, &options, perf->cpu_count));
 	return options.filter.keeps_to_family ? follow_targets(programs, &options) : NULL;
 }
@@ -83,7 +84,7 @@ static struct error *load_all(struct bpf_programs *programs, struct arena *arena
 		TRY(signals_check_stop());
 		if (!channel->is_open)
 			TRY(open_channel(programs, bpf, event->in_kernel));
-		TRY(channel_load(channel, event->code, kind_of(event), programs->followed.map,
+		TRY(channel_load(channel, event->code, kind_of(event), programs->followed->map,
 		                 &programs->by_event.items[programs->by_event.count - 1]));
 	}
 	return NULL;
@@ -95,8 +96,8 @@ struct error *programs_load(struct bpf_programs *programs, struct arena *arena, 
 	CLEANUP(kernel_structs_free) struct kernel_structs structs = { 0 };
 	struct bpf_lowering bpf = { .body = { &structs, engine->options->takes_stacks,
 		                              .counts_in_order = engine->options->max_hits != 0 },
-		                    .kernel_bias = bias_of_probed_kernel(engine->plan) };
-	*lowered = plan_lower(arena, &engine->coverage, engine->options->takes_stacks, &bpf);
+		                    .kernel_bias = bias_of_probed_kernel(programs->coverage->plan) };
+	*lowered = plan_lower(arena, programs->coverage, engine->options->takes_stacks, &bpf);
 	programs->lowered = lowered;
 	struct error *error = load_all(programs, arena, &bpf);
 	FOR_EACH_CHANNEL(each, programs)
@@ -129,7 +130,7 @@ static struct error *attach(struct bpf_programs *programs, const struct source *
 static void *attach_all(void *context)
 {
 	struct attachment *attachment = context;
-	FOR_EACH(source, &attachment->programs->perf->sources)
+	FOR_EACH_NEW_SOURCE(source, attachment->programs->perf)
 		if (source->is_silent && !attachment->error)
 			attachment->error = attach(attachment->programs, source);
 	return NULL;
@@ -188,5 +189,4 @@ void programs_close(struct bpf_programs *programs)
 		close_descriptor(program);
 	FOR_EACH_CHANNEL(each, programs)
 		channel_close(&each->channel);
-	followed_close(&programs->followed);
 }

@@ -1,4 +1,4 @@
-/* A run's BPF programs: loading them, putting them on its events, and starting and stopping them. */
+/* A plan's BPF programs: loading them, putting them on its events, and starting and stopping them. */
 #pragma once
 
 #include "record/bpf/followed.h"
@@ -16,17 +16,18 @@ struct open_channel {
 
 struct bpf_programs {
 	struct perf_events *perf;
+	struct coverage *coverage;
 	const struct lowered *lowered;
-	struct open_channel channels[2]; /* of uprobes, and of kprobes */
-	struct followed_processes followed;
-	VEC(int) by_event; /* descriptors, or -1 */
+	struct open_channel channels[2];     /* of uprobes, and of kprobes */
+	struct followed_processes *followed; /* the run's; whoever needs it first opens it */
+	size_t ring_divisor;                 /* its rings are this many times smaller than is usual */
+	VEC(int) by_event;                   /* descriptors, or -1 */
 	uint64_t unplaced, missed;
 };
 
-void programs_init(struct bpf_programs *programs, struct perf_events *perf);
 /* Lowers the plan for BPF, and loads it. After an error nothing is left, and the plan is to be lowered without BPF. */
 struct error *programs_load(struct bpf_programs *programs, struct arena *arena, struct lowered *lowered);
-/* Once the perf events are open. */
+/* Once the perf events of its sources, which are the new ones, are open. */
 struct error *programs_attach(struct bpf_programs *programs);
 void programs_set_recording(struct bpf_programs *programs, bool is_recording);
 /* Takes the last counts, once the rings have been emptied for the last time. */

@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 
 struct bpf_queue {
-	const struct session *session;
+	struct bpf_programs *programs;
 	struct open_channel *channel;
 	unsigned index;
 };
@@ -14,15 +14,16 @@ static void take(struct ring *ring, struct buf *queue)
 	const struct bpf_queue *own = ring->owner;
 	struct epoll_event wake_up;
 	epoll_wait(ring->fd, &wake_up, 1, 0);
-	uint64_t now = session_clock(own->session);
-	if (hit_ring_take(&own->channel->channel.rings[own->index], queue))
+	uint64_t now = session_clock(own->programs->perf->engine->session);
+	if (own->channel->channel.is_open && hit_ring_take(&own->channel->channel.rings[own->index], queue))
 		own->channel->complete_until[own->index] = now;
 }
 
 /* A ring polls as readable whenever it has a record. Its edges are the wake-ups that the programs ask for. */
-static struct error *add_ring(struct perf_events *perf, struct open_channel *channel, unsigned index)
+static struct error *add_ring(struct bpf_programs *programs, struct open_channel *channel, unsigned index)
 {
-	struct bpf_queue own = { perf->engine->session, channel, index };
+	struct perf_events *perf = programs->perf;
+	struct bpf_queue own = { programs, channel, index };
 	struct ring ring = { .kind = RING_HITS,
 		             .fd = epoll_create1(EPOLL_CLOEXEC),
 		             .take = take,
@@ -38,8 +39,13 @@ struct error *queues_add(struct bpf_programs *programs)
 {
 	FOR_EACH_CHANNEL(each, programs)
 		for (unsigned i = 0; each->channel.is_open && i < each->channel.options.ring_count; i++)
-			TRY(add_ring(programs->perf, each, i));
+			TRY(add_ring(programs, each, i));
 	return NULL;
+}
+
+struct bpf_programs *queue_programs(const struct ring *ring)
+{
+	return ((const struct bpf_queue *)ring->owner)->programs;
 }
 
 /* A program sets the time before it counts. So a count without a time is of a loss that began before the last look. */

@@ -5,6 +5,8 @@
 
 /* Before the perf events are opened. */
 struct error *queues_add(struct bpf_programs *programs);
+/* Those that write to the ring. */
+struct bpf_programs *queue_programs(const struct ring *ring);
 /* After the rings have been drained: tells the session of losses, and returns the time up to which no hit is held up.
  */
 uint64_t queues_settle(struct bpf_programs *programs);

@@ -19,13 +19,25 @@ struct run_options {
 	struct hit_needs needs;
 };
 
+/* In a run that looks names up late: whoever is to hear of the files that processes load. */
+struct load_watcher {
+	/* The process stands still, and has not run its newest file yet. It may call the engine's extend. */
+	void (*on_hold)(struct load_watcher *watcher, int32_t pid, const maps_lines *lines);
+	/* The process has mapped code, and has run on since. It must not call extend. */
+	void (*on_mapping)(struct load_watcher *watcher, const struct process *process);
+	/* Whether the site is not meant for this process, whose program has the name itself. */
+	bool (*hides)(struct load_watcher *watcher, const struct site *site, const struct process *process);
+	int wake_fd; /* poll returns when this is readable; or -1 */
+};
+
 /* Calls come as: prepare, arm, poll..., halt, finish, disarm, destroy. After an error, only disarm and destroy. */
 struct engine {
 	/* Set by the run before prepare. */
 	const struct run_options *options;
 	const struct plan *plan;
 	struct session *session;
-	struct command *command; /* waiting to be released; or NULL */
+	struct command *command;      /* waiting to be released; or NULL */
+	struct load_watcher *watcher; /* or NULL */
 
 	/* These start as the plan has them, and are the engine's to change during prepare. They outlive it. */
 	struct coverage coverage;
@@ -36,6 +48,11 @@ struct engine {
 
 	/* Does all that can fail before the output is opened. */
 	struct error *(*prepare)(struct engine *engine);
+	/*
+	 * Sets the probes of a further plan, at any time from prepare to halt. `family` has the recorded processes that
+	 * the session may not know yet. After an error, the run is as it was.
+	 */
+	struct error *(*extend)(struct engine *engine, struct coverage *coverage, const number_list *family);
 	/* Sets session->start_time, and releases the command. */
 	struct error *(*arm)(struct engine *engine);
 	/* Waits POLL_INTERVAL_MS at most, or for a signal or the command's exit, and feeds what is ready. */
@@ -50,3 +67,8 @@ struct engine {
 	bool (*tend)(struct engine *engine);
 	void (*destroy)(struct engine *engine);
 };
+
+static inline bool engine_hides(const struct engine *engine, const struct site *site, const struct process *process)
+{
+	return engine->watcher && engine->watcher->hides(engine->watcher, site, process);
+}

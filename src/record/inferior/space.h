@@ -14,6 +14,7 @@ struct space {
 	int memory;                           /* /proc/PID/mem; space_open may have to open it again */
 	VEC(struct loaded_file) loaded_files; /* the engine defines and fills them */
 	unsigned changes;                     /* to loaded_files */
+	size_t files_known;                   /* how many files the engine had when it last looked at the mappings */
 	bool is_probed;
 	bool is_stuck;        /* the engine's patches cannot be taken out, so it cannot be let go */
 	bool may_be_patched;  /* a copy of one that was changing, or whose owner has gone */

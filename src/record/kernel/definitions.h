@@ -3,5 +3,5 @@
 
 #include "record/kernel/kernel_engine.h"
 
-struct error *kernel_define(struct kernel_engine *engine);
-uint64_t kernel_count_misses(struct kernel_engine *engine);
+struct error *kernel_define(struct kernel_part *part);
+uint64_t kernel_count_misses(struct kernel_part *part);

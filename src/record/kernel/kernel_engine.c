@@ -27,18 +27,43 @@ static struct kernel_engine *self(struct engine *engine)
 	return CONTAINER_OF(engine, struct kernel_engine, engine);
 }
 
+/* Each part has buffers of its own. The first few are the likeliest to be busy, and hundreds must fit in memory. */
+static size_t ring_divisor(const struct kernel_engine *engine)
+{
+	enum { FULL_SIZE_PARTS = 8, DIVISOR = 8 };
+	return engine->parts.count < FULL_SIZE_PARTS || engine->engine.options->buffer_size ? 1 : DIVISOR;
+}
+
+static struct kernel_part *add_part(struct kernel_engine *engine, struct coverage *coverage)
+{
+	struct kernel_part *part = ARENA_NEW(&engine->arena, struct kernel_part);
+	*part = (struct kernel_part){ .engine = engine, .coverage = coverage, .group.fd = -1 };
+	part->programs = (struct bpf_programs){ .perf = &engine->perf,
+		                                .coverage = coverage,
+		                                .followed = &engine->followed,
+		                                .ring_divisor = ring_divisor(engine) };
+	PUSH(&engine->arena, &engine->parts, part);
+	return part;
+}
+
+static struct error *define_part(struct kernel_part *part)
+{
+	TRY(kernel_lower(part));
+	TRY(run_group_begin(&part->group, part->engine->engine.session->notes));
+	TRY(kernel_define(part));
+	TRY(private_events_add(part));
+	return queues_add(&part->programs);
+}
+
 static struct error *prepare(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
 	struct session *session = base->session;
 	sources_begin(&engine->perf);
-	TRY(kernel_lower(engine));
-	TRY(run_group_begin(&engine->group, session->notes));
-	TRY(kernel_define(engine));
+	struct kernel_part *part = add_part(engine, &base->coverage);
+	TRY(define_part(part));
 	presence_begin(&session->presence, &base->coverage);
 	kernel_foresee_guard_pages(engine);
-	TRY(private_events_add(engine));
-	TRY(queues_add(&engine->programs));
 	TRY(sources_add_requested(&engine->perf));
 	TRY(kernel_prepare_naming(engine));
 	if (base->options->takes_stacks)
@@ -51,7 +76,66 @@ static struct error *prepare(struct engine *base)
 	error_free(foreign);
 	note_step(session->notes, "attaching to the threads");
 	TRY(targets_open(&engine->perf));
-	return programs_attach(&engine->programs);
+	return programs_attach(&part->programs);
+}
+
+static struct error *open_further_part(struct kernel_part *part, const number_list *family)
+{
+	struct kernel_engine *engine = part->engine;
+	TRY(define_part(part));
+	followed_add(&engine->followed, family);
+	TRY(targets_open_more(&engine->perf, part->coverage->plan, family));
+	followed_add(&engine->followed, &engine->perf.attached);
+	TRY(programs_attach(&part->programs));
+	if (!engine->is_armed)
+		return NULL;
+	TRY(targets_connect(&engine->perf, false));
+	programs_set_recording(&part->programs, true);
+	return NULL;
+}
+
+/* Its events must be closed before they are removed. */
+static struct error *remove_last_part(struct kernel_engine *engine, size_t first_helper)
+{
+	struct perf_events *perf = &engine->perf;
+	struct kernel_part *part = engine->parts.items[--engine->parts.count];
+	targets_close(perf);
+	perf_events_close_trials(perf);
+	while (perf->helpers.count > first_helper)
+		close_descriptor(&perf->helpers.items[--perf->helpers.count]);
+	perf->sources.count = perf->first_new_source;
+	programs_close(&part->programs);
+	return run_group_end(&part->group);
+}
+
+static struct error *extend(struct engine *base, struct coverage *coverage, const number_list *family)
+{
+	struct kernel_engine *engine = self(base);
+	size_t first_helper = engine->perf.helpers.count;
+	engine->perf.first_new_source = engine->perf.sources.count;
+	struct error *error = open_further_part(add_part(engine, coverage), family);
+	if (error)
+		return error_join(error, remove_last_part(engine, first_helper));
+	presence_begin(&base->session->presence, coverage);
+	kernel_foresee_guard_pages(engine);
+	return NULL;
+}
+
+static void set_recording(struct kernel_engine *engine, bool is_recording)
+{
+	FOR_EACH(part, &engine->parts)
+		programs_set_recording(&(*part)->programs, is_recording);
+}
+
+/* Returns the time up to which no hit is held up. */
+static uint64_t settle_queues(struct kernel_engine *engine)
+{
+	uint64_t complete_until = UINT64_MAX;
+	FOR_EACH(part, &engine->parts) {
+		uint64_t own = queues_settle(&(*part)->programs);
+		complete_until = MIN(complete_until, own);
+	}
+	return complete_until;
 }
 
 /* Those that began since they were attached have sent their side-band records nowhere. */
@@ -82,9 +166,10 @@ static struct error *arm(struct engine *base)
 	}
 	/* Until the last is connected, a call could be seen in part; what comes before the start is dropped. */
 	TRY(targets_connect(&engine->perf, false));
-	followed_remove(&engine->programs.followed, &base->left_out);
+	followed_remove(&engine->followed, &base->left_out);
 	session->start_time = session_clock(session);
-	programs_set_recording(&engine->programs, true);
+	set_recording(engine, true);
+	engine->is_armed = true;
 	if (base->command)
 		command_release(base->command);
 	return NULL;
@@ -93,10 +178,12 @@ static struct error *arm(struct engine *base)
 static struct error *poll_rings(struct engine *base)
 {
 	struct kernel_engine *engine = self(base);
-	rings_wait(&engine->perf.rings, base->command ? base->command->pidfd : -1, POLL_INTERVAL_MS);
+	bool awaits_exit = base->command && !base->command->has_exited;
+	const int wake_fds[] = { awaits_exit ? base->command->pidfd : -1, base->watcher ? base->watcher->wake_fd : -1 };
+	rings_wait(&engine->perf.rings, wake_fds, POLL_INTERVAL_MS);
 	uint64_t now = session_clock(base->session);
 	rings_drain(&engine->perf.rings);
-	uint64_t complete_until = queues_settle(&engine->programs);
+	uint64_t complete_until = settle_queues(engine);
 	uint64_t horizon = MAX(MIN(now, complete_until), REORDER_NS) - REORDER_NS;
 	presence_check_files(&base->session->presence);
 	engine->zeros.pid = 0;
@@ -112,8 +199,7 @@ static struct error *poll_rings(struct engine *base)
 static void await_last_records(struct kernel_engine *engine)
 {
 	enum { PATIENCE_MS = 1000 };
-	for (int waited = 0; queues_settle(&engine->programs) < engine->perf.halt_time && waited < PATIENCE_MS;
-	     waited++) {
+	for (int waited = 0; settle_queues(engine) < engine->perf.halt_time && waited < PATIENCE_MS; waited++) {
 		usleep(1000);
 		rings_drain(&engine->perf.rings);
 	}
@@ -124,11 +210,13 @@ static void halt(struct engine *base)
 	struct kernel_engine *engine = self(base);
 	if (engine->perf.is_halted)
 		return;
-	programs_set_recording(&engine->programs, false);
+	set_recording(engine, false);
 	perf_events_halt(&engine->perf);
 	await_last_records(engine);
-	programs_take_counts(&engine->programs);
-	engine->missed_by_kprobes = kernel_count_misses(engine) + engine->programs.missed;
+	FOR_EACH(part, &engine->parts) {
+		programs_take_counts(&(*part)->programs);
+		engine->missed_by_kprobes += kernel_count_misses(*part) + (*part)->programs.missed;
+	}
 }
 
 /* Before 5.14, a fetch that faults counts as a miss too, though its hit is recorded. */
@@ -158,7 +246,8 @@ static struct error *finish(struct engine *base)
 	struct session *session = base->session;
 	TRY(rings_deliver(&engine->perf.rings, UINT64_MAX - 1));
 	session_advance(session, engine->perf.halt_time);
-	hits_count_dropped(&engine->programs);
+	FOR_EACH(part, &engine->parts)
+		hits_count_dropped(&(*part)->programs);
 	count_kprobe_misses(session, engine->missed_by_kprobes);
 	perf_events_note_losses(&engine->perf);
 	kernel_note_doubtful_zeros(engine);
@@ -170,8 +259,13 @@ static struct error *disarm(struct engine *base)
 	struct kernel_engine *engine = self(base);
 	halt(base);
 	perf_events_close(&engine->perf);
-	programs_close(&engine->programs);
-	return run_group_end(&engine->group);
+	FOR_EACH(part, &engine->parts)
+		programs_close(&(*part)->programs);
+	followed_close(&engine->followed);
+	struct error *errors = NULL;
+	FOR_EACH(part, &engine->parts)
+		errors = error_join(errors, run_group_end(&(*part)->group));
+	return errors;
 }
 
 static void destroy(struct engine *base)
@@ -182,16 +276,16 @@ static void destroy(struct engine *base)
 	free(engine);
 }
 
-static struct error *on_bpf_record(struct perf_events *perf, const struct perf_event_header *record)
+static struct error *on_bpf_record(const struct ring *ring, const struct perf_event_header *record)
 {
-	return hits_handle(&CONTAINER_OF(perf, struct kernel_engine, perf)->programs,
-	                   (const struct hit_record *)record);
+	return hits_handle(queue_programs(ring), (const struct hit_record *)record);
 }
 
 struct engine *kernel_engine_new(void)
 {
 	struct kernel_engine *engine = xalloc(sizeof(*engine));
 	engine->engine = (struct engine){ .prepare = prepare,
+		                          .extend = extend,
 		                          .arm = arm,
 		                          .poll = poll_rings,
 		                          .halt = halt,
@@ -201,7 +295,6 @@ struct engine *kernel_engine_new(void)
 	perf_events_init(&engine->perf, &engine->engine);
 	engine->perf.on_private_sample = private_events_fire;
 	engine->perf.on_bpf_record = on_bpf_record;
-	programs_init(&engine->programs, &engine->perf);
-	engine->group.fd = -1;
+	engine->followed = (struct followed_processes){ .map = -1, .link = -1 };
 	return &engine->engine;
 }

@@ -5,13 +5,22 @@
 #include "tracefs/lower/lower.h"
 #include "tracefs/run_group.h"
 
+/* What the kernel has for one plan. A run has one, and another for each plan that it gains. */
+struct kernel_part {
+	struct kernel_engine *engine;
+	struct coverage *coverage;
+	struct lowered lowered;
+	struct bpf_programs programs;
+	struct run_group group;
+};
+
 struct kernel_engine {
 	struct engine engine;
 	struct perf_events perf;
 	struct arena arena;
-	struct lowered lowered;
-	struct bpf_programs programs;
-	struct run_group group;
+	VEC(struct kernel_part *) parts;
+	struct followed_processes followed;
+	bool is_armed;
 	uint64_t missed_by_kprobes;
 	struct zero_doubts {
 		const struct image *cause; /* a probed file that may make guard pages, or NULL */

@@ -88,26 +88,27 @@ static bool gains_from_bpf(const struct site *site, size_t string_size)
 }
 
 /* The kernel takes some 45 ms to let go of a program, which is half of a short run. */
-static bool is_bpf_worthwhile(const struct engine *engine)
+static bool is_bpf_worthwhile(const struct run_options *options, const struct plan *plan)
 {
-	if (engine->options->takes_stacks || same_text(getenv("PROBECTL_BPF"), "always"))
+	if (options->takes_stacks || same_text(getenv("PROBECTL_BPF"), "always"))
 		return true;
-	FOR_EACH(site, &engine->plan->sites)
-		if (gains_from_bpf(*site, engine->plan->string_size))
+	FOR_EACH(site, &plan->sites)
+		if (gains_from_bpf(*site, plan->string_size))
 			return true;
 	return false;
 }
 
-struct error *kernel_lower(struct kernel_engine *engine)
+struct error *kernel_lower(struct kernel_part *part)
 {
-	const struct run_options *options = engine->engine.options;
-	bool tries_bpf = !options->avoids_bpf && is_bpf_worthwhile(&engine->engine);
-	struct error *error = tries_bpf ? programs_load(&engine->programs, &engine->arena, &engine->lowered) : NULL;
+	const struct run_options *options = part->engine->engine.options;
+	bool tries_bpf = !options->avoids_bpf && is_bpf_worthwhile(options, part->coverage->plan);
+	struct error *error = tries_bpf ? programs_load(&part->programs, &part->engine->arena, &part->lowered) : NULL;
 	struct error *stop = signals_check_stop();
 	if (!stop && (error || !tries_bpf))
-		engine->lowered = lower_to_fetches(&engine->arena, options, &engine->engine.coverage, error);
-	else if (!stop && note_fetches(&engine->lowered))
-		note_cost(engine->engine.session->notes, NOT_EVERYWHERE, "probe fewer, and read the globals elsewhere");
+		part->lowered = lower_to_fetches(&part->engine->arena, options, part->coverage, error);
+	else if (!stop && note_fetches(&part->lowered))
+		note_cost(part->coverage->plan->images->notes, NOT_EVERYWHERE,
+		          "probe fewer, and read the globals elsewhere");
 	error_free(error);
 	return stop;
 }

@@ -3,8 +3,8 @@
 
 #include "record/kernel/kernel_engine.h"
 
-/* Sets engine->lowered, and loads its programs. */
-struct error *kernel_lower(struct kernel_engine *engine);
+/* Sets part->lowered, and loads its programs. */
+struct error *kernel_lower(struct kernel_part *part);
 
 /* For a dry run, which has the fetches to show. It marks what the real run would be unable to read. */
 struct lowered kernel_lower_for_show(struct arena *arena, const struct run_options *options, struct coverage *coverage);

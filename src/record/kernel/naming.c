@@ -18,7 +18,7 @@ static uint64_t address_of_hit(struct kernel_engine *engine, uint64_t id)
 		.type = PERF_TYPE_TRACEPOINT, .config = id, .sample_period = 1, .sample_type = PERF_SAMPLE_IP
 	};
 	int fd = perf_open(&attributes, 0, -1);
-	PUSH(&engine->perf.arena, &engine->perf.helpers, fd);
+	PUSH(&engine->perf.arena, &engine->perf.trials, fd);
 	struct perf_event_mmap_page *ring = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (ring == MAP_FAILED)
 		return 0;
@@ -34,16 +34,17 @@ static uint64_t address_of_hit(struct kernel_engine *engine, uint64_t id)
 static uint64_t measure_bias(struct kernel_engine *engine, struct image *vmlinux)
 {
 	const struct symbol *symbol = symbol_named(vmlinux, "__task_pid_nr_ns", NULL); /* getpid calls it */
-	const char *name = arena_printf(&engine->arena, "%s_where", engine->group.name), *line;
-	struct definition definition = { .group = engine->group.name,
+	struct run_group *group = &engine->parts.items[0]->group;
+	const char *name = arena_printf(&engine->arena, "%s_where", group->name), *line;
+	struct definition definition = { .group = group->name,
 		                         .name = name,
 		                         .image = vmlinux,
 		                         .address = symbol ? symbol->address : 0,
 		                         .fields = "" };
 	uint64_t id;
 	struct error *error = definition_line(&engine->arena, &definition, &line);
-	error = error ? error : run_group_define(&engine->group, FAMILY_KPROBE, name, line);
-	error = error ? error : event_id(engine->group.name, name, &id);
+	error = error ? error : run_group_define(group, FAMILY_KPROBE, name, line);
+	error = error ? error : event_id(group->name, name, &id);
 	error_free(error);
 	uint64_t address = error ? 0 : address_of_hit(engine, id);
 	return address ? kernel_bias_from_hit(address, definition.address) : KERNEL_BIAS_UNKNOWN;
@@ -54,7 +55,7 @@ static bool sees_kernel_addresses(const struct kernel_engine *engine)
 	FOR_EACH(source, &engine->perf.sources)
 		if (source->kind == SOURCE_SAMPLER || (source->attributes.sample_type & PERF_SAMPLE_CALLCHAIN))
 			return true;
-	FOR_EACH(event, &engine->lowered.events)
+	FOR_EACH(event, &engine->parts.items[0]->lowered.events)
 		if (event->code && event->in_kernel && event->code->takes_stack)
 			return true;
 	FOR_EACH(site, &engine->engine.plan->sites)

@@ -263,10 +263,13 @@ static struct error *catch_up(struct attacher *attacher, bool *is_done)
 static struct error *open_for_all(struct perf_events *perf, const char *cause)
 {
 	targets_close(perf);
-	FOR_EACH(source, &perf->sources)
+	bool is_first = !perf->first_new_source;
+	FOR_EACH_NEW_SOURCE(source, perf) {
 		source->attributes.inherit = 0;
-	perf->may_be_doubled = false;
-	perf->keeps_to_family = true;
+		source->has_strangers = !is_first;
+	}
+	perf->may_be_doubled &= !is_first;
+	perf->keeps_to_family = is_first;
 	TRY(targets_open_thread(perf, -1));
 	session_note(perf->engine->session,
 	             "%s; so the probes are set in every process that has the probed code, and slow it, though only "
@@ -282,7 +285,8 @@ static struct error *attach(struct attacher *attacher, bool *is_done)
 		size_t before = perf->descriptors.count;
 		struct pass pass = { 0 };
 		TRY(open_new_threads(attacher, (int32_t)*pid, false, &pass));
-		if (before == perf->descriptors.count && !proc_is_alive((pid_t)*pid))
+		bool is_named = !perf->first_new_source && number_list_has(&perf->engine->options->pids, *pid);
+		if (is_named && before == perf->descriptors.count && !proc_is_alive((pid_t)*pid))
 			return error_errno(ESRCH, "cannot attach to process %" PRIu64, *pid);
 	}
 	/* One process may be another's new child. */
@@ -290,13 +294,12 @@ static struct error *attach(struct attacher *attacher, bool *is_done)
 	return catch_up(attacher, is_done);
 }
 
-struct error *perf_attach(struct perf_events *perf)
+struct error *perf_attach_again(struct perf_events *perf, const number_list *family)
 {
-	const number_list *pids = &perf->engine->options->pids;
 	struct attacher attacher = { .perf = perf };
-	FOR_EACH(pid, pids)
+	perf->attached.count = 0;
+	FOR_EACH(pid, family)
 		PUSH(&perf->arena, &perf->attached, *pid);
-	perf->engine->left_out = proc_descendants(&perf->arena, pids);
 	bool is_done = false;
 	struct error *error = attach(&attacher, &is_done);
 	FOR_EACH(marker, &attacher.markers)
@@ -312,4 +315,11 @@ struct error *perf_attach(struct perf_events *perf)
 	return error || is_done
 	               ? error
 	               : open_for_all(perf, "threads start and end faster than they can be attached one by one");
+}
+
+struct error *perf_attach(struct perf_events *perf)
+{
+	const number_list *pids = &perf->engine->options->pids;
+	perf->engine->left_out = proc_descendants(&perf->arena, pids);
+	return perf_attach_again(perf, pids);
 }

@@ -18,5 +18,7 @@
 #include "record/perf/events.h"
 
 struct error *perf_attach(struct perf_events *perf);
+/* The new sources, on the processes that a run has come to have. */
+struct error *perf_attach_again(struct perf_events *perf, const number_list *family);
 /* Those of perf->attached, but for the ones that are left out, to which it may add. */
 number_list perf_new_descendants(struct perf_events *perf);

@@ -50,8 +50,16 @@ void perf_events_note_losses(const struct perf_events *perf)
 			"was lost is not recorded; raise --buffer-size");
 }
 
+void perf_events_close_trials(struct perf_events *perf)
+{
+	FOR_EACH(trial, &perf->trials)
+		close_descriptor(trial);
+	perf->trials.count = 0;
+}
+
 void perf_events_close(struct perf_events *perf)
 {
+	perf_events_close_trials(perf);
 	FOR_EACH(descriptor, &perf->descriptors)
 		close_descriptor(&descriptor->fd);
 	FOR_EACH(helper, &perf->helpers)

@@ -8,12 +8,14 @@
 #include "record/engine/engine.h"
 #include "record/perf/rings.h"
 
+struct kernel_part;
 struct sample;
 
 enum source_kind { SOURCE_SIDE_BAND, SOURCE_PRIVATE, SOURCE_TRACEPOINT, SOURCE_SAMPLER };
 
 /* One perf event, opened for each CPU and thread. */
 struct source {
+	size_t index;
 	enum source_kind kind;
 	const char *name;
 	struct perf_event_attr attributes;
@@ -21,8 +23,10 @@ struct source {
 	size_t largest_record;
 	bool is_uprobe;
 	bool is_silent; /* a BPF program records it. It is opened only to set uprobes, on one CPU and with no ring */
-	const char *filter;                /* in the syntax of tracefs; or NULL */
+	bool has_strangers; /* it is open for all processes, though the side-band records are the targets' alone */
+	const char *filter; /* in the syntax of tracefs; or NULL */
 	const struct private_event *event; /* which only the engine looks into */
+	struct kernel_part *part;          /* that has the event */
 	unsigned fields_at;                /* in a private event's raw hit */
 	const struct tracepoint *tracepoint;
 	const struct site_info *info; /* of the sampler */
@@ -33,6 +37,7 @@ struct descriptor {
 	int fd;
 	const struct source *source;
 	struct ring *ring; /* or NULL */
+	bool is_connected;
 };
 
 /* A set of process ids. */
@@ -46,11 +51,13 @@ struct perf_events {
 	struct error *(*on_private_sample)(struct perf_events *perf, const struct source *source,
 	                                   const struct sample *sample, struct firing firing,
 	                                   struct stack_source *stack);
-	struct error *(*on_bpf_record)(struct perf_events *perf, const struct perf_event_header *record);
+	struct error *(*on_bpf_record)(const struct ring *ring, const struct perf_event_header *record);
 	struct arena arena;
 	VEC(struct source) sources;
+	size_t first_new_source;            /* those before it are open, as an earlier plan's */
 	VEC(struct descriptor) descriptors; /* by id */
 	VEC(int) helpers;                   /* descriptors that record nothing */
+	VEC(int) trials;                    /* the same, but needed only until the new sources are open */
 	struct rings rings;
 	VEC(struct ring) other_rings; /* to go after perf's own */
 	size_t cpu_count, deepest_kernel_stack;
@@ -74,6 +81,11 @@ void perf_events_init(struct perf_events *perf, struct engine *engine);
 void perf_events_halt(struct perf_events *perf);
 /* Once every record is delivered. */
 void perf_events_note_losses(const struct perf_events *perf);
+void perf_events_close_trials(struct perf_events *perf);
 /* It may be called again. */
 void perf_events_close(struct perf_events *perf);
 void perf_events_free(struct perf_events *perf);
+
+#define FOR_EACH_NEW_SOURCE(each, perf) \
+	for (struct source *each = (perf)->sources.items + (perf)->first_new_source; \
+	     each < (perf)->sources.items + (perf)->sources.count; each++)

@@ -33,9 +33,9 @@ struct error *records_handle(void *context, const struct ring *ring, const struc
 	case PERF_RECORD_SAMPLE:
 		return samples_handle(perf, ring, (const struct sample_start *)record);
 	case RECORD_OF_BPF:
-		return perf->on_bpf_record(perf, record);
+		return perf->on_bpf_record(ring, record);
 	case PERF_RECORD_MMAP2:
-		side_band_mapping(session, record);
+		side_band_mapping(perf->engine, record);
 		return NULL;
 	case PERF_RECORD_COMM:
 		perf->has_seen_exec |= (record->misc & PERF_RECORD_MISC_COMM_EXEC) != 0;

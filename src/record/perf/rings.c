@@ -50,13 +50,14 @@ struct error *ring_connect(const struct ring *ring, int fd)
 	                                                           : error_errno(errno, "cannot share a ring buffer");
 }
 
-void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms)
+void rings_wait(const struct rings *rings, const int wake_fds[2], int timeout_ms)
 {
-	AUTO_FREE struct pollfd *waits = xalloc((rings->count + 1) * sizeof(*waits));
+	AUTO_FREE struct pollfd *waits = xalloc((rings->count + 2) * sizeof(*waits));
 	for (size_t i = 0; i < rings->count; i++)
 		waits[i] = (struct pollfd){ rings->items[i].fd, POLLIN, 0 };
-	waits[rings->count] = (struct pollfd){ wake_fd, POLLIN, 0 };
-	poll(waits, rings->count + 1, timeout_ms);
+	for (size_t i = 0; i < 2; i++)
+		waits[rings->count + i] = (struct pollfd){ wake_fds[i], POLLIN, 0 };
+	poll(waits, rings->count + 2, timeout_ms);
 }
 
 static void drain(struct rings *rings, struct ring *ring, struct buf *queue)

@@ -37,8 +37,8 @@ struct rings {
 struct error *ring_open(struct ring *ring, int cpu);
 /* Sends the event's records to the ring. Until then they are dropped, and not counted as lost. */
 struct error *ring_connect(const struct ring *ring, int fd);
-/* Returns when a ring is filling, `wake_fd` is readable, a signal comes, or the time is up. */
-void rings_wait(const struct rings *rings, int wake_fd, int timeout_ms);
+/* Returns when a ring is filling, one of `wake_fds` is readable, a signal comes, or the time is up. */
+void rings_wait(const struct rings *rings, const int wake_fds[2], int timeout_ms);
 void rings_drain(struct rings *rings);
 /* Delivers what was drained and is older than `horizon`. */
 struct error *rings_deliver(struct rings *rings, uint64_t horizon);

@@ -100,10 +100,17 @@ static int32_t cpu_of(const struct perf_events *perf, const struct ring *ring)
 static bool is_duplicate(const struct perf_events *perf, const struct ring *ring, const struct descriptor *descriptor,
                          struct thread *thread)
 {
-	if (!thread->engine_data)
-		thread->engine_data = xalloc(perf->cpu_count * perf->sources.count * sizeof(uint64_t));
-	size_t cpu = (size_t)cpu_of(perf, ring), source = (size_t)(descriptor->source - perf->sources.items);
-	uint64_t *first = (uint64_t *)thread->engine_data + cpu * perf->sources.count + source;
+	struct first_ids {
+		size_t count;
+		uint64_t ids[]; /* by source, and then by CPU */
+	} *known = thread->engine_data;
+	size_t count = known ? known->count : 0, needed = perf->sources.count * perf->cpu_count;
+	if (!known || count < needed) {
+		known = thread->engine_data = xresize(known, sizeof(*known) + needed * sizeof(*known->ids));
+		memset(known->ids + count, 0, (needed - count) * sizeof(*known->ids));
+		known->count = needed;
+	}
+	uint64_t *first = &known->ids[descriptor->source->index * perf->cpu_count + (size_t)cpu_of(perf, ring)];
 	*first = *first ? *first : descriptor->id;
 	return *first != descriptor->id;
 }
@@ -117,6 +124,8 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 		return NULL;
 	const struct descriptor *descriptor = &perf->descriptors.items[after - 1];
 	const struct source *source = descriptor->source;
+	if (descriptor->id != start->id || (source->has_strangers && !processes_find(&session->processes, start->pid)))
+		return NULL;
 	struct thread *thread = processes_thread(&session->processes, start->pid, start->tid);
 	if (perf->may_be_doubled && is_duplicate(perf, ring, descriptor, thread))
 		return NULL;

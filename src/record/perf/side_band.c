@@ -2,8 +2,9 @@
 
 #include <sys/mman.h>
 
-void side_band_mapping(struct session *session, const struct perf_event_header *header)
+void side_band_mapping(const struct engine *engine, const struct perf_event_header *header)
 {
+	struct session *session = engine->session;
 	struct processes *processes = &session->processes;
 	const struct {
 		int32_t pid, tid;
@@ -24,7 +25,10 @@ void side_band_mapping(struct session *session, const struct perf_event_header *
 		                         .mapped_at = realtime_ns() - (session_clock(session) - record_time(header)),
 		                         .readable = record->protection & (PROT_READ | PROT_WRITE),
 		                         .executable = record->protection & PROT_EXEC };
-	processes_map(processes, processes_thread(processes, record->pid, record->tid)->process, &line);
+	struct process *process = processes_thread(processes, record->pid, record->tid)->process;
+	processes_map(processes, process, &line);
+	if (engine->watcher && line.mapping.executable && line.inode)
+		engine->watcher->on_mapping(engine->watcher, process);
 }
 
 void side_band_name(struct processes *processes, const struct perf_event_header *header)

@@ -3,6 +3,6 @@
 
 #include "record/perf/events.h"
 
-void side_band_mapping(struct session *session, const struct perf_event_header *header);
+void side_band_mapping(const struct engine *engine, const struct perf_event_header *header);
 void side_band_name(struct processes *processes, const struct perf_event_header *header);
 void side_band_task(struct session *session, const struct perf_event_header *header);

@@ -22,8 +22,10 @@ struct source *sources_add(struct perf_events *perf, enum source_kind kind, cons
 {
 	const struct run_options *options = perf->engine->options;
 	/* Enabling an event later could miss a thread that inherits it just then. */
-	bool awaits_exec = perf->engine->command && !options->is_system_wide;
-	struct source source = { .kind = kind, .name = name, .largest_record = RECORD_OVERHEAD };
+	bool awaits_exec = perf->engine->command && !perf->engine->command->is_released && !options->is_system_wide;
+	struct source source = {
+		.index = perf->sources.count, .kind = kind, .name = name, .largest_record = RECORD_OVERHEAD
+	};
 	source.ring = kind == SOURCE_SIDE_BAND ? RING_SIDE_BAND : kind == SOURCE_SAMPLER ? RING_SAMPLES : RING_HITS;
 	source.attributes = (struct perf_event_attr){
 		.type = type,
@@ -33,7 +35,7 @@ struct source *sources_add(struct perf_events *perf, enum source_kind kind, cons
 		               (type == PERF_TYPE_TRACEPOINT ? PERF_SAMPLE_RAW : 0),
 		.read_format = perf->counts_losses ? PERF_FORMAT_LOST : 0,
 		.disabled = awaits_exec,
-		.inherit = !options->is_system_wide,
+		.inherit = !options->is_system_wide && !perf->keeps_to_family,
 		.enable_on_exec = awaits_exec,
 		.sample_id_all = 1,
 		.use_clockid = 1,

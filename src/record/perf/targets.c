@@ -35,27 +35,41 @@ size_t targets_ring_size(const struct perf_events *perf, enum ring_kind kind, si
 	return power_of_two_above(MAX(size, 2 * largest_record));
 }
 
+/* Perf's own come first, by CPU and then by kind. */
+static void make_room_for_rings(struct perf_events *perf)
+{
+	struct rings *rings = &perf->rings;
+	size_t count = MAX(rings->count, perf->cpu_count * RING_KINDS);
+	struct ring *items = ARENA_ARRAY(&perf->arena, struct ring, count + perf->other_rings.count);
+	for (size_t i = 0; i < count; i++)
+		items[i] = i < rings->count ? rings->items[i] : (struct ring){ .kind = i % RING_KINDS, .fd = -1 };
+	FOR_EACH(descriptor, &perf->descriptors)
+		if (descriptor->ring)
+			descriptor->ring = items + (descriptor->ring - rings->items);
+	FOR_EACH(ring, &perf->other_rings)
+		items[count++] = *ring;
+	perf->other_rings.count = 0;
+	rings->items = items;
+	rings->count = count;
+}
+
 static struct error *make_rings(struct perf_events *perf)
 {
 	size_t largest[RING_KINDS] = { 0 };
 	FOR_EACH(source, &perf->sources)
 		if (!source->is_silent)
 			largest[source->ring] = MAX(largest[source->ring], source->largest_record);
-	perf->rings.items =
-		ARENA_ARRAY(&perf->arena, struct ring, perf->cpu_count * RING_KINDS + perf->other_rings.count);
+	if (!perf->rings.count || perf->other_rings.count)
+		make_room_for_rings(perf);
 	for (size_t i = 0; i < perf->cpu_count * RING_KINDS; i++) {
-		enum ring_kind kind = i % RING_KINDS;
-		struct ring *ring = &perf->rings.items[perf->rings.count++];
-		*ring = (struct ring){ .kind = kind,
-			               .fd = -1,
-			               .size = targets_ring_size(perf, kind, largest[kind]),
-			               .largest_record = largest[kind] };
-		if (largest[kind])
-			TRY(ring_open(ring, (int)(i / RING_KINDS)));
+		struct ring *ring = &perf->rings.items[i];
+		ring->largest_record = largest[ring->kind];
+		if (ring->control || !ring->largest_record)
+			continue;
+		ring->size = targets_ring_size(perf, ring->kind, ring->largest_record);
+		close_descriptor(&ring->fd);
+		TRY(ring_open(ring, (int)(i / RING_KINDS)));
 	}
-	FOR_EACH(ring, &perf->other_rings)
-		perf->rings.items[perf->rings.count++] = *ring;
-	perf->other_rings.count = 0;
 	return NULL;
 }
 
@@ -87,7 +101,7 @@ static struct error *open_on_cpu(struct perf_events *perf, struct source *source
 
 struct error *targets_open_thread(struct perf_events *perf, int tid)
 {
-	FOR_EACH(source, &perf->sources) {
+	FOR_EACH_NEW_SOURCE(source, perf) {
 		if (source->is_silent && source->is_uprobe)
 			TRY(open_on_cpu(perf, source, tid, sched_getcpu(), NULL));
 		for (size_t cpu = 0; cpu < perf->cpu_count && !source->is_silent; cpu++) {
@@ -100,25 +114,34 @@ struct error *targets_open_thread(struct perf_events *perf, int tid)
 	return NULL;
 }
 
+static bool is_new(const struct perf_events *perf, const struct descriptor *descriptor)
+{
+	return descriptor->source->index >= perf->first_new_source;
+}
+
 struct error *targets_connect(struct perf_events *perf, bool side_band)
 {
 	FOR_EACH(descriptor, &perf->descriptors)
-		if (descriptor->ring && (descriptor->source->kind == SOURCE_SIDE_BAND) == side_band)
+		if (descriptor->ring && !descriptor->is_connected &&
+		    (descriptor->source->kind == SOURCE_SIDE_BAND) == side_band) {
 			TRY(ring_connect(descriptor->ring, descriptor->fd));
+			descriptor->is_connected = true;
+		}
 	return NULL;
 }
 
 void targets_close(struct perf_events *perf)
 {
 	FOR_EACH(descriptor, &perf->descriptors)
-		close_descriptor(&descriptor->fd);
-	perf->descriptors.count = 0;
+		if (is_new(perf, descriptor))
+			close_descriptor(&descriptor->fd);
+	KEEP_IF(descriptor, &perf->descriptors, !is_new(perf, descriptor));
 }
 
 /* While an event is open for all processes, even disabled, no process's breakpoints are taken away. */
-static struct error *pin_breakpoints(struct perf_events *perf)
+static struct error *pin_breakpoints(struct perf_events *perf, const struct plan *plan)
 {
-	FOR_EACH(source, &perf->sources) {
+	FOR_EACH_NEW_SOURCE(source, perf) {
 		if (!source->is_uprobe)
 			continue;
 		struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
@@ -129,7 +152,7 @@ static struct error *pin_breakpoints(struct perf_events *perf)
 			return perf_open_error(errno, source->name);
 		PUSH(&perf->arena, &perf->helpers, fd);
 	}
-	FOR_EACH(probe, &perf->engine->plan->probes)
+	FOR_EACH(probe, &plan->probes)
 		if ((*probe)->image->kind == IMAGE_PROGRAM && strstr((*probe)->image->name, ".so"))
 			note(perf->engine->session->notes,
 			     "to lose no hit on this kernel, the probes in %s slow every process that uses it, "
@@ -146,7 +169,7 @@ static struct error *open_sources(struct perf_events *perf)
 		TRY(presence_check_untraced(&perf->engine->session->presence, (int32_t)*pid));
 	TRY(make_rings(perf));
 	if (perf->contexts_may_swap)
-		TRY(pin_breakpoints(perf));
+		TRY(pin_breakpoints(perf, perf->engine->plan));
 	if (options->pids.count)
 		return perf_attach(perf);
 	return targets_open_thread(perf, options->is_system_wide ? -1 : perf->engine->command->pid);
@@ -162,12 +185,31 @@ struct error *targets_open(struct perf_events *perf)
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
 		spares[i] = i < files.rlim_max / 8 && perf->engine->options->pids.count ? open("/", O_PATH | O_CLOEXEC)
 		                                                                        : -1;
-	size_t trials = perf->helpers.count;
 	struct error *error = open_sources(perf);
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
 		close_descriptor(&spares[i]);
-	for (size_t i = 0; i < trials; i++)
-		close_descriptor(&perf->helpers.items[i]);
+	perf_events_close_trials(perf);
+	SORT(&perf->descriptors, compare_leading_u64);
+	return error;
+}
+
+static struct error *open_more_sources(struct perf_events *perf, const struct plan *plan, const number_list *family)
+{
+	const struct engine *engine = perf->engine;
+	TRY(make_rings(perf));
+	if (perf->contexts_may_swap)
+		TRY(pin_breakpoints(perf, plan));
+	if (engine->options->is_system_wide || perf->keeps_to_family)
+		return targets_open_thread(perf, -1);
+	if (engine->command && !engine->command->is_released)
+		return targets_open_thread(perf, engine->command->pid);
+	return perf_attach_again(perf, family);
+}
+
+struct error *targets_open_more(struct perf_events *perf, const struct plan *plan, const number_list *family)
+{
+	struct error *error = open_more_sources(perf, plan, family);
+	perf_events_close_trials(perf);
 	SORT(&perf->descriptors, compare_leading_u64);
 	return error;
 }

@@ -6,7 +6,10 @@
 /* For one CPU. */
 size_t targets_ring_size(const struct perf_events *perf, enum ring_kind kind, size_t largest_record);
 struct error *targets_open(struct perf_events *perf);
-/* Opens each source on each CPU, for one thread or with -1 for all. */
+/* The sources of a further plan. `family` has the processes that are recorded by now. */
+struct error *targets_open_more(struct perf_events *perf, const struct plan *plan, const number_list *family);
+/* Opens each new source on each CPU, for one thread or with -1 for all. */
 struct error *targets_open_thread(struct perf_events *perf, int tid);
 struct error *targets_connect(struct perf_events *perf, bool side_band);
+/* Those of the new sources. */
 void targets_close(struct perf_events *perf);

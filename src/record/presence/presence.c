@@ -134,12 +134,15 @@ static bool is_worth_a_look(const struct presence *presence, const struct proces
 /* A process that is loading a library or exiting can lack a breakpoint for a moment, so it is looked at twice. */
 static void check(struct presence *presence, int32_t pid)
 {
-	AUTO_FREE struct finding *first = xalloc(2 * presence->files.count * sizeof(*first));
-	struct finding *second = first + presence->files.count;
+	size_t count = presence->files.count;
+	AUTO_FREE struct finding *first = xalloc(2 * count * sizeof(*first));
+	struct finding *second = first + count;
 	if (!presence_look(presence, pid, first))
 		return;
 	presence_check_files(presence);
 	if (presence->overwritten || (presence->mend && !presence->mend(presence->context, pid)))
+		return;
+	if (presence->files.count != count) /* the run has gained a plan meanwhile */
 		return;
 	usleep(SECOND_LOOK_AFTER_US);
 	if (!presence_look(presence, pid, second) || !proc_is_alive(pid))

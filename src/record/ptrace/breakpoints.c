@@ -236,7 +236,7 @@ const char *breakpoints_set(struct tracer *tracer, struct task *task, const maps
 			return "its code is mapped shared, so a breakpoint would reach other processes; map it "
 			       "privately";
 	}
-	loaded->detours = find_padding(loaded);
+	loaded->detours = loaded->file->is_twin ? 0 : find_padding(loaded);
 	problem = loaded->detours ? NULL : map_memory(tracer, task, lines, loaded);
 	if (!problem)
 		problem = write_detours(tracer, space, loaded);

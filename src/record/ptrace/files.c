@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "base/proc.h"
+#include "image/changes.h"
 
 uint64_t file_symbol(const struct image *image, const char *name)
 {
@@ -47,30 +48,74 @@ static void add_loader_hook(struct tracer *tracer, struct traced_file *file)
 	SORT(&file->breakpoints, compare_leading_u64);
 }
 
+/* Each plan has images of its own. */
+static bool is_of_file(const struct traced_file *file, const struct image *image)
+{
+	return file->image == image ||
+	       (file->image->status.st_dev == image->status.st_dev &&
+	        file->image->status.st_ino == image->status.st_ino && !image_is_overwritten(file->image));
+}
+
+static bool has_file(struct tracer *tracer, const struct image *image)
+{
+	FOR_EACH(file, &ptrace_engine_of(tracer)->files)
+		if (is_of_file(*file, image))
+			return true;
+	return false;
+}
+
 static struct traced_file *add_file(struct tracer *tracer, struct image *image)
 {
 	struct traced_file *file = ARENA_NEW(&tracer->arena, struct traced_file);
-	file->image = image;
+	*file = (struct traced_file){ .image = image, .is_twin = has_file(tracer, image) };
 	PUSH(&tracer->arena, &ptrace_engine_of(tracer)->files, file);
 	return file;
 }
 
-struct error *files_from_plan(struct tracer *tracer)
+static bool join_earlier_breakpoint(struct tracer *tracer, size_t earlier_files, const struct breakpoint *added)
 {
-	const struct plan *plan = tracer->engine.plan;
-	struct traced_file *file = NULL;
+	for (size_t i = 0; i < earlier_files; i++) {
+		struct traced_file *file = ptrace_engine_of(tracer)->files.items[i];
+		size_t count = COUNT_UP_TO(&file->breakpoints, added->address);
+		struct breakpoint *known = count ? &file->breakpoints.items[count - 1] : NULL;
+		if (!known || known->address != added->address || !is_of_file(file, site_image(added->sites.items[0])))
+			continue;
+		site_list all = { 0 };
+		FOR_EACH(site, &known->sites)
+			PUSH(&tracer->arena, &all, *site);
+		FOR_EACH(site, &added->sites)
+			PUSH(&tracer->arena, &all, *site);
+		known->sites = all;
+		return true;
+	}
+	return false;
+}
+
+struct error *files_from_plan(struct tracer *tracer, const struct plan *plan)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	VEC(struct breakpoint) breakpoints = { 0 };
 	site_list sites;
 	for (size_t done = 0; done < plan->sites.count; done += sites.count) {
 		sites = plan_sites_at(plan, done);
-		struct image *image = site_image(sites.items[0]);
 		struct breakpoint breakpoint = { .address = sites.items[0]->address, .sites = sites };
-		if (!read_instruction(tracer, image, &breakpoint))
-			return error_new("cannot decode the code at %s", site_describe(&tracer->arena, sites.items[0]));
-		file = file && file->image == image ? file : add_file(tracer, image);
-		PUSH(&tracer->arena, &file->breakpoints, breakpoint);
+		if (!read_instruction(tracer, site_image(sites.items[0]), &breakpoint))
+			return error_new("cannot decode the code at %s", site_describe(&arena, sites.items[0]));
+		PUSH(&arena, &breakpoints, breakpoint);
 	}
-	FOR_EACH(each, &ptrace_engine_of(tracer)->files)
-		add_loader_hook(tracer, *each);
+	struct ptrace_engine *engine = ptrace_engine_of(tracer);
+	size_t earlier_files = engine->files.count;
+	struct traced_file *file = NULL;
+	FOR_EACH(breakpoint, &breakpoints) {
+		struct image *image = site_image(breakpoint->sites.items[0]);
+		if (join_earlier_breakpoint(tracer, earlier_files, breakpoint))
+			continue;
+		file = file && file->image == image ? file : add_file(tracer, image);
+		PUSH(&tracer->arena, &file->breakpoints, *breakpoint);
+	}
+	for (size_t i = earlier_files; i < engine->files.count; i++)
+		if (!engine->files.items[i]->is_twin)
+			add_loader_hook(tracer, engine->files.items[i]);
 	return NULL;
 }
 
@@ -82,11 +127,8 @@ void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 	struct image *image = NULL;
 	if (line)
 		error_free(maps_open_image(tracer->engine.plan->images, pid, line, &image));
-	if (!image || image->arch != tracer->arch)
+	if (!image || image->arch != tracer->arch || has_file(tracer, image))
 		return;
-	FOR_EACH(file, &ptrace_engine_of(tracer)->files)
-		if ((*file)->image == image)
-			return;
 	struct traced_file *file = add_file(tracer, image);
 	add_loader_hook(tracer, file);
 	if (base && !file->breakpoints.count && tracer->engine.session)

@@ -20,7 +20,8 @@ static void note_problem(struct tracer *tracer, const struct loaded_file *loaded
 	             loaded->file->loader_state ? ", and in the libraries that it loads" : "", problem);
 }
 
-static void place(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file loaded)
+static void place(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file loaded,
+                  bool is_overdue)
 {
 	struct space *space = task->space;
 	FOR_EACH(known, &space->loaded_files)
@@ -34,7 +35,7 @@ static void place(struct tracer *tracer, struct task *task, const maps_lines *li
 		note_problem(tracer, &loaded, problem);
 	else if (!problem && probed(tracer, &loaded))
 		probed(tracer, &loaded)->seen_in = task->pid;
-	if (!problem && ptrace_engine_of(tracer)->is_mending)
+	if (!problem && is_overdue)
 		session_note(tracer->engine.session,
 		             "%s was mapped without the loader's announcing it, and is probed only now, "
 		             "so its first hits may be missing; use --engine kernel",
@@ -118,22 +119,28 @@ void space_follow_mappings(struct tracer *tracer, struct task *task, const maps_
 		note_hidden_maps(tracer, task);
 		return;
 	}
+	struct ptrace_engine *engine = ptrace_engine_of(tracer);
+	if (tracer->engine.watcher && !tracer->is_leaving)
+		tracer->engine.watcher->on_hold(tracer->engine.watcher, task->pid, lines);
 	if (!task->space->is_probed)
 		files_add_loader(tracer, task->tid, lines);
 	forget_unmapped(tracer, task, lines);
-	FOR_EACH(file, &ptrace_engine_of(tracer)->files) {
+	FOR_EACH(file, &engine->files) {
 		if (!(*file)->breakpoints.count || image_is_overwritten((*file)->image))
 			continue;
 		address_list biases = image_load_biases(&arena, task->tid, lines, (*file)->image);
+		bool is_overdue = engine->is_mending && (size_t)(file - engine->files.items) < task->space->files_known;
 		FOR_EACH(bias, &biases)
-			place(tracer, task, lines, (struct loaded_file){ .file = *file, .bias = *bias });
+			place(tracer, task, lines, (struct loaded_file){ .file = *file, .bias = *bias }, is_overdue);
 	}
+	task->space->files_known = engine->files.count;
 }
 
 void space_inherit(const struct space *parent, struct space *child)
 {
 	FOR_EACH(loaded, &parent->loaded_files)
 		PUSH(&child->arena, &child->loaded_files, *loaded);
+	child->files_known = parent->files_known;
 }
 
 static bool has_breakpoints(const struct space *space)

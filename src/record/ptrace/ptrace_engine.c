@@ -8,6 +8,7 @@
 #include "record/inferior/family.h"
 #include "record/inferior/wait.h"
 #include "record/presence/files.h"
+#include "record/ptrace/added_breakpoints.h"
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/files.h"
 #include "record/ptrace/leave.h"
@@ -47,13 +48,23 @@ static struct error *prepare(struct engine *engine)
 	engine->session->presence.mend = tracer_mend;
 	engine->session->presence.context = tracer;
 	engine->session->processes.is_live = true;
-	TRY(files_from_plan(tracer));
+	TRY(files_from_plan(tracer, engine->plan));
 	if (engine->command) {
 		TRY(tracer_seize_command(tracer, engine->command->pid));
 		engine->command->is_traced = true;
 	}
 	FOR_EACH(pid, &engine->options->pids)
 		TRY(tracer_seize_process(tracer, (pid_t)*pid));
+	return NULL;
+}
+
+/* Each process gets the breakpoints when its mappings are next looked at. For the one that is held, that is now. */
+static struct error *extend(struct engine *engine, struct coverage *coverage, const number_list *family)
+{
+	(void)family;
+	TRY(added_breakpoints_list(coverage->plan));
+	TRY(files_from_plan(self(engine), coverage->plan));
+	presence_begin(&engine->session->presence, coverage);
 	return NULL;
 }
 
@@ -153,6 +164,7 @@ struct engine *ptrace_engine_new(void)
 	struct tracer *tracer = &engine->tracer;
 	tracer->hooks = &hooks;
 	tracer->engine = (struct engine){ .prepare = prepare,
+		                          .extend = extend,
 		                          .arm = arm,
 		                          .poll = poll_tasks,
 		                          .halt = halt,

@@ -14,6 +14,7 @@
 #include "record/engine/signals.h"
 #include "record/inferior/memory.h"
 #include "record/inferior/patched_pids.h"
+#include "record/ptrace/added_breakpoints.h"
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/files.h"
 #include "record/ptrace/ptrace_engine.h"
@@ -34,6 +35,7 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 		FOR_EACH(bias, &biases)
 			breakpoints_lift(tracer, &space, &(struct loaded_file){ .file = *file, .bias = *bias });
 	}
+	added_breakpoints_lift(&space, &lines);
 	close_descriptor(&space.memory);
 	return true;
 }
@@ -91,7 +93,7 @@ static struct error *supervise(const struct plan *plan, pid_t child, const sigse
 		                                    .arch = arch_of_host(),
 		                                    .live = live_arch_of_host(),
 		                                    .descriptor_budget = INT_MAX } };
-	error_free(files_from_plan(&engine.tracer));
+	error_free(files_from_plan(&engine.tracer, plan));
 	int status = stand_in(child, awaited);
 	if (WIFEXITED(status))
 		_exit(WEXITSTATUS(status));
@@ -102,7 +104,7 @@ static struct error *supervise(const struct plan *plan, pid_t child, const sigse
 
 struct error *supervisor_split(const struct plan *plan)
 {
-	if (!patched_pids_share())
+	if (!patched_pids_share() || !added_breakpoints_share())
 		return error_errno(errno, "cannot start the tracing process");
 	notes_say_waiting(plan->images->notes); /* or both would */
 	sigset_t awaited = awaited_signals(), mask;

@@ -15,7 +15,8 @@ struct breakpoint {
 struct traced_file {
 	struct image *image;
 	VEC(struct breakpoint) breakpoints; /* by address */
-	uint64_t loader_state;              /* the address of its _r_debug, or 0 */
+	bool is_twin;          /* an earlier plan has breakpoints in the same file, and may have the padding */
+	uint64_t loader_state; /* the address of its _r_debug, or 0 */
 };
 
 /* A file as one address space has it, with its breakpoints set. */
