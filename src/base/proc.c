@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -145,6 +146,56 @@ static number_list ids_in(struct arena *arena, const char *folder)
 number_list proc_processes(struct arena *arena)
 {
 	return proc_is_ours() ? ids_in(arena, "/proc") : (number_list){ 0 };
+}
+
+string_list proc_arguments(struct arena *arena, pid_t pid)
+{
+	AUTO_BUF struct buf text = { 0 };
+	string_list words = { 0 };
+	error_free(file_read(proc_path(arena, pid, "cmdline"), 4 << 20, &text));
+	for (size_t at = 0; at < text.length; at += strlen(buf_string(&text) + at) + 1)
+		PUSH(arena, &words, arena_strdup(arena, buf_string(&text) + at));
+	return words;
+}
+
+/* The kernel cuts a name short. A script has its own there, and its interpreter's before that in the command line. */
+static bool has_name(pid_t pid, const char *name)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	char comm[COMM_SIZE + 1] = "", program[PATH_MAX] = "";
+	AUTO_CLOSE int comm_file = proc_open_comm(pid, pid);
+	proc_read_comm(comm_file, comm);
+	if (same_text(comm, name))
+		return true;
+	if (readlink(proc_path(&arena, proc_living_thread(pid), "exe"), program, sizeof(program) - 1) > 0 &&
+	    (same_text(base_name(program), name) ||
+	     same_text(base_name(program), arena_printf(&arena, "%s (deleted)", name))))
+		return true;
+	if (strlen(comm) != COMM_SIZE - 1 || !starts_with(name, comm))
+		return false;
+	string_list words = proc_arguments(&arena, pid);
+	FOR_EACH(word, &words)
+		if (same_text(base_name(*word), name))
+			return true;
+	return false;
+}
+
+static bool runs_file(pid_t pid, const char *path)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct stat named, running;
+	return stat(path, &named) == 0 && stat(proc_path(&arena, proc_living_thread(pid), "exe"), &running) == 0 &&
+	       named.st_dev == running.st_dev && named.st_ino == running.st_ino;
+}
+
+number_list proc_named(struct arena *arena, const char *name)
+{
+	number_list pids = proc_processes(arena);
+	KEEP_IF(pid, &pids,
+	        (pid_t)*pid != getpid() &&
+	                (has_name((pid_t)*pid, name) || (strchr(name, '/') && runs_file((pid_t)*pid, name))) &&
+	                proc_is_alive((pid_t)*pid));
+	return pids;
 }
 
 number_list proc_threads(struct arena *arena, pid_t pid)

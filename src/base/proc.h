@@ -62,6 +62,13 @@ typedef VEC(struct proc_mapping) proc_mappings;
 struct error *proc_maps(struct arena *arena, pid_t pid, proc_mappings *mappings);
 
 number_list proc_processes(struct arena *arena);
+/*
+ * The living processes, but for this one, that go by the name: as ps shows it, as they were started, or as their
+ * program's file is called. With a slash, those that run that very file.
+ */
+number_list proc_named(struct arena *arena, const char *name);
+/* The words of its command line, which a server may have rewritten; none if they cannot be read. */
+string_list proc_arguments(struct arena *arena, pid_t pid);
 /* Oldest first. A thread that ends meanwhile can hide those after it. */
 number_list proc_threads(struct arena *arena, pid_t pid);
 /* The living descendants of `roots`, parents first, without the roots themselves or this process. */

@@ -10,6 +10,7 @@
 #include "image/changes.h"
 #include "probe/plan/gap_notes.h"
 #include "record/engine/signals.h"
+#include "record/engine/targets.h"
 #include "record/presence/files.h"
 #include "record/run_notes.h"
 
@@ -46,14 +47,35 @@ bool run_is_interrupted(void *context)
 	return request.count && monotonic_ns() > run->give_up_at;
 }
 
-static bool has_living_target(const struct run *run)
+static bool has_living_descendant(const struct session *session)
 {
+	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
+		if (proc_is_alive(process->pid))
+			return true;
+	return false;
+}
+
+static bool has_living_target(const struct run *run, const struct session *session)
+{
+	if (run->options->awaits_descendants && has_living_descendant(session))
+		return true;
 	if (run->command.pid)
 		return !run->command.has_exited;
-	FOR_EACH(pid, &run->options->pids)
+	FOR_EACH(pid, &run->attached)
 		if (proc_is_alive((pid_t)*pid))
 			return true;
 	return run->options->is_system_wide;
+}
+
+/*
+ * A daemon's parent may be dead before the record of its fork has come. That record comes before the one of the
+ * parent's end, so none is outstanding once the session has seen every process end; unless such a record was lost.
+ */
+static bool may_hear_of_descendants(const struct run *run, const struct session *session)
+{
+	enum { PATIENCE_NS = 1000 * 1000 * 1000 };
+	return run->options->awaits_descendants && session->processes.by_pid &&
+	       monotonic_ns() - run->last_seen_alive < PATIENCE_NS;
 }
 
 static bool has_work(struct run *run, const struct session *session)
@@ -62,7 +84,10 @@ static bool has_work(struct run *run, const struct session *session)
 	if (request.count || request.time_is_up || session_is_full(session) || session->presence.overwritten)
 		return false;
 	command_reap(&run->command, false);
-	return has_living_target(run);
+	if (!has_living_target(run, session))
+		return may_hear_of_descendants(run, session);
+	run->last_seen_alive = monotonic_ns();
+	return true;
 }
 
 static void describe_run(struct run *run, const struct session *session)
@@ -93,6 +118,8 @@ static struct error *begin(struct run *run, struct session *session)
 	enum { LONGEST_START_NS = 1000 * 1000 * 1000 };
 	struct engine *engine = run->engine;
 	presence_check_files(&session->presence);
+	run->attached = run_targets(&session->arena, run->options);
+	run->last_seen_alive = monotonic_ns();
 	struct error *error = engine->arm(engine);
 	note_step(session->notes, NULL);
 	TRY(error);
@@ -129,7 +156,7 @@ static struct error *stream(struct run *run, struct session *session)
 	presence_check_all(&session->presence);
 	engine->halt(engine);
 	/* Writing the rest may block, and a program that runs on must not pay for probes meanwhile. */
-	bool runs_on = has_living_target(run);
+	bool runs_on = has_living_target(run, session);
 	if (runs_on)
 		remove_probes(run);
 	signals_acknowledge();

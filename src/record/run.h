@@ -22,6 +22,8 @@ struct run {
 	struct engine *engine;
 	struct command command;
 	struct error *removal_error;
+	number_list attached;     /* with -p, as the recording began */
+	uint64_t last_seen_alive; /* when any recorded process was */
 	unsigned signals_handled;
 	uint64_t give_up_at;
 };

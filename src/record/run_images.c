@@ -6,8 +6,10 @@
 #include "base/file.h"
 #include "base/notebook.h"
 #include "base/proc.h"
+#include "image/dynamic.h"
 #include "image/loader/libraries.h"
 #include "image/loader/loaded.h"
+#include "record/engine/targets.h"
 
 static void add_image(struct image_set *set, image_list *images, struct image *image)
 {
@@ -75,13 +77,48 @@ static struct error *add_process(struct image_set *set, int pid, image_list *ima
 	return NULL;
 }
 
+/* A child may run another program, which wins over the libraries that are known by then. */
+static void put_programs_first(struct image_set *set, image_list *images)
+{
+	image_list sorted = { 0 };
+	for (int libraries = 0; libraries <= 1; libraries++)
+		for (size_t i = 0; i < images->count; i++)
+			if ((i && !image_is_program(images->items[i])) == libraries)
+				PUSH(&set->arena, &sorted, images->items[i]);
+	*images = sorted;
+}
+
+static struct error *add_processes(const struct run_options *options, struct image_set *set, image_list *images)
+{
+	TRY(proc_check());
+	number_list pids = run_targets(&set->arena, options);
+	struct error *of_first = NULL;
+	FOR_EACH(pid, &pids) {
+		struct error *error = add_process(set, (int)*pid, images);
+		bool has_no_program = error && (error->code == ESRCH || error->cause == CAUSE_NO_PROGRAM ||
+		                                !proc_is_alive((pid_t)*pid));
+		if (error && (!has_no_program || number_list_has(&options->pids_by_id, *pid))) {
+			error_free(of_first);
+			return error;
+		}
+		if (of_first)
+			error_free(error);
+		else
+			of_first = error;
+	}
+	if (!images->count)
+		return of_first;
+	error_free(of_first);
+	if (options->takes_children)
+		put_programs_first(set, images);
+	return NULL;
+}
+
 struct error *run_images(const struct run_options *options, struct image_set *set, image_list *images)
 {
 	*images = (image_list){ 0 };
 	if (options->pids.count)
-		TRY(proc_check());
-	FOR_EACH(pid, &options->pids)
-		TRY(add_process(set, (int)*pid, images));
+		return add_processes(options, set, images);
 	if (!options->command.argv)
 		return NULL;
 	struct image *program;

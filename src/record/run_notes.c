@@ -68,8 +68,8 @@ const char *run_describe_probes(struct arena *arena, const struct run *run)
 	const char *what = names_joined(arena, &parts, MOST_NAMED);
 	if (options->is_system_wide)
 		return arena_printf(arena, "%s, in every process", what);
-	return arena_printf(arena, "%s, in process%s %s", what, options->pids.count > 1 ? "es" : "",
-	                    pids_joined(arena, &options->pids, MOST_NAMED));
+	return arena_printf(arena, "%s, in process%s %s", what, run->attached.count > 1 ? "es" : "",
+	                    pids_joined(arena, &run->attached, MOST_NAMED));
 }
 
 void run_note_left_out(const struct run *run, struct session *session)
@@ -81,7 +81,7 @@ void run_note_left_out(const struct run *run, struct session *session)
 			PUSH(&arena, &living, *pid);
 	if (living.count)
 		session_note(session,
-		             "children that exist already, such as workers, are not recorded: %s; add them to -p",
+		             "children that exist already, such as workers, are not recorded: %s; add --children",
 		             pids_joined(&arena, &living, MOST_PIDS_NAMED));
 }
 
@@ -130,7 +130,7 @@ void run_note_silence(const struct run *run, struct session *session)
 			             file ? state_in_file(&arena, file) : state_in_kernel(*image));
 	}
 	if (is_silent && images.count && run->engine->left_out.count)
-		session_note(session, "the work may be done by the children that were not recorded; add them to -p");
+		session_note(session, "the work may be done by the children that were not recorded; add --children");
 	if (is_silent && run->options->events.count)
 		session_note(session, "no hits of %s, which the kernel had enabled",
 		             names_joined(&arena, &run->options->events, MOST_NAMED));
@@ -155,12 +155,12 @@ void run_note_survivors(const struct run *run, struct session *session)
 	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
 		if (process->pid != run->command.pid && proc_is_alive(process->pid))
 			PUSH(&arena, &pids, (uint64_t)process->pid);
-	if (pids.count)
-		session_note(
-			session,
-			"the recording ended with %s, while %zu of its children ran on: %s; attach to them with -p",
-			run->info.command ? run->info.command : "the attached process", pids.count,
-			pids_joined(&arena, &pids, MOST_PIDS_NAMED));
+	if (pids.count && !run->options->awaits_descendants)
+		session_note(session,
+		             "the recording ended with %s, while %zu of its children ran on: %s; --follow goes on "
+		             "until they end",
+		             run->info.command ? run->info.command : "the attached process", pids.count,
+		             pids_joined(&arena, &pids, MOST_PIDS_NAMED));
 }
 
 /* A shell passes the signal that killed its child on in its status. */

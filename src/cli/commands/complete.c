@@ -1,4 +1,6 @@
 #include "cli/commands/complete.h"
+#include "base/proc.h"
+#include "cli/options/pids.h"
 
 #include "cli/commands/commands.h"
 #include "cli/options/options.h"
@@ -64,8 +66,11 @@ static const char *recorded_program(struct completion *completion)
 	struct arena *arena = &completion->invocation.planner.arena;
 	const struct command_line *line = &completion->line;
 	const char *pids = command_line_value(line, 'p');
-	if (pids)
-		return arena_printf(arena, "/proc/%.*s/exe", (int)strcspn(pids, ","), pids);
+	number_list named = { 0 };
+	if (pids) {
+		error_free(pids_parse(arena, pids, &named, NULL));
+		return named.count ? proc_path(arena, (pid_t)named.items[0], "exe") : NULL;
+	}
 	return line->operands.count ? loader_find_command(arena, line->operands.items[0]) : NULL;
 }
 
@@ -86,7 +91,8 @@ static struct error *offer_spec(struct completion *completion)
 {
 	struct target_name target = named_target(completion);
 	image_list images;
-	if (target.kind == TARGET_DEFAULT && completion->line.command == &record_command) {
+	if (target.kind == TARGET_DEFAULT &&
+	    (completion->line.command == &record_command || command_line_value(&completion->line, 'p'))) {
 		target = (struct target_name){ TARGET_FILE, recorded_program(completion) };
 		if (!target.name)
 			return NULL;

@@ -146,7 +146,7 @@ const struct subcommand funcs_command = {
 		       "tracepoints with their fields. "
 		       "Without a target, they are the running kernel's.",
 	.examples = "probectl funcs -x libc 'str*cmp'",
-	.options = { options, target_options, search_options, quiet_option },
+	.options = { options, target_options, process_option, search_options, quiet_option },
 	.operand_completion = COMPLETE_SPEC,
 	.run = run_command,
 };

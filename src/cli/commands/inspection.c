@@ -1,11 +1,20 @@
 #include "cli/commands/inspection.h"
 
+#include "cli/options/pids.h"
 #include "cli/terminal/diagnostics.h"
 #include "image/changes.h"
 #include "probe/places/target.h"
+#include "record/run_images.h"
 #include "tracefs/formats.h"
 
 const char *const text_json_or_names[] = { [AS_TEXT] = "text", [AS_JSON] = "json", [AS_NAMES] = "names", NULL };
+
+const struct option_row process_option[] = {
+	{ "pid", 'p', "PID",
+	  .help = "the target is the program of a running process, given by id or by name, and then its libraries; -x "
+	          "picks one of its files" },
+	{ 0 },
+};
 
 static struct error *set_format(struct inspection *inspection, const struct command_line *line,
                                 const struct given_option *option)
@@ -27,6 +36,8 @@ static struct error *take_option(struct inspection *inspection, const struct com
 		return set_format(inspection, line, option);
 	case OPTION_FILTER:
 		return name_filter_parse(&invocation->images.arena, option->value, &inspection->filter);
+	case 'p':
+		return pids_parse(&invocation->images.arena, option->value, &inspection->pids, NULL);
 	case OPTION_EXTERNS:
 		inspection->with_externs = true;
 		return NULL;
@@ -63,6 +74,28 @@ struct error *inspection_open_target(struct inspection *inspection)
 	return NULL;
 }
 
+/* The first of the files that has the name answers, as in `record`. If none has, the error is the program's. */
+static struct error *inspect_processes(const struct inspector *inspector, struct inspection *inspection)
+{
+	struct invocation *invocation = &inspection->invocation;
+	image_list loaded, images;
+	TRY(run_images(&(struct run_options){ .pids = inspection->pids }, &invocation->images, &loaded));
+	TRY(target_open(&invocation->images, invocation->target, &loaded, &images));
+	inspection->image = images.items[0];
+	struct error *error = inspector->run(inspection);
+	for (size_t i = 1; i < images.count && error && error->kind == ERROR_FAILURE && inspection->operand; i++) {
+		inspection->image = images.items[i];
+		struct error *in_library = inspector->run(inspection);
+		if (!in_library) {
+			note(&terminal_notes, "%s: found in %s", inspection->operand, inspection->image->path);
+			error_free(error);
+			return NULL;
+		}
+		error_free(in_library);
+	}
+	return error;
+}
+
 static struct error *inspect(const struct inspector *inspector, struct inspection *inspection,
                              const struct command_line *line)
 {
@@ -71,6 +104,8 @@ static struct error *inspect(const struct inspector *inspector, struct inspectio
 	TRY(take_operand(inspector, inspection, line));
 	if (inspector->opens_target_itself)
 		return inspector->run(inspection);
+	if (inspection->pids.count)
+		return inspect_processes(inspector, inspection);
 	TRY(inspection_open_target(inspection));
 	struct error *error = inspector->run(inspection);
 	if (error && error->kind == ERROR_FAILURE && inspection->invocation.target.kind == TARGET_DEFAULT)

@@ -8,6 +8,7 @@ enum inspection_format { AS_TEXT, AS_JSON, AS_NAMES };
 
 /* The choices of --format, indexed by that. text_or_json has the first two. */
 extern const char *const text_json_or_names[];
+extern const struct option_row process_option[]; /* -p */
 
 struct inspection {
 	struct invocation invocation;
@@ -15,6 +16,7 @@ struct inspection {
 	const struct name_filter *filter;
 	bool with_externs;
 	const char *operand; /* or NULL */
+	number_list pids;
 	struct image *image;
 };
 

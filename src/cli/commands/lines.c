@@ -87,7 +87,7 @@ const struct subcommand lines_command = {
 		       "In a function, line 0 is the one that declares it.",
 	.examples = "probectl lines -x ./isprime isprime\n"
 		    "probectl lines -x ./isprime isprime.c:10+5",
-	.options = { options, target_options, search_options, quiet_option },
+	.options = { options, target_options, process_option, search_options, quiet_option },
 	.operand_completion = COMPLETE_SPEC,
 	.run = run_command,
 };

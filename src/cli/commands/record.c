@@ -252,7 +252,7 @@ const struct subcommand record_command = {
 	.name = "record",
 	.summary = "run or attach to a program, and stream its hits",
 	.usage = "[OPTION]... [--] COMMAND [ARG]...\n"
-		 "[OPTION]... -p PID[,PID]... | -a",
+		 "[OPTION]... -p PID|NAME[,...] | -a",
 	.description = "Run a program, attach to one or watch the whole system, and stream the hits. "
 		       "Without -e or -c, it records the probes that were added for the program and its libraries.\n"
 		       "A target applies to the -e and -c after it. "

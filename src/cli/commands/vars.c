@@ -148,7 +148,7 @@ const struct subcommand vars_command = {
 		       "where each lives or why it cannot be read. [...] is the memory at an address.",
 	.examples = "probectl vars -x ./isprime isprime\n"
 		    "probectl vars -x ./isprime --externs isprime.c:12",
-	.options = { options, target_options, search_options, quiet_option },
+	.options = { options, target_options, process_option, search_options, quiet_option },
 	.operand_completion = COMPLETE_SPEC,
 	.run = run_command,
 };

@@ -1,6 +1,7 @@
 #include "cli/options/record_options.h"
 
 #include "cli/options/output_options.h"
+#include "cli/options/pids.h"
 #include "cli/options/quantities.h"
 #include "output/needs.h"
 #include "probe/spec/place.h"
@@ -17,6 +18,8 @@ enum {
 	OPTION_USER,
 	OPTION_ENGINE,
 	OPTION_NO_BPF,
+	OPTION_CHILDREN,
+	OPTION_FOLLOW,
 };
 
 enum { DEFAULT_STACK_SIZE = 16 << 10, LARGEST_STACK_SIZE = 56 << 10, LARGEST_STRING_SIZE = 64 << 10 };
@@ -24,7 +27,13 @@ enum { DEFAULT_STACK_SIZE = 16 << 10, LARGEST_STACK_SIZE = 56 << 10, LARGEST_STR
 const struct option_row record_options[] = {
 	{ "event", 'e', "SPEC", COMPLETE_SPEC,
 	  .help = "a probe for this run; or GROUP:EVENT, with globs, for existing events such as tracepoints" },
-	{ "pid", 'p', "PID,...", .help = "attach to running processes" },
+	{ "pid", 'p', "PID,...",
+	  .help = "attach to running processes; a name stands for every process of that name, and blanks do as well as "
+	          "commas" },
+	{ "children", OPTION_CHILDREN,
+	  .help = "with -p, also record the descendants that exist already, such as a server's workers" },
+	{ "follow", OPTION_FOLLOW,
+	  .help = "go on until the last descendant has ended, as for a daemon; the exit status stays COMMAND's" },
 	{ "all", 'a', .help = "watch every process" },
 	{ "user", OPTION_USER, "NAME", .help = "run COMMAND as this user, with that user's groups and HOME" },
 	{ "duration", OPTION_DURATION, "TIME",
@@ -53,18 +62,6 @@ const struct option_row record_options[] = {
 	          "privilege" },
 	{ 0 },
 };
-
-static struct error *add_pids(struct record_request *request, const char *list)
-{
-	struct arena *arena = &request->invocation.images.arena;
-	for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-		uint64_t pid;
-		TRY(parse_count("-p", arena_strndup(arena, at, strcspn(at, ",")), INT32_MAX, &pid));
-		if (!number_list_has(&request->run.pids, pid))
-			PUSH(arena, &request->run.pids, pid);
-	}
-	return NULL;
-}
 
 static struct error *add_event(struct record_request *request, const char *text)
 {
@@ -116,7 +113,8 @@ static struct error *take_option(struct record_request *request, const struct gi
 	case 'e':
 		return add_event(request, value);
 	case 'p':
-		return add_pids(request, value);
+		return pids_parse(&request->invocation.images.arena, value, &request->run.pids,
+		                  &request->run.pids_by_id);
 	case OPTION_ENGINE:
 		return set_engine(&request->run, option);
 	case OPTION_FORMAT:
@@ -133,6 +131,12 @@ static struct error *take_option(struct record_request *request, const struct gi
 		break;
 	case OPTION_NO_BPF:
 		request->run.avoids_bpf = true;
+		break;
+	case OPTION_CHILDREN:
+		request->run.takes_children = true;
+		break;
+	case OPTION_FOLLOW:
+		request->run.awaits_descendants = true;
 		break;
 	case 'n':
 		request->is_dry_run = true;
@@ -164,6 +168,12 @@ static struct error *check(const struct record_request *request)
 			"--duration TIME limits a recording");
 	if (!run->command.argv && !run->pids.count && !run->is_system_wide && !request->is_dry_run)
 		return error_usage("record needs a command, -p PID or -a");
+	if (run->takes_children && !run->pids.count)
+		return error_hint(error_usage("--children applies only to -p"),
+		                  "the children of a command are always recorded; --follow waits for them");
+	if (run->awaits_descendants && run->is_system_wide)
+		return error_hint(error_usage("--follow cannot be combined with -a"),
+		                  "without a command, -a goes on until a signal or --duration");
 	if (run->command.user && !run->command.argv)
 		return error_usage("--user applies only to a command");
 	return NULL;

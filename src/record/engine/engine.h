@@ -11,6 +11,9 @@ struct run_options {
 	const struct engine_type *engine; /* NULL for auto */
 	struct command_options command;   /* argv is NULL when attaching */
 	number_list pids;
+	number_list pids_by_id; /* the others were found by their name, and it is no error if one ends meanwhile */
+	bool takes_children;    /* those that the pids have already */
+	bool awaits_descendants;
 	bool is_system_wide;
 	string_list events;                                     /* GROUP:EVENT */
 	uint64_t duration_ns, max_hits, sample_hz, buffer_size; /* 0 if not given */

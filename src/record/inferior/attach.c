@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "record/engine/signals.h"
+#include "record/engine/targets.h"
 #include "record/inferior/hold.h"
 #include "record/inferior/mappings.h"
 #include "record/inferior/memory.h"
@@ -82,7 +83,8 @@ struct error *tracer_seize_process(struct tracer *tracer, pid_t pid)
 		TRY(seize_threads(tracer, pid));
 	while (!tracer_space_of(tracer, pid) && proc_is_alive(pid) && proc_status_field(pid, "Threads", 10) > 1 &&
 	       !signals_received().count);
-	return tracer_space_of(tracer, pid) ? NULL : explain_refusal(ESRCH, pid, false);
+	bool is_required = number_list_has(&tracer->engine.options->pids_by_id, (uint64_t)pid);
+	return tracer_space_of(tracer, pid) || !is_required ? NULL : explain_refusal(ESRCH, pid, false);
 }
 
 /*
@@ -110,7 +112,9 @@ static struct error *hold_every_thread(struct tracer *tracer)
 	for (bool is_whole = false; !is_whole;) {
 		is_whole = tracer_hold_all(tracer);
 		TRY(signals_check_stop());
-		FOR_EACH(pid, &tracer->engine.options->pids) {
+		AUTO_ARENA struct arena arena = { 0 };
+		number_list pids = run_targets(&arena, tracer->engine.options);
+		FOR_EACH(pid, &pids) {
 			if (has_every_thread(tracer, (pid_t)*pid))
 				continue;
 			is_whole = false;

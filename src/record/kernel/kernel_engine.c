@@ -158,6 +158,7 @@ static struct error *arm(struct engine *base)
 		processes_thread(&session->processes, base->command->pid, base->command->pid);
 	} else {
 		number_list pids = running_targets(engine);
+		followed_add(&engine->followed, &pids);
 		FOR_EACH(pid, &pids) {
 			processes_snapshot(&session->processes, (int32_t)*pid);
 			if (engine->perf.keeps_to_family)

@@ -7,6 +7,7 @@
 
 #include "base/proc.h"
 #include "record/engine/signals.h"
+#include "record/engine/targets.h"
 #include "record/perf/targets.h"
 #include "tracefs/perf_event.h"
 
@@ -285,8 +286,8 @@ static struct error *attach(struct attacher *attacher, bool *is_done)
 		size_t before = perf->descriptors.count;
 		struct pass pass = { 0 };
 		TRY(open_new_threads(attacher, (int32_t)*pid, false, &pass));
-		bool is_named = !perf->first_new_source && number_list_has(&perf->engine->options->pids, *pid);
-		if (is_named && before == perf->descriptors.count && !proc_is_alive((pid_t)*pid))
+		bool is_required = !perf->first_new_source && number_list_has(&perf->engine->options->pids_by_id, *pid);
+		if (is_required && before == perf->descriptors.count && !proc_is_alive((pid_t)*pid))
 			return error_errno(ESRCH, "cannot attach to process %" PRIu64, *pid);
 	}
 	/* One process may be another's new child. */
@@ -319,7 +320,9 @@ struct error *perf_attach_again(struct perf_events *perf, const number_list *fam
 
 struct error *perf_attach(struct perf_events *perf)
 {
-	const number_list *pids = &perf->engine->options->pids;
-	perf->engine->left_out = proc_descendants(&perf->arena, pids);
-	return perf_attach_again(perf, pids);
+	const struct run_options *options = perf->engine->options;
+	number_list pids = run_targets(&perf->arena, options);
+	if (!options->takes_children)
+		perf->engine->left_out = proc_descendants(&perf->arena, &pids);
+	return perf_attach_again(perf, &pids);
 }

@@ -9,6 +9,7 @@
 
 #include "base/proc.h"
 #include "record/engine/signals.h"
+#include "record/engine/targets.h"
 #include "record/perf/attach.h"
 #include "record/presence/look.h"
 #include "tracefs/perf_event.h"
@@ -164,7 +165,7 @@ static struct error *pin_breakpoints(struct perf_events *perf, const struct plan
 static struct error *open_sources(struct perf_events *perf)
 {
 	const struct run_options *options = perf->engine->options;
-	number_list pids = options->is_system_wide ? proc_processes(&perf->arena) : options->pids;
+	number_list pids = options->is_system_wide ? proc_processes(&perf->arena) : run_targets(&perf->arena, options);
 	FOR_EACH(pid, &pids)
 		TRY(presence_check_untraced(&perf->engine->session->presence, (int32_t)*pid));
 	TRY(make_rings(perf));

@@ -99,7 +99,8 @@ static bool is_over(const struct tracer *tracer)
 	const struct engine *engine = &tracer->engine;
 	struct stop_request request = signals_received();
 	return request.count || request.time_is_up || session_is_full(engine->session) ||
-	       (engine->command && engine->command->has_exited);
+	       (engine->command && engine->command->has_exited &&
+	        !(engine->options->awaits_descendants && tracer->tasks));
 }
 
 static struct error *poll_tasks(struct engine *engine)
