@@ -94,6 +94,20 @@ struct proc_stat proc_stat(pid_t tid)
 	return stat;
 }
 
+int proc_exit_status(pid_t pid)
+{
+	enum { FIELDS_FROM_NAME_TO_STATUS = 50 };
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf text = { 0 };
+	if (!proc_stat(pid).is_exiting)
+		return -1;
+	error_free(file_read(proc_path(&arena, pid, "stat"), 1 << 16, &text));
+	const char *at = strrchr(buf_string(&text), ')');
+	for (int i = 0; at && i < FIELDS_FROM_NAME_TO_STATUS; i++)
+		at = strchr(at + 1, ' ');
+	return at ? (int)strtol(at, NULL, 10) : -1;
+}
+
 bool proc_exists(pid_t tid)
 {
 	return kill(tid, 0) == 0 || errno == EPERM;

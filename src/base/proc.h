@@ -29,6 +29,11 @@ struct proc_stat {
 };
 
 struct proc_stat proc_stat(pid_t tid);
+/*
+ * As from waitpid, of a process that is ending and has not been waited for; else -1. It is also 0 for a process that we
+ * may not trace, and before Linux 5.17 for one whose main thread ended first.
+ */
+int proc_exit_status(pid_t pid);
 /* It may be a zombie. */
 bool proc_exists(pid_t tid);
 /* Whether any thread of the process has yet to begin its exit. */
