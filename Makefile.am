@@ -20,6 +20,16 @@ include src/record/sources.am
 include src/output/sources.am
 include src/cli/sources.am
 
+# The page of --format html is compiled in.
+PAGE = src/output/html/page
+PAGE_FILES = $(PAGE)/embed $(PAGE)/page.html $(PAGE)/page.css $(PAGE)/data.js $(PAGE)/flame.js $(PAGE)/flame_model.js \
+	$(PAGE)/header.js $(PAGE)/histograms.js $(PAGE)/lanes.js $(PAGE)/main.js $(PAGE)/tables.js $(PAGE)/text.js \
+	$(PAGE)/timeline.js $(PAGE)/viewport.js
+nodist_libprobectl_a_SOURCES = page_text.c
+
+page_text.c: $(PAGE_FILES)
+	$(AM_V_GEN)$(srcdir)/$(PAGE)/embed $(srcdir)/$(PAGE)/page.html >$@.new && mv $@.new $@
+
 if HAS_CHECK
 check_PROGRAMS = unit-tests bpf-tests
 TESTS = unit-tests
@@ -60,10 +70,11 @@ bpf_tests_SOURCES = \
 	tests/bpf/random_program.h \
 	tests/unit/main.c
 
-EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 debian/changelog debian/control debian/rules debian/source dev doc examples man tests
+EXTRA_DIST = .ci .clang-format .clang-tidy .flake8 debian/changelog debian/control debian/rules debian/source dev doc examples man tests \
+	$(PAGE_FILES)
 
 man_MANS = probectl.1 probectl-config.5 probectl-spec.7
-CLEANFILES = $(man_MANS)
+CLEANFILES = $(man_MANS) page_text.c
 MAKE_PAGE = LOWDOWN='$(LOWDOWN)' VERSION='$(VERSION)' DOCDIR='$(docdir)/doc' $(srcdir)/man/make-page $@
 
 $(man_MANS): man/make-page man/outline.awk Makefile

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "output/encoding/format.h"
+#include "output/filter_sink.h"
+#include "output/html/html_sink.h"
 #include "output/json_sink.h"
 #include "output/pictures/folded_sink.h"
 #include "output/pictures/perfetto_sink.h"
@@ -18,6 +20,7 @@ static const struct {
 	[OUTPUT_PERFETTO] = { "perfetto", perfetto_sink_new },
 	[OUTPUT_FOLDED] = { "folded", folded_sink_new },
 	[OUTPUT_TREE] = { "tree", tree_sink_new },
+	[OUTPUT_HTML] = { "html", html_sink_new },
 };
 
 struct error *output_format_parse(const char *name, enum output_format *format)
@@ -32,17 +35,20 @@ struct error *output_format_parse(const char *name, enum output_format *format)
 		nearest_offer(&nearest, formats[i].name);
 	}
 	return error_hint(error_usage("unknown format '%s'", name),
-	                  "%sthe formats are text, json, tree, perfetto and folded",
+	                  "%sthe formats are text, json, tree, html, perfetto and folded",
 	                  nearest_question(&arena, &nearest));
 }
 
 struct error *output_open(const struct output_options *options, struct sink **sink)
 {
-	bool tables = options->summary || options->sort || options->hist;
+	bool tables = output_wants_tables(options) && options->format != OUTPUT_HTML; /* a page holds its own */
 	if (tables && options->format != OUTPUT_TEXT && options->format != OUTPUT_JSON)
 		return error_hint(error_usage("tables cannot be written as %s", formats[options->format].name),
-		                  "use --format text or --format json");
+		                  "use --format text, json or html");
 	*sink = tables ? report_sink_new(options) : formats[options->format].open(options);
+	bool counts_records = tables || options->format == OUTPUT_FOLDED || options->format == OUTPUT_HTML;
+	if (options->counts_unfinished && !counts_records)
+		*sink = unfinished_sink_new(*sink);
 	return NULL;
 }
 

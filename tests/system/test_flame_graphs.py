@@ -44,6 +44,13 @@ def test_a_weight_that_is_no_recorded_number_is_refused():
     assert "--weight needs a number, and 'req' is not one" in probectl(*folded, "--weight", "req", status=2).stderr
 
 
+def test_folded_stacks_count_either_the_finished_or_the_unfinished():
+    folded = "script", "--format", "folded", SPANS
+    assert widths_of(probectl(*folded)) == {"app;handle": "1", "worker;job": "1"}
+    assert widths_of(probectl(*folded, "--unfinished")) == {"app;handle": "2", "app;job": "1"}
+    assert widths_of(probectl(*folded, "--unfinished", "--weight", "size")) == {"app;job": "128"}
+
+
 def test_perfetto_has_spans_as_async_slices_and_marks_the_unfinished(tmp_path):
     unfinished = {"type": "unfinished", "why": "killed by SIGSEGV"}
     records = [lasting(1, 1000, 3000, "span"), lasting(0, 4000, 9000) | unfinished, lasting(1, 5000, 9000) | unfinished]

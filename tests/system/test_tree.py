@@ -92,6 +92,32 @@ def test_calls_of_coroutines_are_not_put_within_one_another(tmp_path):
     assert "\n1 call began during another and outlasted it" in tree
 
 
+def test_spans_and_unfinished_calls_stand_in_their_places(tmp_path):
+    def unfinished(why):
+        return {"type": "unfinished", "why": why}
+
+    records = [lasting(4, 5, 30, "span"), lasting(B, 10, 40), lasting(C, 20, 90) | unfinished("left by longjmp"),
+               lasting(A, 0, 90) | unfinished("killed"), lasting(B, 50, 90) | unfinished("killed")]
+    sites = [*SITES, site("job", "span")]
+    a, b, c = "a() <unfinished: killed>", "b() <unfinished: killed>", "c() <unfinished: left by longjmp>"
+    assert threads_of(tree_of(tmp_path, records, sites=sites)) == {
+        1: [(0, a), (1, "b()"), (2, c), (3, "job <span ends>"), (1, b)]}
+    assert threads_of(tree_of(tmp_path, records, "--min-duration", "1s", sites=sites)) == {1: [(0, a), (1, b)]}
+    assert threads_of(tree_of(tmp_path, records[3:] + records[:2], "--unfinished", sites=sites)) == {1: [(0, a), (1, b)]}
+
+
+def test_the_time_is_that_of_a_calls_beginning_in_each_style(tmp_path):
+    records = [lasting(B, 5000, 6000), lasting(A, 2000, 9000), lasting(A, 1000, 9500, tid=2)]
+    recording = write(tmp_path / "made.jsonl", SITES, records)
+
+    def times(style):
+        tree = probectl("script", "--format", "tree", "--time", style, recording, env={"TZ": "UTC"}).stdout
+        return re.findall(r"(?m)^[\d:.]+", tree)
+
+    assert times("wall") == ["22:13:20.000002", "22:13:20.000005", "22:13:20.000001"]
+    assert times("delta") == ["0.000002", "0.000003", "0.000001"]
+
+
 def test_a_stack_has_the_frames_that_the_enclosing_call_lacks(tmp_path):
     records = [lasting(B, 2, 3, stack=stack("b", "helper", "a", "main")), lasting(A, 1, 4, stack=stack("a", "main"))]
     assert [line[19:] for line in tree_of(tmp_path, records).splitlines()[1:]] == [

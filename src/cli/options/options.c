@@ -39,10 +39,13 @@ const struct option_row quiet_option[] = {
 	{ 0 },
 };
 
-const char *const output_formats[] = {
-	[OUTPUT_TEXT] = "text",     [OUTPUT_JSON] = "json", [OUTPUT_PERFETTO] = "perfetto",
-	[OUTPUT_FOLDED] = "folded", [OUTPUT_TREE] = "tree", NULL
-};
+const char *const output_formats[] = { [OUTPUT_TEXT] = "text",
+	                               [OUTPUT_JSON] = "json",
+	                               [OUTPUT_PERFETTO] = "perfetto",
+	                               [OUTPUT_FOLDED] = "folded",
+	                               [OUTPUT_TREE] = "tree",
+	                               [OUTPUT_HTML] = "html",
+	                               NULL };
 const char *const text_or_json[] = { "text", "json", NULL };
 
 void invocation_init(struct invocation *invocation)

@@ -209,8 +209,6 @@ static struct error *add_async_slice(struct perfetto_sink *perfetto, const struc
 static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
 {
 	struct perfetto_sink *perfetto = perfetto_sink_of(sink);
-	if (perfetto->stream.options.counts_unfinished && !hit->why_unfinished)
-		return NULL;
 	TRY(name_thread(perfetto, hit));
 	if (!site_lasts(hit->site) || !hit->has_duration) {
 		begin_hit(perfetto, hit, THREAD_INSTANT, hit->ns);

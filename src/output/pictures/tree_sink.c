@@ -10,11 +10,12 @@
 
 #include "base/text.h"
 #include "output/encoding/format.h"
+#include "output/encoding/record_text.h"
+#include "output/encoding/running_count.h"
 #include "output/encoding/stream.h"
+#include "output/encoding/timestamp.h"
 #include "output/pictures/call_order.h"
 #include "output/pictures/losses.h"
-#include "output/pictures/record_text.h"
-#include "output/pictures/running_count.h"
 
 /* Deeper lines give their depth as a number, or the size of a recursion's tree would be its depth squared. */
 enum { DEEPEST_INDENT = 40, DURATION_WIDTH = 8 };
@@ -37,6 +38,7 @@ struct tree_sink {
 	struct running_count progress;
 	struct buf scratch;
 	/* While it is written: */
+	struct timestamps timestamps;
 	size_t time_width;
 	struct buf comm;           /* in the thread's heading */
 	bool has_heading;          /* for this thread */
@@ -108,8 +110,6 @@ static struct error *tree_hit(struct sink *sink, const struct hit *hit)
 {
 	struct tree_sink *tree = tree_sink_of(sink);
 	running_count_add(&tree->progress, hit);
-	if (tree->stream.options.counts_unfinished && !hit->why_unfinished)
-		return NULL;
 	struct payload payload = { .frame_count = (uint32_t)hit->stack_depth,
 		                   .kind = (uint8_t)hit->site->kind,
 		                   .stack_is_whole = hit->stack_depth && !hit->stack_note };
@@ -150,7 +150,7 @@ static void add_cell(struct tree_sink *tree, size_t width, const char *colour)
 
 static void add_time(struct tree_sink *tree, uint64_t ns)
 {
-	format_fixed(&tree->scratch, ns / 1000, 6);
+	format_timestamp(&tree->scratch, &tree->timestamps, ns);
 	add_cell(tree, tree->time_width, PAINT_DIM);
 }
 
@@ -200,6 +200,7 @@ static struct error *end_thread(struct tree_sink *tree)
 		TRY(show_losses_until(tree, UINT64_MAX, 0));
 	tree->has_heading = false;
 	tree->losses_shown = 0;
+	tree->timestamps.last_us = 0;
 	return NULL;
 }
 
@@ -319,13 +320,20 @@ static struct error *tree_end(struct sink *sink, const struct run_totals *totals
 	running_count_hide(&tree->progress, tree->stream.options.notes);
 	uint64_t last_loss = tree->losses.count ? tree->losses.items[tree->losses.count - 1].ns : 0;
 	tree->scratch.length = 0;
-	format_fixed(&tree->scratch, MAX(tree->order.last_ns, last_loss) / 1000, 6);
+	struct timestamps trial = tree->timestamps;
+	format_timestamp(&tree->scratch, &trial, MAX(tree->order.last_ns, last_loss));
 	tree->time_width = tree->scratch.length;
 	tree->scratch.length = 0;
 	TRY(call_order_walk(&tree->order, show_record, tree));
 	TRY(tree->has_lines ? end_thread(tree) : show_losses_until(tree, UINT64_MAX, 0));
 	add_footnotes(tree, totals != NULL);
 	return stream_flush(&tree->stream);
+}
+
+static struct error *tree_start(struct sink *sink, const struct run_info *run)
+{
+	struct tree_sink *tree = tree_sink_of(sink);
+	return timestamps_start(&tree->timestamps, tree->stream.options.time_style, run);
 }
 
 static struct error *tree_add_sites(struct sink *sink, const struct site_info *const *sites, size_t count)
@@ -354,7 +362,8 @@ static void tree_destroy(struct sink *sink)
 
 struct sink *tree_sink_new(const struct output_options *options)
 {
-	static const struct sink methods = { .add_sites = tree_add_sites,
+	static const struct sink methods = { .start = tree_start,
+		                             .add_sites = tree_add_sites,
 		                             .hit = tree_hit,
 		                             .lost = tree_lost,
 		                             .flush = tree_flush,

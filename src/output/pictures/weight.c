@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "output/tables/histogram.h"
 
 void format_weight(struct buf *out, struct weight weight)
 {
@@ -22,13 +21,6 @@ void format_weight(struct buf *out, struct weight weight)
 	out->length -= out->data[out->length - 1] == '.';
 }
 
-/* NULL if the site has no such number. */
-static const struct shape *number_at(const struct weigher *weigher, size_t site)
-{
-	const struct field *field = weigher->key.routes.items[site].field;
-	return field && histogram_takes(field->shape) ? field->shape : NULL;
-}
-
 void weigher_add_sites(struct weigher *weigher, const struct site_info *const *sites, size_t count)
 {
 	if (!weigher->key.name)
@@ -36,17 +28,11 @@ void weigher_add_sites(struct weigher *weigher, const struct site_info *const *s
 	for (size_t i = 0; i < count; i++)
 		site_fields_add(weigher->arena, &weigher->sites, sites[i]);
 	key_update(weigher->arena, &weigher->key, &weigher->sites);
-	for (size_t i = weigher->sites.count - count; i < weigher->sites.count; i++)
-		weigher->has_numbers |= number_at(weigher, i) != NULL;
 }
 
 static struct error *check_key(const struct weigher *weigher)
 {
-	if (!weigher->key.name || weigher->has_numbers)
-		return NULL;
-	TRY(key_check(&weigher->key, &weigher->sites));
-	return error_hint(error_usage("--weight needs a number, and '%s' is not one", weigher->key.name),
-	                  "name a size, a count or 'duration'");
+	return weigher->key.name ? key_check_number(&weigher->key, &weigher->sites, "--weight") : NULL;
 }
 
 struct error *weigher_start(struct weigher *weigher, struct arena *arena, const char *name, const struct run_info *run)
@@ -68,7 +54,7 @@ struct weight weigh(struct weigher *weigher, const struct hit *hit)
 {
 	if (!weigher->key.name)
 		return (struct weight){ 0 };
-	const struct shape *shape = number_at(weigher, hit->site->index);
+	const struct shape *shape = key_number_shape(&weigher->key, hit->site->index);
 	if (!shape)
 		return no_weight(weigher, WEIGHT_NOT_RECORDED);
 	struct value storage;

@@ -28,7 +28,6 @@ struct weigher {
 	struct arena *arena;
 	struct key key;
 	site_fields_list sites;
-	bool has_numbers; /* some site's value is one */
 	uint64_t weightless[WEIGHTLESS_COUNT];
 	const char *first_reason; /* of an unavailable value */
 };

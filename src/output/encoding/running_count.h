@@ -1,4 +1,4 @@
-/* A picture is written at the end. Until then, a terminal shows how the run is going. */
+/* Tables and pictures are written at the end. Until then, a terminal shows how the run is going. */
 #pragma once
 
 #include "value/hit.h"

@@ -1,4 +1,4 @@
-/* A record as a tree or a timeline shows it: without its time, thread and duration, for which they have own places. */
+/* What the text, the tree and the timeline show of a record alike, and its colours on a terminal. */
 #pragma once
 
 #include "base/buf.h"
@@ -10,6 +10,12 @@
 #define PAINT_YELLOW "\033[33m"
 #define PAINT_RED "\033[1;31m"
 #define PAINT_PLAIN "\033[0m"
+
+static inline void paint_if(struct buf *out, bool is_wanted, const char *paint)
+{
+	if (is_wanted)
+		buf_text(out, paint);
+}
 
 /* What follows the label: (s="7.5") = 4 for a call, and a blank before each value for others. */
 void format_record_values(struct buf *out, const struct hit *hit, bool colour);

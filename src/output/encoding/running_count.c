@@ -1,4 +1,4 @@
-#include "output/pictures/running_count.h"
+#include "output/encoding/running_count.h"
 
 #include "output/encoding/format.h"
 
