@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -71,6 +72,39 @@ uint64_t proc_status_field(pid_t tid, const char *name, int base)
 	AUTO_BUF struct buf status = { 0 };
 	const char *field = find_field(&status, proc_path(&arena, tid, "status"), name);
 	return field ? strtoull(field, NULL, base) : 0;
+}
+
+/* Of the numbers in a field of the status; -1 if there is none. */
+static long last_status_number(pid_t pid, const char *name)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf status = { 0 };
+	char *at = (char *)find_field(&status, proc_path(&arena, pid, "status"), name);
+	long number = -1;
+	while (at && *at == '\t')
+		number = strtol(at, &at, 10);
+	return number;
+}
+
+bool proc_identity(pid_t pid, struct proc_identity *identity)
+{
+	enum { FIELDS_FROM_NAME_TO_START = 20, NS_PER_SECOND = 1000000000 };
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf text = { 0 };
+	long own_pid = last_status_number(pid, "NSpid"), user = last_status_number(pid, "Uid");
+	error_free(file_read(proc_path(&arena, pid, "stat"), 1 << 16, &text));
+	const char *at = strrchr(buf_string(&text), ')');
+	for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
+		at = strchr(at + 1, ' ');
+	struct timespec uptime;
+	if (!at || user < 0 || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
+		return false;
+	uint64_t booted_at = realtime_ns() - (uint64_t)uptime.tv_sec * NS_PER_SECOND - (uint64_t)uptime.tv_nsec;
+	uint64_t tick_ns = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+	*identity = (struct proc_identity){ .own_pid = own_pid > 0 ? (pid_t)own_pid : pid,
+		                            .user = (uid_t)user,
+		                            .started_at = booted_at + strtoull(at, NULL, 10) * tick_ns };
+	return true;
 }
 
 struct proc_stat proc_stat(pid_t tid)

@@ -21,6 +21,16 @@ uint64_t proc_pid_namespace(void);
 /* A field of the thread's status; 0 if there is none. */
 uint64_t proc_status_field(pid_t tid, const char *name, int base);
 
+/* A process as it knows itself, which may be in a container. */
+struct proc_identity {
+	pid_t own_pid;       /* in its own namespace */
+	uid_t user;          /* who owns the files that it makes, by our numbers */
+	uint64_t started_at; /* by realtime_ns, to a clock tick */
+};
+
+/* False if it has gone. */
+bool proc_identity(pid_t pid, struct proc_identity *identity);
+
 struct proc_stat {
 	char state; /* R, S, D, T, Z...; 0 if the thread has gone */
 	pid_t parent;
