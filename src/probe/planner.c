@@ -7,7 +7,10 @@
 #include "probe/plan/coverage.h"
 #include "probe/scopes.h"
 #include "probe/sites/move.h"
+#include "probe/sites/nonlocal_exits.h"
 #include "probe/sites/resolve.h"
+#include "probe/sites/span_edges.h"
+#include "probe/span_keys.h"
 
 enum { MOST_ERRORS = 100 };
 
@@ -26,13 +29,16 @@ void planner_free(struct planner *planner)
 
 struct drafts planner_drafts(struct planner *planner, const struct abilities *abilities)
 {
-	return (struct drafts){ .arena = &planner->arena,
-		                .notes = planner->images->notes,
-		                .options = &planner->options,
-		                .context = { .arena = &planner->arena,
-		                             .abilities = abilities,
-		                             .string_size = planner->options.string_size,
-		                             .scope_of_term = &planner->scope_of_term } };
+	return (struct drafts){
+		.arena = &planner->arena,
+		.notes = planner->images->notes,
+		.options = &planner->options,
+		.context = { .arena = &planner->arena,
+		             .abilities = abilities,
+		             .string_size = planner->options.string_size,
+		             .shown_keys = planner->options.needs.has_only_keys ? &planner->options.needs.keys : NULL,
+		             .scope_of_term = &planner->scope_of_term }
+	};
 }
 
 static struct error *check_size(const struct plan_options *options, size_t sites)
@@ -64,10 +70,20 @@ struct error *planner_find_place(struct planner *planner, const struct place *pl
 	return place_find_events(&planner->arena, place, *image, planner->find_events, matches);
 }
 
+static struct error *check_recorder(const struct planner *planner, const struct spec *spec)
+{
+	if (!spec->marks.count || planner->follows_scopes)
+		return NULL;
+	return error_at(error_hint(error_new("only 'probectl record' can pair the two ends of a span"),
+	                           "give the spec to it with -e or -c, or add the two places as plain probes"),
+	                spec->text, spec->marks.items[0].span);
+}
+
 /* `total` counts the matches so far, each of which takes a site at least. */
 static struct error *find_place(struct planner *planner, struct located_probe *located, const image_list *images,
                                 size_t *total)
 {
+	TRY(check_recorder(planner, located->probe.request->spec));
 	note_looking_up(planner, &located->probe);
 	if (planner->options.takes_next_line) {
 		struct request *moved = arena_copy(&planner->arena, located->probe.request, sizeof(*moved));
@@ -87,14 +103,26 @@ static bool is_same_target(struct target_name left, struct target_name right)
 	return left.kind == right.kind && same_text(left.name, right.name);
 }
 
+static struct probe probe_of(const struct request *request, size_t index)
+{
+	const struct spec *spec = request->spec;
+	size_t marks = spec->marks.count;
+	return (struct probe){ .index = index,
+		               .request = request,
+		               .name = spec_name(spec),
+		               .has_spans = marks > 0,
+		               .only_ends_spans = marks && spec->marks.items[marks - 1].is_end };
+}
+
 void planner_locate(struct planner *planner, const request_list *requests, const image_list *loaded)
 {
 	image_list images = { 0 };
 	size_t total = 0;
 	note_step(planner->images->notes, "opening the files to probe");
+	for (size_t i = 0; loaded && i < loaded->count; i++)
+		PUSH(&planner->arena, &planner->loaded, loaded->items[i]);
 	for (size_t i = 0; i < requests->count && planner->error_count < MOST_ERRORS; i++) {
 		const struct request *request = &requests->items[i];
-		const struct spec *spec = request->spec;
 		struct error *error = NULL;
 		if (i == 0 || !is_same_target(request[-1].target, request->target)) {
 			images.count = 0;
@@ -103,8 +131,7 @@ void planner_locate(struct planner *planner, const request_list *requests, const
 		if (!error && !images.count)
 			continue; /* an earlier request has its target's error */
 		struct located_probe *located = ARENA_NEW(&planner->arena, struct located_probe);
-		located->probe =
-			(struct probe){ .index = planner->located.count, .request = request, .name = spec_name(spec) };
+		located->probe = probe_of(request, planner->located.count);
 		PUSH(&planner->arena, &planner->located, located);
 		if (error) {
 			located->error = config_locate(request, error);
@@ -126,6 +153,7 @@ static struct error *draft_probe(const struct planner *planner, struct drafts *d
 	if (error)
 		return error;
 	size_t sites = drafts->all.count, infos = drafts->infos.count, guessed = drafts->guessed_sites;
+	size_t edges = drafts->span_edges.count;
 	note_looking_up(planner, &located->probe);
 	error = drafts_add_probe(drafts, &located->probe, &located->matches);
 	error = error ? error : check_size(&planner->options, drafts->all.count - drafts->guessed_sites);
@@ -133,6 +161,7 @@ static struct error *draft_probe(const struct planner *planner, struct drafts *d
 		return NULL;
 	drafts->all.count = sites;
 	drafts->infos.count = infos;
+	drafts->span_edges.count = edges;
 	drafts->guessed_sites = guessed;
 	return probe_error(&located->probe, error);
 }
@@ -167,10 +196,13 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 		if (is_new)
 			*group = plan->group_count++;
 		draft->site.group = *group;
+		if (drafts->options->needs.stack == STACK_CALLER)
+			draft_read_caller(draft);
 		draft_finish(drafts->arena, drafts->context.abilities, draft);
 		PUSH(drafts->arena, &plan->sites, &draft->site);
 	}
 	plan->infos = drafts->infos;
+	plan->span_edges = drafts->span_edges;
 	plan->last_id = drafts->last_id;
 }
 
@@ -189,15 +221,50 @@ static void go_on_from_earlier_plans(struct planner *planner, struct drafts *dra
 	drafts->last_id = planner->earlier.last_id;
 	FOR_EACH(info, &planner->earlier.infos)
 		PUSH(drafts->arena, &drafts->infos, *info);
+	FOR_EACH(edge, &planner->earlier.span_edges)
+		PUSH(drafts->arena, &drafts->span_edges, *edge);
 	FOR_EACH(located, &planner->located)
 		(*located)->probe.number = planner->earlier.probe_count + (*located)->probe.index;
+}
+
+/* The first whose calls or spans an exception could leave unfinished, or NULL. */
+static const struct probe *first_to_be_left(const struct drafts *drafts)
+{
+	FOR_EACH(draft, &drafts->all) {
+		const struct site *site = &(*draft)->site;
+		if (site->role == SITE_ENTRY && site->state->if_unfinished && site_image(site)->kind == IMAGE_PROGRAM)
+			return site->probe;
+	}
+	FOR_EACH(edge, &drafts->span_edges)
+		if ((*edge)->is_bound_to_frame && !(*edge)->is_machine_wide)
+			return (*edge)->probe;
+	return NULL;
+}
+
+static void add_nonlocal_exits(struct planner *planner, struct drafts *drafts)
+{
+	const struct probe *first = planner->follows_scopes ? first_to_be_left(drafts) : NULL;
+	if (!first)
+		return;
+	image_list probed = { 0 };
+	struct map seen = { 0 };
+	FOR_EACH(located, &planner->located)
+		if (map_add(&planner->arena, &seen, POINTER_KEY((*located)->probe.image)))
+			PUSH(&planner->arena, &probed, (*located)->probe.image);
+	if (planner->loaded.count && !map_find(&seen, POINTER_KEY(planner->loaded.items[0])))
+		PUSH(&planner->arena, &probed, planner->loaded.items[0]);
+	drafts_add_nonlocal_exits(drafts, first, &planner->loaded, &probed);
 }
 
 struct error *planner_finish(struct planner *planner, const struct abilities *abilities, const struct plan **result)
 {
 	struct drafts drafts = planner_drafts(planner, abilities);
 	go_on_from_earlier_plans(planner, &drafts);
+	span_keys_choose_addresses(planner, &drafts.context);
 	TRY(draft_all(planner, &drafts));
+	span_site_list span_sites = { 0 };
+	TRY(spans_join_edges(&drafts, planner->earlier.span_edges.count, &span_sites));
+	add_nonlocal_exits(planner, &drafts);
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)
 		note(drafts.notes,
@@ -205,7 +272,10 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 		     planner->options.max_sites);
 	refused_sites refused = drafts_move(&drafts);
 	struct plan *plan = ARENA_NEW(&planner->arena, struct plan);
-	*plan = (struct plan){ .images = planner->images, .string_size = planner->options.string_size };
+	*plan = (struct plan){ .images = planner->images,
+		               .string_size = planner->options.string_size,
+		               .span_sites = span_sites,
+		               .sees_nonlocal_exits = planner->loaded.count > 0 };
 	FOR_EACH(located, &planner->located)
 		PUSH(&planner->arena, &plan->probes, &(*located)->probe);
 	finish_sites(&drafts, plan);

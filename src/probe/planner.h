@@ -17,6 +17,7 @@ struct earlier_plans {
 	size_t probe_count;
 	unsigned last_id;
 	site_info_list infos;
+	span_edge_list span_edges;
 };
 
 struct planner {
@@ -25,6 +26,7 @@ struct planner {
 	struct plan_options options;
 	struct earlier_plans earlier;
 	VEC(struct located_probe *) located;
+	image_list loaded;
 	size_t error_count;
 	event_finder *find_events; /* NULL if no place may be an existing event */
 	bool follows_scopes;       /* else within() is never judged */

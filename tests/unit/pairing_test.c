@@ -1,6 +1,8 @@
 /* Pairing, with a list of firings in place of a program. The argument of each call is saved at its entry. */
 #include "base/buf.h"
+#include "record/session/endings.h"
 #include "record/session/pairing.h"
+#include "record/session/unfinished.h"
 #include "unit.h"
 #include "value/capture/compile.h"
 #include "value/capture/interpreter.h"
@@ -29,6 +31,8 @@ static struct error *take_hit(struct sink *sink, const struct hit *hit)
 	buf_printf(reported, "%s%" PRIu64, reported->length ? " " : "", hit->args[0].low);
 	if (hit->has_duration)
 		buf_printf(reported, "/%" PRIu64, hit->duration_ns);
+	if (hit->why_unfinished)
+		buf_printf(reported, "<%s>", hit->why_unfinished);
 	return NULL;
 }
 
@@ -86,6 +90,8 @@ static void add_sites(struct rig *rig)
 	rig->foreign_exit->is_foreign = true;
 	rig->tail_call_out = add_site(rig, SITE_TAIL_CALL_OUT);
 	rig->after_call = add_site(rig, SITE_AFTER_CALL);
+	rig->state.info = &rig->info;
+	rig->state.if_unfinished = rig->exit->capture;
 	rig->hit = add_site(rig, SITE_HIT);
 	rig->hit->state = NULL;
 	rig->hit->bypassing = BYPASSED_BY_FRAME;
@@ -106,11 +112,11 @@ static void rig_init(struct rig *rig)
 	add_sites(rig);
 	session_init(&rig->session, &rig->plan);
 	rig->session.sink = &rig->sink;
+	rig->session.processes.is_live = true;
 }
 
 static void rig_free(struct rig *rig)
 {
-	calls_drop_all(&rig->session.calls);
 	session_free(&rig->session);
 	arena_free(&rig->arena);
 	buf_free(&rig->reported);
@@ -122,6 +128,7 @@ static void rig_free(struct rig *rig)
 /* The frame, then perhaps the argument, the return address and the guard. Each firing takes a nanosecond. */
 #define FIRE(rig, site, ...) fire(&(rig), (rig).site, (uint64_t[REGISTERS]){ __VA_ARGS__ })
 #define ASSERT_REPORTED(rig, text) ck_assert_str_eq(buf_string(&(rig).reported), text)
+#define LEFT_UNSEEN "left unseen, as by longjmp or an exception"
 
 static void fire(struct rig *rig, struct site *site, void *registers)
 {
@@ -147,7 +154,7 @@ UNIT_TEST(a_call_that_longjmp_left_gives_way_to_the_next_in_its_frame)
 	FIRE(rig, entry, 800, 1);
 	FIRE(rig, entry, 800, 2);
 	FIRE(rig, exit, 800);
-	ASSERT_REPORTED(rig, "2/1");
+	ASSERT_REPORTED(rig, "1<" LEFT_UNSEEN "> 2/1");
 	ck_assert_uint_eq(rig.session.calls.unfinished, 1);
 }
 
@@ -179,7 +186,7 @@ UNIT_TEST(a_plain_call_of_a_tail_calls_target_shows_that_the_frames_old_call_is_
 	FIRE(rig, entry, 800, 1, 0x40);
 	FIRE(rig, tail_target, 800);
 	FIRE(rig, foreign_exit, 800, 0, 0x40);
-	ASSERT_REPORTED(rig, "");
+	ASSERT_REPORTED(rig, "1<" LEFT_UNSEEN ">");
 	ck_assert_uint_eq(rig.session.calls.unfinished, 1);
 }
 
@@ -244,4 +251,44 @@ UNIT_TEST(nothing_is_paired_across_a_loss)
 	FIRE(rig, entry, 800, 2);
 	FIRE(rig, exit, 800);
 	ASSERT_REPORTED(rig, "2/1");
+}
+
+UNIT_TEST(a_call_that_overlaps_a_loss_is_lost_and_not_unfinished)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	session_distrust(&rig.session, (struct loss_window){ .from = 2, .until = 3 });
+	rig.time = 10;
+	FIRE(rig, entry, 700, 2);
+	session_advance(&rig.session, 20);
+	session_finish(&rig.session);
+	ASSERT_OK(unfinished_write(&rig.session));
+	ASSERT_REPORTED(rig, "2/9<still running at the end>");
+	ck_assert_uint_eq(rig.session.totals.lost, 1);
+	ck_assert_uint_eq(rig.session.totals.unpaired, 1);
+	ck_assert_uint_eq(rig.session.totals.hits, 0);
+}
+
+UNIT_TEST(after_a_loss_at_an_unknown_time_an_open_call_may_have_ended)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	session_count_lost(&rig.session, 1);
+	session_finish(&rig.session);
+	ASSERT_OK(unfinished_write(&rig.session));
+	ASSERT_REPORTED(rig, "1<still running at the end, or its end was lost before>");
+}
+
+UNIT_TEST(a_coroutines_call_that_outlives_its_thread_still_returns)
+{
+	RIG(rig);
+	FIRE(rig, entry, 800, 1);
+	session_advance(&rig.session, 5);
+	endings_on_thread_end(&rig.session, &rig.thread);
+	rig.thread.tid++;
+	rig.time = 1000000000;
+	FIRE(rig, exit, 800);
+	ASSERT_REPORTED(rig, "1/4<thread ended> 1/1000000000");
+	ck_assert_uint_eq(rig.session.calls.unfinished, 0);
+	ck_assert_uint_eq(rig.session.calls.resumed, 1);
 }

@@ -30,14 +30,25 @@ static inline bool formats_equal(const struct format *a, const struct format *b)
 	       a->count == b->count;
 }
 
-static inline bool specs_equal(const struct spec *a, const struct spec *b)
+static inline bool arguments_equal(const struct argument *left, const struct argument *right, size_t count)
 {
-	if (a->args.count != b->args.count)
-		return false;
-	for (size_t i = 0; i < a->args.count; i++) {
-		const struct argument *left = &a->args.items[i], *right = &b->args.items[i];
+	for (; count; count--, left++, right++)
 		if (!same_text(left->name, right->name) || left->user != right->user ||
 		    !formats_equal(&left->format, &right->format) || !terms_equal(left->term, right->term))
+			return false;
+	return true;
+}
+
+static inline bool specs_equal(const struct spec *a, const struct spec *b)
+{
+	if (a->args.count != b->args.count || !arguments_equal(a->args.items, b->args.items, a->args.count) ||
+	    a->marks.count != b->marks.count)
+		return false;
+	for (size_t i = 0; i < a->marks.count; i++) {
+		const struct span_mark *left = &a->marks.items[i], *right = &b->marks.items[i];
+		if (!same_text(left->name, right->name) || left->is_end != right->is_end ||
+		    left->keys.count != right->keys.count ||
+		    !arguments_equal(left->keys.items, right->keys.items, left->keys.count))
 			return false;
 	}
 	return same_text(a->group, b->group) && same_text(a->name, b->name) && places_equal(&a->place, &b->place) &&

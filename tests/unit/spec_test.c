@@ -49,6 +49,35 @@ static const char *repeated(const char *head, const char *before, const char *mi
 	return arena_strdup(&arena, buf_string(&text));
 }
 
+UNIT_TEST(spans_stand_between_the_arguments_and_the_condition_and_ends_act_first)
+{
+	const struct spec *spec = parse("f() n begins b( $retval , p->a + 1:x32 ) begins c() ends b(p,\"s\") if n");
+	ck_assert_uint_eq(spec->args.count, 1);
+	ck_assert_str_eq(printed(spec), "f() n ends b(p, \\\"s\") begins b($retval, (p->a + 1):x32) begins c() if n");
+	ck_assert(specs_equal(spec, parse(printed(spec))));
+	ck_assert(!spec_records_parameters(parse("f() begins b()")));
+}
+
+UNIT_TEST(begins_and_ends_are_names_unless_a_span_follows)
+{
+	static const char *const texts[] = { "f begins ends",   "f begins (a)",          "f ends len(v)",
+		                             "f ends=begins n", "f begins->x sizeof(x)", "f n begins if(ends)" };
+	for (size_t i = 0; i < COUNT_OF(texts); i++)
+		ck_assert_msg(parse(texts[i])->args.count == 2 && !parse(texts[i])->marks.count, "%s", texts[i]);
+}
+
+UNIT_TEST(a_malformed_span_is_refused_at_its_spot)
+{
+	assert_refused("f begins b(x", "(", "never closed");
+	assert_refused("f begins b(x y)", "y", "',' or ')'");
+	assert_refused("f begins b(x,)", ")", "expected");
+	assert_refused("f begins b(x)y", "y", "a blank");
+	assert_refused("f begins 9b(x)", "9b", "a span's name");
+	assert_refused("f begins b(x) n", "n", "the ARGs come first");
+	assert_refused("f ends b(x) ends b(y)", "ends b(y)", "twice");
+	assert_refused("f begins b($retval)", "$retval", "return");
+}
+
 UNIT_TEST(each_kind_of_place_is_told_apart)
 {
 	static const struct place places[] = {

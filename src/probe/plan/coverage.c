@@ -10,6 +10,8 @@ struct coverage coverage_of(struct arena *arena, const struct plan *plan)
 		                     .unreadable = ARENA_ARRAY(arena, step_gaps, plan->last_id + 1) };
 	AUTO_FREE bool *is_counted = xalloc(plan->group_count * sizeof(*is_counted));
 	FOR_EACH(site, &plan->sites) {
+		if ((*site)->role == SITE_NONLOCAL_EXIT)
+			continue;
 		coverage.groups_left[(*site)->probe->index] += !is_counted[(*site)->group];
 		is_counted[(*site)->group] = true;
 	}
@@ -19,7 +21,7 @@ struct coverage coverage_of(struct arena *arena, const struct plan *plan)
 bool coverage_drop(struct coverage *coverage, const struct site *site)
 {
 	size_t *left = &coverage->groups_left[site->probe->index];
-	if (coverage_has(coverage, site))
+	if (coverage_has(coverage, site) && site->role != SITE_NONLOCAL_EXIT)
 		--*left;
 	coverage->is_dropped[site->group] = true;
 	return *left > 0;
@@ -31,6 +33,12 @@ struct error *coverage_refuse(struct coverage *coverage, const struct site *site
 		return NULL;
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *where = site_describe(&arena, site);
+	if (site->role == SITE_NONLOCAL_EXIT) {
+		coverage_drop(coverage, site);
+		note_about(coverage->plan->images->notes, NOTE_FOR_RECORDING, where,
+		           ": cannot be probed, so the calls that it leaves are found out late: %s", why);
+		return NULL;
+	}
 	if (coverage_drop(coverage, site)) {
 		note_about(coverage->plan->images->notes, NOTE_FOR_RECORDING,
 		           arena_printf(&arena, "%s (at %s)", site->func, where),

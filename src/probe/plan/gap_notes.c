@@ -61,7 +61,7 @@ static void count_gaps(const struct coverage *coverage, const struct site *site,
 			emit = &entry->capture->emits[emit->saved_index];
 		gap.reason = emit_first_gap(emit, is_saved ? at_entry : here, &gap.wholly);
 		gap.whole_elements = count_whole_elements(emit, is_saved ? at_entry : here);
-		if (gap.reason)
+		if (gap.reason && gap.reason != &reason_unwanted)
 			count_gap(gaps, gap);
 	}
 }
@@ -130,14 +130,13 @@ void coverage_note_gaps(const struct coverage *coverage)
 	AUTO_ARENA struct arena arena = { 0 };
 	const struct plan *plan = coverage->plan;
 	struct gaps *by_probe = ARENA_ARRAY(&arena, struct gaps, plan->probes.count);
-	bool *is_counted = ARENA_ARRAY(&arena, bool, plan->infos.count);
+	struct map counted = { 0 };
 	const struct site **entries = first_entries(&arena, plan);
 	FOR_EACH(each, &plan->sites) {
 		const struct site *site = *each;
 		if ((site->role != SITE_HIT && site->role != SITE_RETURN) || site->probe->is_scope ||
-		    !coverage_has(coverage, site) || is_counted[site->info->index])
+		    !coverage_has(coverage, site) || !map_add(&arena, &counted, POINTER_KEY(site->info)))
 			continue;
-		is_counted[site->info->index] = true;
 		count_gaps(coverage, site, site->state ? entries[site->state->id] : NULL,
 		           &by_probe[site->probe->index]);
 	}

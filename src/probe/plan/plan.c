@@ -1,5 +1,7 @@
 #include "probe/plan/plan.h"
 
+const struct reason reason_unwanted = { REASON_UNREACHABLE, NOTE_UNREACHABLE ": no table shows it" };
+
 const char *site_describe(struct arena *arena, const struct site *site)
 {
 	const struct host_function *host = &site->host;
@@ -13,9 +15,11 @@ const char *site_describe(struct arena *arena, const struct site *site)
 /* A scope's call is open at every other site of its first and last instructions, and over where it comes back to. */
 static unsigned turn_of(const struct site *site)
 {
+	if (site->role == SITE_NONLOCAL_EXIT)
+		return 0;
 	if (!site->probe->is_scope)
-		return 1;
-	return site->role <= SITE_ENTRY ? 0 : 2;
+		return 2;
+	return site->role <= SITE_ENTRY ? 1 : 3;
 }
 
 int site_compare(const void *left, const void *right)

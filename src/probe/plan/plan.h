@@ -3,6 +3,7 @@
 
 #include "image/image.h"
 #include "probe/config/config.h"
+#include "probe/plan/spans.h"
 #include "probe/plan/traced_event.h"
 #include "value/capture/program.h"
 #include "value/hit.h"
@@ -17,6 +18,7 @@ struct probe {
 	const char *name; /* its NAME, else its PLACE as typed */
 	struct image *image;
 	bool is_scope; /* it is hidden, and follows the calls of a function that a within() names */
+	bool has_spans, only_ends_spans;
 };
 
 typedef VEC(const struct probe *) probe_list;
@@ -24,9 +26,10 @@ typedef VEC(const struct site_info *) site_info_list;
 
 /* Sites at one address act in this order. record/session/pairing.c has what each does. */
 enum site_role {
-	SITE_AFTER_CALL,  /* where a call that left by a SITE_TAIL_CALL_OUT comes back to */
-	SITE_TAIL_TARGET, /* the entry of a function that a probed one may tail-call */
-	SITE_ENTRY,       /* saves the entry state for the call's later sites */
+	SITE_NONLOCAL_EXIT, /* in the code of exceptions, longjmp and the like; any one probe has them for all */
+	SITE_AFTER_CALL,    /* where a call that left by a SITE_TAIL_CALL_OUT comes back to */
+	SITE_TAIL_TARGET,   /* the entry of a function that a probed one may tail-call */
+	SITE_ENTRY,         /* saves the entry state for the call's later sites */
 	SITE_HIT,
 	SITE_UNSEEN_CALL,   /* an inlined copy, whose return cannot be seen */
 	SITE_TAIL_CALL,     /* to code whose returns are probed */
@@ -39,12 +42,35 @@ enum site_role {
 /* The saved words of a SITE_POLL_END. Either of the last two says whether this was the last poll. */
 enum poll_word { POLL_FUTURE, POLL_HAS_RETURNED, POLL_IS_READY, POLL_WORDS };
 
+/* What a SITE_NONLOCAL_EXIT is at. */
+enum nonlocal_step {
+	NONLOCAL_THROW,
+	NONLOCAL_CATCH,
+	NONLOCAL_JUMP,
+	NONLOCAL_LANDING, /* of a longjmp */
+	NONLOCAL_GO_RECOVERY,
+	NONLOCAL_GO_EXIT,
+	NONLOCAL_THREAD_EXIT,
+	NONLOCAL_CANCEL, /* of another thread */
+};
+
+/* The values of a NONLOCAL_THROW; a catch has the first. The types are mangled, and the class says which one holds. */
+enum thrown_value { THROWN_ADDRESS, THROWN_CLASS, THROWN_TYPE, THROWN_ORIGINAL_TYPE };
+
+/* "GNUCC++" and "CLNGC++". The last byte is 1 in what std::rethrow_exception throws, which points to the original. */
+#define EXCEPTION_CLASS_GNU UINT64_C(0x474e5543432b2b00)
+#define EXCEPTION_CLASS_LLVM UINT64_C(0x434c4e47432b2b00)
+
 /* What the entry sites of one function save, once for each call. */
 struct entry_state {
 	unsigned id;
 	bool awaits_return;       /* such a call's stack is taken at its entry */
 	bool is_future;           /* the call is an async fn's, and its entry's frame is the future's address */
+	bool may_return_unseen;   /* some of the function's code is not known */
 	address_list after_calls; /* of its SITE_AFTER_CALLs, sorted */
+	/* For the record of a FUNC() that never returns; else NULL. The program has the condition and the values. */
+	const struct site_info *info;
+	const struct capture *if_unfinished;
 };
 
 /* The machine function that a site is in. */
@@ -78,9 +104,11 @@ struct site {
 	const struct entry_state *state;       /* that it saves, reads or ends; or NULL */
 	const struct entry_state *saved_words; /* that has its program's STEP_SAVED_WORDs; or NULL */
 	union {
-		/* Of a role that reports. Its program's values are the arguments, and then a call's result. */
+		/* Of a role that reports. Its program's values are the arguments, then a call's result or spans' keys.
+		 */
 		const struct site_info *info;
 		const struct site *cancels; /* of SITE_BYPASS */
+		enum nonlocal_step nonlocal_step;
 	};
 };
 
@@ -92,8 +120,14 @@ struct plan {
 	probe_list probes;
 	site_list sites; /* as site_compare orders them */
 	site_info_list infos;
+	span_edge_list span_edges; /* like the infos, they start with those of earlier plans */
+	span_site_list span_sites;
+	bool sees_nonlocal_exits; /* it has looked for their code in all that the programs load */
 	unsigned last_id, group_count;
 };
+
+/* Of a value that is not read, since the output would not look at it. */
+extern const struct reason reason_unwanted;
 
 /* "isprime+0x4", for messages. */
 const char *site_describe(struct arena *arena, const struct site *site);
@@ -110,9 +144,15 @@ static inline bool site_reports(const struct site *site)
 	return role == SITE_HIT || role == SITE_RETURN || role == SITE_TAIL_CALL_OUT || role == SITE_AFTER_CALL;
 }
 
+/* Of a site that reports: NULL unless its spec begins or ends spans. */
+static inline const struct span_place *site_span_place(const struct site *site)
+{
+	return site->probe->has_spans ? CONTAINER_OF(site->info, const struct span_place, info) : NULL;
+}
+
 static inline bool site_takes_stack(const struct site *site)
 {
-	if (site->probe->is_scope)
+	if (site->probe->is_scope || site->probe->only_ends_spans)
 		return false;
 	if (site->state && site->state->awaits_return)
 		return site->role == SITE_ENTRY;

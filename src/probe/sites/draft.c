@@ -1,5 +1,6 @@
 #include "probe/sites/draft.h"
 
+#include "dwarf/cfi.h"
 #include "dwarf/code/frame.h"
 #include "image/loader/thread_local.h"
 #include "probe/places/advice.h"
@@ -99,6 +100,15 @@ void draft_finish(struct arena *arena, const struct abilities *abilities, struct
 	arena_free(&memory.scratch);
 	draft->site.func = arena_strdup(arena, draft->site.func);
 	describe_host(arena, draft);
+}
+
+void draft_read_caller(struct draft *draft)
+{
+	struct image *image = draft->routine->image;
+	if (image->kind != IMAGE_PROGRAM || !site_takes_stack(&draft->site) || draft->trees.return_address)
+		return;
+	const struct frame_rules *rules = cfi_rules(image, draft->site.address);
+	draft->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
 }
 
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,

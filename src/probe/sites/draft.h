@@ -37,8 +37,9 @@ struct drafts {
 	struct lookup_context context;
 	VEC(struct draft *) all;
 	site_info_list infos;
+	span_edge_list span_edges;
 	unsigned last_id;
-	size_t guessed_sites;       /* in the likely targets of pointers; they have a limit of their own */
+	size_t guessed_sites; /* in the likely targets of pointers and at non-local exits, which the limit leaves out */
 	struct map pointer_indexes; /* by image */
 };
 
@@ -46,6 +47,8 @@ struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum s
                         uint64_t address, const char *func);
 /* Compiles its trees, and copies what the site needs of the debug info. */
 void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft);
+/* Has a site that would take a stack read its return address. It must have its final address. */
+void draft_read_caller(struct draft *draft);
 /* Whether the engine can work the word out at that address. */
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
                         uint64_t address, const struct expr *expr);

@@ -30,12 +30,13 @@ static const struct entry_draft *shared_entry(struct site_builder *builder, cons
 }
 
 static const struct entry_state *add_first_poll(struct site_builder *builder, const struct match *match,
-                                                const struct arguments *arguments)
+                                                const struct arguments *arguments, const struct site_info *info)
 {
 	const struct future *future = match->future;
 	struct entry_draft *entry = site_add_entries(builder, match, arguments);
 	struct draft *draft = entry->first_site;
 	entry->state.awaits_return = entry->state.is_future = true;
+	site_plan_unfinished(builder, entry, arguments, info);
 	draft->site.state = &shared_entry(builder, entry)->state;
 	draft->trees.guard = future_is_in(builder->drafts->arena, future, future->address, future->unresumed);
 	draft->trees.frame = future->address;
@@ -73,8 +74,8 @@ static void add_poll_end(struct site_builder *builder, const struct match *match
 void sites_add_polls(struct site_builder *builder, const struct match *match, const struct arguments *arguments)
 {
 	struct routine *poll = match->point.instance->routine;
-	const struct entry_state *state = add_first_poll(builder, match, arguments);
 	const struct site_info *info = site_add_info(builder, match, arguments);
+	const struct entry_state *state = add_first_poll(builder, match, arguments, info);
 	struct exits exits = exits_find(builder->drafts, builder->probe, poll, 0);
 	FOR_EACH(way, &exits.ways) {
 		if (way->routine != poll)

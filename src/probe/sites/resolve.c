@@ -155,8 +155,20 @@ static void add_sites(struct drafts *drafts, const struct probe *probe, const ma
 	note_doubts(&builder);
 }
 
+static struct error *check_marks(const struct spec *spec, const match_list *matches)
+{
+	FOR_EACH(mark, &spec->marks)
+		if (!mark->keys.count && routine_has_go_code(matches->items[0].point.instance->routine))
+			return error_at(
+				error_hint(error_new("a goroutine moves among threads, so a span in Go needs a key"),
+			                   "write %s($goid)", mark->name),
+				spec->text, mark->span);
+	return NULL;
+}
+
 struct error *drafts_add_probe(struct drafts *drafts, const struct probe *probe, const match_list *matches)
 {
+	TRY(check_marks(probe->request->spec, matches));
 	if (spec_fires_at_return(probe->request->spec))
 		TRY(check_returns(drafts, probe, matches));
 	AUTO_FREE struct attempt *attempts = xalloc(matches->count * sizeof(*attempts));

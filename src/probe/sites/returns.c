@@ -154,7 +154,10 @@ static void add_kernel_return(struct site_builder *builder, const struct match *
 	draft->site.after_return = draft->site.is_fixed = true;
 	site_set_state(draft, entry);
 	site_set_frame(builder, draft, expr_register(builder->drafts->arena, routine->image->arch->sp));
-	site_set_arguments(builder, draft, routine, arguments, site_add_info(builder, match, arguments));
+	const struct site_info *info = site_add_info(builder, match, arguments);
+	site_set_arguments(builder, draft, routine, arguments, info);
+	if (entry)
+		site_plan_unfinished(builder, entry, arguments, info);
 }
 
 static void note_guesses(const struct walk *walk, const char *func)
@@ -184,6 +187,18 @@ static void note_guesses(const struct walk *walk, const char *func)
 			advice_to_rebuild(walk->arena, exits->routines.items[0], REBUILD_NO_TAIL_CALLS));
 }
 
+/* Of a symbol with no size and no unwind table, only the first instruction is known. */
+static bool has_unknown_code(const struct exits *exits)
+{
+	FOR_EACH(routine, &exits->routines) {
+		const struct code *code = routine_code(*routine);
+		if (!code->is_complete ||
+		    (code->instructions.count == 1 && code->instructions.items[0].flow == FLOW_NEXT))
+			return true;
+	}
+	return false;
+}
+
 void sites_add_returns(struct site_builder *builder, const struct match *match, const struct arguments *arguments)
 {
 	struct routine *function = match->point.instance->routine;
@@ -210,6 +225,10 @@ void sites_add_returns(struct site_builder *builder, const struct match *match, 
 	if (entry && makes_tail_calls)
 		save_return_address(walk.arena, entry->first_site);
 	const struct site_info *info = site_add_info(builder, match, arguments);
+	if (entry) {
+		entry->state.may_return_unseen = has_unknown_code(&walk.exits);
+		site_plan_unfinished(builder, entry, arguments, info);
+	}
 	FOR_EACH(way, &walk.exits.ways)
 		add_exit(&walk, way, entry, arguments, info);
 	add_tail_targets(&walk, entry, match->func);

@@ -14,6 +14,7 @@
 
 #include "dwarf/code/frame.h"
 #include "probe/returns/return_lines.h"
+#include "probe/sites/span_edges.h"
 #include "probe/values/moment.h"
 
 void site_set_frame(struct site_builder *builder, struct draft *draft, const struct expr *cfa)
@@ -259,6 +260,8 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.arg_count = arguments->count,
 		.retval = arguments->has_result ? arguments->readings.items[arguments->count].shape : NULL,
 	};
+	if (builder->probe->has_spans)
+		return span_place_add(builder, &info, arguments);
 	const struct site_info *kept = arena_copy(arena, &info, sizeof(info));
 	if (!builder->probe->is_scope)
 		PUSH(arena, infos, kept);
@@ -270,9 +273,30 @@ void site_set_arguments(struct site_builder *builder, struct draft *draft, struc
 {
 	draft->site.info = info;
 	draft->trees.readings = arguments->readings;
-	draft->trees.value_count = arguments->count + arguments->has_result;
+	draft->trees.value_count = arguments_value_count(arguments);
 	draft->trees.condition = arguments->condition;
 	site_save_entry_values(builder, draft, routine);
+}
+
+void site_plan_unfinished(struct site_builder *builder, struct entry_draft *entry, const struct arguments *arguments,
+                          const struct site_info *info)
+{
+	if (info->kind != HIT_CALL || builder->probe->has_spans)
+		return;
+	struct site_trees trees = { .readings = arguments->readings,
+		                    .value_count = arguments_value_count(arguments),
+		                    .condition = arguments->condition };
+	entry->state.info = info;
+	entry->state.if_unfinished = capture_compile(builder->drafts->arena, &trees, NULL);
+}
+
+/* An exception that leaves its function may leave such a span too. */
+static bool begins_nested_span(const struct spec *spec)
+{
+	FOR_EACH(mark, &spec->marks)
+		if (!mark->is_end && !mark->keys.count)
+			return true;
+	return false;
 }
 
 void sites_add_hit(struct site_builder *builder, const struct match *match, const struct arguments *arguments)
@@ -286,5 +310,7 @@ void sites_add_hit(struct site_builder *builder, const struct match *match, cons
 		site_set_state(draft, site_add_entries(builder, match, arguments));
 		use_own_frame(builder, draft);
 	}
+	if (begins_nested_span(builder->probe->request->spec) && builder->probe->image->kind == IMAGE_PROGRAM)
+		use_own_frame(builder, draft);
 	site_set_arguments(builder, draft, draft->routine, arguments, site_add_info(builder, match, arguments));
 }

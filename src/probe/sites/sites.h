@@ -34,5 +34,8 @@ void site_save_entry_values(struct site_builder *builder, struct draft *draft, s
 /* Has the site report the arguments, whose entry values are those of `routine`. */
 void site_set_arguments(struct site_builder *builder, struct draft *draft, struct routine *routine,
                         const struct arguments *arguments, const struct site_info *info);
+/* Lets a call of FUNC() that never returns have its record. */
+void site_plan_unfinished(struct site_builder *builder, struct entry_draft *entry, const struct arguments *arguments,
+                          const struct site_info *info);
 
 void sites_add_hit(struct site_builder *builder, const struct match *match, const struct arguments *arguments);

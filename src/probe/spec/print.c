@@ -298,6 +298,17 @@ static void print_argument(const struct argument *argument, struct buf *out)
 		buf_text(out, "@user");
 }
 
+static void print_mark(const struct span_mark *mark, struct buf *out)
+{
+	buf_printf(out, " %s %s(", mark->is_end ? "ends" : "begins", mark->name);
+	FOR_EACH(key, &mark->keys) {
+		if (key > mark->keys.items)
+			buf_text(out, ", ");
+		print_argument(key, out);
+	}
+	buf_char(out, ')');
+}
+
 void spec_print(const struct spec *spec, struct buf *out)
 {
 	if (spec->group)
@@ -309,6 +320,8 @@ void spec_print(const struct spec *spec, struct buf *out)
 		buf_char(out, ' ');
 		print_argument(argument, out);
 	}
+	FOR_EACH(mark, &spec->marks)
+		print_mark(mark, out);
 	if (spec->condition)
 		print_between(" if ", spec->condition, "", out);
 }

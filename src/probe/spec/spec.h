@@ -130,16 +130,27 @@ struct argument {
 	bool user;
 };
 
+/* begins NAME(KEY, ...) or ends NAME(KEY, ...) */
+struct span_mark {
+	const char *name;
+	bool is_end;
+	struct span span;
+	VEC(struct argument) keys; /* they have no NAME= */
+};
+
 struct spec {
 	const char *text;
 	const char *group, *name; /* or NULL */
 	struct place place;
 	VEC(struct argument) args;
+	VEC(struct span_mark) marks;  /* the ends first, as they act first */
 	const struct term *condition; /* or NULL */
 };
 
 /* The spec lives in `arena`. Errors are ERROR_USAGE, with a span. */
 struct error *spec_parse(struct arena *arena, const char *text, const struct spec **spec);
+/* NULL if it has no such mark. */
+const struct span_mark *spec_mark(const struct spec *spec, const char *name, bool is_end);
 
 static inline bool operator_compares(enum term_operator operation)
 {
@@ -161,7 +172,8 @@ static inline const char *spec_name(const struct spec *spec)
 /* Those that it does not name. */
 static inline bool spec_records_parameters(const struct spec *spec)
 {
-	return !spec->args.count && (spec->place.kind == PLACE_CALL || spec->place.kind == PLACE_EVENT);
+	return !spec->args.count && !spec->marks.count &&
+	       (spec->place.kind == PLACE_CALL || spec->place.kind == PLACE_EVENT);
 }
 
 static inline bool spec_fires_at_return(const struct spec *spec)

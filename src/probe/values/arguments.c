@@ -12,6 +12,7 @@
 
 #include "base/notebook.h"
 
+#include "probe/plan/plan.h"
 #include "probe/values/arithmetic.h"
 #include "probe/values/containers.h"
 #include "probe/values/entry_note.h"
@@ -123,6 +124,10 @@ static struct error *set_value(struct builder *builder, size_t index, struct wan
 	} else if (is_saved && entry->point.instance->is_piece) {
 		read = reading_missing(arena, wanted.name,
 		                       UNREACHABLE("the compiler split the function, and its entry is elsewhere"));
+		is_saved = false;
+	}
+	if (wanted.needs_only_shape) {
+		read = (struct reading){ READING_MISSING, read.shape, read.type, .reason = &reason_unwanted };
 		is_saved = false;
 	}
 	if (reading)
@@ -252,7 +257,39 @@ static void settle_names(struct arena *arena, const struct spec *spec, argument_
 	}
 }
 
-/* With a call's result. */
+/* A table's key is a value's name, perhaps with a path after it and "args." before. */
+static bool is_shown(const struct lookup_context *context, const char *name)
+{
+	if (!context->shown_keys)
+		return true;
+	FOR_EACH(key, context->shown_keys)
+		if (starts_with(*key, name) ||
+		    (starts_with(*key, "args.") && starts_with(*key + strlen("args."), name)))
+			return true;
+	return false;
+}
+
+/* Their values have been reserved, from `index` on. A key may be an ARG's NAME, as in a condition. */
+static struct error *add_keys(struct builder *builder, size_t index)
+{
+	struct lookup_context *context = builder->context;
+	const struct spec *spec = builder->lookup.spec;
+	FOR_EACH(mark, &spec->marks) {
+		FOR_EACH(key, &mark->keys) {
+			struct wanted_value wanted = { *key, key->text, usual_options(context), false };
+			const struct term *term = with_recorded_names(&builder->lookup, key->term);
+			wanted.argument.term = term;
+			if (term->kind == TERM_RECORDED && key->format.kind == FORMAT_NATURAL)
+				wanted.argument = spec->args.items[term->number];
+			wanted.options.has_raw_pointers |=
+				map_find(&context->address_keys, POINTER_KEY(key->term)) != NULL;
+			TRY(set_value(builder, index++, wanted, NULL));
+		}
+	}
+	return NULL;
+}
+
+/* With a call's result, or the keys of spans. */
 static struct error *add_arguments(struct builder *builder)
 {
 	static const struct term params = { .kind = TERM_BUILTIN, .builtin = BUILTIN_PARAMS };
@@ -270,18 +307,23 @@ static struct error *add_arguments(struct builder *builder)
 	settle_names(arena, spec, &all);
 	struct arguments *arguments = builder->arguments;
 	arguments->count = all.count;
-	bool sees_return = spec->place.kind == PLACE_CALL && !builder->lookup.point.instance->parent;
+	bool sees_return =
+		spec->place.kind == PLACE_CALL && !spec->marks.count && !builder->lookup.point.instance->parent;
 	object_list results = sees_return ? lookup_results(&builder->lookup) : (object_list){ 0 };
 	arguments->has_result = results.count && results.items[0].type->kind != TYPE_VOID;
 	if (arguments->has_result)
 		PUSH(arena, &all, { { .term = &retval, .format = format_of_result(builder) }, "retval" });
-	while (arguments->readings.count < all.count)
+	FOR_EACH(mark, &spec->marks)
+		arguments->key_count += mark->keys.count;
+	while (arguments->readings.count < arguments_value_count(arguments))
 		reserve_value(builder);
 	for (size_t i = 0; i < all.count; i++) {
 		struct wanted_value wanted = { all.items[i].argument, all.items[i].name,
-			                       usual_options(builder->context) };
+			                       usual_options(builder->context),
+			                       !is_shown(builder->context, all.items[i].name) };
 		TRY(set_value(builder, i, wanted, NULL));
 	}
+	TRY(add_keys(builder, all.count));
 	if (!arguments->has_result || results.count == 1)
 		return NULL;
 	if (!builder->lookup.abilities->has_recorder)

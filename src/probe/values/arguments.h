@@ -7,16 +7,23 @@ struct wanted_value {
 	struct argument argument;
 	const char *name;
 	struct reading_options options;
+	bool needs_only_shape;
 };
 
 struct arguments {
 	struct point point;    /* the match's, or a later one at which the prologue has stored what is wanted */
-	reading_list readings; /* the arguments, a call's result, then the condition's operands */
+	reading_list readings; /* the arguments, a call's result or the keys of spans, then the condition's operands */
 	size_t count;          /* of the arguments alone */
 	bool has_result;
+	size_t key_count;
 	const struct expr *condition;
 	VEC(struct wanted_value) at_entry; /* what each READING_SAVED stands for */
 };
+
+static inline size_t arguments_value_count(const struct arguments *arguments)
+{
+	return arguments->count + arguments->has_result + arguments->key_count;
+}
 
 /* With `is_lenient`, what this copy of the function lacks is marked rather than an error. */
 struct error *arguments_compile(struct lookup_context *context, const struct spec *spec, const struct match *match,

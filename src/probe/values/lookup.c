@@ -129,7 +129,7 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 		                 .point = *point,
 		                 .at_return = at_return };
 	lookup.image = point->instance->routine->image;
-	if (!spec || spec->args.count || spec->condition || spec->place.kind == PLACE_CALL)
+	if (!spec || spec->args.count || spec->marks.count || spec->condition || spec->place.kind == PLACE_CALL)
 		lookup.variables = variables_at(context, point);
 	lookup.has_signature = instance_has_signature(point->instance);
 	const struct btf_function *function = described_by_btf(&lookup);

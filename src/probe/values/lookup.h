@@ -15,6 +15,8 @@ struct lookup_context {
 	const struct map *scope_of_term; /* from a TERM_WITHIN to the index of its probe */
 	struct map scopes;               /* the variables of each point, listed once */
 	struct subcaptures subcaptures;
+	const string_list *shown_keys; /* unless this is NULL, a value that none of them names is not read */
+	struct map address_keys; /* the terms of spans' keys that are matched by address, though they point to text */
 };
 
 /* A parameter that DWARF does not describe. */

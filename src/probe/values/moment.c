@@ -21,6 +21,10 @@ static bool spec_has(const struct spec *spec, const struct term *like)
 	FOR_EACH(argument, &spec->args)
 		if (has_term(argument->term, like))
 			return true;
+	FOR_EACH(mark, &spec->marks)
+		FOR_EACH(key, &mark->keys)
+			if (has_term(key->term, like))
+				return true;
 	return has_term(spec->condition, like);
 }
 

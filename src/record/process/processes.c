@@ -140,6 +140,7 @@ void processes_exec(struct processes *processes, struct thread *thread)
 	process->map_is_stale = false;
 	process->map_doubted_until = 0;
 	process->has_probed_file = process->is_given_up = false;
+	process->cancels_threads = process->resumes_calls = process->has_exit_status = false;
 	process->has_just_executed = true;
 	/* A thread that runs a program takes over the main thread's id, and no exit is reported for its own. */
 	struct thread *other, *next;
@@ -152,6 +153,8 @@ void processes_exec(struct processes *processes, struct thread *thread)
 void processes_exit(struct processes *processes, struct thread *thread)
 {
 	struct process *process = thread->process;
+	if (processes->on_thread_end)
+		processes->on_thread_end(processes, thread);
 	processes->latest = NULL;
 	HASH_DEL(processes->by_tid, thread);
 	free(thread->engine_data);
@@ -159,6 +162,9 @@ void processes_exit(struct processes *processes, struct thread *thread)
 	if (--process->threads)
 		return;
 	processes->forget(processes, process);
+	processes->watched -= process->is_watched;
+	if (process->is_watched)
+		close_descriptor(&process->pidfd);
 	HASH_DEL(processes->by_pid, process);
 	address_map_free(&process->map);
 	free(process);

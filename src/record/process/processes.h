@@ -17,6 +17,11 @@ struct process {
 	bool has_probed_file, needs_check, is_given_up;
 	unsigned checked_in_round;
 	struct open_call *calls, *scoped_calls; /* the second has those of scopes again, the latest first */
+	/* For the records of what it leaves unfinished. */
+	struct strand *strands;
+	bool cancels_threads, resumes_calls; /* the second: after they seemed to have been left, as coroutines do */
+	bool has_exit_status, is_watched;    /* an engine has set the status; exit_status.c has opened the pidfd */
+	int exit_status, pidfd;
 	UT_hash_handle hh;
 };
 
@@ -34,7 +39,10 @@ struct processes {
 	struct process *by_pid;
 	struct thread *by_tid, *latest;
 	struct known_file *files;
-	bool is_live; /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
+	bool is_live;   /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
+	size_t watched; /* processes with a pidfd */
+	/* Called before a thread ends; it may be NULL. */
+	void (*on_thread_end)(struct processes *processes, struct thread *thread);
 	/* Called before a process ends or runs another program. */
 	void (*forget)(struct processes *processes, struct process *process);
 	/* Called before a mapping is added; it may be NULL. */

@@ -2,8 +2,15 @@
 
 #include <utlist.h>
 
+#include "probe/plan/plan.h"
+
 /* Enough for recursion half a million deep. */
 enum { MAX_BYTES = 192 << 20 };
+
+const char *call_unseen_end(const struct open_call *call)
+{
+	return call->is_future ? "dropped" : call->saver->may_return_unseen ? "returned unseen" : NULL;
+}
 
 struct open_call *calls_find(const struct calls *calls, const struct call_key *key)
 {
@@ -14,8 +21,7 @@ struct open_call *calls_find(const struct calls *calls, const struct call_key *k
 
 static size_t size_of(const struct open_call *call)
 {
-	return sizeof(*call) + values_size(call->values, call->value_count) + call->word_count * sizeof(*call->words) +
-	       call->stack.depth * sizeof(*call->stack.frames);
+	return sizeof(*call) + beginning_size(&call->entry) + call->word_count * sizeof(*call->words);
 }
 
 static void unlink_call(struct calls *calls, struct open_call *call)
@@ -26,27 +32,48 @@ static void unlink_call(struct calls *calls, struct open_call *call)
 		DL_DELETE2(call->process->scoped_calls, call, previous_scoped, next_scoped);
 }
 
+void calls_give_up(struct calls *calls, struct open_call *call)
+{
+	if (call->is_given_up || !call->awaits_return || call->is_inherited || call->scope ||
+	    calls->has_stopped_counting)
+		return;
+	call->is_given_up = true;
+	calls->unfinished++;
+	calls->unready += call->is_future;
+}
+
+/* It was a coroutine's, which another thread or longjmp has resumed. */
+static void take_back(struct calls *calls, const struct open_call *call)
+{
+	calls->unfinished--;
+	calls->unready -= call->is_future;
+	calls->resumed++;
+	call->process->resumes_calls = true;
+}
+
 void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
 {
 	unlink_call(calls, call);
 	for (struct open_call *outer; call; call = outer) {
 		outer = call->outer;
-		bool is_unfinished = call->awaits_return && !call->is_inherited && !is_finished && !call->scope;
-		calls->unfinished += is_unfinished;
-		calls->unready += is_unfinished && call->is_future;
+		if (!is_finished)
+			calls_give_up(calls, call);
+		else if (call->is_given_up && !calls->has_stopped_counting)
+			take_back(calls, call);
 		calls->doubtful_scopes += call->has_kernel_hits && !is_finished;
 		calls->bytes -= size_of(call);
-		free(call->values);
+		beginning_free(&call->entry);
 		free(call->words);
-		free((void *)call->stack.frames);
 		free(call);
 	}
 }
 
-void calls_put(struct calls *calls, struct open_call given)
+void calls_put(struct calls *calls, struct open_call given, struct strand *strand)
 {
 	struct open_call *old = calls_find(calls, &given.key), *call = xresize(NULL, sizeof(*call));
 	*call = given;
+	if (strand)
+		beginning_join(&call->entry, strand);
 	if (old && old->state == CALL_JUMPING) {
 		unlink_call(calls, old);
 		call->outer = old;
@@ -99,19 +126,22 @@ void calls_inherit(struct calls *calls, const struct thread *parent, const struc
 	AUTO_ARENA struct arena arena = { 0 };
 	VEC(struct open_call) copies = { 0 };
 	for (const struct open_call *call = parent->process->calls; call; call = call->next) {
-		if (call->tid != parent->tid)
+		if (call->entry.tid != parent->tid)
 			continue;
 		struct open_call copy = *call;
 		copy.key.pid = child->process->pid;
 		copy.process = child->process;
-		copy.tid = child->tid;
+		copy.entry.pid = child->process->pid;
+		copy.entry.tid = child->tid;
+		copy.entry.strand = NULL;
 		copy.is_inherited = true;
+		copy.is_given_up = false;
 		copy.outer = NULL;
-		copy.values = call->value_count ? values_clone(call->values, call->value_count) : NULL;
+		beginning_keep_values(&copy.entry, call->entry.values, call->entry.value_count);
 		copy.words = duplicate(call->words, call->word_count * sizeof(*call->words));
-		copy.stack.frames = duplicate(call->stack.frames, call->stack.depth * sizeof(*call->stack.frames));
+		beginning_keep_stack(&copy.entry, call->entry.stack);
 		PUSH(&arena, &copies, copy);
 	}
 	FOR_EACH(copy, &copies)
-		calls_put(calls, *copy);
+		calls_put(calls, *copy, NULL);
 }

@@ -1,9 +1,8 @@
 /* What a call's entry leaves for its later sites, found again by process and CFA. */
 #pragma once
 
-#include "record/process/processes.h"
+#include "record/session/strands.h"
 #include "value/capture/run.h"
-#include "value/hit.h"
 
 /* Not by thread: a coroutine may be resumed on another. */
 struct call_key {
@@ -19,25 +18,18 @@ enum call_state {
 	CALL_AWAY,      /* in other code, on its way back to a SITE_AFTER_CALL */
 };
 
-struct stack {
-	const struct stack_frame *frames;
-	size_t depth;
-	const struct reason *cut_short; /* or NULL */
-};
-
 struct open_call {
 	struct call_key key;
 	enum call_state state;
-	int32_t tid;
+	struct beginning entry;
+	const struct entry_state *saver; /* NULL for a bypass */
 	bool awaits_return, is_future;
 	bool is_inherited; /* through fork: the parent's call is the one that counts if neither returns */
-	uint64_t time, return_address;
+	bool is_given_up;  /* it is counted as unfinished already */
+	uint64_t return_address;
 	uint64_t jump_address; /* as linked, while it is CALL_JUMPING */
-	struct value *values;
-	size_t value_count;
 	struct saved_word *words;
 	size_t word_count;
-	struct stack stack;      /* its frames are the call's own */
 	struct open_call *outer; /* an earlier call that tail-called its way to this one, and returns with it */
 	struct process *process;
 	struct open_call *previous, *next; /* in the process */
@@ -52,14 +44,23 @@ struct calls {
 	size_t bytes;
 	uint64_t unfinished;       /* calls that awaited a return, and were dropped */
 	uint64_t unready;          /* those of them that were futures */
+	uint64_t resumed;          /* calls that were given up, and then returned */
 	uint64_t abandoned_scopes; /* calls of a scope that were found to have ended unseen */
 	uint64_t doubtful_scopes;  /* those with kernel hits, that were never seen to end */
 	bool has_overflowed;
+	bool has_stopped_counting; /* the run has had all its hits */
 };
 
+/* How it may end in the usual course, with no site to show that; or NULL. */
+const char *call_unseen_end(const struct open_call *call);
 struct open_call *calls_find(const struct calls *calls, const struct call_key *key);
-/* Takes over `call`'s memory, and the place of any call with its key. Past a bound, the oldest are dropped. */
-void calls_put(struct calls *calls, struct open_call call);
+/*
+ * Takes over `call`'s memory, and the place of any call with its key. Past a bound, the oldest are dropped. `strand`
+ * may be NULL.
+ */
+void calls_put(struct calls *calls, struct open_call call, struct strand *strand);
+/* Counts it as unfinished now, and keeps it. */
+void calls_give_up(struct calls *calls, struct open_call *call);
 /* Gives it another key, in place of any call that has that. */
 void calls_move(struct calls *calls, struct open_call *call, struct call_key key);
 /* With `is_finished`, it is not counted as unfinished. */

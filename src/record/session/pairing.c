@@ -5,7 +5,7 @@
  *     state      site                       then
  *     none       SITE_ENTRY                 INSIDE
  *     INSIDE     SITE_RETURN                reported
- *     INSIDE     SITE_TAIL_TARGET           dropped: longjmp left it, and a new call has its frame
+ *     INSIDE     SITE_TAIL_TARGET           unfinished: it was left unseen, and a new call has its frame
  *     not AWAY   SITE_TAIL_CALL             JUMPING
  *     JUMPING    SITE_TAIL_TARGET           ELSEWHERE
  *     JUMPING    SITE_ENTRY                 the new call's `outer`: they return together
@@ -24,7 +24,11 @@
  */
 #include "record/session/pairing.h"
 
+#include "record/session/endings.h"
+#include "record/session/nonlocal_exits.h"
 #include "record/session/scopes.h"
+#include "record/session/spans.h"
+#include "record/session/unfinished.h"
 #include "value/capture/values.h"
 
 /* One site at one firing. */
@@ -52,18 +56,17 @@ static struct open_call *find(const struct visit *visit, const struct entry_stat
 static struct open_call new_call(const struct visit *visit, struct call_key key)
 {
 	struct thread *thread = visit->firing->thread;
-	return (struct open_call){
-		.key = key, .tid = thread->tid, .time = visit->firing->time, .process = thread->process
-	};
+	return (struct open_call){ .key = key,
+		                   .entry = beginning_at(thread, visit->firing->time),
+		                   .process = thread->process };
 }
 
 static void save_values(struct visit *visit, struct open_call *call)
 {
 	const struct capture *capture = visit->site->capture;
 	capture_run_rest(&visit->run);
-	call->value_count = capture->value_count;
-	if (call->value_count)
-		call->values = values_clone(capture_values(&visit->run), call->value_count);
+	if (capture->value_count)
+		beginning_keep_values(&call->entry, capture_values(&visit->run), capture->value_count);
 	call->word_count = capture->saved_word_count;
 	if (call->word_count)
 		call->words = xalloc(call->word_count * sizeof(*call->words));
@@ -79,16 +82,46 @@ static struct call_key future_key(const struct visit *visit, uint64_t address)
 	return (struct call_key){ .frame = address, .stack = 1, .pid = visit->key.pid, .id = visit->site->state->id };
 }
 
+/* It has no frames if the output needs none, or the engine took none. */
+static struct stack take_stack(const struct visit *visit)
+{
+	struct session *session = visit->session;
+	if (!site_takes_stack(visit->site))
+		return (struct stack){ 0 };
+	if (session->takes_stacks || session->needs.stack == STACK_UNUSED)
+		return session_stack(session, visit->firing);
+	return unwind_to_caller(&session->namer, visit->firing->thread->process, visit->site->address + visit->bias,
+	                        visit->return_address, &session->scratch);
+}
+
+/* NULL if the call would get no record. */
+static struct strand *strand_of_call(const struct visit *visit)
+{
+	struct session *session = visit->session;
+	const struct entry_state *state = visit->site->state;
+	if (!state->if_unfinished)
+		return NULL;
+	if (state->is_future)
+		return session_process_strand(session, visit->firing->thread->process);
+	struct strand *strand = session_strand(session, visit->firing, visit->key.stack);
+	if (visit->key.stack)
+		nonlocal_exit_at_depth(session, strand, visit->key.frame - 1);
+	return strand;
+}
+
 static void enter(struct visit *visit)
 {
 	struct session *session = visit->session;
 	const struct site *site = visit->site;
 	if (visit->is_distrusted || !visit->has_frame) {
-		session_count_lost(session, site->state->awaits_return && visit->has_frame);
+		if (site->state->awaits_return && visit->has_frame)
+			session_count_distrusted(session);
 		return;
 	}
 	struct open_call call = new_call(visit, visit->key);
 	call.key.id = site->state->id;
+	call.saver = site->state;
+	call.entry.frame = site->state->is_future ? 0 : visit->key.frame;
 	call.is_future = site->state->is_future;
 	if (call.is_future)
 		call.key = future_key(visit, visit->key.frame);
@@ -96,20 +129,20 @@ static void enter(struct visit *visit)
 	call.return_address = visit->return_address;
 	call.scope = site->probe->is_scope ? site->probe : NULL;
 	save_values(visit, &call);
-	if (session->takes_stacks && site_takes_stack(site) && visit->firing->stack) {
-		call.stack = session_stack(session, visit->firing);
-		size_t size = call.stack.depth * sizeof(*call.stack.frames);
-		call.stack.frames = call.stack.frames ? memcpy(xresize(NULL, size), call.stack.frames, size) : NULL;
-	}
-	calls_put(&session->calls, call);
+	beginning_keep_stack(&call.entry, take_stack(visit));
+	struct strand *strand = strand_of_call(visit);
+	struct open_call *old = strand ? calls_find(&session->calls, &call.key) : NULL;
+	if (old && old->state != CALL_JUMPING)
+		nonlocal_exit_found(session, old);
+	calls_put(&session->calls, call, strand);
 }
 
 static struct stack stack_of(const struct visit *visit, const struct open_call *call)
 {
 	struct session *session = visit->session;
-	struct stack stack = call ? call->stack : (struct stack){ 0 };
-	if (site_takes_stack(visit->site))
-		stack = session_stack(session, visit->firing);
+	if (!session->takes_stacks && session->needs.stack == STACK_UNUSED)
+		return (struct stack){ 0 };
+	struct stack stack = call && !site_takes_stack(visit->site) ? call->entry.stack : take_stack(visit);
 	if (!stack.frames)
 		return (struct stack){ ARENA_NEW(&session->scratch, struct stack_frame), 0, ENTRY_NOT_SEEN };
 	return stack;
@@ -125,20 +158,24 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 	session->unseen_scope_ends += site->probe->is_scope && site->role == SITE_TAIL_CALL_OUT;
 	if (session_is_full(session) || site->probe->is_scope)
 		return NULL;
-	run->saved_values = call ? call->values : NULL;
+	run->saved_values = call ? call->entry.values : NULL;
 	run->has_duration = call && call->awaits_return && site->role != SITE_TAIL_CALL_OUT;
-	run->duration_ns = run->has_duration ? now - MIN(call->time, now) : 0;
+	run->duration_ns = run->has_duration ? now - MIN(call->entry.time, now) : 0;
 	enum run_verdict verdict = capture_run_rest(run);
 	session->totals.filtered += verdict == RUN_STOPPED;
 	session->totals.unjudged += verdict == RUN_UNJUDGED;
 	if (verdict != RUN_GOES_ON)
 		return NULL;
+	struct stack stack = stack_of(visit, call);
+	if (site_span_place(site))
+		return spans_act(session, &(struct span_hit){ site_span_place(site), visit->firing, capture_values(run),
+		                                              stack, visit->has_frame ? visit->key.frame : 0,
+		                                              run->has_duration ? call->entry.time : 0 });
 	struct hit hit = { .site = site->info,
 		           .args = capture_values(run),
 		           .has_duration = run->has_duration,
 		           .duration_ns = run->duration_ns };
 	hit.retval = site->info->retval ? &hit.args[site->info->arg_count] : NULL;
-	struct stack stack = session->takes_stacks ? stack_of(visit, call) : (struct stack){ 0 };
 	return session_emit(session, &hit, &stack, visit->firing);
 }
 
@@ -146,6 +183,8 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 static struct error *finish(struct visit *visit, struct open_call *call)
 {
 	struct error *error = NULL;
+	if (visit->key.stack && call->entry.strand)
+		nonlocal_exit_at_depth(visit->session, call->entry.strand, visit->key.frame);
 	for (const struct open_call *each = call; each && !error; each = each->outer) {
 		error = report(visit, each);
 		visit->run.saved_words = NULL; /* the calls share a frame, so only the last one's words are left */
@@ -235,10 +274,12 @@ static void jump(const struct visit *visit)
 static void arrive(const struct visit *visit)
 {
 	struct open_call *call = find(visit, visit->site->state);
-	if (call && call->state == CALL_JUMPING)
+	if (call && call->state == CALL_JUMPING) {
 		call->state = CALL_ELSEWHERE;
-	else if (call && call->state != CALL_AWAY)
+	} else if (call && call->state != CALL_AWAY) {
+		nonlocal_exit_found(visit->session, call);
 		calls_drop(&visit->session->calls, call, false);
+	}
 }
 
 static struct error *come_back(struct visit *visit)
@@ -270,7 +311,7 @@ static bool is_cancelled(const struct visit *visit)
 	if (cancellation)
 		calls_drop(&session->calls, cancellation, true);
 	else if (!is_sure)
-		session_count_lost(session, 1);
+		session_count_distrusted(session);
 	return cancellation || !is_sure;
 }
 
@@ -286,6 +327,12 @@ static struct error *act(struct visit *visit)
 		return leave(visit);
 	case SITE_AFTER_CALL:
 		return come_back(visit);
+	case SITE_NONLOCAL_EXIT:
+		capture_run_rest(&visit->run);
+		if (visit->has_frame)
+			nonlocal_exit_act(session, visit->firing, site->nonlocal_step, &visit->key,
+			                  capture_values(&visit->run));
+		break;
 	case SITE_ENTRY:
 		enter(visit);
 		break;
@@ -303,7 +350,7 @@ static struct error *act(struct visit *visit)
 		break;
 	case SITE_BYPASS:
 		if (!visit->is_distrusted)
-			calls_put(&session->calls, new_call(visit, bypass_key(visit, site->cancels)));
+			calls_put(&session->calls, new_call(visit, bypass_key(visit, site->cancels)), NULL);
 		break;
 	}
 	return NULL;
@@ -347,6 +394,8 @@ struct error *site_fire(struct session *session, const struct site *site, const 
 {
 	const struct thread *thread = firing->thread;
 	session_advance(session, firing->time);
+	if (session->strands.ended)
+		endings_settle_threads(session, thread->process);
 	struct visit visit = {
 		.session = session,
 		.site = site,
@@ -361,5 +410,5 @@ struct error *site_fire(struct session *session, const struct site *site, const 
 	session_answer_within(session, firing, &visit.run);
 	struct error *error = visit_site(&visit);
 	arena_reset(&session->scratch);
-	return error;
+	return error || !session->unfinished ? error : unfinished_write(session);
 }

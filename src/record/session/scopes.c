@@ -17,7 +17,7 @@ static struct logged is_within(const struct scope_judge *judge, uint32_t scope, 
 	const struct thread *thread = judge->thread;
 	for (struct open_call *call = thread->process->scoped_calls, *next; call; call = next) {
 		next = call->next_scoped;
-		if (call->scope->number != scope || call->tid != thread->tid)
+		if (call->scope->number != scope || call->entry.tid != thread->tid)
 			continue;
 		if (!was_left(call, stack_pointer)) {
 			call->has_kernel_hits |= !stack_pointer || stack_pointer->word >> 63 != call->key.frame >> 63;
@@ -32,4 +32,21 @@ static struct logged is_within(const struct scope_judge *judge, uint32_t scope, 
 void session_answer_within(struct session *session, const struct firing *firing, struct capture_run *run)
 {
 	run->scopes = (struct scope_judge){ is_within, session, firing->thread };
+}
+
+static struct logged was_within(const struct scope_judge *judge, uint32_t scope, const struct logged *stack_pointer)
+{
+	(void)stack_pointer;
+	const struct open_call *inner = judge->thread;
+	for (const struct open_call *call = inner->process->scoped_calls; call; call = call->next_scoped)
+		if (call->scope->number == scope && call->entry.tid == inner->entry.tid &&
+		    call->entry.time <= inner->entry.time &&
+		    !was_left(call, &(struct logged){ .word = inner->key.frame }))
+			return (struct logged){ .word = true };
+	return (struct logged){ .word = false };
+}
+
+void scopes_answer_for_call(const struct open_call *call, struct capture_run *run)
+{
+	run->scopes = (struct scope_judge){ was_within, NULL, (void *)call };
 }

@@ -1,10 +1,20 @@
 #include "record/session/session.h"
 
 #include "base/text.h"
+#include "record/session/endings.h"
+#include "record/session/spans.h"
+#include "record/session/unfinished.h"
 
 static void forget_process(struct processes *processes, struct process *process)
 {
-	calls_drop_process(&CONTAINER_OF(processes, struct session, processes)->calls, process);
+	struct session *session = CONTAINER_OF(processes, struct session, processes);
+	endings_on_process_end(session, process);
+	calls_drop_process(&session->calls, process);
+}
+
+static void on_thread_end(struct processes *processes, struct thread *thread)
+{
+	endings_on_thread_end(CONTAINER_OF(processes, struct session, processes), thread);
 }
 
 static void on_map(struct processes *processes, struct process *process, const struct maps_line *line)
@@ -31,10 +41,13 @@ static void record_note(void *session, const char *text)
 
 void session_init(struct session *session, const struct plan *plan)
 {
-	*session =
-		(struct session){ .processes = { .images = plan->images, .forget = forget_process, .on_map = on_map },
-		                  .namer.processes = &session->processes,
-		                  .notes = plan->images->notes };
+	*session = (struct session){ .processes = { .images = plan->images,
+		                                    .on_thread_end = on_thread_end,
+		                                    .forget = forget_process,
+		                                    .on_map = on_map },
+		                     .namer.processes = &session->processes,
+		                     .sees_nonlocal_exits = plan->sees_nonlocal_exits,
+		                     .notes = plan->images->notes };
 	session->presence = (struct presence){ .arena = &session->arena,
 		                               .processes = &session->processes,
 		                               .clock = &presence_clock,
@@ -46,11 +59,17 @@ void session_add_plan(struct session *session, const struct plan *plan)
 {
 	for (size_t i = 0; i < plan->probes.count; i++)
 		PUSH(&session->arena, &session->probe_has_fired, false);
+	open_spans_add_sites(&session->spans, &session->arena, &plan->span_sites);
 }
 
 void session_free(struct session *session)
 {
+	open_spans_drop_all(&session->spans);
+	calls_drop_all(&session->calls);
+	endings_on_run_end(session);
+	unfinished_discard(session);
 	processes_free(&session->processes);
+	buf_free(&session->span_key);
 	namer_free(&session->namer);
 	arena_free(&session->arena);
 	arena_free(&session->scratch);
@@ -61,6 +80,15 @@ void session_fork(struct session *session, struct thread *parent, int32_t pid, i
 	struct thread *child = processes_fork(&session->processes, parent, pid, tid);
 	if (child && child->process != parent->process)
 		calls_inherit(&session->calls, parent, child);
+}
+
+void session_set_exit_status(struct session *session, int32_t pid, int status)
+{
+	struct process *process = processes_find(&session->processes, pid);
+	if (!process)
+		return;
+	process->has_exit_status = true;
+	process->exit_status = status;
 }
 
 static void count_lost_at(struct session *session, uint64_t time, uint64_t count)
@@ -78,7 +106,13 @@ static void count_lost_at(struct session *session, uint64_t time, uint64_t count
 
 void session_count_lost(struct session *session, uint64_t count)
 {
+	session->has_unplaced_losses |= count > 0;
 	count_lost_at(session, session->now, count);
+}
+
+void session_count_distrusted(struct session *session)
+{
+	count_lost_at(session, session->now, 1);
 }
 
 void session_distrust(struct session *session, struct loss_window window)
@@ -87,14 +121,15 @@ void session_distrust(struct session *session, struct loss_window window)
 	SORT(&session->windows, compare_leading_u64);
 }
 
-/* A call that was open when records went missing is counted among them. */
+/* A call or a span that was open when records went missing is counted among them. */
 void session_advance(struct session *session, uint64_t time)
 {
 	while (session->windows.count && session->windows.items[0].from < time) {
 		struct loss_window window = session->windows.items[0];
 		uint64_t unfinished = session->calls.unfinished, unready = session->calls.unready;
 		calls_drop_all(&session->calls);
-		count_lost_at(session, window.from, window.lost + session->calls.unfinished - unfinished);
+		uint64_t spans = open_spans_drop_all(&session->spans);
+		count_lost_at(session, window.from, window.lost + spans + session->calls.unfinished - unfinished);
 		session->calls.unfinished = unfinished;
 		session->calls.unready = unready;
 		session->distrust_until = MAX(session->distrust_until, window.until);
@@ -102,6 +137,8 @@ void session_advance(struct session *session, uint64_t time)
 		memmove(session->windows.items, session->windows.items + 1, --session->windows.count * sizeof(window));
 	}
 	session->now = MAX(session->now, time);
+	if (session->strands.ended)
+		endings_settle_threads(session, NULL);
 }
 
 /* A writer that was held up for long can be later than the wait for it; the stream stays in order all the same. */
@@ -111,12 +148,13 @@ static uint64_t elapsed(struct session *session, uint64_t time)
 	return session->last_time - session->start_time;
 }
 
-static struct error *report_losses(struct session *session)
+static struct error *report_losses(struct session *session, uint64_t until)
 {
-	size_t count = session->losses.count;
-	session->losses.count = 0;
-	for (const struct loss *loss = session->losses.items; count; count--, loss++)
-		TRY(session->sink->lost(session->sink, elapsed(session, loss->time), loss->count));
+	while (session->losses.count && session->losses.items[0].time <= until) {
+		struct loss loss = session->losses.items[0];
+		memmove(session->losses.items, session->losses.items + 1, --session->losses.count * sizeof(loss));
+		TRY(session->sink->lost(session->sink, elapsed(session, loss.time), loss.count));
+	}
 	return NULL;
 }
 
@@ -137,22 +175,31 @@ void session_name_addresses(struct session *session, const struct firing *firing
 	run->namer = (struct address_namer){ name_address, &session->namer, firing->thread->process };
 }
 
-struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
-                           const struct firing *firing)
+struct error *session_write(struct session *session, struct hit *hit, const struct stack *stack, uint64_t time)
 {
+	if (session->unfinished && !hit->why_unfinished)
+		TRY(unfinished_write(session));
 	if (session->losses.count)
-		TRY(report_losses(session));
-	hit->ns = elapsed(session, firing->time);
-	hit->pid = firing->thread->process->pid;
-	hit->tid = firing->thread->tid;
-	hit->comm = firing->thread->comm;
-	hit->has_cpu = firing->cpu >= 0 && !hit->why_unfinished;
-	hit->cpu = firing->cpu;
+		TRY(report_losses(session, hit->why_unfinished ? time : UINT64_MAX));
+	hit->ns = elapsed(session, time);
 	hit->stack = stack->frames;
 	hit->stack_depth = stack->depth;
 	hit->stack_note = reason_text(stack->cut_short);
-	++*(hit->where ? &session->totals.samples : &session->totals.hits);
+	if (!hit->why_unfinished)
+		++*(hit->where ? &session->totals.samples : &session->totals.hits);
+	session->calls.has_stopped_counting = session_is_full(session);
 	return session->sink->hit(session->sink, hit);
+}
+
+struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
+                           const struct firing *firing)
+{
+	hit->pid = firing->thread->process->pid;
+	hit->tid = firing->thread->tid;
+	hit->comm = firing->thread->comm;
+	hit->has_cpu = firing->cpu >= 0;
+	hit->cpu = firing->cpu;
+	return session_write(session, hit, stack, firing->time);
 }
 
 struct error *session_deliver(struct session *session, const struct site_info *info, const struct value *values,
@@ -184,16 +231,19 @@ void session_note(struct session *session, const char *format, ...)
 
 struct error *session_flush(struct session *session)
 {
-	TRY(report_losses(session));
+	TRY(unfinished_write(session));
+	TRY(report_losses(session, UINT64_MAX));
 	while (session->notes_written < session->recorded_notes.count)
 		TRY(session->sink->note(session->sink, elapsed(session, session->now),
 		                        session->recorded_notes.items[session->notes_written++]));
+	/* The records of a thread that has ended wait for its process. */
+	uint64_t settled = session->strands.ended ? session->strands.ended->ended_at : session->now;
 	if (session->sink->advance)
-		TRY(session->sink->advance(session->sink, session->now - MIN(session->start_time, session->now)));
+		TRY(session->sink->advance(session->sink, settled - MIN(session->start_time, settled)));
 	return session->sink->flush(session->sink);
 }
 
-static void explain(struct session *session, uint64_t count, const char *noun, const char *rest)
+void session_explain(struct session *session, uint64_t count, const char *noun, const char *rest)
 {
 	if (count)
 		session_note(session, "%" PRIu64 " %s%s %s", count, noun, plural(count), rest);
@@ -204,40 +254,55 @@ void session_finish(struct session *session)
 	struct run_totals *totals = &session->totals;
 	session_advance(session,
 	                session->windows.count ? session->windows.items[session->windows.count - 1].from + 1 : 0);
+	endings_on_run_end(session);
 	calls_drop_all(&session->calls);
-	uint64_t unfinished = session_is_full(session) ? 0 : session->calls.unfinished;
-	uint64_t unready = MIN(session->calls.unready, unfinished);
-	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries;
-	explain(session, totals->lost - session->presence.discarded_hits, "record",
-	        session->takes_stacks ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
-	                                "--engine ptrace makes the program wait instead"
-	                              : "could not be kept: raise --buffer-size, write to a file, or probe less");
-	explain(session, totals->lost_samples, "sample", "could not be kept: lower --sample, or raise --buffer-size");
-	explain(session, totals->unjudged, "hit",
-	        "could not be judged, as a value in the condition was unavailable; record that value to see why");
-	explain(session, unready, "future",
-	        "never became ready: dropped, left by a panic, or still pending at the end");
-	explain(session, unfinished - unready, "call",
-	        "never returned: left by longjmp, an exception or exit, or still running at the end");
-	explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
-	explain(session, session->unseen_entries, "return",
-	        "ended calls whose entry was not seen, as with those under way at the start");
-	explain(session, session->unjudged_polls, "poll",
-	        "may have been a future's last, which this engine could not read; use --engine ptrace");
-	explain(session, session->unjudged_jumps, "jump",
-	        "went where this engine cannot see, so returns may be missing, or a loop's turns count as hits; use "
-	        "--engine ptrace");
-	explain(session, session->unseen_scope_entries, "call",
-	        "of a function in within() began before the recording did, so hits in there were filtered out");
-	explain(session, session->unseen_scope_ends, "call",
-	        "of a function in within() left by a tail call whose return cannot be seen, so the hits after that "
-	        "were filtered out; name a caller");
-	explain(session, session->calls.abandoned_scopes, "call",
-	        "of a function in within() had been left by longjmp or an exception, so hits deeper in the stack may "
-	        "have passed until that was noticed");
-	explain(session, session->calls.doubtful_scopes, "call",
-	        "of a function in within() had no end that was seen; if longjmp or an exception left it, the "
-	        "thread's later hits in the kernel passed wrongly, which -g shows");
+	uint64_t unfinished = session->calls.unfinished, unready = session->calls.unready;
+	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries + spans_explain(session);
+	totals->filtered += session->spans.null_results;
+	session_explain(session, totals->lost - session->presence.discarded_hits, "record",
+	                session->takes_stacks
+	                        ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
+	                          "--engine ptrace makes the program wait instead"
+	                        : "could not be kept: raise --buffer-size, write to a file, or probe less");
+	session_explain(session, totals->lost_samples, "sample",
+	                "could not be kept: lower --sample, or raise --buffer-size");
+	session_explain(
+		session, totals->unjudged, "hit",
+		"could not be judged, as a value in the condition was unavailable; record that value to see why");
+	session_explain(session, unready, "future",
+	                "never became ready: dropped, left by a panic, or still pending at the end");
+	session_explain(session, unfinished - unready, "call",
+	                "never returned: left by longjmp, an exception or exit, or still running at the end");
+	session_explain(session, session->unjudged_unfinished, "unfinished call",
+	                "got no record, as the condition needs the return, or a value that was unavailable");
+	session_explain(session, session->calls.resumed, "call",
+	                "returned after a record that says unfinished, as a coroutine's may; go by the later record");
+	if (unfinished && !session->sees_nonlocal_exits)
+		session_note(session,
+		             "with -a, longjmp and exceptions are not followed, so an unfinished call may have "
+		             "been left before its record says; use -p");
+	session_explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
+	session_explain(session, session->unseen_entries, "return",
+	                "ended calls whose entry was not seen, as with those under way at the start");
+	session_explain(session, session->unjudged_polls, "poll",
+	                "may have been a future's last, which this engine could not read; use --engine ptrace");
+	session_explain(
+		session, session->unjudged_jumps, "jump",
+		"went where this engine cannot see, so returns may be missing, or a loop's turns count as hits; use "
+		"--engine ptrace");
+	session_explain(session, session->unseen_scope_entries, "call",
+	                "of a function in within() began before the recording did, so hits in there were filtered out");
+	session_explain(
+		session, session->unseen_scope_ends, "call",
+		"of a function in within() left by a tail call whose return cannot be seen, so the hits after that "
+		"were filtered out; name a caller");
+	session_explain(
+		session, session->calls.abandoned_scopes, "call",
+		"of a function in within() had been left by longjmp or an exception, so hits deeper in the stack may "
+		"have passed until that was noticed");
+	session_explain(session, session->calls.doubtful_scopes, "call",
+	                "of a function in within() had no end that was seen; if longjmp or an exception left it, the "
+	                "thread's later hits in the kernel passed wrongly, which -g shows");
 	if (session->calls.has_overflowed)
 		session_note(session, "too many calls were open at once, and the oldest were dropped as unpaired");
 }

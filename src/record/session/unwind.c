@@ -67,6 +67,20 @@ static const struct reason *step(struct frame *frame, const struct arch *arch, c
 	return NULL;
 }
 
+/* Returns the rules for the next, or NULL. */
+static const struct frame_rules *add_frame(struct namer *namer, struct process *process, uint64_t pc,
+                                           bool is_return_address, struct arena *arena, frame_list *frames)
+{
+	uint64_t inside = pc - is_return_address, linked;
+	const struct mapping *mapping = process_code_mapping(namer->processes, process, inside);
+	const struct frame_rules *rules = mapping && mapping_link_address(mapping, inside, &linked)
+	                                          ? cfi_rules(mapping->file->image, linked)
+	                                          : NULL;
+	/* A signal handler returns to the very start of the code that ends it. */
+	name_user_address(namer, process, pc, is_return_address && !(rules && rules->is_signal_frame), arena, frames);
+	return rules;
+}
+
 static const struct reason *walk_user(struct namer *namer, struct process *process, const struct stack_source *source,
                                       struct arena *arena, frame_list *frames)
 {
@@ -79,16 +93,11 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 			set_register(&frame, number, value);
 	}
 	for (bool is_return_address = false; frames->count < MAX_FRAMES;) {
-		uint64_t pc = frame.registers[arch->pc], inside = pc - is_return_address, linked;
+		uint64_t pc = frame.registers[arch->pc];
 		if (pc == 0 && is_return_address)
 			return NULL;
-		const struct mapping *mapping = process_code_mapping(namer->processes, process, inside);
-		const struct frame_rules *rules = mapping && mapping_link_address(mapping, inside, &linked)
-		                                          ? cfi_rules(mapping->file->image, linked)
-		                                          : NULL;
-		/* A signal handler returns to the very start of the code that ends it. */
-		name_user_address(namer, process, pc, is_return_address && !(rules && rules->is_signal_frame), arena,
-		                  frames);
+		const struct frame_rules *rules = add_frame(namer, process, pc, is_return_address, arena, frames);
+		const struct mapping *mapping = process_mapping(namer->processes, process, pc - is_return_address);
 		if (mapping && mapping->file && mapping->file->image && mapping->file->image->changed_file)
 			return TRUNCATED("the last frame's file was changed during the run");
 		if (!rules)
@@ -119,4 +128,19 @@ struct stack unwind(struct namer *namer, struct process *process, const struct s
 		reason = walk_user(namer, process, source, arena, &frames);
 	return (struct stack){ frames.items ? frames.items : ARENA_NEW(arena, struct stack_frame), frames.count,
 		               reason };
+}
+
+struct stack unwind_to_caller(struct namer *namer, struct process *process, uint64_t pc, uint64_t return_address,
+                              struct arena *arena)
+{
+	enum { WANTED = 2 };
+	frame_list frames = { 0 };
+	const struct frame_rules *rules = add_frame(namer, process, pc, false, arena, &frames);
+	bool is_outermost = rules && rules->is_outermost;
+	if (frames.count < WANTED && rules && !is_outermost && !rules->switches_stacks && return_address)
+		add_frame(namer, process, return_address, !rules->is_signal_frame && !rules->was_injected, arena,
+		          &frames);
+	bool is_whole = frames.count >= WANTED || is_outermost;
+	return (struct stack){ frames.items, MIN(frames.count, WANTED),
+		               is_whole ? NULL : TRUNCATED("the return address cannot be read") };
 }

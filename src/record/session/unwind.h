@@ -17,3 +17,6 @@ struct stack_source {
 
 struct stack unwind(struct namer *namer, struct process *process, const struct stack_source *source,
                     struct arena *arena);
+/* The first two frames of that, from the pc and the return address alone. The second is 0 if it is not known. */
+struct stack unwind_to_caller(struct namer *namer, struct process *process, uint64_t pc, uint64_t return_address,
+                              struct arena *arena);
