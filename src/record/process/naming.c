@@ -128,6 +128,20 @@ static void add_frames(struct namer *namer, struct image *image, uint64_t linked
 	}
 }
 
+static struct generated_symbol find_generated(struct namer *namer, const struct process *process, uint64_t address)
+{
+	struct processes *processes = namer->processes;
+	return perf_map_find(&namer->perf_maps, process->pid, address, processes->is_live ? 0 : namer->record_time,
+	                     processes->images->notes);
+}
+
+bool namer_has_perf_map(struct namer *namer, const struct process *process)
+{
+	if (!perf_map_is_in_use(&namer->perf_maps, process->pid))
+		find_generated(namer, process, 0);
+	return perf_map_is_in_use(&namer->perf_maps, process->pid);
+}
+
 void name_user_address(struct namer *namer, struct process *process, uint64_t address, bool is_return_address,
                        struct arena *arena, frame_list *frames)
 {
@@ -136,10 +150,17 @@ void name_user_address(struct namer *namer, struct process *process, uint64_t ad
 	struct stack_frame frame = { .address = address };
 	if (mapping && mapping->executable)
 		frame.dso = mapping->file ? mapping->file->path : "[anon]";
-	if (mapping && mapping->file && mapping_link_address(mapping, inside, &linked))
+	if (mapping && mapping->file && mapping_link_address(mapping, inside, &linked)) {
 		add_frames(namer, mapping->file->image, linked, frame, is_return_address, arena, frames);
-	else
-		PUSH(arena, frames, frame);
+		return;
+	}
+	/* Generated code may have a file too, such as a memfd that is mapped once to write and once to run. */
+	if (mapping && mapping->executable) {
+		struct generated_symbol symbol = find_generated(namer, process, inside);
+		frame.symbol = symbol.name;
+		frame.offset = symbol.name ? address - symbol.start : 0;
+	}
+	PUSH(arena, frames, frame);
 }
 
 void namer_preload(const struct image_set *images)
@@ -288,6 +309,7 @@ const char *name_symbol(struct namer *namer, struct process *process, uint64_t a
 
 void namer_free(struct namer *namer)
 {
+	perf_maps_free(&namer->perf_maps);
 	HASH_CLEAR(hh, namer->symbol_names);
 	HASH_CLEAR(hh, namer->cache);
 }

@@ -1,0 +1,91 @@
+"""Stacks name generated code by /tmp/perf-PID.map."""
+import os
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import harness
+import live
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return live.build(tmp_path_factory.mktemp("generated"), "generated_code.c", "-fno-omit-frame-pointer")
+
+
+@contextmanager
+def running(folder, program, engine, *orders, launcher=()):
+    """Gives the recorder and the path of the program's map."""
+    command = *launcher, f"./{program.name}", *orders
+    (folder / program.name).symlink_to(program)
+    with live.Recorder(folder, "-g", "-x", program, "-e", "leaf", *command, engine=engine) as recorder:
+        path = Path(recorder.stdout.readline().strip())
+        try:
+            yield recorder, path
+        finally:
+            if not launcher:
+                path.unlink(missing_ok=True)
+
+
+def go_on_after(recorder, hits):
+    live.wait_for(lambda: sum(each["type"] == "hit" for each in recorder.records()) >= hits, f"{hits} hits")
+    recorder.tell("")
+
+
+def names_in(recording):
+    return [hit["stack"][1]["symbol"] for hit in recording.hits()]
+
+
+def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
+    steps = [([], None),
+             (["list junk\n@ 0 empty\n@ ffffffffffffffff wraps\n@ 8 half a"], None),
+             (["list  line\n"], "half a line"),
+             (["list @ 8 older\n0x@ 0x20 JS:*f; /app.js:1\r\n"], "JS:*f; /app.js:1"),
+             (["list @ 2 overlaps\n"], None),
+             ([f"list @ 8 {'x' * 70000}\n@ 6 ends with the call\n"], "ends with the call"),
+             (["rewrite", "list @ 8 dumped again\n", f"list 10 1 {'y' * 80000}\n"], "dumped again")]
+    orders = [order for changes, _ in steps for order in (*changes, "framed", "wait")]
+    with running(tmp_path, program, engine, *orders) as (recorder, _):
+        for count in range(len(steps)):
+            go_on_after(recorder, count + 1)
+        recording = recorder.finish()
+    assert names_in(recording) == [name for _, name in steps]
+    frame = recording.hits()[2]["stack"][1]
+    assert (frame["offset"], frame["dso"]) == (6, "[anon]")
+
+
+def test_the_map_of_a_process_that_ends_at_once_is_read(tmp_path, program, engine):
+    with running(tmp_path, program, engine, "list @ 8 brief\n", "framed") as (recorder, _):
+        assert names_in(recorder.finish()) == ["brief"]
+
+
+def link_to_fifo(path, folder):
+    os.mkfifo(folder / "fifo")
+    path.symlink_to(folder / "fifo")
+
+
+@pytest.mark.parametrize("spoil, objection", [
+    (lambda path, folder: os.chown(path, 4242, 0), "belongs to neither the process's user nor root"),
+    (lambda path, folder: os.utime(path, (1e9, 1e9)), "is older than the process"),
+    (lambda path, folder: path.unlink() or os.mkfifo(path), "is not a regular file"),
+    (lambda path, folder: path.unlink() or link_to_fifo(path, folder), "is a symbolic link")])
+def test_a_map_that_may_be_anothers_is_not_read(tmp_path, program, engine, spoil, objection):
+    harness.need(os.geteuid() == 0, "giving a file away needs root")
+    with running(tmp_path, program, engine, "list @ 8 planted\n", "wait", "framed", "framed", "wait") as (recorder, path):
+        live.wait_for(lambda: path.exists() and path.stat().st_size, "the map")
+        spoil(path, tmp_path)
+        recorder.tell("")
+        go_on_after(recorder, 2)
+        recording = recorder.finish()
+    assert names_in(recording) == [None, None] and recording.stderr.count(f"{path} {objection}") == 1
+
+
+def test_a_container_has_its_map_in_its_own_tmp_under_its_own_id(tmp_path, program, engine):
+    harness.need(os.geteuid() == 0, "namespaces need root")
+    script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3 "$@"'
+    launcher = "unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script
+    orders = "become 4242", "list @ 8 contained\n", "framed", "wait"
+    with running(tmp_path, program, engine, *orders, launcher=launcher) as (recorder, path):
+        go_on_after(recorder, 1)
+        assert (path.name, names_in(recorder.finish())) == ("perf-1.map", ["contained"])
