@@ -138,7 +138,7 @@ void run_note_silence(const struct run *run, struct session *session)
 
 void run_note_changed_files(const struct run *run, struct session *session)
 {
-	if (!run->options->takes_stacks && !run->options->sample_hz)
+	if (!run->options->takes_stacks && run->options->needs.stack == STACK_UNUSED && !run->options->sample_hz)
 		return;
 	FOR_EACH(image, &run->plan->images->images)
 		if ((*image)->changed_file)

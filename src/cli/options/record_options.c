@@ -4,6 +4,7 @@
 #include "cli/options/pids.h"
 #include "cli/options/quantities.h"
 #include "output/needs.h"
+#include "probe/sites/span_edges.h"
 #include "probe/spec/place.h"
 #include "record/engines.h"
 
@@ -190,6 +191,26 @@ static char **argv_of(struct arena *arena, const string_list *operands)
 	return argv;
 }
 
+static bool is_in_program_code(const struct request *request, const struct run_options *run)
+{
+	const struct place *place = &request->spec->place;
+	enum target_kind target = request->target.kind;
+	return (target == TARGET_FILE || (target == TARGET_DEFAULT && (run->command.argv || run->pids.count))) &&
+	       place->kind != PLACE_EVENT && (place->function || place->file || place->kind == PLACE_ADDRESS);
+}
+
+/* A probe in a program's code reads its return address, and needs no stack to know its caller. */
+static bool needs_stacks(const struct record_request *request)
+{
+	const struct run_options *run = &request->run;
+	if (run->needs.stack != STACK_CALLER)
+		return run->needs.stack == STACK_WHOLE;
+	FOR_EACH(each, &request->invocation.requests)
+		if (!is_in_program_code(each, run))
+			return true;
+	return !request->has_probes || run->events.count || run->sample_hz;
+}
+
 static struct error *take_options(const struct command_line *line, struct record_request *request)
 {
 	request->run.command.argv = argv_of(&request->invocation.images.arena, &line->operands);
@@ -202,9 +223,10 @@ static struct error *take_options(const struct command_line *line, struct record
 	request->run.command.output_to_stderr = !request->output_path && request->output.format != OUTPUT_TEXT;
 	TRY(output_options_finish(&request->output, request->output_path));
 	request->run.needs = output_needs(&request->invocation.images.arena, &request->output);
-	request->run.takes_stacks |= request->run.needs.stack != STACK_UNUSED;
+	request->run.takes_stacks |= needs_stacks(request);
 	request->invocation.planner.options.needs = request->run.needs;
-	return check(request);
+	TRY(check(request));
+	return spans_check_requests(&request->invocation.requests);
 }
 
 struct error *record_options_read(const struct command_line *line, struct record_request *request)

@@ -151,6 +151,11 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 {
 	struct processes *processes = &tracer->engine.session->processes;
 	struct task *task, *next;
+	/* Else the end of its threads would pass for that of the process. */
+	if (!tracer->is_leaving) {
+		session_advance(tracer->engine.session, monotonic_ns());
+		processes_exec(processes, processes_thread(processes, pid, pid));
+	}
 	HASH_ITER(hh, tracer->tasks, task, next)
 		if (task->pid == pid)
 			family_on_end(tracer, task);

@@ -66,7 +66,7 @@ static struct error *prepare(struct engine *base)
 	kernel_foresee_guard_pages(engine);
 	TRY(sources_add_requested(&engine->perf));
 	TRY(kernel_prepare_naming(engine));
-	if (base->options->takes_stacks)
+	if (base->options->takes_stacks || base->options->needs.stack != STACK_UNUSED)
 		namer_preload(base->plan->images);
 	session->clock_offset = perf_clock_offset();
 	struct error *foreign = proc_check();

@@ -20,7 +20,7 @@ void perf_events_halt(struct perf_events *perf)
 {
 	struct session *session = perf->engine->session;
 	perf->is_halted = true;
-	perf->halt_time = session_clock(session);
+	perf->halt_time = session->halt_time = session_clock(session);
 	FOR_EACH(descriptor, &perf->descriptors)
 		if (descriptor->source->kind != SOURCE_SIDE_BAND)
 			ioctl(descriptor->fd, PERF_EVENT_IOC_DISABLE, 0);

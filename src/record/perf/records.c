@@ -19,6 +19,15 @@ static void handle_loss(struct perf_events *perf, const struct ring *ring, const
 	session_count_lost(session, ring->kind == RING_HITS ? count : 0);
 }
 
+/* What it leaves unfinished needs the time and the status, and a command that we have waited for is not in /proc. */
+static void prepare_exit(const struct engine *engine, const struct perf_event_header *record)
+{
+	const struct command *command = engine->command;
+	session_advance(engine->session, record_time(record));
+	if (command && command->has_exited)
+		session_set_exit_status(engine->session, command->pid, command->status);
+}
+
 struct error *records_handle(void *context, const struct ring *ring, const struct perf_event_header *record)
 {
 	struct perf_events *perf = context;
@@ -39,10 +48,14 @@ struct error *records_handle(void *context, const struct ring *ring, const struc
 		return NULL;
 	case PERF_RECORD_COMM:
 		perf->has_seen_exec |= (record->misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+		session_advance(session, record_time(record));
 		side_band_name(&session->processes, record);
 		return NULL;
-	case PERF_RECORD_FORK:
 	case PERF_RECORD_EXIT:
+		prepare_exit(perf->engine, record);
+		side_band_task(session, record);
+		return NULL;
+	case PERF_RECORD_FORK:
 		side_band_task(session, record);
 		return NULL;
 	case PERF_RECORD_LOST:
@@ -75,6 +88,7 @@ void records_on_overflow(void *context, struct ring *ring, uint64_t from)
 	struct session *session = perf->engine->session;
 	uint64_t until = session_clock(session), lost = records_count_losses(perf, ring);
 	perf->has_lost_side_band |= ring->kind == RING_SIDE_BAND;
+	session->has_unplaced_losses |= ring->kind == RING_SIDE_BAND;
 	if (ring->kind == RING_HITS)
 		session_distrust(session, (struct loss_window){ from, until, lost });
 	else if (ring->kind == RING_SIDE_BAND && (!perf->side_band_lost_at || from < perf->side_band_lost_at))

@@ -107,6 +107,16 @@ static void on_pause(struct tracer *tracer, struct task *task, int signal)
 	}
 }
 
+static void end_task(struct tracer *tracer, struct task *task, int status)
+{
+	struct session *session = tracer->engine.session;
+	if (!tracer->is_leaving) {
+		session_advance(session, monotonic_ns());
+		session_set_exit_status(session, task->pid, status);
+	}
+	family_on_end(tracer, task);
+}
+
 static void on_death(struct tracer *tracer, struct wait_result result)
 {
 	struct command *command = tracer->engine.command;
@@ -116,7 +126,7 @@ static void on_death(struct tracer *tracer, struct wait_result result)
 		command->status = result.status;
 	}
 	if (task)
-		family_on_end(tracer, task);
+		end_task(tracer, task, result.status);
 }
 
 /* A process that does not live until the next check can still be looked at as it ends. */
@@ -152,10 +162,12 @@ struct error *stops_handle(struct tracer *tracer, struct wait_result result)
 	task->is_group_stopped = task->is_held = false;
 	reopen_memory(tracer, task);
 	if (event == PTRACE_EVENT_EXIT) {
+		unsigned long status = 0;
+		task_request(task, PTRACE_GETEVENTMSG, 0, (uintptr_t)&status);
 		check_last_thread(tracer, task);
 		/* Once it is past this stop, a main thread could be neither stopped nor let go. */
 		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
-			family_on_end(tracer, task);
+			end_task(tracer, task, (int)status);
 	} else if (event == PTRACE_EVENT_STOP) {
 		on_pause(tracer, task, signal);
 	} else if (event) {
