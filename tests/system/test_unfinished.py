@@ -145,3 +145,14 @@ def test_a_go_panic_is_named_if_it_is_recovered_from(tmp_path):
                                engine=harness.ENGINES[0], status=2)
     assert endings(recording) == [(1, "left by a panic"), (2, "goroutine ended"), (3, "exited with 2")]
     assert recording.values("how") == [1]
+
+
+def test_a_glob_leaves_out_the_c_runtime_whose_code_is_not_all_known(tmp_path):
+    program = harness.compile_source(tmp_path, "int zero(void) { return 0; } int main(void) { return zero(); }")
+    recording = harness.record(tmp_path, "-e", "*()", program, engine=harness.ENGINES[0])
+    assert [hit["func"] for hit in recording.hits()] == ["zero", "main"]
+    assert not recording.said and not recording.end["unpaired"]
+    recording = harness.record(tmp_path, "-e", "frame_dummy", "-e", "_fini()", program, engine=harness.ENGINES[0])
+    assert len(recording.hits("frame_dummy")) == 1
+    assert [(r["why"], r["duration_ns"]) for r in unfinished(recording)] == [
+        ("exited with 0, or returned unseen before", None)]

@@ -240,6 +240,36 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 		           advice_to_rebuild(arena, host, REBUILD_NO_INLINING));
 }
 
+/* The start-up code that the compiler links into every program. One of the program's own has debug info. */
+static bool is_c_runtimes(const struct function_copy *copy)
+{
+	static const char *const names[] = { "_start",
+		                             "_init",
+		                             "_fini",
+		                             "frame_dummy",
+		                             "register_tm_clones",
+		                             "deregister_tm_clones",
+		                             "__do_global_ctors_aux",
+		                             "__do_global_dtors_aux",
+		                             "__libc_csu_init",
+		                             "__libc_csu_fini",
+		                             "_dl_relocate_static_pie" };
+	for (size_t i = 0; i < COUNT_OF(names) && !instance_has_signature(copy->instance); i++)
+		if (same_text(copy->name, names[i]))
+			return true;
+	return false;
+}
+
+/* A glob means them only if it matches nothing else. */
+static void leave_out_c_runtime(copy_list *copies)
+{
+	bool has_others = false;
+	FOR_EACH(copy, copies)
+		has_others |= !is_c_runtimes(copy);
+	if (has_others)
+		KEEP_IF(copy, copies, !is_c_runtimes(copy));
+}
+
 static struct error *find_in_function(struct arena *arena, const struct place *place, const image_list *images,
                                       bool skips_inlined, match_list *matches)
 {
@@ -250,6 +280,7 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
 	struct error *error = place_find_function(arena, query, images, &copies);
 	if (!copies.count)
 		return error;
+	leave_out_c_runtime(&copies);
 	if (place->kind == PLACE_OFFSET)
 		return add_offsets(arena, place, &copies, matches);
 	if (!by_line) {
