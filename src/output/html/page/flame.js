@@ -20,7 +20,6 @@ class FlameGraph {
       choose(choice);
     }));
     group.replaceChildren(...buttons);
-    group.hidden = choices.length < 2;
     buttons[0].click();
   }
 

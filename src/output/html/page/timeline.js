@@ -254,10 +254,10 @@ class Timeline {
       const left = Math.max(this.xOf(gap.start), GUTTER);
       context.rect(left, lane.y + LANE_PADDING, Math.max(Math.min(this.xOf(gap.end), viewport.width) - left, 1), GAP_HEIGHT);
     }
-    context.fillStyle = theme['box-plain'];
+    context.fillStyle = theme.gap;
     context.fill();
     // A narrow record needs a stronger colour to be seen.
-    const shade = (width) => (width > 4 ? 0 : darkness.matches ? 10 : -7);
+    const shade = (width) => (width > 4 || darkness.matches ? 0 : -7);
     for (const row of lane.rows.filter((each) => viewport.shows(each[0].y, ROW))) {
       context.globalAlpha = this.matches ? 0.3 : 1;
       this.paintRow(context, row, (record) => !this.matches?.has(record),

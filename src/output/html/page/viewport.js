@@ -7,7 +7,7 @@ const darkness = matchMedia('(prefers-color-scheme: dark)');
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
   const names = ['card', 'stripe', 'line', 'text', 'muted', 'accent', 'accent-soft', 'bad', 'on-box', 'box-saturation',
-    'box-lightness', 'box-plain', 'box-match', 'sans'];
+    'box-lightness', 'box-plain', 'box-match', 'gap', 'sans'];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
 }
 
