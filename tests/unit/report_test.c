@@ -194,3 +194,35 @@ UNIT_TEST(a_table_counts_either_the_finished_or_the_unfinished)
 	                 "         2   66.67%  killed by SIGSEGV\n"
 	                 "         1   33.33%  left by longjmp or an exception\n");
 }
+
+UNIT_TEST(the_percentiles_of_a_row_are_exact_while_memory_allows)
+{
+	AUTO_CAPTURE capture = { 0 };
+	struct output_options options = { .summary = true, .stats = "args.pid" };
+	ASSERT_HAS(report_range(&capture, options, 1, 500000), "  125000250000  250000.5  250000  495000  500000  f\n");
+	ASSERT_HAS(report_range(&capture, options, 1, 600001), "  180000900001  300001.0  ~299776  ~593920  600001  f\n"
+	                                                       "~ is approximate, within 0.098%\n");
+}
+
+UNIT_TEST(a_sum_is_exact_beyond_64_bits)
+{
+	AUTO_CAPTURE capture = { 0 };
+	struct output_options options = { .format = OUTPUT_JSON, .summary = true, .stats = "args.pid" };
+	ASSERT_HAS(report_range(&capture, options, INT64_MIN, INT64_MIN + 4), "\"sum\":-46116860184273879030,");
+	options.stats = "x";
+	ASSERT_HAS(report_range(&capture, options, -1, 3),
+	           "\"sum\":1.25,\"mean\":0.25,\"p50\":0.25,\"p99\":0.75,\"max\":0.75");
+}
+
+UNIT_TEST(keys_that_got_no_row_still_have_statistics)
+{
+	AUTO_CAPTURE capture = { 0 };
+	struct output_options options = { .sort = "x", .stats = "pid", .top = 1 };
+	const char *text = report_range(&capture, options, 1, 200000);
+	const char *other = strrchr(text, '%') - strlen("     12345   12.34");
+	char *rest;
+	uint64_t count = strtoull(other, &rest, 10);
+	ck_assert_uint_gt(count, 0);
+	ck_assert_uint_eq(strtoull(strchr(rest, '%') + 1, &rest, 10), 7 * count);
+	ASSERT_HAS(rest, "7.0       7       7       7  <other: ");
+}

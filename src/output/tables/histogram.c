@@ -45,7 +45,7 @@ void histogram_add(struct histogram *histogram, const struct shape *shape, const
 	}
 	struct extreme measured = measure(shape, value);
 	histogram->approximate |= measure_is_rounded(&measured);
-	range_include(&histogram->range, &measured, !histogram->values.total);
+	extremes_include(&histogram->extremes, &measured, !histogram->values.total);
 	long double number = leading_bits(measured.number, histogram->kept_bits);
 	tally_add(&histogram->values, &number, NUMBER_BYTES, 1);
 	while (histogram->values.row_count > histogram->value_limit && histogram->kept_bits != 1)
@@ -72,7 +72,7 @@ static long double percentile(const struct histogram *histogram, const struct ta
 	uint64_t rank = percentile_rank(histogram->values.total, percent);
 	for (; rank > (*rows)->count; rows++)
 		rank -= (*rows)->count;
-	return MIN(MAX(number_of(*rows), histogram->range.min.number), histogram->range.max.number);
+	return MIN(MAX(number_of(*rows), histogram->extremes.min.number), histogram->extremes.max.number);
 }
 
 static struct bar bar_of(long double number, bool single)
@@ -114,7 +114,7 @@ struct histogram_summary histogram_summarise(const struct histogram *histogram, 
 	summary.p50 = percentile(histogram, rows, 50);
 	summary.p99 = percentile(histogram, rows, 99);
 	bool single = histogram->unit == UNIT_INTEGER && !histogram->approximate &&
-	              histogram->range.max.number - histogram->range.min.number < MOST_SINGLE_BARS;
+	              histogram->extremes.max.number - histogram->extremes.min.number < MOST_SINGLE_BARS;
 	for (size_t i = 0; i < histogram->values.row_count; i++) {
 		struct bar bar = bar_of(number_of(rows[i]), single);
 		bool is_new = i == 0 || bar.low != summary.bars.items[summary.bars.count - 1].low;

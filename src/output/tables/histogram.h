@@ -12,7 +12,7 @@ struct histogram {
 	bool approximate;         /* the percentiles; the bars are always exact */
 	struct tally values;      /* by the bytes of a long double */
 	struct tally unavailable; /* by the reason */
-	struct range range;
+	struct extremes extremes;
 };
 
 void histogram_add(struct histogram *histogram, const struct shape *shape, const struct value *value);

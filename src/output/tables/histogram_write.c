@@ -21,11 +21,11 @@ static void put_statistics(struct buf *out, const struct histogram *histogram, c
 		return;
 	}
 	json_begin_value(out, "min");
-	format_extreme(out, unit, &histogram->range.min);
+	format_extreme(out, unit, &histogram->extremes.min);
 	put_number(out, "p50", unit, summary->p50);
 	put_number(out, "p99", unit, summary->p99);
 	json_begin_value(out, "max");
-	format_extreme(out, unit, &histogram->range.max);
+	format_extreme(out, unit, &histogram->extremes.max);
 }
 
 static void put_bars(struct buf *out, const struct histogram_summary *summary, enum histogram_unit unit)
@@ -64,13 +64,13 @@ static void add_statistics(struct buf *out, const struct histogram *histogram, c
 {
 	const char *mark = histogram->approximate ? "~" : "";
 	buf_text(out, ", min ");
-	format_extreme(out, histogram->unit, &histogram->range.min);
+	format_extreme(out, histogram->unit, &histogram->extremes.min);
 	buf_printf(out, ", p50 %s", mark);
 	format_number(out, histogram->unit, summary->p50);
 	buf_printf(out, ", p99 %s", mark);
 	format_number(out, histogram->unit, summary->p99);
 	buf_text(out, ", max ");
-	format_extreme(out, histogram->unit, &histogram->range.max);
+	format_extreme(out, histogram->unit, &histogram->extremes.max);
 }
 
 static const char *range_of(struct arena *arena, enum histogram_unit unit, const struct bar *bar)

@@ -3,14 +3,11 @@
 /* Recordings that are read as one may lie years apart. */
 enum { MOST_EMPTY_INTERVALS = 100 };
 
-struct error *intervals_start(struct intervals *intervals, struct report *report, struct stream *stream,
-                              const struct run_info *run)
+struct intervals intervals_of(struct report *report, struct stream *stream, const struct run_info *run)
 {
-	const struct output_options *options = &stream->options;
-	*intervals =
-		(struct intervals){ .report = report, .stream = stream, .current.length_ns = options->interval_ns };
-	return timestamps_start(&intervals->timestamps, options->time_style == TIME_WALL ? TIME_WALL : TIME_RELATIVE,
-	                        run);
+	return (struct intervals){
+		.report = report, .stream = stream, .run = run, .current.length_ns = stream->options.interval_ns
+	};
 }
 
 void intervals_go_live(struct intervals *intervals)
@@ -48,19 +45,25 @@ static struct error *show(struct intervals *intervals)
 	struct stream *stream = intervals->stream;
 	uint64_t room = MAX(screen_room(&intervals->screen), 1);
 	uint64_t top = stream->options.top ? MIN(stream->options.top, room) : room;
+	uint64_t fewest = MAX(room / 4, 1);
 	for (;;) {
 		TRY(write_rows(intervals, top));
 		size_t lines = count_lines(&stream->out);
-		if (lines <= room || top == 1)
+		if (lines <= room || top <= fewest)
 			return screen_show(&intervals->screen);
 		stream->out.length = 0;
-		top = MAX(top * room / lines, 1);
+		top = MAX(top * room / lines, fewest);
 	}
 }
 
 static struct error *write_current(struct intervals *intervals)
 {
 	struct stream *stream = intervals->stream;
+	/* Not sooner: a sink is also started on trial, to check its keys before the run has a time. */
+	if (!intervals->has_written)
+		TRY(timestamps_start(&intervals->timestamps,
+		                     stream->options.time_style == TIME_WALL ? TIME_WALL : TIME_RELATIVE,
+		                     intervals->run));
 	if (intervals->screen.stream) {
 		TRY(show(intervals));
 	} else {
@@ -82,7 +85,7 @@ static bool is_empty(const struct intervals *intervals)
 struct error *intervals_pass(struct intervals *intervals, uint64_t ns)
 {
 	struct interval *current = &intervals->current;
-	while (interval_is_over(current, ns)) {
+	while (ns >= current->ns && ns - current->ns >= current->length_ns) {
 		uint64_t over = (ns - current->ns) / current->length_ns;
 		bool skips = is_empty(intervals) && over > MOST_EMPTY_INTERVALS;
 		TRY(write_current(intervals));

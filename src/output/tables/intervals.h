@@ -8,22 +8,17 @@
 struct intervals {
 	struct report *report;
 	struct stream *stream;
+	const struct run_info *run;
 	struct interval current;
 	struct timestamps timestamps;
 	struct screen screen; /* open while the reports replace each other */
 	bool has_written;
 };
 
-struct error *intervals_start(struct intervals *intervals, struct report *report, struct stream *stream,
-                              const struct run_info *run);
+struct intervals intervals_of(struct report *report, struct stream *stream, const struct run_info *run);
 /* For a live run: from now on each report replaces the last, if the output is text on a terminal. */
 void intervals_go_live(struct intervals *intervals);
 /* Writes those that end at or before this time. */
 struct error *intervals_pass(struct intervals *intervals, uint64_t ns);
 /* Writes the one in which the run has ended. */
 struct error *intervals_finish(struct intervals *intervals);
-
-static inline bool interval_is_over(const struct interval *interval, uint64_t ns)
-{
-	return ns >= interval->ns && ns - interval->ns >= interval->length_ns;
-}

@@ -64,7 +64,7 @@ static void suggest_root(struct suggestions *suggestions, const struct path *par
 		suggestions->more = true;
 }
 
-static struct error *unknown_key(const site_fields_list *sites, const char *name)
+struct error *unknown_key_error(const site_fields_list *sites, const char *name)
 {
 	static const struct path args = { .key = "args" };
 	struct suggestions suggestions = { .nearest.wanted = name };
@@ -145,7 +145,7 @@ struct error *key_check(const struct key *key, const site_fields_list *sites)
 			error_usage("no probe records a duration"),
 			"only calls and spans have one: write the probe as 'FUNC()'. An argument of that name is "
 			"args.duration");
-	return key->kind == KEY_VALUE ? unknown_key(sites, key->name) : NULL;
+	return key->kind == KEY_VALUE ? unknown_key_error(sites, key->name) : NULL;
 }
 
 const struct shape *key_number_shape(const struct key *key, size_t site)

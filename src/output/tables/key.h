@@ -50,5 +50,6 @@ struct error *key_check_number(const struct key *key, const site_fields_list *si
 bool key_is_lacking(const struct key *key, const struct hit *hit);
 struct error *key_lacking_error(const struct key *key) ERROR_RESULT;
 
+struct error *unknown_key_error(const site_fields_list *sites, const char *name) ERROR_RESULT;
 /* Whether a site from the index `first` on has a value of that name. */
 bool sites_record(const site_fields_list *sites, size_t first, const char *name);

@@ -31,12 +31,12 @@ static bool is_below(const struct extreme *left, const struct extreme *right)
 	return left->number < 0 ? left->magnitude > right->magnitude : left->magnitude < right->magnitude;
 }
 
-void range_include(struct range *range, const struct extreme *number, bool is_first)
+void extremes_include(struct extremes *extremes, const struct extreme *number, bool is_first)
 {
-	if (is_first || is_below(number, &range->min))
-		range->min = *number;
-	if (is_first || is_below(&range->max, number))
-		range->max = *number;
+	if (is_first || is_below(number, &extremes->min))
+		extremes->min = *number;
+	if (is_first || is_below(&extremes->max, number))
+		extremes->max = *number;
 }
 
 const char *why_unmeasurable(const struct shape *shape, const struct value *value)

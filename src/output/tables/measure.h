@@ -10,7 +10,7 @@ struct extreme {
 	uint128 magnitude; /* of an integer, which may have more bits than `number` */
 };
 
-struct range {
+struct extremes {
 	struct extreme min, max;
 };
 
@@ -21,7 +21,7 @@ bool histogram_takes(const struct shape *shape);
 /* NULL for a value that is a finite number. */
 const char *why_unmeasurable(const struct shape *shape, const struct value *value);
 struct extreme measure(const struct shape *shape, const struct value *value);
-void range_include(struct range *range, const struct extreme *number, bool is_first);
+void extremes_include(struct extremes *extremes, const struct extreme *number, bool is_first);
 
 static inline bool measure_is_rounded(const struct extreme *measured)
 {

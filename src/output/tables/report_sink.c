@@ -1,18 +1,16 @@
 #include "output/tables/report_sink.h"
 
 #include "base/text.h"
+#include "output/encoding/running_count.h"
 #include "output/tables/intervals.h"
-
-enum { PROGRESS_PERIOD_NS = 200000000 };
 
 struct report_sink {
 	struct stream stream;
 	struct report report;
-	struct intervals intervals; /* zeroed without --interval */
+	struct intervals intervals;
 	bool keys_are_checked, is_live;
-	uint64_t lost;
-	uint64_t out_of_order;      /* records of an interval that was over */
-	uint64_t progress_shown_ns; /* 0 when none shows */
+	uint64_t out_of_order; /* records of an interval that was over */
+	struct running_count progress;
 };
 
 static struct report_sink *report_sink_of(struct sink *sink)
@@ -25,36 +23,13 @@ static bool has_intervals(const struct report_sink *self)
 	return self->stream.options.interval_ns != 0;
 }
 
-static void show_progress(struct report_sink *self)
-{
-	uint64_t now = monotonic_ns();
-	if (self->progress_shown_ns && now - self->progress_shown_ns < PROGRESS_PERIOD_NS)
-		return;
-	self->progress_shown_ns = now;
-	AUTO_BUF struct buf line = { 0 };
-	struct run_totals so_far = { .hits = self->report.hit_count,
-		                     .lost = self->lost,
-		                     .samples = self->report.sample_count };
-	format_counts(&line, &so_far);
-	buf_text(&line, " so far");
-	note_progress(self->stream.options.notes, buf_string(&line));
-}
-
-static void hide_progress(struct report_sink *self)
-{
-	if (self->progress_shown_ns)
-		note_progress(self->stream.options.notes, NULL);
-	self->progress_shown_ns = 0;
-}
-
 static struct error *on_start(struct sink *sink, const struct run_info *run)
 {
 	struct report_sink *self = report_sink_of(sink);
 	TRY(report_start(&self->report, &self->stream.options, run));
 	self->keys_are_checked = !run->more_sites;
-	if (self->keys_are_checked)
-		TRY(report_check_keys(&self->report));
-	return has_intervals(self) ? intervals_start(&self->intervals, &self->report, &self->stream, run) : NULL;
+	self->intervals = intervals_of(&self->report, &self->stream, run);
+	return self->keys_are_checked ? report_check_keys(&self->report) : NULL;
 }
 
 static struct error *on_sites(struct sink *sink, const struct site_info *const *sites, size_t count)
@@ -65,10 +40,7 @@ static struct error *on_sites(struct sink *sink, const struct site_info *const *
 
 static struct error *reach(struct report_sink *self, uint64_t ns)
 {
-	if (!has_intervals(self) || !interval_is_over(&self->intervals.current, ns))
-		return NULL;
-	hide_progress(self);
-	return intervals_pass(&self->intervals, ns);
+	return has_intervals(self) ? intervals_pass(&self->intervals, ns) : NULL;
 }
 
 static struct error *on_hit(struct sink *sink, const struct hit *hit)
@@ -76,6 +48,7 @@ static struct error *on_hit(struct sink *sink, const struct hit *hit)
 	struct report_sink *self = report_sink_of(sink);
 	TRY(reach(self, hit->ns));
 	self->out_of_order += hit->ns < self->intervals.current.ns;
+	running_count_add(&self->progress, hit);
 	report_add(&self->report, hit);
 	return NULL;
 }
@@ -84,7 +57,7 @@ static struct error *on_lost(struct sink *sink, uint64_t ns, uint64_t count)
 {
 	struct report_sink *self = report_sink_of(sink);
 	TRY(reach(self, ns));
-	self->lost += count;
+	self->progress.so_far.lost += count;
 	self->intervals.current.lost += count;
 	return NULL;
 }
@@ -103,8 +76,8 @@ static struct error *on_flush(struct sink *sink)
 	struct report_sink *self = report_sink_of(sink);
 	if (self->intervals.screen.stream)
 		return screen_refresh(&self->intervals.screen);
-	if (!self->intervals.has_written)
-		show_progress(self);
+	if (!has_intervals(self))
+		running_count_show(&self->progress, self->stream.options.notes);
 	return stream_flush(&self->stream);
 }
 
@@ -144,8 +117,8 @@ static void add_json_totals(struct report_sink *self, const struct run_totals *t
 	if (complete || totals->is_partial) {
 		json_put_totals(out, totals);
 	} else {
-		json_put_unsigned(out, "hits", self->report.hit_count);
-		json_put_unsigned(out, "lost", self->lost);
+		json_put_unsigned(out, "hits", totals->hits);
+		json_put_unsigned(out, "lost", totals->lost);
 	}
 	if (self->report.hist_key.name)
 		json_put_unsigned(out, "not_in_histograms", self->report.without_hist_key);
@@ -168,14 +141,14 @@ static struct error *write_last_tables(struct report_sink *self)
 static struct error *on_end(struct sink *sink, const struct run_totals *totals)
 {
 	struct report_sink *self = report_sink_of(sink);
-	hide_progress(self);
+	running_count_hide(&self->progress, self->stream.options.notes);
 	TRY(write_last_tables(self));
-	struct run_totals seen = { .lost = self->lost };
+	const struct run_totals *known = totals ? totals : &self->progress.so_far;
 	bool complete = totals && !totals->is_partial;
 	if (self->stream.options.format == OUTPUT_JSON)
-		add_json_totals(self, totals ? totals : &seen, complete);
+		add_json_totals(self, known, complete);
 	else
-		add_text_omissions(self, totals ? totals : &seen, complete);
+		add_text_omissions(self, known, complete);
 	TRY(stream_flush(&self->stream));
 	if (!self->keys_are_checked)
 		TRY(report_check_keys(&self->report));
@@ -185,7 +158,7 @@ static struct error *on_end(struct sink *sink, const struct run_totals *totals)
 static void on_destroy(struct sink *sink)
 {
 	struct report_sink *self = report_sink_of(sink);
-	hide_progress(self);
+	running_count_hide(&self->progress, self->stream.options.notes);
 	error_free(screen_close(&self->intervals.screen)); /* it is open only after another error */
 	report_free(&self->report);
 	stream_free(&self->stream);

@@ -18,7 +18,9 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <wchar.h>
 
+#include "base/proc.h"
 #include "base/text.h"
 
 #define SAVE_CURSOR "\0337"
@@ -55,7 +57,7 @@ bool screen_is_possible(int fd)
 
 void screen_open(struct screen *screen, struct stream *stream)
 {
-	*screen = (struct screen){ .stream = stream };
+	*screen = (struct screen){ .stream = stream, .unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL) };
 	stream->is_held = true;
 	terminal = stream->options.fd;
 	sigaction(SIGTSTP, &(struct sigaction){ .sa_handler = suspend, .sa_flags = SA_RESTART | SA_NODEFER },
@@ -88,34 +90,60 @@ size_t count_lines(const struct buf *frame)
 	return count;
 }
 
-/* The only controls in a frame are those for colour, which take no room. */
-static void add_cut_line(struct buf *out, const char *line, size_t size, unsigned columns)
+/* The only controls in a frame are those for colour, which take no room. Returns the columns that are left. */
+static unsigned add_cut_line(const struct screen *screen, const char *line, size_t size)
 {
-	size_t end_if_cut = 0;
-	unsigned used = 0;
-	for (size_t at = 0; at < size; at++) {
-		if (line[at] == '\033')
-			at += strcspn(line + at, "m");
-		else if (utf8_count(line + at, 1) && ++used == columns)
-			end_if_cut = at;
+	struct buf *out = &screen->stream->out;
+	size_t fitting = 0; /* with a column to spare, for the mark */
+	unsigned used = 0, used_by_fitting = 0;
+	locale_t usual = uselocale(screen->unicode);
+	for (size_t at = 0; at < size && used <= screen->columns;) {
+		uint32_t character = 0;
+		size_t length = line[at] == '\033' ? strcspn(line + at, "m") + 1
+		                                   : utf8_decode(line + at, size - at, &character);
+		if (line[at] != '\033')
+			used += (unsigned)abs(wcwidth((wchar_t)character)); /* -1 for one that it does not know */
+		at += MAX(length, 1);
+		if (used < screen->columns) {
+			fitting = at;
+			used_by_fitting = used;
+		}
 	}
-	buf_add(out, line, used > columns ? end_if_cut : size);
-	if (used > columns)
-		buf_text(out, memchr(line, '\033', size) ? ">" PLAIN : ">");
+	uselocale(usual);
+	if (used <= screen->columns) {
+		buf_add(out, line, size);
+		return screen->columns - used;
+	}
+	buf_add(out, line, fitting);
+	buf_text(out, memchr(line, '\033', size) ? ">" PLAIN : ">");
+	return screen->columns - used_by_fitting - 1;
 }
 
 /* Adds line `index` of the frame, which has `total`, and returns the start of the next. */
 static const char *add_line(const struct screen *screen, const char *line, size_t index, size_t total)
 {
-	struct buf *out = &screen->stream->out;
 	size_t size = strcspn(line, "\n");
-	if (index + 1 == room_in(screen->rows) && total > index + 1) {
-		AUTO_FREE char *rest = xprintf("<%zu more lines than the window has room for>", total - index);
-		add_cut_line(out, rest, strlen(rest), screen->columns);
-	} else {
-		add_cut_line(out, line, size, screen->columns);
-	}
+	bool is_last_that_fits = index + 1 == room_in(screen->rows) && total > index + 1;
+	AUTO_FREE char *rest =
+		is_last_that_fits ? xprintf("<%zu more lines than fit the window>", total - index) : NULL;
+	/* To erase first would flicker, and to erase after a full line would take its last character. */
+	if (add_cut_line(screen, rest ? rest : line, rest ? strlen(rest) : size))
+		buf_text(&screen->stream->out, ERASE_LINE);
 	return line + size + (line[size] != '\0');
+}
+
+/* The ptrace engine's recorder is in a session of its own. Ctrl-Z stops only its parent, which stands in for it. */
+static bool is_parent_suspended(void)
+{
+	return tcgetpgrp(terminal) < 0 && proc_stat(getppid()).state == 'T';
+}
+
+static struct error *stand_back(struct screen *screen)
+{
+	if (!was_suspended)
+		buf_text(&screen->stream->out, GIVE_LINES_BACK);
+	was_suspended = true;
+	return stream_flush(screen->stream);
 }
 
 static bool is_disturbed(const struct screen *screen, struct winsize window)
@@ -142,9 +170,11 @@ static void take_lines(struct screen *screen, size_t wanted)
 		buf_printf(out, "\033[%uA", height);
 }
 
-/* Without wrapping, even a line of characters that are two columns wide keeps to its row. */
+/* Without wrapping, a line keeps to its row even where the terminal has another idea of some character's width. */
 static struct error *draw(struct screen *screen)
 {
+	if (is_parent_suspended())
+		return stand_back(screen);
 	struct buf *out = &screen->stream->out;
 	const char *line = buf_string(&screen->frame);
 	size_t total = count_lines(&screen->frame);
@@ -152,7 +182,7 @@ static struct error *draw(struct screen *screen)
 	unsigned top = screen->rows - screen->height;
 	buf_printf(out, SAVE_CURSOR PLAIN NO_WRAPPING "\033[1;%ur", top);
 	for (unsigned i = 0; i < screen->height; i++) {
-		buf_printf(out, "\033[%u;1H" ERASE_LINE, top + 1 + i);
+		buf_printf(out, "\033[%u;1H", top + 1 + i);
 		line = add_line(screen, line, i, total);
 	}
 	buf_text(out, WRAPPING RESTORE_CURSOR);
@@ -170,8 +200,8 @@ struct error *screen_show(struct screen *screen)
 
 struct error *screen_refresh(struct screen *screen)
 {
-	struct winsize window = window_of(screen);
-	return screen->frame.length && is_disturbed(screen, window) ? draw(screen) : NULL;
+	bool has_changed = is_disturbed(screen, window_of(screen)) || is_parent_suspended();
+	return screen->frame.length && has_changed ? draw(screen) : NULL;
 }
 
 static void add_last_frame(struct screen *screen)
@@ -201,6 +231,8 @@ struct error *screen_close(struct screen *screen)
 	sigaction(SIGTSTP, &inherited, NULL);
 	stream->is_held = false;
 	buf_free(&screen->frame);
+	if (screen->unicode)
+		freelocale(screen->unicode);
 	*screen = (struct screen){ 0 };
 	return error;
 }

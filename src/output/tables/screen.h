@@ -1,6 +1,8 @@
 /* The bottom lines of a terminal, in which a frame of text is replaced again and again. */
 #pragma once
 
+#include <locale.h>
+
 #include "output/encoding/stream.h"
 
 struct screen {
@@ -8,6 +10,7 @@ struct screen {
 	struct buf frame;       /* whole lines */
 	unsigned rows, columns; /* of the window, when the frame was drawn */
 	unsigned height;        /* of our part of it */
+	locale_t unicode;       /* for the widths of characters; or NULL */
 };
 
 /* Whether the descriptor is a terminal that can do this. */

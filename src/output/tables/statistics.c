@@ -107,7 +107,7 @@ void statistics_add(struct statistics *statistics, size_t *bytes, const struct s
 	else
 		statistics->whole_sum +=
 			measured.number < 0 ? -(__int128)measured.magnitude : (__int128)measured.magnitude;
-	range_include(&statistics->range, &measured, !statistics->count);
+	extremes_include(&statistics->extremes, &measured, !statistics->count);
 	if (!statistics->count++)
 		set_capacity(statistics, bytes, 2);
 	if (statistics->numbers && statistics->used == statistics->capacity)
@@ -120,8 +120,8 @@ void statistics_add(struct statistics *statistics, size_t *bytes, const struct s
 void statistics_combine(struct statistics *sum, const struct statistics *part)
 {
 	if (part->count) {
-		range_include(&sum->range, &part->range.min, !sum->count);
-		range_include(&sum->range, &part->range.max, false);
+		extremes_include(&sum->extremes, &part->extremes.min, !sum->count);
+		extremes_include(&sum->extremes, &part->extremes.max, false);
 	}
 	sum->count += part->count;
 	sum->unavailable += part->unavailable;
@@ -157,7 +157,7 @@ static long double percentile(const struct statistics *statistics, unsigned perc
 	const struct counted_number *at = statistics->numbers;
 	for (; rank > at->count; at++)
 		rank -= at->count;
-	return MIN(MAX(at->number, statistics->range.min.number), statistics->range.max.number);
+	return MIN(MAX(at->number, statistics->extremes.min.number), statistics->extremes.max.number);
 }
 
 static bool is_percentile(enum figure figure)
@@ -174,7 +174,7 @@ static void add_figure(struct buf *out, const struct statistics *statistics, enu
                        enum figure figure)
 {
 	if (figure == FIGURE_MAX)
-		format_extreme(out, unit, &statistics->range.max);
+		format_extreme(out, unit, &statistics->extremes.max);
 	else if (is_percentile(figure))
 		format_number(out, unit, percentile(statistics, figure == FIGURE_P50 ? 50 : 99));
 	else if (figure == FIGURE_MEAN)

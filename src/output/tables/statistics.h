@@ -7,7 +7,7 @@ struct statistics {
 	uint64_t count, unavailable;
 	__int128 whole_sum;   /* of the integers of up to 64 bits, which 2^63 of them cannot overflow */
 	long double real_sum; /* of all others */
-	struct range range;
+	struct extremes extremes;
 	struct counted_number *numbers; /* for the percentiles; NULL if those are not known */
 	uint32_t used, capacity;
 	unsigned kept_bits; /* 0 while the numbers have them all */
