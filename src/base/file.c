@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,4 +76,12 @@ const char *file_real_path(struct arena *arena, const char *path)
 	bool is_same = real && stat(path, &given) == 0 && stat(real, &resolved) == 0 &&
 	               given.st_dev == resolved.st_dev && given.st_ino == resolved.st_ino;
 	return arena_strdup(arena, is_same ? real : path);
+}
+
+uint64_t file_raise_limit(void)
+{
+	struct rlimit files = { 0 };
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	return files.rlim_max;
 }

@@ -16,3 +16,5 @@ bool file_is_regular(const char *path);
 const char *file_directory(struct arena *arena, const char *path);
 /* Absolute and without links; the path itself if it cannot be resolved. */
 const char *file_real_path(struct arena *arena, const char *path);
+/* Lets this process have as many open files as it may, and returns that number. */
+uint64_t file_raise_limit(void);

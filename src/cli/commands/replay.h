@@ -1,7 +1,10 @@
 /* What script and report share. */
 #pragma once
 
+#include "cli/options/command_line.h"
 #include "output/output.h"
 
-/* Writes the recording as `options` say, and then its closing line. Colour and notes are filled in here. */
-struct error *replay(const char *recording, struct output_options options);
+extern const struct option_row replay_options[]; /* --if */
+
+/* Writes the recordings that are the line's operands, of which there is at least one, and says their closing line. */
+struct error *replay(const struct command_line *line, struct output_options options);

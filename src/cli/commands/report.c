@@ -11,6 +11,8 @@ static struct error *take_option(const struct command_line *line, const struct g
 {
 	if (option->row->key == OPTION_FORMAT)
 		return output_format_parse(option->value, &output->format);
+	if (!is_output_option(option))
+		return NULL;
 	if (option->value && command_line_find(line, option->row->key) != option)
 		return error_usage("--%s is given twice", option->row->name);
 	return output_take_option(output, option);
@@ -20,8 +22,13 @@ static struct error *take_options(const struct command_line *line, struct output
 {
 	FOR_EACH(option, &line->options)
 		TRY(take_option(line, option, output));
-	if (line->operands.count != 1)
-		return error_usage("report needs one recording, or - for standard input");
+	if (!line->operands.count)
+		return error_usage("report needs a recording, or - for standard input");
+	size_t dashes = 0;
+	FOR_EACH(operand, &line->operands)
+		dashes += same_text(*operand, "-");
+	if (dashes > 1)
+		return error_usage("standard input can be read only once");
 	output->summary = !output->hist;
 	return output_options_finish(output, NULL);
 }
@@ -30,7 +37,7 @@ static struct error *report(const struct command_line *line)
 {
 	struct output_options output = { .fd = STDOUT_FILENO, .name = "standard output" };
 	struct error *error = take_options(line, &output);
-	return error ? command_line_error(line, error) : replay(line->operands.items[0], output);
+	return error ? command_line_error(line, error) : replay(line, output);
 }
 
 static int run_command(const struct command_line *line)
@@ -39,6 +46,8 @@ static int run_command(const struct command_line *line)
 }
 
 static const struct option_row options[] = {
+	{ "time", OPTION_TIME, "STYLE", COMPLETE_CHOICE, .choices = time_styles,
+	  .help = "wall gives each interval the clock's time" },
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = text_or_json, .help = "the default is text" },
 	{ 0 },
 };
@@ -61,14 +70,16 @@ static const struct help_term keys[] = {
 const struct subcommand report_command = {
 	.name = "report",
 	.summary = "count a recording's hits, or draw a histogram",
-	.usage = "[OPTION]... RECORDING",
-	.description = "Count the hits of a JSON recording. RECORDING may be - for standard input.",
+	.usage = "[OPTION]... RECORDING...",
+	.description =
+		"Count the hits of JSON recordings, of any hosts, as one. RECORDING may be - for standard input.",
 	.terms_title = "Keys",
 	.terms = keys,
 	.examples = "probectl record -e 'parse()' -o run.jsonl ./server\n"
 		    "probectl report --sort comm,retval run.jsonl\n"
-		    "probectl report --hist duration run.jsonl",
-	.options = { table_options, options },
+		    "probectl report --hist duration run.jsonl\n"
+		    "probectl report --sort host --stats duration --if 'retval < 0' *.jsonl",
+	.options = { table_options, replay_options, options },
 	.operand_completion = COMPLETE_FILE,
 	.run = run_command,
 };

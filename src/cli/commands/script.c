@@ -27,8 +27,8 @@ static struct error *take_arguments(const struct command_line *line, struct argu
 	return output_format_parse(format, &arguments->format);
 }
 
-static struct error *replay_to_file(const struct arguments *arguments, struct output_options options,
-                                    struct output_file *file)
+static struct error *replay_to_file(const struct command_line *line, const struct arguments *arguments,
+                                    struct output_options options, struct output_file *file)
 {
 	struct stat input;
 	if (same_text(arguments->recording, "-") ? fstat(STDIN_FILENO, &input) : stat(arguments->recording, &input))
@@ -36,7 +36,7 @@ static struct error *replay_to_file(const struct arguments *arguments, struct ou
 	TRY(output_file_open(file, arguments->output, &options));
 	if (output_file_is(file, &input))
 		return error_hint(error_usage("%s is the recording itself", arguments->output), "give -o another name");
-	return replay(arguments->recording, options);
+	return replay(line, options);
 }
 
 static struct error *script(const struct command_line *line)
@@ -49,9 +49,9 @@ static struct error *script(const struct command_line *line)
 			TRY(output_take_option(&options, option));
 	TRY(output_options_finish(&options, arguments.output));
 	if (!arguments.output)
-		return replay(arguments.recording, options);
+		return replay(line, options);
 	struct output_file file = { .fd = -1 };
-	return output_file_close(&file, replay_to_file(&arguments, options, &file));
+	return output_file_close(&file, replay_to_file(line, &arguments, options, &file));
 }
 
 static int run_command(const struct command_line *line)
@@ -75,8 +75,9 @@ const struct subcommand script_command = {
 		       "info. RECORDING may be - for standard input.",
 	.examples = "probectl record -e 'parse()' -o run.jsonl ./server\n"
 		    "probectl script run.jsonl\n"
+		    "probectl script --if '$duration > 5ms' --time wall run.jsonl\n"
 		    "probectl script --format perfetto -o trace.json run.jsonl",
-	.options = { script_options, format_options },
+	.options = { script_options, replay_options, format_options },
 	.operand_completion = COMPLETE_FILE,
 	.run = run_command,
 };

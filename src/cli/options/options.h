@@ -14,6 +14,7 @@ enum {
 	OPTION_FORMAT,
 	OPTION_FILTER,
 	OPTION_EXTERNS,
+	OPTION_IF,
 	OPTION_SORT, /* from here to OPTION_WEIGHT: those of output_options.h */
 	OPTION_HIST,
 	OPTION_STATS,

@@ -3,9 +3,7 @@
 #include "cli/options/quantities.h"
 #include "cli/terminal/diagnostics.h"
 
-static const char *const time_styles[] = {
-	[TIME_RELATIVE] = "relative", [TIME_WALL] = "wall", [TIME_DELTA] = "delta", NULL
-};
+const char *const time_styles[] = { [TIME_RELATIVE] = "relative", [TIME_WALL] = "wall", [TIME_DELTA] = "delta", NULL };
 
 const struct option_row table_options[] = {
 	{ "sort", OPTION_SORT, "KEYS",

@@ -6,6 +6,7 @@
 
 extern const struct option_row table_options[];
 extern const struct option_row format_options[]; /* those that only some formats have */
+extern const char *const time_styles[];
 
 bool is_output_option(const struct given_option *option);
 struct error *output_take_option(struct output_options *output, const struct given_option *option);

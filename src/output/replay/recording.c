@@ -28,12 +28,14 @@ enum { DAMAGED_LINES_NAMED = 10 };
 
 enum stage { EXPECTING_START, GATHERING_SITES, REPLAYING, AT_SECOND_RUN };
 
-struct reader {
+struct recording {
 	struct line_source source;
 	struct decoder decoder;
 	const struct notes *notes;
 	struct sink *sink;
 	enum stage stage;
+	bool owns_descriptor, is_one_of_several;
+	struct error *input_error;
 
 	struct arena arena;
 	struct run_info run;
@@ -46,14 +48,17 @@ struct reader {
 	uint64_t cut_line; /* or 0 */
 };
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct recording *reader)
 {
+	if (reader->owns_descriptor)
+		close(reader->source.fd);
+	error_free(reader->input_error);
 	buf_free(&reader->source.held);
 	decoder_free(&reader->decoder);
 	arena_free(&reader->arena);
 }
 
-static void read_sites(struct reader *reader)
+static void read_sites(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	const struct json *list = decode_required(decoder, decoder->record, "sites", JSON_ARRAY);
@@ -63,6 +68,7 @@ static void read_sites(struct reader *reader)
 	for (size_t i = 0; i < json_element_count(list) && !decoder->problem; i++) {
 		struct site_info *site = decode_site(decoder, &list->children[i], &reader->arena);
 		site->index = reader->sites.count;
+		site->host = reader->run.host;
 		if (decoder->problem)
 			break;
 		PUSH(&reader->arena, &reader->sites, site);
@@ -70,7 +76,7 @@ static void read_sites(struct reader *reader)
 	}
 }
 
-static void check_precision(struct reader *reader)
+static void check_precision(struct recording *reader)
 {
 	const struct json *check = json_member(reader->decoder.record, "precision_check");
 	unsigned __int128 bits;
@@ -82,7 +88,7 @@ static void check_precision(struct reader *reader)
 		     reader->source.name);
 }
 
-static struct error *read_start(struct reader *reader)
+static struct error *read_start(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	const struct json *record = decoder->record;
@@ -107,7 +113,7 @@ static struct error *read_start(struct reader *reader)
 	return NULL;
 }
 
-static struct error *read_first_line(struct reader *reader, const struct line *line)
+static struct error *read_first_line(struct recording *reader, const struct line *line)
 {
 	struct decoder *decoder = &reader->decoder;
 	const char *name = reader->source.name;
@@ -126,7 +132,7 @@ static struct error *read_first_line(struct reader *reader, const struct line *l
 }
 
 /* The sink starts as late as it can, so that a table knows the keys of sites that did not fit the start record. */
-static struct error *begin_replay(struct reader *reader)
+static struct error *begin_replay(struct recording *reader)
 {
 	if (reader->stage != GATHERING_SITES)
 		return NULL;
@@ -136,7 +142,7 @@ static struct error *begin_replay(struct reader *reader)
 	return reader->sink->start(reader->sink, &reader->run);
 }
 
-static struct error *read_more_sites(struct reader *reader)
+static struct error *read_more_sites(struct recording *reader)
 {
 	size_t first = reader->sites.count;
 	read_sites(reader);
@@ -145,7 +151,7 @@ static struct error *read_more_sites(struct reader *reader)
 	return reader->sink->add_sites(reader->sink, &reader->sites.items[first], reader->sites.count - first);
 }
 
-static void read_shape(struct reader *reader)
+static void read_shape(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	struct arena *arena = &reader->arena;
@@ -157,7 +163,7 @@ static void read_shape(struct reader *reader)
 			(struct definition){ arena_strdup(arena, name), field_new(arena, shape) };
 }
 
-static struct error *read_hit(struct reader *reader, const char *type)
+static struct error *read_hit(struct recording *reader, const char *type)
 {
 	struct hit hit;
 	decode_hit(&reader->decoder, type, &reader->fields, &hit);
@@ -167,7 +173,7 @@ static struct error *read_hit(struct reader *reader, const char *type)
 	return reader->sink->hit(reader->sink, &hit);
 }
 
-static struct error *read_lost(struct reader *reader)
+static struct error *read_lost(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	uint64_t ns = decode_required_count(decoder, decoder->record, "ns", UINT64_MAX);
@@ -175,18 +181,21 @@ static struct error *read_lost(struct reader *reader)
 	return decoder->problem ? NULL : reader->sink->lost(reader->sink, ns, count);
 }
 
-static struct error *read_note(struct reader *reader)
+static struct error *read_note(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	uint64_t ns = decode_count(decoder, decoder->record, "ns", UINT64_MAX);
 	const char *text = json_string(decode_required(decoder, decoder->record, "text", JSON_STRING));
 	if (decoder->problem)
 		return NULL;
-	note(reader->notes, "%s", text);
+	if (reader->is_one_of_several)
+		note(reader->notes, "%s: %s", reader->source.name, text);
+	else
+		note(reader->notes, "%s", text);
 	return reader->sink->note(reader->sink, ns, text);
 }
 
-static void read_end(struct reader *reader)
+static void read_end(struct recording *reader)
 {
 	struct decoder *decoder = &reader->decoder;
 	const struct json *record = decoder->record;
@@ -204,7 +213,7 @@ static void read_end(struct reader *reader)
 	reader->has_totals = !decoder->problem;
 }
 
-static struct error *read_record(struct reader *reader, const char *type)
+static struct error *read_record(struct recording *reader, const char *type)
 {
 	if (is_type_of_hit(type)) {
 		TRY(begin_replay(reader));
@@ -227,7 +236,7 @@ static struct error *read_record(struct reader *reader, const char *type)
 	return NULL;
 }
 
-static struct error *read_later_line(struct reader *reader, const struct line *line)
+static struct error *read_later_line(struct recording *reader, const struct line *line)
 {
 	struct decoder *decoder = &reader->decoder;
 	decoder_parse(decoder, line->text, line->length);
@@ -235,7 +244,7 @@ static struct error *read_later_line(struct reader *reader, const struct line *l
 	return decoder->problem ? NULL : read_record(reader, json_string(type));
 }
 
-static void skip_damaged_line(struct reader *reader)
+static void skip_damaged_line(struct recording *reader)
 {
 	if (!reader->damaged++)
 		reader->first_damaged = reader->source.number;
@@ -257,7 +266,7 @@ static void trim_start(struct line *line)
 	line->length -= skipped;
 }
 
-static struct error *read_line(struct reader *reader, struct line *line)
+static struct error *read_line(struct recording *reader, struct line *line)
 {
 	trim_start(line);
 	if (!line->length)
@@ -272,29 +281,43 @@ static struct error *read_line(struct reader *reader, struct line *line)
 	return NULL;
 }
 
-/* A failure of the input is kept apart from one of the sink, which can still show what came before it. */
-static struct error *read_lines(struct reader *reader, struct error **input_error)
+static struct error *take_input_error(struct recording *reader)
 {
-	while (reader->stage != AT_SECOND_RUN) {
-		struct line line;
-		if (line_source_next(&reader->source, &line)) {
-			TRY(read_line(reader, &line));
-			continue;
-		}
-		if (reader->source.exhausted)
-			return NULL;
-		if (reader->stage == REPLAYING)
-			TRY(reader->sink->flush(reader->sink));
-		if ((*input_error = line_source_fill(&reader->source)))
-			return NULL;
-	}
-	*input_error = error_hint(error_new("%s: a second recording starts on line %" PRIu64 ", and was not read",
-	                                    reader->source.name, reader->source.number),
-	                          "keep each run in a file of its own");
-	return NULL;
+	struct error *error = reader->input_error;
+	reader->input_error = NULL;
+	return error;
 }
 
-static void say_what_is_missing(const struct reader *reader)
+static struct error *second_run_error(const struct recording *reader)
+{
+	return error_hint(error_new("%s: a second recording starts on line %" PRIu64 ", and was not read",
+	                            reader->source.name, reader->source.number),
+	                  "keep each run in a file of its own");
+}
+
+/* A failure of the input is kept for the end, so that the sink can still show what came before it. */
+struct error *recording_step(struct recording *reader, bool *is_over)
+{
+	struct line line;
+	*is_over = false;
+	if (reader->stage == AT_SECOND_RUN) {
+		reader->input_error = second_run_error(reader);
+	} else if (line_source_next(&reader->source, &line)) {
+		return read_line(reader, &line);
+	} else if (!reader->source.exhausted) {
+		if (reader->stage == REPLAYING)
+			TRY(reader->sink->flush(reader->sink));
+		if (!(reader->input_error = line_source_fill(&reader->source)))
+			return NULL;
+	}
+	*is_over = true;
+	if (reader->stage != EXPECTING_START)
+		return NULL;
+	struct error *error = take_input_error(reader);
+	return error ? error : not_a_recording(reader->source.name, "it is empty");
+}
+
+static void say_what_is_missing(const struct recording *reader)
 {
 	const char *name = reader->source.name;
 	const char *caution = "hits may be missing, and the totals are not known";
@@ -310,7 +333,7 @@ static void say_what_is_missing(const struct reader *reader)
 		     reader->hits, plural(reader->hits), reader->totals.hits);
 }
 
-static struct error *finish(struct reader *reader, bool read_all, struct buf *closing_line)
+static struct error *finish(struct recording *reader, bool read_all, struct buf *closing_line)
 {
 	TRY(begin_replay(reader));
 	TRY(reader->sink->end(reader->sink, reader->has_totals ? &reader->totals : NULL));
@@ -324,34 +347,59 @@ static struct error *finish(struct reader *reader, bool read_all, struct buf *cl
 	return NULL;
 }
 
-static struct error *replay(struct line_source source, const struct notes *notes, struct sink *sink,
-                            struct buf *closing_line)
+struct error *recording_finish(struct recording *reader, struct buf *closing_line)
 {
-	CLEANUP(reader_free) struct reader reader = { .source = source, .notes = notes, .sink = sink };
-	struct error *input_error = NULL;
-	TRY(read_lines(&reader, &input_error));
-	if (reader.stage == EXPECTING_START)
-		return input_error ? input_error : not_a_recording(source.name, "it is empty");
-	return error_join(finish(&reader, !input_error, closing_line), input_error);
+	struct error *input_error = take_input_error(reader);
+	return error_join(finish(reader, !input_error, closing_line), input_error);
 }
 
-struct error *recording_read(const char *path, const struct notes *notes, struct sink *sink, struct buf *closing_line)
+static struct error *open_source(struct recording *reader, const char *path)
 {
-	if (same_text(path, "-"))
-		return replay((struct line_source){ .name = "standard input", .fd = STDIN_FILENO }, notes, sink,
-		              closing_line);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0)
-		return replay((struct line_source){ .name = path, .fd = fd }, notes, sink, closing_line);
+	if (same_text(path, "-")) {
+		reader->source = (struct line_source){ .name = "standard input", .fd = STDIN_FILENO };
+		return NULL;
+	}
+	reader->source = (struct line_source){ .name = path, .fd = open(path, O_RDONLY | O_CLOEXEC) };
+	reader->owns_descriptor = reader->source.fd >= 0;
+	if (reader->owns_descriptor)
+		return NULL;
 	struct error *error = error_errno(errno, "cannot open %s", path);
 	if (error->code == EACCES)
 		return error_hint(error, "a recording is private to the user who made it; 'sudo chown' hands it over");
 	return error;
 }
 
+struct error *recording_open(const char *path, const struct notes *notes, struct sink *sink, struct recording **reader)
+{
+	*reader = xalloc(sizeof(**reader));
+	**reader = (struct recording){ .notes = notes, .sink = sink, .is_one_of_several = true };
+	return open_source(*reader, path);
+}
+
+void recording_close(struct recording *reader)
+{
+	reader_free(reader);
+	free(reader);
+}
+
+static struct error *replay(struct recording *reader, struct buf *closing_line)
+{
+	for (bool is_over = false; !is_over;)
+		TRY(recording_step(reader, &is_over));
+	return recording_finish(reader, closing_line);
+}
+
+struct error *recording_read(const char *path, const struct notes *notes, struct sink *sink, struct buf *closing_line)
+{
+	CLEANUP(reader_free) struct recording reader = { .notes = notes, .sink = sink };
+	TRY(open_source(&reader, path));
+	return replay(&reader, closing_line);
+}
+
 struct error *recording_read_memory(const void *bytes, size_t size, const struct notes *notes, struct sink *sink,
                                     struct buf *closing_line)
 {
-	struct line_source source = { .name = "the recording", .fd = -1, .memory = bytes, .memory_size = size };
-	return replay(source, notes, sink, closing_line);
+	CLEANUP(reader_free) struct recording reader = { .notes = notes, .sink = sink };
+	reader.source = (struct line_source){ .name = "the recording", .fd = -1, .memory = bytes, .memory_size = size };
+	return replay(&reader, closing_line);
 }

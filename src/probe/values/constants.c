@@ -25,8 +25,7 @@ static const struct {
 	{ "SIGIO", SIGIO },
 };
 
-/* Or -1. */
-static int value_named(const char *name)
+int constant_named(const char *name)
 {
 	enum { ERRNO_LIMIT = 256 };
 	for (size_t i = 0; i < COUNT_OF(constants); i++)
@@ -43,7 +42,7 @@ static int value_named(const char *name)
 
 bool constant_of_term(const struct lookup *lookup, const struct term *term, struct number *constant)
 {
-	int value = term->kind == TERM_NAME && !term->file ? value_named(term->name) : -1;
+	int value = term->kind == TERM_NAME && !term->file ? constant_named(term->name) : -1;
 	if (value < 0 || lookup_has_name(lookup, term->name))
 		return false;
 	*constant = (struct number){ .expr = expr_constant(lookup->arena, (uint64_t)value) };
