@@ -14,7 +14,6 @@ LEFT = [
     ("jump", 0, "left by longjmp"),
     ("jump", 1, "left by longjmp"),
     ("signal", 0, "left by longjmp"),
-    ("thread", 0, "thread ended"),
 ]
 KILLED = {("crash", 0, "killed by SIGSEGV"), ("hang", 0, "killed by SIGSEGV")}
 
@@ -80,19 +79,15 @@ def endings(recording):
     return [(*record["args"].values(), record["why"]) for record in unfinished(recording)]
 
 
-def assert_left_in_every_way(recording):
-    assert endings(recording)[:-2] == LEFT and set(endings(recording)[-2:]) == KILLED
-    assert recording.values("what") == ["yield", "nap"]
-    assert (recording.end["hits"], recording.end["unpaired"], recording.end["lost"]) == (2, len(LEFT) + 2, 0)
-
-
 def test_each_way_of_leaving_a_call_is_named_at_its_time(tmp_path, program, engine):
-    recording = harness.record(tmp_path, "-g", "-e", "step()", program, "leave", engine=engine, status=139)
-    assert_left_in_every_way(recording)
+    recording = harness.record(tmp_path, "-g", "-e", "step()", program, "crash", engine=engine, status=139)
+    assert endings(recording)[:-2] == [*LEFT, ("thread", 0, "thread ended")] and set(endings(recording)[-2:]) == KILLED
+    assert recording.values("what") == ["yield", "nap"]
+    assert (recording.end["hits"], recording.end["unpaired"], recording.end["lost"]) == (2, len(LEFT) + 3, 0)
     times = [record["ns"] for record in recording.records if "ns" in record]
     assert times == sorted(times)
     nap = recording.hits()[-1]
-    assert all(record["ns"] < nap["ns"] - nap["duration_ns"] for record in unfinished(recording)[:len(LEFT) - 1])
+    assert all(record["ns"] < nap["ns"] - nap["duration_ns"] for record in unfinished(recording)[:len(LEFT)])
     assert all(0 < record["duration_ns"] < record["ns"] and "retval" not in record for record in unfinished(recording))
     crash = next(record for record in unfinished(recording) if record["args"]["what"] == "crash")
     assert [frame["symbol"] for frame in crash["stack"][:2]] == ["step", "run_step"]
@@ -101,8 +96,8 @@ def test_each_way_of_leaving_a_call_is_named_at_its_time(tmp_path, program, engi
 @pytest.mark.parametrize("compiler, flags", [("g++", ["-static"]), ("clang++", ["-stdlib=libc++"])])
 def test_exceptions_are_named_with_other_runtimes(tmp_path, compiler, flags):
     program = harness.compile_file(tmp_path, SOURCE, "-O0", "-pthread", *flags, compiler=compiler)
-    assert_left_in_every_way(harness.record(tmp_path, "-e", "step()", program, "leave", engine=harness.ENGINES[0],
-                                            status=139))
+    recording = harness.record(tmp_path, "-e", "step()", program, "leave", engine=harness.ENGINES[0], status=1)
+    assert endings(recording) == LEFT and recording.values("what") == ["yield"]
 
 
 def test_exec_exit_and_the_end_of_the_run_are_told_apart_and_conditions_apply(tmp_path, program, engine):

@@ -159,15 +159,16 @@ static void leave_in_every_way()
 	pthread_attr_setstack(&attributes, stacks[1], sizeof(stacks[1]));
 	pthread_create(&thread, &attributes, leave_around_a_coroutine, stacks[0]);
 	pthread_join(thread, nullptr);
-	step("nap", 0);
-	pthread_join(start("thread"), nullptr);
 }
 
 int main(int, char **argv)
 {
 	std::string how = argv[1];
-	if (how == "leave") {
+	if (how == "leave" || how == "crash")
 		leave_in_every_way();
+	if (how == "crash") {
+		step("nap", 0);
+		pthread_join(start("thread"), nullptr);
 		start_hanging();
 		pthread_join(start("crash"), nullptr);
 	}
