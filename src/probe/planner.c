@@ -110,8 +110,8 @@ static struct probe probe_of(const struct request *request, size_t index)
 	return (struct probe){ .index = index,
 		               .request = request,
 		               .name = spec_name(spec),
-		               .has_spans = marks > 0,
-		               .only_ends_spans = marks && spec->marks.items[marks - 1].is_end };
+		               .ends_spans = marks && spec->marks.items[0].is_end,
+		               .begins_spans = marks && !spec->marks.items[marks - 1].is_end };
 }
 
 void planner_locate(struct planner *planner, const request_list *requests, const image_list *loaded)

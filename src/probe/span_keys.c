@@ -37,7 +37,7 @@ void span_keys_choose_addresses(const struct planner *planner, struct lookup_con
 	AUTO_ARENA struct arena arena = { 0 };
 	struct map numbers = { 0 };
 	FOR_EACH(located, &planner->located)
-		if ((*located)->probe.has_spans && !(*located)->error)
+		if (probe_has_spans(&(*located)->probe) && !(*located)->error)
 			find_numbers(&arena, context, *located, &numbers);
 	FOR_EACH(located, &planner->located) {
 		FOR_EACH(mark, &(*located)->probe.request->spec->marks) {

@@ -18,7 +18,7 @@ struct probe {
 	const char *name; /* its NAME, else its PLACE as typed */
 	struct image *image;
 	bool is_scope; /* it is hidden, and follows the calls of a function that a within() names */
-	bool has_spans, only_ends_spans;
+	bool begins_spans, ends_spans;
 };
 
 typedef VEC(const struct probe *) probe_list;
@@ -138,6 +138,11 @@ site_list plan_sites_at(const struct plan *plan, size_t first);
 /* Points the error at the probe's PLACE. */
 struct error *probe_error(const struct probe *probe, struct error *error);
 
+static inline bool probe_has_spans(const struct probe *probe)
+{
+	return probe->begins_spans || probe->ends_spans;
+}
+
 static inline bool site_reports(const struct site *site)
 {
 	enum site_role role = site->role;
@@ -147,12 +152,12 @@ static inline bool site_reports(const struct site *site)
 /* Of a site that reports: NULL unless its spec begins or ends spans. */
 static inline const struct span_place *site_span_place(const struct site *site)
 {
-	return site->probe->has_spans ? CONTAINER_OF(site->info, const struct span_place, info) : NULL;
+	return probe_has_spans(site->probe) ? CONTAINER_OF(site->info, const struct span_place, info) : NULL;
 }
 
 static inline bool site_takes_stack(const struct site *site)
 {
-	if (site->probe->is_scope || site->probe->only_ends_spans)
+	if (site->probe->is_scope || (site->probe->ends_spans && !site->probe->begins_spans))
 		return false;
 	if (site->state && site->state->awaits_return)
 		return site->role == SITE_ENTRY;

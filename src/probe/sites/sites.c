@@ -260,7 +260,7 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.arg_count = arguments->count,
 		.retval = arguments->has_result ? arguments->readings.items[arguments->count].shape : NULL,
 	};
-	if (builder->probe->has_spans)
+	if (probe_has_spans(builder->probe))
 		return span_place_add(builder, &info, arguments);
 	const struct site_info *kept = arena_copy(arena, &info, sizeof(info));
 	if (!builder->probe->is_scope)
@@ -281,7 +281,7 @@ void site_set_arguments(struct site_builder *builder, struct draft *draft, struc
 void site_plan_unfinished(struct site_builder *builder, struct entry_draft *entry, const struct arguments *arguments,
                           const struct site_info *info)
 {
-	if (info->kind != HIT_CALL || builder->probe->has_spans)
+	if (info->kind != HIT_CALL || probe_has_spans(builder->probe))
 		return;
 	struct site_trees trees = { .readings = arguments->readings,
 		                    .value_count = arguments_value_count(arguments),

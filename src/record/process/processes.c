@@ -162,9 +162,7 @@ void processes_exit(struct processes *processes, struct thread *thread)
 	if (--process->threads)
 		return;
 	processes->forget(processes, process);
-	processes->watched -= process->is_watched;
-	if (process->is_watched)
-		close_descriptor(&process->pidfd);
+	exit_status_forget(&processes->watched_exits, process->pid);
 	HASH_DEL(processes->by_pid, process);
 	address_map_free(&process->map);
 	free(process);
@@ -180,6 +178,7 @@ void processes_free(struct processes *processes)
 {
 	while (processes->by_tid)
 		processes_exit(processes, processes->by_tid);
+	exit_status_forget_all(&processes->watched_exits);
 	HASH_CLEAR(hh, processes->files);
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/proc.h"
 #include "image/loader/address_map.h"
+#include "record/process/exit_status.h"
 
 struct process {
 	int32_t pid;
@@ -20,8 +21,8 @@ struct process {
 	/* For the records of what it leaves unfinished. */
 	struct strand *strands;
 	bool cancels_threads, resumes_calls; /* the second: after they seemed to have been left, as coroutines do */
-	bool has_exit_status, is_watched;    /* an engine has set the status; exit_status.c has opened the pidfd */
-	int exit_status, pidfd;
+	bool has_exit_status;                /* an engine has told it */
+	int exit_status;
 	UT_hash_handle hh;
 };
 
@@ -39,8 +40,8 @@ struct processes {
 	struct process *by_pid;
 	struct thread *by_tid, *latest;
 	struct known_file *files;
-	bool is_live;   /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
-	size_t watched; /* processes with a pidfd */
+	bool is_live; /* a record is handled while its thread stands still, so /proc can tell what the map lacks */
+	struct watched_exits watched_exits;
 	/* Called before a thread ends; it may be NULL. */
 	void (*on_thread_end)(struct processes *processes, struct thread *thread);
 	/* Called before a process ends or runs another program. */

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "record/process/exit_status.h"
 #include "record/session/unfinished.h"
 
 #define THREAD_ENDED "thread ended"
@@ -22,7 +21,8 @@ enum { LAST_HIT_NS = 10 * 1000 * 1000, LONGEST_EXIT_NS = 250 * 1000 * 1000 };
 
 static struct strand *enter(struct session *session, struct strand_key key, struct process *process)
 {
-	exit_status_watch(&session->processes, process);
+	if (!process->strands && !session->processes.is_live)
+		exit_status_watch(&session->processes.watched_exits, process->pid);
 	return strands_enter(&session->strands, key, process);
 }
 
@@ -104,7 +104,8 @@ void endings_on_thread_end(struct session *session, const struct thread *thread)
 
 static const char *why_process_ended(struct session *session, const struct process *process)
 {
-	int status = exit_status_of(process);
+	int status = process->has_exit_status ? process->exit_status
+	                                      : exit_status_of(&session->processes.watched_exits, process->pid);
 	if (status < 0)
 		return "process ended";
 	if (!WIFSIGNALED(status))

@@ -57,8 +57,10 @@ void session_init(struct session *session, const struct plan *plan)
 
 void session_add_plan(struct session *session, const struct plan *plan)
 {
-	for (size_t i = 0; i < plan->probes.count; i++)
+	FOR_EACH(probe, &plan->probes) {
 		PUSH(&session->arena, &session->probe_has_fired, false);
+		session->ends_spans_in_kernel |= (*probe)->ends_spans && (*probe)->image->kind != IMAGE_PROGRAM;
+	}
 	open_spans_add_sites(&session->spans, &session->arena, &plan->span_sites);
 }
 
