@@ -393,6 +393,8 @@ struct error *site_fire(struct session *session, const struct site *site, const 
                         const struct reader *reader, uint64_t bias)
 {
 	const struct thread *thread = firing->thread;
+	if (thread->process->pid == session->own_pid && !site->probe->ends_spans)
+		return NULL;
 	session_advance(session, firing->time);
 	if (session->strands.ended)
 		endings_settle_threads(session, thread->process);

@@ -1,5 +1,7 @@
 #include "record/session/session.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "record/session/endings.h"
 #include "record/session/spans.h"
@@ -46,6 +48,7 @@ void session_init(struct session *session, const struct plan *plan)
 		                                    .forget = forget_process,
 		                                    .on_map = on_map },
 		                     .namer.processes = &session->processes,
+		                     .own_pid = getpid(),
 		                     .sees_nonlocal_exits = plan->sees_nonlocal_exits,
 		                     .notes = plan->images->notes };
 	session->presence = (struct presence){ .arena = &session->arena,

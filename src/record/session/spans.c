@@ -86,6 +86,11 @@ static struct error *write_span(struct session *session, const struct open_span 
 	return session_write(session, &hit, &beginning->stack, now);
 }
 
+static bool is_our_own(const struct session *session, const struct span_hit *hit)
+{
+	return hit->firing->thread->process->pid == session->own_pid;
+}
+
 static struct error *end(struct session *session, const struct span_edge *edge, const struct span_hit *hit)
 {
 	struct open_spans *spans = &session->spans;
@@ -94,8 +99,9 @@ static struct error *end(struct session *session, const struct span_edge *edge, 
 	                                 : innermost(session_strand(session, hit->firing, 0), edge->name);
 	if (!span) {
 		/* After a loss, its beginning may be among the lost already. */
-		spans->unbegun += !session->windows_opened;
-		spans->null_ends += !session->windows_opened && has_null_key(edge, hit);
+		bool counts = !session->windows_opened && !is_our_own(session, hit);
+		spans->unbegun += counts;
+		spans->null_ends += counts && has_null_key(edge, hit);
 		return NULL;
 	}
 	struct error *error = write_span(session, span, edge, hit);
@@ -143,7 +149,7 @@ struct error *spans_act(struct session *session, const struct span_hit *hit)
 {
 	FOR_EACH(each, &hit->place->edges) {
 		const struct span_edge *edge = *each;
-		if (session_is_full(session))
+		if (session_is_full(session) || (!edge->is_end && is_our_own(session, hit)))
 			break;
 		if (edge->is_result && !edge->is_end && has_null_key(edge, hit))
 			session->spans.null_results++;
@@ -160,7 +166,10 @@ struct error *spans_act(struct session *session, const struct span_hit *hit)
 uint64_t spans_explain(struct session *session)
 {
 	const struct open_spans *spans = &session->spans;
-	session_explain(session, spans->unfinished, "span", "never ended");
+	session_explain(session, spans->unfinished, "span",
+	                session->ends_spans_in_kernel
+	                        ? "never ended; an end in another task or in an interrupt is seen only with -a"
+	                        : "never ended");
 	session_explain(session, spans->unbegun - spans->null_ends, "end",
 	                "of a span had no beginning, as when that came before the recording, was filtered out, or "
 	                "is at a place that is not probed");
