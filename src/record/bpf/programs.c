@@ -51,7 +51,7 @@ static struct error *open_channel(struct bpf_programs *programs, const struct bp
 	const struct engine *engine = perf->engine;
 	struct program_options options = {
 		.body = bpf->body,
-		.filter = { .own_pid = perf->own_pid,
+		.filter = { .own_pid = in_kernel && engine->session->ends_spans_in_kernel ? -1 : perf->own_pid,
 		            .keeps_to_family = runs_for_strangers(perf, in_kernel),
 		            .awaited_pid = engine->command ? engine->command->pid : 0 },
 		.stack = { engine->options->stack_size,

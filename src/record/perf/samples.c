@@ -1,5 +1,6 @@
 #include "record/perf/samples.h"
 
+#include "record/perf/sources.h"
 #include "record/perf/tracepoint.h"
 
 uint64_t sampled_registers(void)
@@ -119,12 +120,13 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 {
 	struct session *session = perf->engine->session;
 	size_t after = COUNT_UP_TO(&perf->descriptors, start->id);
-	if (!after || start->time < session->start_time || (perf->is_halted && start->time > perf->halt_time) ||
-	    start->pid == perf->own_pid)
+	if (!after || start->time < session->start_time || (perf->is_halted && start->time > perf->halt_time))
 		return NULL;
 	const struct descriptor *descriptor = &perf->descriptors.items[after - 1];
 	const struct source *source = descriptor->source;
 	if (descriptor->id != start->id || (source->has_strangers && !processes_find(&session->processes, start->pid)))
+		return NULL;
+	if (start->pid == perf->own_pid && !source_takes_own_hits(perf, source))
 		return NULL;
 	struct thread *thread = processes_thread(&session->processes, start->pid, start->tid);
 	if (perf->may_be_doubled && is_duplicate(perf, ring, descriptor, thread))

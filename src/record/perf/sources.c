@@ -55,6 +55,11 @@ void source_take_stacks(const struct perf_events *perf, struct source *source, b
 	source->largest_record += perf->engine->options->stack_size + STACK_OVERHEAD;
 }
 
+bool source_takes_own_hits(const struct perf_events *perf, const struct source *source)
+{
+	return perf->engine->session->ends_spans_in_kernel && source->kind == SOURCE_PRIVATE && !source->is_uprobe;
+}
+
 struct source *sources_add_existing(struct perf_events *perf, enum source_kind kind, const struct traced_event *event,
                                     bool takes_stacks)
 {

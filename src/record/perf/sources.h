@@ -11,5 +11,7 @@ struct source *sources_add(struct perf_events *perf, enum source_kind kind, cons
 struct source *sources_add_existing(struct perf_events *perf, enum source_kind kind, const struct traced_event *event,
                                     bool takes_stacks);
 void source_take_stacks(const struct perf_events *perf, struct source *source, bool in_kernel);
+/* Whether its hits in this very process are wanted, as they may end spans. */
+bool source_takes_own_hits(const struct perf_events *perf, const struct source *source);
 /* Those of -e and --sample. */
 struct error *sources_add_requested(struct perf_events *perf);

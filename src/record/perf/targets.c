@@ -11,6 +11,7 @@
 #include "record/engine/signals.h"
 #include "record/engine/targets.h"
 #include "record/perf/attach.h"
+#include "record/perf/sources.h"
 #include "record/presence/look.h"
 #include "tracefs/perf_event.h"
 
@@ -80,7 +81,8 @@ static struct error *set_filter(const struct perf_events *perf, const struct sou
 	if (source->filter)
 		buf_printf(&filter, "%s", source->filter);
 	/* Raw hits have the pid of the first namespace, which only a process in it knows. */
-	if (source->ring == RING_HITS && !source->attributes.inherit && proc_is_in_first_pid_namespace())
+	if (source->ring == RING_HITS && !source->attributes.inherit && !source_takes_own_hits(perf, source) &&
+	    proc_is_in_first_pid_namespace())
 		buf_printf(&filter, "%scommon_pid != %d", filter.length ? " && " : "", perf->own_pid);
 	if (filter.length && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, buf_string(&filter)) != 0)
 		return error_errno(errno, "cannot filter %s", source->name);

@@ -10,7 +10,7 @@
 
 struct task_filter {
 	uint64_t pid_namespace; /* the recorder's, by its inode; 0 for the first */
-	int32_t own_pid;
+	int32_t own_pid;        /* whose hits are left out; or -1 */
 	bool keeps_to_family;
 	int32_t awaited_pid; /* of a command that is not recorded until its exec; or 0 */
 };
