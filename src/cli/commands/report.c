@@ -63,7 +63,7 @@ static const struct help_term keys[] = {
 	{ "retval", "a call's result" },
 	{ "NAME, v.next, a[2]", "a recorded value, or a part of one" },
 	{ "args.NAME", "an argument, even if a key above has its name" },
-	{ "$KEY", "a key above, even if an argument has its name" },
+	{ "$NAME", "the key above of that name, even if an argument has it" },
 	{ 0 },
 };
 
