@@ -68,7 +68,7 @@ def test_a_condition_means_what_it_does_in_a_spec(folder, tmp_path):
 
 def test_a_table_counts_what_passes_and_says_what_could_not_be_judged(folder):
     requests = ledger.json_lines((folder / "requests.jsonl").read_text())
-    words = "--if", 'probe == "serve()" && request->size >= 500', "--sort", "fd", folder / "recording.jsonl"
+    words = "--if", 'probe == "serve()" && *request.size >= 500', "--sort", "fd", folder / "recording.jsonl"
     table, end = report(*words)
     assert counts_of(table) == tally([request for request in requests if (request["size"] or 0) >= 500], "fd")
     nulls = sum(request["size"] is None for request in requests)
@@ -95,7 +95,7 @@ def test_a_mistake_is_an_error_before_any_record(folder):
                             ('slot == "x"', "this is a number"), ("slot[0]", "no such elements"),
                             ("within(main)", "put the condition in the spec"), ("$errno", "no probe records '$errno'"),
                             ("(struct job *)done", "does not have the program's types"), ("*done", "points to"),
-                            ("slot == PUT", "no probe records 'PUT'")]:
+                            ("slot == PUT", "no probe records 'PUT'"), ("request->method > PUT", "write the number")]:
         done = probectl("script", "--if", condition, folder / "recording.jsonl", status=2)
         assert said in done.stderr and "^" in done.stderr and not done.stdout
 

@@ -188,7 +188,7 @@ UNIT_TEST(a_table_counts_either_the_finished_or_the_unfinished)
 	                 "         1   50.00%  handle  [10.0us, 20.0us)\n"
 	                 "         1   50.00%  job     [1.0ms, 2.0ms)\n"
 	                 "\n"
-	                 "not counted: 3 without both a call and a return\n");
+	                 "not counted: 3 without both a beginning and an end\n");
 	ck_assert_str_eq(capture_spans(&capture, (struct output_options){ .sort = "why", .counts_unfinished = true }),
 	                 "unfinished  percent  why\n"
 	                 "         2   66.67%  killed by SIGSEGV\n"

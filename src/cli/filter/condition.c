@@ -177,6 +177,20 @@ static struct error *bind_special_equality(struct binder *binder, const struct t
 	return NULL;
 }
 
+/* Says more than that no probe records the name. */
+static struct error *check_enumerator(struct binder *binder, const struct term *bound, const struct term *other)
+{
+	const struct shape *shape = bound->kind == TERM_RECORDED
+	                                    ? shape_of(binder->condition->operands.items[bound->number].selection)
+	                                    : NULL;
+	if (!shape || shape->kind != SHAPE_ENUM || !is_free_name(binder, other) || constant_of(binder, other) >= 0)
+		return NULL;
+	return misuse(binder, other,
+	              error_hint(error_usage("no probe records '%s', and a recording does not list an enum's numbers",
+	                                     other->name),
+	                         "compare with == or !=, or write the number"));
+}
+
 static struct error *bind_binary(struct binder *binder, const struct term *term, const struct term **bound)
 {
 	struct term copy = *term;
@@ -193,6 +207,8 @@ static struct error *bind_binary(struct binder *binder, const struct term *term,
 	bool is_logical = term->operation == TERM_AND || term->operation == TERM_OR;
 	TRY((is_logical ? bind_truth : bind)(binder, term->left, &copy.left));
 	TRY((is_logical ? bind_truth : bind)(binder, term->right, &copy.right));
+	TRY(check_enumerator(binder, copy.left, term->right));
+	TRY(check_enumerator(binder, copy.right, term->left));
 	*bound = term_new(binder, copy);
 	return NULL;
 }
@@ -306,7 +322,7 @@ static struct error *describe_operand(struct operands *operands, const struct te
 	struct binder *binder = CONTAINER_OF(operands, struct binder, operands);
 	struct arena *arena = binder->lookup.arena;
 	if (term->kind != TERM_RECORDED)
-		return misuse(binder, term, error_usage("this is no string"));
+		return misuse(binder, term, error_usage("a string can only be compared with a string"));
 	*index = term->number;
 	const struct operand *operand = &binder->condition->operands.items[*index];
 	const struct shape *recorded = shape_of(operand->selection);

@@ -129,6 +129,19 @@ static struct error *select_element(struct selector *selector, const struct term
 	return NULL;
 }
 
+/* To a table, *v.n is the member n of a recorded *v. C would read it as *(v.n), which means nothing for a number. */
+static bool is_spelt_as_key(const struct selector *selector, const struct term *term, const struct selection *member)
+{
+	const struct shape *shape = member->field->shape;
+	bool is_number = shape->kind == SHAPE_FLOAT || (shape_is_word(shape) && shape->kind != SHAPE_POINTER);
+	while (member->whole)
+		member = member->whole;
+	if (!is_number || member->key || member->route.from_retval)
+		return false;
+	const char *name = selector->site->args[member->route.argument].key;
+	return *name == '*' && starts_with(term_text(selector->names, term), name);
+}
+
 /* A smart pointer's view is what it points to already. That of a reference comes beside its address. */
 static struct error *select_target(struct selector *selector, const struct term *term, const struct selection **result)
 {
@@ -138,7 +151,7 @@ static struct error *select_target(struct selector *selector, const struct term 
 	const struct key_route *route = &pointer->route;
 	bool is_view = route->steps.count && route->steps.items[route->steps.count - 1] == INTO_VIEW;
 	*result = pointer;
-	if (!field || (is_view && field->shape->kind != SHAPE_POINTER))
+	if (!field || (is_view && field->shape->kind != SHAPE_POINTER) || is_spelt_as_key(selector, term, pointer))
 		return NULL;
 	if (field->shape->kind == SHAPE_STRING || field->shape->kind == SHAPE_ARRAY) {
 		static const struct term zero = { .kind = TERM_INTEGER };
@@ -148,7 +161,7 @@ static struct error *select_target(struct selector *selector, const struct term 
 	if (field->shape->kind != SHAPE_POINTER || !field->view || field->view->shape->is_optional)
 		return misuse(selector, term,
 		              error_hint(error_usage("the recording does not have what this points to"),
-		                         "a member of a recorded *v is written v->member"));
+		                         "record %s itself", term_text(selector->names, term)));
 	struct selection *target = arena_copy(&selector->names->arena, pointer, sizeof(*pointer));
 	PUSH(&selector->names->arena, &target->route.steps, INTO_VIEW);
 	target->field = field->view;

@@ -39,6 +39,7 @@ void report_add_sites(struct report *report, const struct site_info *const *site
 		PUSH(arena, &report->site_counts, (struct site_counts){ 0 });
 		report->has_samplers |= sites[i]->kind == HIT_SAMPLE;
 		report->has_probes |= sites[i]->kind != HIT_SAMPLE;
+		report->has_spans |= sites[i]->kind == HIT_SPAN;
 		report->has_globs |= sites[i]->func && text_is_glob(sites[i]->probe);
 	}
 	table_update(&report->hits, arena, &report->sites);

@@ -15,7 +15,7 @@ struct report {
 	struct arena arena;
 	site_fields_list sites;
 	VEC(struct site_counts) site_counts; /* by site */
-	bool has_probes, has_samplers, has_globs;
+	bool has_probes, has_samplers, has_spans, has_globs;
 	/* A sample is not a hit, so they never share a hundred percent. A table without keys counts nothing. */
 	struct table hits, samples;
 	struct key hist_key;                                /* without a name if there is no --hist */

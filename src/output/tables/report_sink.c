@@ -92,7 +92,8 @@ static void add_text_omissions(struct report_sink *self, const struct run_totals
 		{ totals->lost, "lost" },
 		{ totals->lost_samples, "lost among the samples" },
 		{ totals->unjudged, "whose condition could not be judged" },
-		{ totals->unpaired - MIN(totals->unpaired, unfinished), "without both a call and a return" },
+		{ totals->unpaired - MIN(totals->unpaired, unfinished),
+		  self->report.has_spans ? "without both a beginning and an end" : "without both a call and a return" },
 		{ self->report.without_hist_key, "from probes without such a number for the histogram" },
 	};
 	AUTO_BUF struct buf lines = { 0 };
