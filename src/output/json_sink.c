@@ -197,6 +197,8 @@ static void put_thread(struct buf *out, const struct hit *hit)
 {
 	json_put_signed(out, "pid", hit->pid);
 	json_put_signed(out, "tid", hit->tid);
+	if (hit->goroutine)
+		json_put_address(out, "goroutine", hit->goroutine);
 	if (hit->has_cpu)
 		json_put_signed(out, "cpu", hit->cpu);
 	/* Not under `bytes`, where it would clash with the argument that many tracepoints call comm. */
@@ -228,6 +230,8 @@ static void put_result(struct json_sink *json, const struct hit *hit)
 	json_put_unsigned_if(out, "duration_ns", hit->has_duration, hit->duration_ns);
 	if (!hit->has_duration)
 		remarks_note(&json->remarks, &(struct path){ .key = "duration_ns" }, NOTE_NO_DURATION);
+	if (!hit->has_duration && hit->began_ns)
+		json_put_unsigned(out, "began_ns", hit->began_ns);
 	put_string_if_any(out, "why", hit->why_unfinished);
 }
 

@@ -265,6 +265,8 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 	span_site_list span_sites = { 0 };
 	TRY(spans_join_edges(&drafts, planner->earlier.span_edges.count, &span_sites));
 	add_nonlocal_exits(planner, &drafts);
+	if (planner->follows_scopes)
+		sites_add_goroutines(&drafts);
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)
 		note(drafts.notes,

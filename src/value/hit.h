@@ -48,6 +48,7 @@ struct hit {
 	const struct site_info *site;
 	uint64_t ns; /* since the run began; a call's is its return, and a span's its end */
 	int32_t pid, tid;
+	uint64_t goroutine; /* the address of its g, where the run records calls in Go; else 0 */
 	bool has_cpu;
 	int32_t cpu;                /* at `ns` */
 	const char *comm;           /* any bytes */
@@ -55,6 +56,7 @@ struct hit {
 	const struct value *retval; /* where site->retval is set */
 	bool has_duration;          /* false for a call whose end could not be seen */
 	uint64_t duration_ns;
+	uint64_t began_ns; /* of a call without a duration; 0 if that is not known either */
 	/* Why this call or span never ended; or NULL. What its end would have read is missing. It is no hit. */
 	const char *why_unfinished;
 	const struct stack_frame *where; /* of a sample */

@@ -51,6 +51,8 @@ static void decode_result(struct body *body, const struct site_fields *site, str
 	struct decoder *decoder = body->decoder;
 	hit->has_duration = json_member(decoder->record, "duration_ns") != NULL;
 	hit->duration_ns = decode_count(decoder, decoder->record, "duration_ns", UINT64_MAX);
+	if (!hit->has_duration)
+		hit->began_ns = decode_count(decoder, decoder->record, "began_ns", UINT64_MAX);
 	if (!hit->site->retval)
 		return;
 	struct value *value = ARENA_NEW(&decoder->arena, struct value);
@@ -109,6 +111,7 @@ void decode_hit(struct decoder *decoder, const char *type, const site_fields_lis
 	*hit = (struct hit){ .ns = decode_required_count(decoder, decoder->record, "ns", UINT64_MAX) };
 	hit->pid = decode_id(decoder, "pid");
 	hit->tid = decode_id(decoder, "tid");
+	hit->goroutine = decode_address(decoder, decoder->record, "goroutine");
 	hit->has_cpu = json_member(decoder->record, "cpu") != NULL;
 	hit->cpu = hit->has_cpu ? decode_id(decoder, "cpu") : 0;
 	hit->comm = decode_text(decoder, decoder->record, "comm");

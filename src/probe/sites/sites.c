@@ -314,3 +314,15 @@ void sites_add_hit(struct site_builder *builder, const struct match *match, cons
 		use_own_frame(builder, draft);
 	site_set_arguments(builder, draft, draft->routine, arguments, site_add_info(builder, match, arguments));
 }
+
+void sites_add_goroutines(struct drafts *drafts)
+{
+	const struct expr *goroutine = NULL;
+	FOR_EACH(draft, &drafts->all)
+		if ((*draft)->site.role == SITE_RETURN && (*draft)->trees.stack)
+			goroutine = (*draft)->trees.stack;
+	FOR_EACH(draft, &drafts->all)
+		if (goroutine && (*draft)->site.role == SITE_HIT && (*draft)->routine &&
+		    routine_has_go_code((*draft)->routine))
+			(*draft)->trees.stack = goroutine;
+}

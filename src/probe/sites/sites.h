@@ -39,3 +39,6 @@ void site_plan_unfinished(struct site_builder *builder, struct entry_draft *entr
                           const struct site_info *info);
 
 void sites_add_hit(struct site_builder *builder, const struct match *match, const struct arguments *arguments);
+/* Where calls in Go are recorded, has Go's hits give their goroutine too, so that a tree can put them in those calls.
+ */
+void sites_add_goroutines(struct drafts *drafts);

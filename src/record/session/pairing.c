@@ -176,6 +176,10 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 		           .has_duration = run->has_duration,
 		           .duration_ns = run->duration_ns };
 	hit.retval = site->info->retval ? &hit.args[site->info->arg_count] : NULL;
+	if (call && site->info->kind == HIT_CALL && !hit.has_duration)
+		hit.began_ns = session_since_start(session, call->entry.time);
+	if (!capture_word(run, site->capture->stack, &hit.goroutine))
+		hit.goroutine = 0;
 	return session_emit(session, &hit, &stack, visit->firing);
 }
 

@@ -100,6 +100,12 @@ static inline uint64_t session_clock(const struct session *session)
 	return monotonic_ns() - session->clock_offset;
 }
 
+/* As records give it. */
+static inline uint64_t session_since_start(const struct session *session, uint64_t time)
+{
+	return time - MIN(session->start_time, time);
+}
+
 static inline bool session_is_full(const struct session *session)
 {
 	return session->max_hits && session->totals.hits >= session->max_hits;

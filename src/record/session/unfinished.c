@@ -9,6 +9,7 @@ struct unfinished {
 	const struct site_info *site;
 	struct beginning beginning; /* its values are the record's */
 	struct ending ending;
+	uint64_t goroutine; /* of a call; or 0 */
 	struct unfinished *previous, *next;
 };
 
@@ -32,8 +33,9 @@ static uint64_t time_so_far(const struct beginning *beginning, struct ending end
 	return ending.time - MIN(beginning->time, ending.time);
 }
 
-static void queue(struct session *session, const struct site_info *site, const struct beginning *beginning,
-                  const struct value *values, size_t count, struct ending ending)
+static struct unfinished *queue(struct session *session, const struct site_info *site,
+                                const struct beginning *beginning, const struct value *values, size_t count,
+                                struct ending ending)
 {
 	struct unfinished *record = xalloc(sizeof(*record));
 	*record = (struct unfinished){ .site = site, .beginning = *beginning, .ending = ending };
@@ -41,6 +43,7 @@ static void queue(struct session *session, const struct site_info *site, const s
 	beginning_keep_values(&record->beginning, values, count);
 	beginning_keep_stack(&record->beginning, beginning->stack);
 	DL_APPEND2(session->unfinished, record, previous, next);
+	return record;
 }
 
 static void read_nothing(const struct reader *reader, const struct capture_run *run, step_id id, struct logged *result)
@@ -77,7 +80,8 @@ static void add_call(struct session *session, const struct open_call *call, stru
 		if (i >= site->arg_count || (values[i].missing && run.capture->emits[i].kind != EMIT_SAVED))
 			values[i] =
 				(struct value){ .shape = values[i].shape, .missing = true, .note = NOTE_UNFINISHED };
-	queue(session, site, entry, values, run.capture->value_count, ending);
+	struct unfinished *record = queue(session, site, entry, values, run.capture->value_count, ending);
+	record->goroutine = call->is_future ? 0 : call->key.stack;
 }
 
 void unfinished_add(struct session *session, struct beginning *beginning, struct ending ending)
@@ -106,12 +110,14 @@ static struct error *write_record(struct session *session, const struct unfinish
 	struct hit hit = { .site = record->site,
 		           .pid = beginning->pid,
 		           .tid = beginning->tid,
+		           .goroutine = record->goroutine,
 		           .comm = beginning->comm,
 		           .args = beginning->values,
 		           .retval = record->site->retval ? &beginning->values[record->site->arg_count] : NULL,
 		           .has_duration = !record->ending.is_noticed_late,
 		           .why_unfinished = record->ending.why };
 	hit.duration_ns = hit.has_duration ? time_so_far(beginning, record->ending) : 0;
+	hit.began_ns = hit.has_duration ? 0 : session_since_start(session, beginning->time);
 	return session_write(session, &hit, &beginning->stack, record->ending.time);
 }
 
