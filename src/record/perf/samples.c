@@ -85,6 +85,7 @@ static struct error *handle_timer(struct perf_events *perf, const struct source 
 	uint64_t address = sample->chain_length > 1 ? sample->chain[1] : 0;
 	if (!address && sample->registers)
 		sampled_register(&sample->machine, arch_of_host()->pc, 0, &address);
+	session_advance(session, firing->time); /* generated code is named by when it ran */
 	if (firing->stack->kernel_depth)
 		name_kernel_address(&session->namer, address, false, &session->scratch, &frames);
 	else

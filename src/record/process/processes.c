@@ -142,6 +142,7 @@ void processes_exec(struct processes *processes, struct thread *thread)
 	process->has_probed_file = process->is_given_up = false;
 	process->cancels_threads = process->resumes_calls = process->has_exit_status = false;
 	process->has_just_executed = true;
+	process->keeps_frame_pointers = false;
 	/* A thread that runs a program takes over the main thread's id, and no exit is reported for its own. */
 	struct thread *other, *next;
 	if (process->threads > 1)

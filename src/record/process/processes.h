@@ -14,6 +14,7 @@ struct process {
 	bool map_is_stale;          /* side-band records were lost: read it again before use */
 	uint64_t map_doubted_until; /* by monotonic_ns: it was read then, and may have differed before */
 	bool has_just_executed;
+	bool keeps_frame_pointers; /* its generated code has been seen to */
 	/* For presence/. */
 	bool has_probed_file, needs_check, is_given_up;
 	unsigned checked_in_round;

@@ -12,6 +12,7 @@ static void forget_process(struct processes *processes, struct process *process)
 	struct session *session = CONTAINER_OF(processes, struct session, processes);
 	endings_on_process_end(session, process);
 	calls_drop_process(&session->calls, process);
+	perf_map_forget(&session->namer.perf_maps, process->pid);
 }
 
 static void on_thread_end(struct processes *processes, struct thread *thread)
@@ -142,6 +143,7 @@ void session_advance(struct session *session, uint64_t time)
 		memmove(session->windows.items, session->windows.items + 1, --session->windows.count * sizeof(window));
 	}
 	session->now = MAX(session->now, time);
+	session->namer.record_time = time + session->clock_offset;
 	if (session->strands.ended)
 		endings_settle_threads(session, NULL);
 }

@@ -1,6 +1,7 @@
 #include "record/session/unwind.h"
 
 #include "dwarf/cfi.h"
+#include "record/process/frame_pointer.h"
 
 enum { MAX_FRAMES = 1024 };
 
@@ -81,6 +82,29 @@ static const struct frame_rules *add_frame(struct namer *namer, struct process *
 	return rules;
 }
 
+/* A program that writes a perf map expects to be walked as perf would walk it, and so keeps frame pointers. */
+static const struct reason *step_without_rules(struct namer *namer, struct process *process, struct frame *frame,
+                                               const struct reason *if_unreadable, struct arena *arena,
+                                               frame_list *frames)
+{
+	const struct arch *arch = arch_of_host();
+	if (!registers_have(frame->known, arch->frame_pointer) || !namer_has_perf_map(namer, process))
+		return TRUNCATED("no call frame information covers the last frame");
+	struct linked_frame link = { .pc = frame->registers[arch->pc],
+		                     .sp = frame->registers[arch->sp],
+		                     .fp = frame->registers[arch->frame_pointer] };
+	enum frame_step result = frame_pointer_step(namer->processes, process, frame->thread, &link, arena, frames);
+	if (result == STEP_UNREADABLE)
+		return if_unreadable;
+	if (result == STEP_NO_FRAME_POINTER)
+		return TRUNCATED("no call frame information covers the last frame, which may have no frame pointer");
+	frame->known = NO_REGISTERS;
+	set_register(frame, arch->pc, link.pc);
+	set_register(frame, arch->sp, link.sp);
+	set_register(frame, arch->frame_pointer, link.fp);
+	return NULL;
+}
+
 static const struct reason *walk_user(struct namer *namer, struct process *process, const struct stack_source *source,
                                       struct arena *arena, frame_list *frames)
 {
@@ -100,16 +124,16 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 		const struct mapping *mapping = process_mapping(namer->processes, process, pc - is_return_address);
 		if (mapping && mapping->file && mapping->file->image && mapping->file->image->changed_file)
 			return TRUNCATED("the last frame's file was changed during the run");
-		if (!rules)
-			return TRUNCATED("no call frame information covers the last frame");
-		if (rules->is_outermost)
+		if (rules && rules->is_outermost)
 			return NULL;
-		if (rules->switches_stacks)
+		if (rules && rules->switches_stacks)
 			return TRUNCATED("the last frame switches from one of Go's stacks to another");
-		const struct reason *problem = step(&frame, arch, rules, source->if_unreadable);
+		const struct reason *problem =
+			rules ? step(&frame, arch, rules, source->if_unreadable)
+			      : step_without_rules(namer, process, &frame, source->if_unreadable, arena, frames);
 		if (problem)
 			return problem;
-		is_return_address = !rules->is_signal_frame && !rules->was_injected;
+		is_return_address = !rules || (!rules->is_signal_frame && !rules->was_injected);
 	}
 	return TRUNCATED("it is more than 1024 frames deep");
 }
