@@ -1,16 +1,9 @@
 #include "output/text_sink.h"
 
 #include "output/encoding/format.h"
-#include "output/encoding/schema.h"
+#include "output/encoding/record_text.h"
 #include "output/encoding/stream.h"
 #include "output/encoding/timestamp.h"
-
-#define DIM "\033[2m"
-#define BOLD "\033[1m"
-#define CYAN "\033[36m"
-#define YELLOW "\033[33m"
-#define RED "\033[1;31m"
-#define PLAIN "\033[0m"
 
 struct text_sink {
 	struct stream stream;
@@ -25,8 +18,7 @@ static struct text_sink *text_sink_of(struct sink *sink)
 
 static inline void paint(struct stream *stream, const char *colour)
 {
-	if (stream->options.colour)
-		buf_text(&stream->out, colour);
+	paint_if(&stream->out, stream->options.colour, colour);
 }
 
 static struct error *text_add_sites(struct sink *sink, const struct site_info *const *sites, size_t count)
@@ -52,70 +44,20 @@ static struct error *text_start(struct sink *sink, const struct run_info *run)
 static void add_time(struct text_sink *text, uint64_t ns)
 {
 	struct stream *stream = &text->stream;
-	paint(stream, DIM);
+	paint(stream, PAINT_DIM);
 	format_timestamp(&stream->out, &text->timestamps, ns);
-	paint(stream, PLAIN);
+	paint(stream, PAINT_PLAIN);
 	buf_char(&stream->out, ' ');
-}
-
-static void add_value(struct stream *stream, const struct shape *shape, const struct value *value)
-{
-	if (value->missing)
-		paint(stream, YELLOW);
-	format_value(&stream->out, shape, value);
-	if (value->missing)
-		paint(stream, PLAIN);
-}
-
-static void add_argument(struct stream *stream, const struct hit *hit, size_t index)
-{
-	const struct shape *shape = hit->site->args[index];
-	if (shape->name) {
-		paint(stream, CYAN);
-		format_name(&stream->out, shape->name);
-		paint(stream, PLAIN);
-		buf_char(&stream->out, '=');
-	}
-	add_value(stream, shape, &hit->args[index]);
-}
-
-/* An unfinished record says once that it has nothing from its end. */
-static bool is_shown(const struct hit *hit, size_t index)
-{
-	return !hit->why_unfinished || !same_text(hit->args[index].note, NOTE_UNFINISHED);
-}
-
-static void add_arguments(struct stream *stream, const struct hit *hit, const char *before_first, const char *between)
-{
-	const char *separator = before_first;
-	for (size_t i = 0; i < hit->site->arg_count; i++) {
-		if (!is_shown(hit, i))
-			continue;
-		buf_text(&stream->out, separator);
-		add_argument(stream, hit, i);
-		separator = between;
-	}
-}
-
-static void add_call(struct stream *stream, const struct hit *hit)
-{
-	buf_char(&stream->out, '(');
-	add_arguments(stream, hit, "", ", ");
-	buf_char(&stream->out, ')');
-	if (record_has_result(hit)) {
-		buf_text(&stream->out, " = ");
-		add_value(stream, hit->site->retval, hit->retval);
-	}
 }
 
 static void add_ending(struct stream *stream, const struct hit *hit)
 {
 	buf_char(&stream->out, ' ');
 	if (hit->why_unfinished)
-		paint(stream, YELLOW);
+		paint(stream, PAINT_YELLOW);
 	format_ending(&stream->out, hit);
 	if (hit->why_unfinished)
-		paint(stream, PLAIN);
+		paint(stream, PAINT_PLAIN);
 }
 
 static void add_stack(struct stream *stream, const struct hit *hit)
@@ -127,11 +69,11 @@ static void add_stack(struct stream *stream, const struct hit *hit)
 	if (!hit->stack_note)
 		return;
 	buf_text(&stream->out, "\n    ");
-	paint(stream, YELLOW);
+	paint(stream, PAINT_YELLOW);
 	buf_text(&stream->out, "<stack ends early: ");
 	format_name(&stream->out, hit->stack_note);
 	buf_char(&stream->out, '>');
-	paint(stream, PLAIN);
+	paint(stream, PAINT_PLAIN);
 }
 
 static struct error *text_hit(struct sink *sink, const struct hit *hit)
@@ -144,17 +86,10 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 	buf_char(out, '/');
 	buf_signed(out, hit->tid);
 	buf_char(out, ' ');
-	paint(stream, BOLD);
+	paint(stream, PAINT_BOLD);
 	buf_text(out, text->labels.items[hit->site->index]);
-	paint(stream, PLAIN);
-	if (hit->site->kind == HIT_SAMPLE && hit->where) {
-		buf_char(out, ' ');
-		format_frame(out, hit->where);
-	}
-	if (hit->site->kind == HIT_CALL)
-		add_call(stream, hit);
-	else
-		add_arguments(stream, hit, " ", " ");
+	paint(stream, PAINT_PLAIN);
+	format_record_values(out, hit, stream->options.colour);
 	if (site_lasts(hit->site))
 		add_ending(stream, hit);
 	add_stack(stream, hit);
@@ -165,9 +100,9 @@ static struct error *text_lost(struct sink *sink, uint64_t ns, uint64_t count)
 {
 	struct stream *stream = stream_of(sink);
 	add_time(text_sink_of(sink), ns);
-	paint(stream, RED);
+	paint(stream, PAINT_RED);
 	buf_printf(&stream->out, "<%" PRIu64 " lost>", count);
-	paint(stream, PLAIN);
+	paint(stream, PAINT_PLAIN);
 	return stream_end_line(stream);
 }
 
