@@ -58,7 +58,7 @@ def test_what_the_timeline_leaves_out_is_counted(tmp_path):
     timeline = data["timeline"][0]
     assert timeline["records"] == sum(timeline["activity"]) == 200104 and timeline["too_deep"] == 36
     assert 50000 < timeline["drawn"] == len(data["record"]) == 200104 - sum(gap["count"] for gap in data["gap"])
-    depths = [each[2] for each in data["record"]]
+    depths = [each[3] for each in data["record"]]
     assert all(depth <= before + 1 for before, depth in zip(depths, depths[1:])), "a record lacks its caller"
     assert counts_of(data, 2)["app;serve;request;step"] == 150000
 

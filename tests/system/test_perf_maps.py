@@ -1,5 +1,6 @@
 """Stacks name generated code by /tmp/perf-PID.map."""
 import os
+import signal
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,6 +59,32 @@ def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
 def test_the_map_of_a_process_that_ends_at_once_is_read(tmp_path, program, engine):
     with running(tmp_path, program, engine, "list @ 8 brief\n", "framed") as (recorder, _):
         assert names_in(recorder.finish()) == ["brief"]
+
+
+def test_a_stack_goes_on_by_frame_pointer_only_where_that_hides_no_caller(tmp_path, program, engine):
+    with running(tmp_path, program, engine, "list @ 20 made\n", "bare", "framed", "bare", "wait") as (recorder, _):
+        go_on_after(recorder, 3)
+        unproven, framed, bare = recorder.finish().hits()
+
+    def frames(hit):
+        return [frame["symbol"] or frame["dso"] for frame in hit["stack"]]
+
+    assert frames(unproven) == ["leaf", "made"] and "may have no frame pointer" in unproven["notes"]["stack"]
+    assert frames(framed)[:4] == ["leaf", "made", "enter", "main"] and frames(framed)[-1] == "_start"
+    assert frames(bare) == ["leaf", "made", "[unsure]", *frames(framed)[3:]]
+
+
+def test_code_that_was_replaced_before_its_hit_was_named_does_not_get_the_newer_name(tmp_path, program):
+    orders = "list @ 8 first\n", "wait", "framed", "nap", "list @ 8 second\n", "wait", "framed", "wait"
+    with running(tmp_path, program, "kernel", *orders) as (recorder, path):
+        recorder.wait_for_records()
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.tell("")
+        live.wait_for(lambda: path.exists() and "second" in path.read_text(), "the last line")
+        recorder.send_signal(signal.SIGCONT)
+        go_on_after(recorder, 1)
+        go_on_after(recorder, 2)
+        assert names_in(recorder.finish()) == [None, "second"]
 
 
 def link_to_fifo(path, folder):

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import harness
 import live
 from harness import probectl, record
 from made_recordings import REQUEST_SITES, lasting, moment, requests, site, stack, write
@@ -18,11 +19,11 @@ def program(tmp_path_factory):
 
 
 def threads_of(tree):
-    """For each thread's id, its lines as (depth, text)."""
+    """For each thread's id or goroutine's address, its lines as (depth, text)."""
     threads = {}
     for line in tree.splitlines():
-        if heading := re.fullmatch(r"\S+/(\d+)( in process \d+)?", line):
-            lines = threads.setdefault(int(heading[1]), [])
+        if heading := re.fullmatch(r"\S+/(\d+)(?: in process \d+| goroutine (0x\w+))?", line):
+            lines = threads.setdefault(heading[2] or int(heading[1]), [])
         elif row := re.fullmatch(r" *\d+\.\d{6} .{8}  ((?:  )*)(.*)", line):
             lines.append((len(row[1]) // 2, row[2]))
     return threads
@@ -64,6 +65,64 @@ def test_what_an_option_leaves_out_is_counted(tmp_path, program, engine):
     short = sum(call["duration_ns"] < 30e6 for call in recording.hits())
     assert "nap(n=30)" in slow and slow.endswith(f"left out by --min-duration 30.0ms: {short} calls\n")
     assert sum(map(len, threads_of(slow).values())) == len(recording.hits()) - short
+
+
+def live_tree(folder, engine, *words, **options):
+    probectl("record", "--engine", engine, "--format", "tree", "-o", folder / "tree", *words, **options)
+    return threads_of((folder / "tree").read_text())
+
+
+def test_a_call_that_is_left_unseen_holds_its_callees_and_no_more(tmp_path, engine):
+    source = """#include <setjmp.h>
+        #include <signal.h>
+        #include <stdlib.h>
+        #include "fixture.h"
+        static jmp_buf back;
+        OPAQUE void leaf(int n) { sink = n; }
+        OPAQUE void jumper(void) { leaf(1); longjmp(back, 1); }
+        OPAQUE int away(const char *text) { leaf(3); return system(text); }
+        OPAQUE void crash(void) { leaf(4); raise(SIGKILL); sink = 0; }
+        int main(void)
+        {
+            if (!setjmp(back))
+                jumper();
+            leaf(2);
+            HIDE(&away)(NULL);
+            crash();
+            return 0;
+        }"""
+    program = harness.compile_source(tmp_path, source, "-O2")
+    probes = [word for name in ("main", "jumper", "away", "crash") for word in ("-e", f"{name}() $pid")]
+    lines, = live_tree(tmp_path, engine, *probes, "-e", "leaf n", program, status=137).values()
+    assert [(depth, re.sub(r"\(.*?\)|: .*", "", text)) for depth, text in lines] == [
+        (0, "main <unfinished"), (1, "jumper <unfinished"), (2, "leaf n=1"), (1, "leaf n=2"),
+        (1, "away = <unreachable"), (2, "leaf n=3"), (1, "crash <unfinished"), (2, "leaf n=4")]
+
+
+def test_each_goroutine_has_its_own_tree(tmp_path, engine):
+    (tmp_path / "turns.go").write_text("""package main
+        import "runtime"
+        //go:noinline
+        func step(id int) int { return id }
+        //go:noinline
+        func mark(id int) int { return id }
+        //go:noinline
+        func work(id int) int {
+            sum := step(id)
+            runtime.Gosched()
+            return sum + mark(id) + step(id)
+        }
+        func main() {
+            runtime.GOMAXPROCS(1)
+            done := make(chan int)
+            for id := 0; id < 3; id++ { go func(id int) { done <- work(id) }(id) }
+            for id := 0; id < 3; id++ { <-done }
+        }""")
+    program = harness.compile_go(tmp_path, "turns.go")
+    threads = live_tree(tmp_path, engine, "-e", "main.work() id", "-e", "main.step() id", "-e", "main.mark id", program)
+    assert sorted(without_results(threads).values()) == [
+        [(0, f"main.work(id={n})"), (1, f"main.step(id={n})"), (1, f"main.mark id={n}"), (1, f"main.step(id={n})")]
+        for n in range(3)]
 
 
 def test_hits_and_losses_stand_in_their_places(tmp_path):

@@ -60,7 +60,7 @@ static struct error *write_gap(struct timeline *timeline)
 	return page_end_line(timeline->stream, json);
 }
 
-static struct error *begin_thread(struct timeline *timeline, const struct ordered_record *record, uint32_t comm)
+static struct error *begin_thread(struct timeline *timeline, const struct thread_key *thread, uint32_t comm)
 {
 	struct buf *json = &timeline->json;
 	TRY(write_gap(timeline));
@@ -68,8 +68,10 @@ static struct error *begin_thread(struct timeline *timeline, const struct ordere
 	if (++timeline->threads > MOST_THREADS)
 		return NULL;
 	page_begin_line(json, "thread");
-	json_put_signed(json, "pid", record->pid);
-	json_put_signed(json, "tid", record->tid);
+	json_put_signed(json, "pid", thread->pid);
+	json_put_signed(json, "tid", thread->tid);
+	if (thread->goroutine)
+		json_put_address(json, "goroutine", thread->goroutine);
 	json_put_unsigned(json, "comm", comm);
 	return page_end_line(timeline->stream, json);
 }
@@ -80,7 +82,8 @@ static void make_line(struct buf *json, const struct ordered_record *record, str
 	json->length = 0;
 	json_open_array(json, NULL);
 	json_put_unsigned(json, NULL, record->end);
-	json_put_unsigned_if(json, NULL, record->has_duration, record->duration_ns);
+	json_put_unsigned(json, NULL, record->has_duration ? record->duration_ns : record->end - record->start);
+	json_put_unsigned(json, NULL, record->has_duration);
 	json_put_unsigned(json, NULL, position.depth);
 	json_put_unsigned(json, NULL, entry->kind);
 	json_put_unsigned(json, NULL, entry->name);
@@ -118,7 +121,7 @@ struct error *timeline_add(struct timeline *timeline, const struct ordered_recor
 	uint128 since_first = record->start - timeline->first_ns;
 	timeline->activity[since_first * ACTIVITY_BARS / ((uint128)(timeline->last_ns - timeline->first_ns) + 1)]++;
 	if (position.begins_thread)
-		TRY(begin_thread(timeline, record, entry->comm));
+		TRY(begin_thread(timeline, &record->thread, entry->comm));
 	bool is_kept = thinning_keeps(&timeline->thinning, series_of(entry, record->is_unfinished), record->duration_ns,
 	                              entry->texts_size + BYTES_BESIDE_TEXTS);
 	if (timeline->threads > MOST_THREADS)

@@ -1,8 +1,9 @@
 #include "output/pictures/call_order.h"
 
-static int compare_threads(const struct ordered_record *left, const struct ordered_record *right)
+static int compare_threads(const struct thread_key *left, const struct thread_key *right)
 {
 	int order = compare_u64((uint32_t)left->pid, (uint32_t)right->pid);
+	order = order ? order : compare_u64(left->goroutine, right->goroutine);
 	/* The main thread is first, even after the ids have wrapped around. */
 	return order ? order
 	             : compare_u64((uint32_t)left->tid - (uint32_t)left->pid,
@@ -12,7 +13,7 @@ static int compare_threads(const struct ordered_record *left, const struct order
 static int compare_records(const void *one, const void *other)
 {
 	const struct ordered_record *left = one, *right = other;
-	int order = compare_threads(left, right);
+	int order = compare_threads(&left->thread, &right->thread);
 	order = order ? order : compare_u64(left->start, right->start);
 	order = order ? order : compare_u64(right->end, left->end);
 	if (order)
@@ -22,28 +23,43 @@ static int compare_records(const void *one, const void *other)
 	                               : compare_u64(left->serial, right->serial);
 }
 
-struct error *call_order_add(struct call_order *order, const struct hit *hit, const struct buf *payload)
+static uint64_t beginning_of(const struct hit *hit)
+{
+	if (!site_lasts(hit->site))
+		return hit->ns;
+	if (hit->has_duration)
+		return hit->ns - MIN(hit->duration_ns, hit->ns);
+	return hit->began_ns ? MIN(hit->began_ns, hit->ns) : hit->ns;
+}
+
+static struct ordered_record record_of(const struct hit *hit, uint64_t serial)
 {
 	bool has_duration = site_lasts(hit->site) && hit->has_duration;
-	uint64_t began = hit->ns - (has_duration ? MIN(hit->duration_ns, hit->ns) : 0);
+	struct ordered_record record = { .thread = { hit->pid, hit->goroutine ? hit->pid : hit->tid, hit->goroutine },
+		                         .start = hit->site->kind == HIT_CALL ? beginning_of(hit) : hit->ns,
+		                         .end = hit->ns,
+		                         .serial = serial,
+		                         .duration_ns = has_duration ? hit->duration_ns : 0,
+		                         .has_duration = has_duration,
+		                         .is_unfinished = hit->why_unfinished != NULL };
+	/* Nothing says when such a call was left, and so which of the later records were in it. */
+	if (record.is_unfinished && !has_duration)
+		record.end = record.start;
+	return record;
+}
+
+struct error *call_order_add(struct call_order *order, const struct hit *hit, const struct buf *payload)
+{
+	struct ordered_record record = record_of(hit, order->count);
+	uint64_t began = beginning_of(hit);
 	order->record.length = 0;
-	struct ordered_record *record = (struct ordered_record *)buf_reserve(&order->record, sizeof(*record));
-	*record = (struct ordered_record){ .pid = hit->pid,
-		                           .tid = hit->tid,
-		                           .start = hit->site->kind == HIT_CALL ? began : hit->ns,
-		                           .end = hit->ns,
-		                           .serial = order->count,
-		                           .duration_ns = has_duration ? hit->duration_ns : 0,
-		                           .site = (uint32_t)hit->site->index,
-		                           .has_duration = has_duration,
-		                           .is_unfinished = hit->why_unfinished != NULL };
-	order->record.length = sizeof(*record);
+	buf_add(&order->record, &record, sizeof(record));
 	buf_add(&order->record, payload->data, payload->length);
 	if (!order->count++) {
-		order->first_tid = hit->tid;
+		order->first_thread = record.thread;
 		order->first_ns = began;
 	}
-	order->has_many_threads |= hit->tid != order->first_tid;
+	order->has_many_threads |= compare_threads(&order->first_thread, &record.thread) != 0;
 	order->first_ns = MIN(order->first_ns, began);
 	order->last_ns = MAX(order->last_ns, hit->ns);
 	order->spool.compare = compare_records;
@@ -57,7 +73,7 @@ struct walk {
 	bool has_begun;
 	number_list open_ends;   /* of the calls that the last record was within or began, outermost first */
 	uint64_t doubtful_until; /* the latest end of a call that was overlapped */
-	struct ordered_record *last;
+	struct thread_key thread;
 };
 
 /* Closes the calls that the record is not within, and returns its end. */
@@ -68,7 +84,7 @@ static uint64_t close_calls(struct walk *walk, const struct ordered_record *reco
 		uint64_t open_until = ends->items[ends->count - 1];
 		if (open_until <= record->start)
 			continue;
-		/* That longjmp has left a call may be noticed only after its caller has returned. */
+		/* An unfinished call cannot have outlasted its caller, whenever that was noticed. */
 		if (record->is_unfinished)
 			return open_until;
 		position->overlaps = true;
@@ -81,9 +97,10 @@ static struct error *take_record(void *context, const void *bytes)
 {
 	struct walk *walk = context;
 	const struct ordered_record *record = bytes;
-	struct position position = { .begins_thread = !walk->has_begun || compare_threads(walk->last, record) != 0 };
+	struct position position = { .begins_thread =
+		                             !walk->has_begun || compare_threads(&walk->thread, &record->thread) != 0 };
 	walk->has_begun = true;
-	*walk->last = *record;
+	walk->thread = record->thread;
 	if (position.begins_thread)
 		walk->open_ends.count = walk->doubtful_until = 0;
 	uint64_t end = close_calls(walk, record, &position);
@@ -97,8 +114,7 @@ static struct error *take_record(void *context, const void *bytes)
 
 struct error *call_order_walk(struct call_order *order, record_visitor *visit, void *context)
 {
-	struct ordered_record last = { 0 };
-	struct walk walk = { .visit = visit, .context = context, .last = &last };
+	struct walk walk = { .visit = visit, .context = context };
 	struct error *error = spool_drain(&order->spool, take_record, &walk);
 	arena_free(&walk.arena);
 	return error;

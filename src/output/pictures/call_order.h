@@ -13,6 +13,8 @@
  * The calls of coroutines need not nest: A begins, B begins, A returns, B returns. B then *overlaps* A, and stands
  * beside it. What happens while both are open may belong to either; it is put within B, and is *doubtful*.
  *
+ * A goroutine moves between threads and shares them, so it counts as a thread of its own.
+ *
  * Only calls hold other records. A span may have begun in any thread, so like a hit it is a moment: that of its end.
  */
 #pragma once
@@ -20,12 +22,16 @@
 #include "output/pictures/spool.h"
 #include "value/hit.h"
 
+struct thread_key {
+	int32_t pid, tid;   /* a goroutine has its process's id for both */
+	uint64_t goroutine; /* or 0 */
+};
+
 struct ordered_record {
-	int32_t pid, tid;
+	struct thread_key thread;
 	uint64_t start, end; /* the same for a moment */
 	uint64_t serial;
 	uint64_t duration_ns;
-	uint32_t site; /* its index */
 	bool has_duration, is_unfinished;
 	uint64_t payload[]; /* the bytes that came with it */
 };
@@ -42,7 +48,7 @@ struct call_order {
 	struct buf record; /* scratch */
 	uint64_t count;
 	uint64_t first_ns, last_ns;
-	int32_t first_tid;
+	struct thread_key first_thread;
 	bool has_many_threads;
 };
 

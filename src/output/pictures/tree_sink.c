@@ -205,16 +205,18 @@ static struct error *end_thread(struct tree_sink *tree)
 }
 
 /* A thread gets another heading when it has taken another name, as by exec. */
-static struct error *show_heading(struct tree_sink *tree, const struct ordered_record *record, size_t depth,
+static struct error *show_heading(struct tree_sink *tree, const struct thread_key *thread, size_t depth,
                                   const char *comm)
 {
 	if (tree->has_heading && (depth || same_text(comm, buf_string(&tree->comm))))
 		return NULL;
 	struct buf *out = &tree->stream.out;
-	buf_printf(out, "%s%s%s/%d%s", tree->has_lines ? "\n" : "", paint(tree, PAINT_BOLD), comm, record->tid,
+	buf_printf(out, "%s%s%s/%d%s", tree->has_lines ? "\n" : "", paint(tree, PAINT_BOLD), comm, thread->tid,
 	           paint(tree, PAINT_PLAIN));
-	if (record->pid != record->tid)
-		buf_printf(out, " in process %d", record->pid);
+	if (thread->goroutine)
+		buf_printf(out, " goroutine 0x%" PRIx64, thread->goroutine);
+	else if (thread->pid != thread->tid)
+		buf_printf(out, " in process %d", thread->pid);
 	tree->comm.length = 0;
 	buf_text(&tree->comm, comm);
 	tree->has_heading = tree->has_lines = true;
@@ -271,7 +273,7 @@ static struct error *show_record(void *context, const struct ordered_record *rec
 		++*(payload->kind == HIT_CALL ? &omitted->calls : &omitted->others);
 		return NULL;
 	}
-	TRY(show_heading(tree, record, position.depth, comm));
+	TRY(show_heading(tree, &record->thread, position.depth, comm));
 	TRY(show_losses_until(tree, record->start, position.depth));
 	add_time(tree, record->start);
 	add_duration_and_indent(tree, record, position.depth);

@@ -5,6 +5,7 @@
  *	rewrite		empties the map
  *	framed, bare	calls leaf() through code that keeps a frame pointer, or through code that keeps none
  *	wait		reads a line
+ *	nap		lets the clock tick
  *	become UID
  */
 #include <stdio.h>
@@ -44,9 +45,24 @@ static void list(const char *path, const char *line, const char *code)
 	fclose(map);
 }
 
+static int obey(const char *order, const char *path, char *code)
+{
+	char line[10];
+	if (!strcmp(order, "rewrite"))
+		return truncate(path, 0);
+	if (!strcmp(order, "wait"))
+		return !fgets(line, sizeof(line), stdin);
+	if (!strcmp(order, "nap"))
+		return usleep(30000);
+	if (!strncmp(order, "become ", strlen("become ")))
+		return setuid((uid_t)strtoul(order + strlen("become "), NULL, 10));
+	list(path, order + strlen("list "), code);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
-	char path[40], line[10];
+	char path[40];
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	dprintf(1, "%s\n", path);
 	char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -54,13 +70,9 @@ int main(int argc, char **argv)
 	memcpy(code + BARE_OFFSET, bare, sizeof(bare));
 	mprotect(code, 4096, PROT_READ | PROT_EXEC);
 	for (char **order = argv + 1; order < argv + argc; order++) {
-		if (!strncmp(*order, "list ", 5))
-			list(path, *order + 5, code);
-		else if (!strcmp(*order, "framed") || !strcmp(*order, "bare"))
+		if (!strcmp(*order, "framed") || !strcmp(*order, "bare"))
 			enter(code + (**order == 'b' ? BARE_OFFSET : 0));
-		else if (!strcmp(*order, "rewrite") ? truncate(path, 0) != 0
-		         : !strcmp(*order, "wait")  ? !fgets(line, sizeof(line), stdin)
-		                                    : setuid(atoi(*order + strlen("become "))) != 0)
+		else if (obey(*order, path, code))
 			return 1;
 	}
 	return 0;

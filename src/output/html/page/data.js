@@ -1,7 +1,8 @@
 // Reads the run's data, which has one JSON value on each line. Names are indexes into the `names` of `frames`.
 //
-//   thread     pid, tid, comm. The records and gaps that follow are its own, in call order
-//   [...]      a record: its end, duration or null, depth, kind, name, stack node or 0, values, why it is unfinished
+//   thread     pid, tid, comm, perhaps goroutine. The records and gaps that follow are its own, in call order
+//   [...]      a record: its end, its length, whether that is its duration, depth, kind, name, stack node or 0,
+//              values, and why it is unfinished
 //   gap        start, end, count: records that the timeline leaves out
 //   timeline   the time that the records cover, the activity in it, and what was left out
 //   frames     names; nodes, each [parent, name, count, weight, ns]. The first three nodes are roots
@@ -22,10 +23,9 @@ function parseExactly(line) {
   return JSON.parse(marked, (key, value) => (/^-?\d+$/.test(value?.[EXACT]) ? BigInt(value[EXACT]) : value));
 }
 
-function recordOf([end, duration, depth, kind, name, stack, values, why], thread) {
-  const record = { end: Number(end), duration, depth, kind: KINDS[kind], name, stack, values, why, thread };
-  record.start = Math.max(record.end - Number(duration), 0);
-  return record;
+function recordOf([end, length, isDuration, depth, kind, name, stack, values, why], thread) {
+  const times = { start: Math.max(Number(end) - Number(length), 0), end: Number(end), duration: isDuration ? length : null };
+  return { ...times, depth, kind: KINDS[kind], name, stack, values, why, thread };
 }
 
 function readData(text) {

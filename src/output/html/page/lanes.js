@@ -18,7 +18,7 @@ function packRows(records, depthOf, mostRows) {
 
 function threadLane(thread, names) {
   const records = thread.records.filter((record) => record.kind !== 'span');
-  const detail = thread.pid === thread.tid ? `${thread.tid}` : `${thread.tid} in ${thread.pid}`;
+  const detail = thread.goroutine ? `g …${thread.goroutine.slice(-6)}` : `${thread.tid}`;
   return { title: names[thread.comm], detail, gaps: thread.gaps, rows: packRows(records, (record) => record.depth, 96) };
 }
 

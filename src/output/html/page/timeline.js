@@ -171,7 +171,9 @@ class Timeline {
     const callers = element('ol', 'muted');
     for (let frame = this.frames[record.stack]; frame.depth > 1; frame = frame.parent)
       callers.append(element('li', 'value', visible(frame.name)));
-    const thread = `${visible(this.names[record.thread.comm])}/${record.thread.tid}`;
+    const { comm, pid, tid, goroutine } = record.thread;
+    const more = goroutine ? ` goroutine ${goroutine}` : pid === tid ? '' : ` in process ${pid}`;
+    const thread = `${visible(this.names[comm])}/${tid}${more}`;
     panel.replaceChildren(element('div', 'value', this.textOf(record)),
       element('div', record.why === null ? 'muted' : 'bad', `${this.timingOf(record)} · ${thread}`),
       record.stack ? callers : '');
