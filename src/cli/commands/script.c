@@ -63,7 +63,6 @@ static const struct option_row script_options[] = {
 	{ "output", 'o', "FILE", COMPLETE_FILE, .help = "write to FILE rather than to standard output" },
 	{ "format", OPTION_FORMAT, "FORMAT", COMPLETE_CHOICE, .choices = output_formats,
 	  .help = "the default is text, or json if the output file ends in .jsonl" },
-	{ "unfinished", OPTION_UNFINISHED, .help = "print only the unfinished calls and spans" },
 	{ 0 },
 };
 
@@ -76,8 +75,9 @@ const struct subcommand script_command = {
 	.examples = "probectl record -e 'parse()' -o run.jsonl ./server\n"
 		    "probectl script run.jsonl\n"
 		    "probectl script --if '$duration > 5ms' --time wall run.jsonl\n"
+		    "probectl script --format html --sort path --stats duration -o run.html run.jsonl\n"
 		    "probectl script --format perfetto -o trace.json run.jsonl",
-	.options = { script_options, replay_options, format_options },
+	.options = { script_options, replay_options, format_options, table_options },
 	.operand_completion = COMPLETE_FILE,
 	.run = run_command,
 };
