@@ -27,6 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const struct output_options others[] = {
 		{ .format = OUTPUT_PERFETTO },
 		{ .format = OUTPUT_FOLDED },
+		{ .format = OUTPUT_FOLDED, .weight = "n" },
+		{ .format = OUTPUT_TREE, .depth = 3, .least_duration_ns = 10 },
+		{ .format = OUTPUT_HTML },
 		{ .summary = true, .hist = "duration" },
 		{ .sort = "comm,dso,duration,*v.a[1],retval", .hist = "wide" },
 		{ .format = OUTPUT_JSON, .sort = "tid,symbol,n", .hist = "n" },

@@ -155,12 +155,12 @@ def test_spans_and_unfinished_calls_stand_in_their_places(tmp_path):
     def unfinished(why):
         return {"type": "unfinished", "why": why}
 
-    records = [lasting(4, 5, 30, "span"), lasting(B, 10, 40), lasting(C, 20, 90) | unfinished("left by longjmp"),
+    records = [lasting(B, 10, 40), lasting(4, 25, 60, "span"), lasting(C, 20, 90) | unfinished("left by longjmp"),
                lasting(A, 0, 90) | unfinished("killed"), lasting(B, 50, 90) | unfinished("killed")]
     sites = [*SITES, site("job", "span")]
     a, b, c = "a() <unfinished: killed>", "b() <unfinished: killed>", "c() <unfinished: left by longjmp>"
     assert threads_of(tree_of(tmp_path, records, sites=sites)) == {
-        1: [(0, a), (1, "b()"), (2, c), (3, "job <span ends>"), (1, b)]}
+        1: [(0, a), (1, "b()"), (2, c), (3, "job <span>"), (1, b)]}
     assert threads_of(tree_of(tmp_path, records, "--min-duration", "1s", sites=sites)) == {1: [(0, a), (1, b)]}
     assert threads_of(tree_of(tmp_path, records[3:] + records[:2], "--unfinished", sites=sites)) == {1: [(0, a), (1, b)]}
 

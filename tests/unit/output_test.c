@@ -127,7 +127,7 @@ static int write_hits(struct output_options options, int count)
 UNIT_TEST(a_failed_write_keeps_its_errno)
 {
 	AUTO_CLOSE int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
-	for (enum output_format format = OUTPUT_TEXT; format <= OUTPUT_FOLDED; format++)
+	for (enum output_format format = OUTPUT_TEXT; format <= OUTPUT_HTML; format++)
 		ck_assert_int_eq(write_hits((struct output_options){ .format = format, .fd = full }, 1), ENOSPC);
 	int ends[2];
 	ck_assert_int_eq(pipe(ends), 0);

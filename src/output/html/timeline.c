@@ -81,7 +81,7 @@ static void make_line(struct buf *json, const struct ordered_record *record, str
 {
 	json->length = 0;
 	json_open_array(json, NULL);
-	json_put_unsigned(json, NULL, record->end);
+	json_put_unsigned(json, NULL, record->start);
 	json_put_unsigned(json, NULL, record->has_duration ? record->duration_ns : record->end - record->start);
 	json_put_unsigned(json, NULL, record->has_duration);
 	json_put_unsigned(json, NULL, position.depth);

@@ -36,14 +36,14 @@ static struct ordered_record record_of(const struct hit *hit, uint64_t serial)
 {
 	bool has_duration = site_lasts(hit->site) && hit->has_duration;
 	struct ordered_record record = { .thread = { hit->pid, hit->goroutine ? hit->pid : hit->tid, hit->goroutine },
-		                         .start = hit->site->kind == HIT_CALL ? beginning_of(hit) : hit->ns,
+		                         .start = beginning_of(hit),
 		                         .end = hit->ns,
 		                         .serial = serial,
 		                         .duration_ns = has_duration ? hit->duration_ns : 0,
 		                         .has_duration = has_duration,
 		                         .is_unfinished = hit->why_unfinished != NULL };
-	/* Nothing says when such a call was left, and so which of the later records were in it. */
-	if (record.is_unfinished && !has_duration)
+	/* Without a duration, nothing says when an unfinished call was left, and so which later records were in it. */
+	if (hit->site->kind == HIT_SPAN || (record.is_unfinished && !has_duration))
 		record.end = record.start;
 	return record;
 }
@@ -51,16 +51,15 @@ static struct ordered_record record_of(const struct hit *hit, uint64_t serial)
 struct error *call_order_add(struct call_order *order, const struct hit *hit, const struct buf *payload)
 {
 	struct ordered_record record = record_of(hit, order->count);
-	uint64_t began = beginning_of(hit);
 	order->record.length = 0;
 	buf_add(&order->record, &record, sizeof(record));
 	buf_add(&order->record, payload->data, payload->length);
 	if (!order->count++) {
 		order->first_thread = record.thread;
-		order->first_ns = began;
+		order->first_ns = record.start;
 	}
 	order->has_many_threads |= compare_threads(&order->first_thread, &record.thread) != 0;
-	order->first_ns = MIN(order->first_ns, began);
+	order->first_ns = MIN(order->first_ns, record.start);
 	order->last_ns = MAX(order->last_ns, hit->ns);
 	order->spool.compare = compare_records;
 	return spool_add(&order->spool, order->record.data, order->record.length);

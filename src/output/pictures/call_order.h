@@ -15,7 +15,7 @@
  *
  * A goroutine moves between threads and shares them, so it counts as a thread of its own.
  *
- * Only calls hold other records. A span may have begun in any thread, so like a hit it is a moment: that of its end.
+ * Only calls hold other records. A span may end in any thread, so like a hit it is a moment: that of its beginning.
  */
 #pragma once
 

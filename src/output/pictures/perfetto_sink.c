@@ -215,7 +215,7 @@ static struct error *perfetto_hit(struct sink *sink, const struct hit *hit)
 		return end_hit(perfetto, hit);
 	}
 	uint64_t start = hit->ns - MIN(hit->duration_ns, hit->ns);
-	/* A span may have begun in another thread. */
+	/* A span may end in another thread. */
 	if (hit->site->kind == HIT_SPAN || !nesting_add(&perfetto->nesting, hit->tid, start, hit->ns))
 		return add_async_slice(perfetto, hit, start);
 	begin_hit(perfetto, hit, SLICE, start);

@@ -88,7 +88,7 @@ static void add_record_text(const struct tree_sink *tree, struct buf *out, const
 	else if (site_lasts(hit->site) && !hit->has_duration)
 		add_painted(tree, out, PAINT_YELLOW, " <duration unknown>");
 	else if (hit->site->kind == HIT_SPAN)
-		add_painted(tree, out, PAINT_DIM, " <span ends>");
+		add_painted(tree, out, PAINT_DIM, " <span>");
 }
 
 static void add_stack_texts(const struct tree_sink *tree, struct buf *out, const struct hit *hit)

@@ -1,7 +1,7 @@
 // Reads the run's data, which has one JSON value on each line. Names are indexes into the `names` of `frames`.
 //
 //   thread     pid, tid, comm, perhaps goroutine. The records and gaps that follow are its own, in call order
-//   [...]      a record: its end, its length, whether that is its duration, depth, kind, name, stack node or 0,
+//   [...]      a record: its start, its length, whether that is its duration, depth, kind, name, stack node or 0,
 //              values, and why it is unfinished
 //   gap        start, end, count: records that the timeline leaves out
 //   timeline   the time that the records cover, the activity in it, and what was left out
@@ -23,8 +23,8 @@ function parseExactly(line) {
   return JSON.parse(marked, (key, value) => (/^-?\d+$/.test(value?.[EXACT]) ? BigInt(value[EXACT]) : value));
 }
 
-function recordOf([end, length, isDuration, depth, kind, name, stack, values, why], thread) {
-  const times = { start: Math.max(Number(end) - Number(length), 0), end: Number(end), duration: isDuration ? length : null };
+function recordOf([start, length, isDuration, depth, kind, name, stack, values, why], thread) {
+  const times = { start: Number(start), end: Number(start) + Number(length), duration: isDuration ? length : null };
   return { ...times, depth, kind: KINDS[kind], name, stack, values, why, thread };
 }
 
