@@ -51,7 +51,7 @@ const char *debuginfod_fetch(struct image *image, const char *build_id, const ch
 {
 	const char *servers = getenv(DEBUGINFOD_URLS_ENV_VAR);
 	struct library library;
-	if (!servers || !servers[strspn(servers, " ")])
+	if (image->set->avoids_debuginfod || !servers || !servers[strspn(servers, " ")])
 		return NULL;
 	debuginfod_client *client = load_library(&library) ? library.begin() : NULL;
 	if (!client) {

@@ -37,6 +37,7 @@ struct image_set {
 	VEC(struct image *) images;
 	string_list debug_dirs, source_dirs;
 	const struct notes *notes;
+	bool avoids_debuginfod;
 	/* On first use. */
 	struct image *kernel;
 	struct kallsyms *kallsyms;

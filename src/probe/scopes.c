@@ -104,7 +104,7 @@ static struct error *add_scopes_of(const struct scope_search *search, const stru
 	if (!term)
 		return NULL;
 	if (term->kind == TERM_WITHIN)
-		return add_scope(search, term);
+		return map_find(&search->planner->scope_of_term, POINTER_KEY(term)) ? NULL : add_scope(search, term);
 	TRY(add_scopes_of(search, term->left));
 	TRY(add_scopes_of(search, term->right));
 	return add_scopes_of(search, term->otherwise);
@@ -114,4 +114,13 @@ struct error *planner_add_scopes(struct planner *planner, const struct probe *pr
                                  const image_list *loaded)
 {
 	return add_scopes_of(&(struct scope_search){ planner, probe, images, loaded }, probe->request->spec->condition);
+}
+
+struct error *planner_add_scope_in(struct planner *planner, const struct request *request, const struct term *within,
+                                   struct image *image)
+{
+	struct probe user = { .request = request };
+	struct error *error =
+		add_scope(&(struct scope_search){ planner, &user, &(image_list){ &image, 1, 1 }, NULL }, within);
+	return error ? config_locate(request, error) : NULL;
 }

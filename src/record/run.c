@@ -18,6 +18,8 @@ static void remove_probes(struct run *run)
 {
 	signals_acknowledge();
 	run->removal_error = error_join(run->removal_error, run->engine->disarm(run->engine));
+	if (run->late)
+		run->removal_error = error_join(run->removal_error, late_stop(run->late));
 }
 
 /* A signal that was sent to probectl alone is passed on, as if the command had been run without it. */
@@ -104,6 +106,7 @@ static void describe_run(struct run *run, const struct session *session)
 		.realtime_ns = realtime_ns() - (session_clock(session) - session->start_time),
 		.sites = run->engine->infos.items,
 		.site_count = run->engine->infos.count,
+		.more_sites = run->late != NULL,
 	};
 }
 
@@ -129,6 +132,8 @@ static struct error *begin(struct run *run, struct session *session)
 	/* The time counts from the ready line, but must also end a start that the output blocks. */
 	start_duration(run, LONGEST_START_NS);
 	describe_run(run, session);
+	if (run->late)
+		late_begin_output(run->late);
 	TRY(session->sink->start(session->sink, &run->info));
 	if (run->options->pids.count || run->options->is_system_wide) {
 		presence_check_all(&session->presence);
@@ -149,6 +154,8 @@ static struct error *stream(struct run *run, struct session *session)
 		TRY(session_flush(session));
 		presence_poll(&session->presence);
 		TRY(engine->poll(engine));
+		if (run->late)
+			TRY(late_poll(run->late));
 	}
 	/* Where it can, the last check does not prolong the recording. */
 	if (run->type->probes_outlast_halt)
@@ -161,6 +168,8 @@ static struct error *stream(struct run *run, struct session *session)
 		remove_probes(run);
 	signals_acknowledge();
 	TRY(engine->finish(engine));
+	if (run->late)
+		TRY(late_finish(run->late));
 	run_note_silence(run, session);
 	run_note_changed_files(run, session);
 	if (!runs_on && !run->options->is_system_wide)
@@ -229,8 +238,12 @@ static struct error *prepare(struct run *run, struct session *session)
 		return stop;
 	}
 	TRY(error);
-	run->info = (struct run_info){ .sites = engine->infos.items, .site_count = engine->infos.count };
 	coverage_note_gaps(&engine->coverage);
+	if (run->late)
+		TRY(late_start(run->late, engine));
+	run->info = (struct run_info){ .sites = engine->infos.items,
+		                       .site_count = engine->infos.count,
+		                       .more_sites = run->late && !late_has_found_all(run->late) };
 	TRY(image_set_check_unchanged(run->plan->images));
 	record_doubts(session);
 	return run->open_sink(run, &session->sink);

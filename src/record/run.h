@@ -2,11 +2,13 @@
 #pragma once
 
 #include "record/engine/engine_type.h"
+#include "record/late/late.h"
 
 struct run {
 	const struct run_options *options;
 	const struct plan *plan;
 	const struct engine_type *type;
+	struct late *late; /* or NULL */
 	/* Called before the probes are armed. The run destroys the sink. */
 	struct error *(*open_sink)(struct run *run, struct sink **sink);
 	/* With -p or -a: from now on no hit is missed. The text says what is probed, and where. */

@@ -165,17 +165,11 @@ static bool is_the_program(struct arena *arena, const struct run_options *option
 static void note_source(const struct run_options *options, const struct probe *probe, const struct notes *notes)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	const struct command_options *command = &options->command;
 	if (probe->request->target.kind != TARGET_DEFAULT || probe->image->kind != IMAGE_PROGRAM ||
 	    is_the_program(&arena, options, probe->image))
 		return;
-	if (command->argv && path_leads_to(loader_interpreter(&arena, command->path), probe->image))
-		note_about(notes, NOTE_FOR_USER, probe->name,
-		           ": found in %s, the interpreter of %s; for a program that the script runs, name it with -x",
-		           probe->image->path, command->argv[0]);
-	else
-		note_about(notes, NOTE_FOR_USER, probe->name, ": found in %s; to probe another file, name it with -x",
-		           probe->image->path);
+	note_about(notes, NOTE_FOR_USER, probe->name, ": found in %s; to probe another file, name it with -x",
+	           probe->image->path);
 }
 
 void run_note_sources(const struct run_options *options, const struct plan *plan)

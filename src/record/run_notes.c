@@ -11,10 +11,20 @@
 
 enum { MOST_NAMED = 8, MOST_PIDS_NAMED = 64 };
 
-static image_list probed_images(struct arena *arena, const struct plan *plan)
+static probe_list all_probes(struct arena *arena, const struct run *run)
+{
+	probe_list probes = { 0 };
+	FOR_EACH(probe, &run->plan->probes)
+		PUSH(arena, &probes, *probe);
+	if (run->late)
+		late_add_probes(run->late, arena, &probes);
+	return probes;
+}
+
+static image_list probed_images(struct arena *arena, const probe_list *probes)
 {
 	image_list images = { 0 };
-	FOR_EACH(probe, &plan->probes) {
+	FOR_EACH(probe, probes) {
 		bool is_known = false;
 		FOR_EACH(image, &images)
 			is_known |= *image == (*probe)->image;
@@ -32,11 +42,11 @@ static const char *name_of(struct arena *arena, const struct image *image)
 }
 
 /* With `session`, only those that never fired. */
-static string_list probes_in(struct arena *arena, const struct plan *plan, const struct image *image,
+static string_list probes_in(struct arena *arena, const probe_list *probes, const struct image *image,
                              const struct session *session)
 {
 	string_list names = { 0 };
-	FOR_EACH(probe, &plan->probes)
+	FOR_EACH(probe, probes)
 		if ((*probe)->image == image && !(*probe)->is_scope &&
 		    !(session && session->probe_has_fired.items[(*probe)->number]))
 			PUSH(arena, &names, (*probe)->name);
@@ -54,13 +64,19 @@ static const char *pids_joined(struct arena *arena, const address_list *pids, si
 const char *run_describe_probes(struct arena *arena, const struct run *run)
 {
 	const struct run_options *options = run->options;
-	image_list images = probed_images(arena, run->plan);
+	probe_list probes = all_probes(arena, run);
+	image_list images = probed_images(arena, &probes);
 	string_list parts = { 0 };
 	FOR_EACH(image, &images) {
-		string_list names = probes_in(arena, run->plan, *image, NULL);
+		string_list names = probes_in(arena, &probes, *image, NULL);
 		PUSH(arena, &parts,
 		     arena_printf(arena, "%s in %s", names_joined(arena, &names, MOST_NAMED), name_of(arena, *image)));
 	}
+	string_list unfound = run->late ? late_unfound_names(run->late, arena) : (string_list){ 0 };
+	if (unfound.count)
+		PUSH(arena, &parts,
+		     arena_printf(arena, "%s in files that are loaded later",
+		                  names_joined(arena, &unfound, MOST_NAMED)));
 	FOR_EACH(event, &options->events)
 		PUSH(arena, &parts, *event);
 	if (options->sample_hz)
@@ -118,12 +134,13 @@ void run_note_silence(const struct run *run, struct session *session)
 	const struct run_totals *totals = &session->totals;
 	bool is_silent =
 		!totals->hits && !totals->lost && !totals->filtered && !totals->unjudged && !session->windows.count;
-	FOR_EACH(probe, &run->plan->probes)
+	probe_list probes = all_probes(&arena, run);
+	FOR_EACH(probe, &probes)
 		is_silent &= !session->probe_has_fired.items[(*probe)->number];
-	image_list images = probed_images(&arena, run->plan);
+	image_list images = probed_images(&arena, &probes);
 	FOR_EACH(image, &images) {
 		const struct probed_file *file = presence_file(&session->presence, *image);
-		string_list names = probes_in(&arena, run->plan, *image, session);
+		string_list names = probes_in(&arena, &probes, *image, session);
 		if (names.count && (is_silent || (file && !file->was_mapped && !file->has_problem)))
 			session_note(session, "no hits of %s in %s: %s", names_joined(&arena, &names, MOST_NAMED),
 			             name_of(&arena, *image),

@@ -13,6 +13,7 @@
 #include "probe/plan/gap_notes.h"
 #include "record/added_probes.h"
 #include "record/engines.h"
+#include "record/late/unfound.h"
 #include "record/run.h"
 #include "record/run_images.h"
 #include "tracefs/formats.h"
@@ -88,7 +89,9 @@ static struct error *finish_plan(struct recorder *recorder, const struct engine_
 	                                            ? choice->type->abilities_now(options, recorder->request.is_dry_run)
 	                                            : choice->type->abilities;
 	TRY(invocation_finish_plan(&recorder->request.invocation, abilities, &recorder->run.plan));
-	if (!recorder->run.plan->probes.count && !options->events.count && !options->sample_hz)
+	if (recorder->run.late)
+		late_take_first_plan(recorder->run.late, choice->type, abilities, recorder->run.plan);
+	else if (!recorder->run.plan->probes.count && !options->events.count && !options->sample_hz)
 		return error_new("there is nothing to record");
 	run_note_sources(options, recorder->run.plan);
 	if (choice->fallback_cause)
@@ -107,12 +110,16 @@ static struct error *make_plan(struct recorder *recorder)
 	planner->options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
 	planner->find_events = event_formats_find;
 	planner->follows_scopes = true;
+	recorder->run.late = late_new(&request->run, planner, &request->invocation.requests, &recorder->loaded);
+	request->run.is_late = recorder->run.late != NULL;
 	planner_locate(planner, &request->invocation.requests, recorder->loaded.count ? &recorder->loaded : NULL);
 	struct engine_choice choice = engine_choose(&request->run, planner, request->is_dry_run);
 	struct error *error = finish_plan(recorder, &choice);
 	error_free(choice.fallback_cause);
 	if (error)
 		error_free(choice.error);
+	if (error && !recorder->run.late)
+		return unfound_suggest_late(error, planner);
 	return error ? error : choice.error;
 }
 
@@ -123,6 +130,8 @@ static struct error *print_dry_run(const struct recorder *recorder)
 	string_list lines = { 0 };
 	struct error *error = recorder->run.type->describe(&arena, &recorder->request.run, &coverage, &lines);
 	coverage_note_gaps(&coverage);
+	if (!error && recorder->run.late)
+		error = late_describe(recorder->run.late, &arena, &lines);
 	FOR_EACH(line, &lines)
 		result_line("%s", *line);
 	return error;
@@ -201,12 +210,14 @@ static int conclude(const struct run *run, struct error *error)
 		error_free(error);
 		error = NULL;
 	}
-	int failure = diagnostics_finish(error);
+	struct error *unfound = run->late && run->has_ended ? late_check_found(run->late) : NULL;
+	bool lacks_a_name = unfound != NULL;
+	int failure = diagnostics_finish(error_join(error, unfound));
 	if (failure)
-		return run->exec_error == ENOENT    ? EXIT_NOT_FOUND
-		       : run->exec_error            ? EXIT_CANNOT_RUN
-		       : run->options->command.argv ? EXIT_RECORD_FAILED
-		                                    : failure;
+		return run->exec_error == ENOENT                    ? EXIT_NOT_FOUND
+		       : run->exec_error                            ? EXIT_CANNOT_RUN
+		       : run->options->command.argv || lacks_a_name ? EXIT_RECORD_FAILED
+		                                                    : failure;
 	if (run->totals.has_exit)
 		return run->totals.exit;
 	return run->signal && (run->options->command.argv || !run->has_ended) ? 128 + run->signal : 0;
@@ -238,6 +249,7 @@ static int run_command(const struct command_line *line)
 	struct recorder recorder = { .output_file.fd = -1 };
 	invocation_init(&recorder.request.invocation);
 	int status = record(&recorder, line);
+	late_free(recorder.run.late);
 	invocation_free(&recorder.request.invocation);
 	return status;
 }
@@ -256,7 +268,8 @@ const struct subcommand record_command = {
 	.description = "Run a program, attach to one or watch the whole system, and stream the hits. "
 		       "Without -e or -c, it records the probes that were added for the program and its libraries.\n"
 		       "A target applies to the -e and -c after it. "
-		       "Without one, names are looked up in the program and then in its libraries.",
+		       "Without one, names are looked up in the program and then in its libraries; under a script or a "
+		       "launcher, in whatever that starts.",
 	.examples = "probectl record -e 'isprime a' ./isprime\n"
 		    "probectl record -p 1234 -e 'handle() if $duration > 5ms' -g -o slow.jsonl",
 	.options = { record_options, table_options, format_options, plan_options, target_options, search_options,

@@ -21,6 +21,7 @@ enum {
 	OPTION_NO_BPF,
 	OPTION_CHILDREN,
 	OPTION_FOLLOW,
+	OPTION_LATE,
 };
 
 enum { DEFAULT_STACK_SIZE = 16 << 10, LARGEST_STACK_SIZE = 56 << 10, LARGEST_STRING_SIZE = 64 << 10 };
@@ -35,6 +36,9 @@ const struct option_row record_options[] = {
 	  .help = "with -p, also record the descendants that exist already, such as a server's workers" },
 	{ "follow", OPTION_FOLLOW,
 	  .help = "go on until the last descendant has ended, as for a daemon; the exit status stays COMMAND's" },
+	{ "late", OPTION_LATE,
+	  .help = "look names up in each program and library as it is loaded; implied if COMMAND is a script or a "
+	          "launcher such as env, timeout or make" },
 	{ "all", 'a', .help = "watch every process" },
 	{ "user", OPTION_USER, "NAME", .help = "run COMMAND as this user, with that user's groups and HOME" },
 	{ "duration", OPTION_DURATION, "TIME",
@@ -136,6 +140,9 @@ static struct error *take_option(struct record_request *request, const struct gi
 	case OPTION_CHILDREN:
 		request->run.takes_children = true;
 		break;
+	case OPTION_LATE:
+		request->run.asks_for_late = true;
+		break;
 	case OPTION_FOLLOW:
 		request->run.awaits_descendants = true;
 		break;
@@ -172,6 +179,8 @@ static struct error *check(const struct record_request *request)
 	if (run->takes_children && !run->pids.count)
 		return error_hint(error_usage("--children applies only to -p"),
 		                  "the children of a command are always recorded; --follow waits for them");
+	if (run->asks_for_late && !run->command.argv && !run->pids.count)
+		return error_usage("--late applies only to a command or -p");
 	if (run->awaits_descendants && run->is_system_wide)
 		return error_hint(error_usage("--follow cannot be combined with -a"),
 		                  "without a command, -a goes on until a signal or --duration");

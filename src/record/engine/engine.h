@@ -14,6 +14,7 @@ struct run_options {
 	number_list pids_by_id; /* the others were found by their name, and it is no error if one ends meanwhile */
 	bool takes_children;    /* those that the pids have already */
 	bool awaits_descendants;
+	bool asks_for_late, is_late; /* the second is so too where the command implies it */
 	bool is_system_wide;
 	string_list events;                                     /* GROUP:EVENT */
 	uint64_t duration_ns, max_hits, sample_hz, buffer_size; /* 0 if not given */

@@ -23,7 +23,8 @@ struct task {
 	bool awaits_first_stop;
 	bool awaits_vfork; /* kept at its vfork stop, since it could not be stopped while it waits */
 	pid_t vfork_parent;
-	bool is_loading; /* libraries, so its system calls are watched */
+	bool is_to_be_left; /* alone, while the others stay traced */
+	bool is_loading;    /* libraries, so its system calls are watched */
 
 	/* A signal that has to wait until the thread has left the engine's code. */
 	bool is_postponing, runs_to_breakpoint;

@@ -50,7 +50,7 @@ static struct error *check(const struct run_options *options, const struct plann
 {
 	if (!options->engine)
 		TRY(check_version());
-	bool needs_uprobes = false;
+	bool needs_uprobes = options->is_late;
 	FOR_EACH(located, &planner->located)
 		needs_uprobes |= (*located)->probe.image->kind == IMAGE_PROGRAM;
 	return check_features(needs_uprobes);

@@ -38,7 +38,7 @@ static bool is_probed_inode(const struct presence *presence, uint64_t inode)
 
 bool presence_is_namesake(const struct presence *presence, const struct probed_file *file, const struct maps_line *line)
 {
-	return line->mapping.executable && same_text(line->path, file->image->path) &&
+	return !file->may_be_rebuilt && line->mapping.executable && same_text(line->path, file->image->path) &&
 	       !is_probed_inode(presence, line->inode);
 }
 

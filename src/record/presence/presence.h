@@ -19,6 +19,7 @@ struct probed_file {
 	struct image *image;
 	VEC(struct probed_address) addresses; /* sorted */
 	bool is_in_overlay, was_mapped;
+	bool may_be_rebuilt;  /* a new file under its name gets probes of its own */
 	bool has_problem;     /* that the user has been told of */
 	unsigned causes_said; /* a bit for each */
 	unsigned touches;

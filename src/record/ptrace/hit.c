@@ -171,7 +171,8 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loade
 	struct error *error = NULL;
 	/* The sink may have the tracer leave. The other sites would then read a thread that has moved on. */
 	for (size_t i = 0; i < breakpoint->sites.count && !error && !tracer->has_left; i++)
-		if (!engine_hides(&tracer->engine, breakpoint->sites.items[i], firing.thread->process))
+		if (!engine_hides(&tracer->engine, breakpoint->sites.items[i], firing.thread->process) &&
+		    !tracer->has_left)
 			error = site_fire(session, breakpoint->sites.items[i], &firing, &interpreter.reader,
 			                  loaded->bias);
 	ptrace_engine_of(tracer)->firing = NULL;

@@ -75,6 +75,20 @@ static void let_go(struct tracer *tracer)
 	tracer_resume_all(tracer);
 }
 
+void task_leave_at_next_stop(struct task *task)
+{
+	task->is_to_be_left = true;
+	task_request(task, PTRACE_INTERRUPT, 0, 0);
+}
+
+void task_leave(struct tracer *tracer, struct task *task)
+{
+	take_out_of_detour(tracer, task);
+	space_restore(tracer, task);
+	if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
+		family_on_end(tracer, task);
+}
+
 void tracer_leave(struct tracer *tracer)
 {
 	if (tracer->is_leaving)

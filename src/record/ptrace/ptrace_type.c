@@ -101,6 +101,7 @@ static struct error *create(const struct plan *plan, struct engine **engine)
 
 const struct engine_type ptrace_engine_type = {
 	.abilities = &abilities,
+	.holds_at_load = true,
 	.fatal_trap_cure = "probe a later line of that function, and record to the end",
 	.check = check,
 	.examine = examine,

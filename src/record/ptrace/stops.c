@@ -11,6 +11,7 @@
 #include "record/ptrace/copies.h"
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/hit.h"
+#include "record/ptrace/leave.h"
 #include "record/ptrace/loading.h"
 #include "record/ptrace/lookup.h"
 
@@ -97,6 +98,8 @@ static void on_pause(struct tracer *tracer, struct task *task, int signal)
 		family_on_first_stop(tracer, task);
 	if (!task->space) {
 		task->is_held = true;
+	} else if (task->is_to_be_left && !task->is_postponing && !task->enters_handler) {
+		task_leave(tracer, task);
 	} else if (!tracer->is_holding || task->is_postponing || task->enters_handler) {
 		task_resume(tracer, task, 0);
 	} else if (task_has_trap_pending(task)) {

@@ -86,13 +86,28 @@ static int stand_in(pid_t child, const sigset_t *awaited)
 	return status;
 }
 
+static struct ptrace_engine engine_for_cleaning(const struct plan *plan)
+{
+	return (struct ptrace_engine){ .tracer = { .engine.plan = plan,
+		                                   .arch = arch_of_host(),
+		                                   .live = live_arch_of_host(),
+		                                   .descriptor_budget = INT_MAX } };
+}
+
+struct error *supervisor_clean_up_loaders(int signal)
+{
+	CLEANUP(image_set_free) struct image_set images = { 0 };
+	struct plan empty = { .images = &images };
+	struct ptrace_engine engine = engine_for_cleaning(&empty);
+	struct error *error = clean_up_after(&engine.tracer, signal);
+	arena_free(&engine.tracer.arena);
+	return error;
+}
+
 /* Makes ready beforehand, since each microsecond with breakpoints and no tracer can kill the program. */
 static struct error *supervise(const struct plan *plan, pid_t child, const sigset_t *awaited)
 {
-	struct ptrace_engine engine = { .tracer = { .engine.plan = plan,
-		                                    .arch = arch_of_host(),
-		                                    .live = live_arch_of_host(),
-		                                    .descriptor_budget = INT_MAX } };
+	struct ptrace_engine engine = engine_for_cleaning(plan);
 	error_free(files_from_plan(&engine.tracer, plan));
 	int status = stand_in(child, awaited);
 	if (WIFEXITED(status))

@@ -12,3 +12,5 @@
 struct error *supervisor_split(const struct plan *plan);
 /* Takes the child out of reach of the terminal and of signals to the job. Call it once the command is forked. */
 void supervisor_withdraw(void);
+/* For the parent of a tracer that had breakpoints only in loaders, and was ended by this signal. It says so. */
+struct error *supervisor_clean_up_loaders(int signal);

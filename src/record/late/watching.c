@@ -1,0 +1,150 @@
+#include "record/late/watching.h"
+
+#include "record/late/growth.h"
+#include "record/presence/files.h"
+
+static struct late *late_of(struct load_watcher *watcher)
+{
+	return CONTAINER_OF(watcher, struct late, watcher);
+}
+
+static void take_process(struct late *late, int32_t pid, const maps_lines *lines, enum timing timing)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct loaded_process process = { .pid = pid, .files = code_files_of_process(&arena, pid, lines) };
+	error_free(late_take(late, &process, timing));
+}
+
+static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines *lines)
+{
+	take_process(late_of(watcher), pid, lines, WHILE_HELD);
+}
+
+/*
+ * Even with a holder the mappings are followed, for code that a program maps by itself. A process that is traced gets
+ * time to be held in the ordinary way first.
+ */
+static void on_mapping(struct load_watcher *watcher, const struct process *process)
+{
+	enum { TIME_TO_BE_HELD_NS = 1000 * 1000 * 1000 };
+	struct late *late = late_of(watcher);
+	if (late->planning.options->is_system_wide)
+		return; /* it may be anybody's */
+	struct sighting sighting = { .pid = process->pid };
+	if (holder_traces(&late->holder, process->pid))
+		sighting.due_at = monotonic_ns() + TIME_TO_BE_HELD_NS;
+	FOR_EACH(mapping, &process->map)
+		if (mapping->file)
+			PUSH(&sighting.arena, &sighting.lines,
+			     { .mapping = *mapping, .inode = mapping->file->inode, .path = mapping->file->path });
+	PUSH(&late->arena, &late->sightings, sighting);
+}
+
+void watching_announce_sites(struct late *late)
+{
+	const site_info_list *infos = &late->engine->infos;
+	size_t known = late->sites_announced;
+	if (!late->has_output || known == infos->count || late->error)
+		return;
+	struct sink *sink = late->engine->session->sink;
+	late->sites_announced = infos->count;
+	late->error = sink->add_sites(sink, infos->items + known, infos->count - known);
+}
+
+/* It comes before each firing, which is where an engine is ready for a sink that blocks or fails. */
+static bool hides(struct load_watcher *watcher, const struct site *site, const struct process *process)
+{
+	struct late *late = late_of(watcher);
+	struct purpose purpose = late_purpose_of(late, site->probe);
+	if ((purpose.find && find_is_hidden(purpose.find, process)) ||
+	    (late->holder.pid && process->pid == late->holder.pid))
+		return true;
+	if (purpose.plan && purpose.plan->is_in_reserve && site_image(site) == site->probe->image)
+		late_reveal(late, purpose.plan);
+	watching_announce_sites(late);
+	return late->error != NULL;
+}
+
+static void set_why_not_held(struct late *late, const char *cause)
+{
+	late->why_not_held = arena_printf(&late->arena, "%s; name the file with -x", cause);
+}
+
+void watching_start(struct late *late)
+{
+	struct engine *engine = late->engine;
+	late->watcher = (struct load_watcher){ on_hold, on_mapping, hides, -1 };
+	engine->watcher = &late->watcher;
+	if (late->planning.type->holds_at_load)
+		return;
+	if (!late->needs_holding) {
+		late->why_not_held = "the interpreter has every name, so nothing was held; add --late";
+		return;
+	}
+	struct error *error = holder_start(&late->holder, engine->options, engine->command ? engine->command->pid : 0);
+	if (error)
+		set_why_not_held(late, error->message);
+	error_free(error);
+	late->watcher.wake_fd = late->holder.channel;
+}
+
+/* A probed file that was overwritten ends the run, and its new contents must not start while the probes are in. */
+static void serve_hold(struct late *late, int32_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct presence *presence = &late->engine->session->presence;
+	presence_check_files(presence);
+	if (presence->overwritten)
+		return;
+	maps_lines lines;
+	error_free(maps_read(&arena, pid, &lines));
+	take_process(late, pid, &lines, WHILE_HELD);
+	holder_release(&late->holder);
+}
+
+/* It returns after one hold, so that the hits are read in between. */
+static struct error *serve_holder(struct late *late)
+{
+	struct holder_message message;
+	while (holder_receive(&late->holder, &message)) {
+		if (message.news == HOLDER_HOLDS) {
+			serve_hold(late, message.pid);
+			return NULL;
+		}
+		set_why_not_held(late, message.text);
+	}
+	late->watcher.wake_fd = late->holder.channel;
+	return late->holder.channel < 0 ? holder_stop(&late->holder) : NULL;
+}
+
+struct error *watching_poll(struct late *late)
+{
+	TRY(serve_holder(late));
+	uint64_t now = monotonic_ns();
+	FOR_EACH(sighting, &late->sightings) {
+		if (sighting->due_at > now || late->engine->session->presence.overwritten)
+			continue;
+		take_process(late, sighting->pid, &sighting->lines, AFTER_IT_RAN);
+		arena_free(&sighting->arena);
+		sighting->pid = 0;
+	}
+	KEEP_IF(sighting, &late->sightings, sighting->pid);
+	return NULL;
+}
+
+void watching_finish(struct late *late)
+{
+	FOR_EACH(sighting, &late->sightings) {
+		struct arena *arena = &sighting->arena;
+		struct loaded_process process = {
+			.pid = sighting->pid, .files = code_files_of_process(arena, sighting->pid, &sighting->lines)
+		};
+		find_list finds = search_look(&late->search, arena, &process);
+		FOR_EACH(find, &finds) {
+			find_mark_tried(find);
+			late_give_up(late, find,
+			             error_new("the recording ended before its probes could be set: %s",
+			                       late_why_not_held(late)));
+		}
+	}
+}
