@@ -227,6 +227,17 @@ struct routine *routine_containing(struct image *image, uint64_t address)
 	return image_unwind_bounds(image, address, &start, &end) ? bare_routine(image, unit, start, end - start) : NULL;
 }
 
+struct routine *routine_by_unwind_table(struct arena *arena, struct image *image, uint64_t address)
+{
+	uint64_t start, end;
+	if (!image_unwind_bounds(image, address, &start, &end))
+		return NULL;
+	struct routine *routine = ARENA_NEW(arena, struct routine);
+	*routine = (struct routine){ .image = image, .entry = start, .self = { .routine = routine, .entry = start } };
+	PUSH(arena, &routine->self.ranges, { start, end });
+	return routine;
+}
+
 struct routine *routine_of_symbol(struct image *image, const struct symbol *symbol)
 {
 	struct unit *unit = unit_at_address(debug_info_of(image), symbol->address);

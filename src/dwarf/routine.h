@@ -61,6 +61,8 @@ struct routine {
 
 /* By debug info, symbol or unwind table; NULL if none of them has the address. */
 struct routine *routine_containing(struct image *image, uint64_t address);
+/* By the unwind table alone, and so with no name: for when the debug info is not worth opening. It may be NULL. */
+struct routine *routine_by_unwind_table(struct arena *arena, struct image *image, uint64_t address);
 typedef VEC(struct routine *) routine_list;
 
 /* The same, as one unit sees it: there are several where the linker folded its functions into one. */

@@ -227,35 +227,6 @@ static void go_on_from_earlier_plans(struct planner *planner, struct drafts *dra
 		(*located)->probe.number = planner->earlier.probe_count + (*located)->probe.index;
 }
 
-/* The first whose calls or spans an exception could leave unfinished, or NULL. */
-static const struct probe *first_to_be_left(const struct drafts *drafts)
-{
-	FOR_EACH(draft, &drafts->all) {
-		const struct site *site = &(*draft)->site;
-		if (site->role == SITE_ENTRY && site->state->if_unfinished && site_image(site)->kind == IMAGE_PROGRAM)
-			return site->probe;
-	}
-	FOR_EACH(edge, &drafts->span_edges)
-		if ((*edge)->is_bound_to_frame && !(*edge)->is_machine_wide)
-			return (*edge)->probe;
-	return NULL;
-}
-
-static void add_nonlocal_exits(struct planner *planner, struct drafts *drafts)
-{
-	const struct probe *first = planner->follows_scopes ? first_to_be_left(drafts) : NULL;
-	if (!first)
-		return;
-	image_list probed = { 0 };
-	struct map seen = { 0 };
-	FOR_EACH(located, &planner->located)
-		if (map_add(&planner->arena, &seen, POINTER_KEY((*located)->probe.image)))
-			PUSH(&planner->arena, &probed, (*located)->probe.image);
-	if (planner->loaded.count && !map_find(&seen, POINTER_KEY(planner->loaded.items[0])))
-		PUSH(&planner->arena, &probed, planner->loaded.items[0]);
-	drafts_add_nonlocal_exits(drafts, first, &planner->loaded, &probed);
-}
-
 struct error *planner_finish(struct planner *planner, const struct abilities *abilities, const struct plan **result)
 {
 	struct drafts drafts = planner_drafts(planner, abilities);
@@ -264,9 +235,9 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 	TRY(draft_all(planner, &drafts));
 	span_site_list span_sites = { 0 };
 	TRY(spans_join_edges(&drafts, planner->earlier.span_edges.count, &span_sites));
-	add_nonlocal_exits(planner, &drafts);
 	if (planner->follows_scopes)
 		sites_add_goroutines(&drafts);
+	bool sees_nonlocal_exits = !planner->follows_scopes || drafts_add_nonlocal_exits(&drafts, &planner->loaded);
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)
 		note(drafts.notes,
@@ -277,7 +248,7 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 	*plan = (struct plan){ .images = planner->images,
 		               .string_size = planner->options.string_size,
 		               .span_sites = span_sites,
-		               .sees_nonlocal_exits = planner->loaded.count > 0 };
+		               .sees_nonlocal_exits = sees_nonlocal_exits };
 	FOR_EACH(located, &planner->located)
 		PUSH(&planner->arena, &plan->probes, &(*located)->probe);
 	finish_sites(&drafts, plan);

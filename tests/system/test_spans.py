@@ -60,7 +60,8 @@ def test_spans_pair_by_key_across_threads_and_nest_without_one(tmp_path, program
 
 def test_lines_conditions_and_named_arguments_make_spans(tmp_path, program, engine):
     recording = harness.record(tmp_path, "-e", "submit:2 n=size/10 begins job(n, $pid) if id < 3",
-                               "-e", "finish() ends job(job->id, $pid) if job && !status", program, "jobs", engine=engine)
+                               "-e", "finish() ends job(job->id, $pid) if job && !status", program, "jobs",
+                               engine=engine)
     assert [(span["args"], span["type"]) for span in spans(recording)] == [({"n": 1}, "span"), ({"n": 2}, "unfinished")]
 
 
@@ -76,7 +77,8 @@ def test_a_leak_hunt_names_the_callers_with_or_without_stacks(tmp_path, program,
 
 def test_a_table_takes_only_what_its_keys_need(program):
     def fetches(*words):
-        return harness.probectl("record", "--dry-run", "--no-bpf", "-e", "finish job->name status", *words, program).stdout
+        spec = "finish job->name status"
+        return harness.probectl("record", "--dry-run", "--no-bpf", "-e", spec, *words, program).stdout
 
     assert "+8(%di)" in fetches() and "+8(%di)" in fetches("--sort", "name")
     assert "%di" not in fetches("--sort", "status") and "%si" in fetches("--sort", "status")
@@ -97,5 +99,6 @@ def test_spans_that_cannot_work_are_refused_before_the_program_runs(program, spe
 
 
 def test_add_refuses_a_span(program):
-    result = harness.probectl("add", "--dry-run", "-x", program, "submit begins job(id)", "cancel ends job(id)", status=1)
+    specs = ["submit begins job(id)", "cancel ends job(id)"]
+    result = harness.probectl("add", "--dry-run", "-x", program, *specs, status=1)
     assert "only 'probectl record' can pair the two ends of a span" in result.stderr

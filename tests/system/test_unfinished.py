@@ -42,26 +42,26 @@ import "runtime"
 
 //go:noinline
 func step(how int) int {
-	if how == 1 || how == 3 {
-		panic("step")
-	} else if how == 2 {
-		runtime.Goexit()
-	}
-	return how
+    if how == 1 || how == 3 {
+        panic("step")
+    } else if how == 2 {
+        runtime.Goexit()
+    }
+    return how
 }
 
 //go:noinline
 func guard(how int) {
-	defer func() { recover() }()
-	step(how)
+    defer func() { recover() }()
+    step(how)
 }
 
 func main() {
-	guard(1)
-	done := make(chan bool)
-	go func() { defer close(done); step(2) }()
-	<-done
-	step(3)
+    guard(1)
+    done := make(chan bool)
+    go func() { defer close(done); step(2) }()
+    <-done
+    step(3)
 }
 """
 

@@ -292,3 +292,43 @@ UNIT_TEST(a_coroutines_call_that_outlives_its_thread_still_returns)
 	ck_assert_uint_eq(rig.session.calls.unfinished, 0);
 	ck_assert_uint_eq(rig.session.calls.resumed, 1);
 }
+
+/* Its key is the argument. */
+static struct site *add_span_site(struct rig *rig, bool is_end)
+{
+	struct arena *arena = &rig->arena;
+	struct site *site = add_site(rig, SITE_HIT);
+	struct span_place *place = ARENA_NEW(arena, struct span_place);
+	struct span_edge edge = { "job",
+		                  is_end,
+		                  &rig->probe,
+		                  &place->info,
+		                  .arg_count = !is_end,
+		                  .key_count = 1,
+		                  .keys = &site->capture->emits->shape };
+	PUSH(arena, &place->edges, arena_copy(arena, &edge, sizeof(edge)));
+	site->info = &place->info;
+	site->state = NULL;
+	rig->probe.begins_spans = true;
+	struct span_site record = { place->edges.items[0], NULL, &rig->info };
+	open_spans_add_sites(&rig->session.spans, arena, &(span_site_list){ &record, 1, 1 });
+	return site;
+}
+
+UNIT_TEST(no_span_is_paired_across_a_loss_or_begun_within_one)
+{
+	RIG(rig);
+	rig.entry = add_span_site(&rig, false);
+	rig.exit = add_span_site(&rig, true);
+	FIRE(rig, entry, 0, 1);
+	session_distrust(&rig.session, (struct loss_window){ .from = 1, .until = 2 });
+	FIRE(rig, entry, 0, 2);
+	FIRE(rig, entry, 0, 3);
+	for (uint64_t key = 1; key <= 3; key++)
+		FIRE(rig, exit, 0, key);
+	session_finish(&rig.session);
+	ASSERT_OK(unfinished_write(&rig.session));
+	ASSERT_REPORTED(rig, "3/3");
+	ck_assert_uint_eq(rig.session.totals.lost, 2);
+	ck_assert_uint_eq(rig.session.totals.unpaired, 0);
+}

@@ -122,7 +122,7 @@ struct plan {
 	site_info_list infos;
 	span_edge_list span_edges; /* like the infos, they start with those of earlier plans */
 	span_site_list span_sites;
-	bool sees_nonlocal_exits; /* it has looked for their code in all that the programs load */
+	bool sees_nonlocal_exits; /* wherever they could leave its calls */
 	unsigned last_id, group_count;
 };
 

@@ -15,6 +15,7 @@
 
 #include "dwarf/code/code.h"
 #include "image/dynamic.h"
+#include "image/loader/libraries.h"
 #include "image/symbols.h"
 
 enum { LONGEST_TYPE_NAME = 512 };
@@ -48,7 +49,8 @@ struct definition {
 
 struct search {
 	struct drafts *drafts;
-	const struct probe *probe;
+	const struct probe *probe;          /* the first that needs them */
+	struct map scanned, wholly_scanned; /* by image */
 	struct arena *arena;
 	VEC(struct definition) definitions;
 	bool is_imported[COUNT_OF(hooks)];
@@ -91,6 +93,13 @@ static void scan_all_symbols(struct search *search, struct image *image)
 		if (hook)
 			PUSH(search->arena, &search->definitions, { hook, image, symbol->address });
 	}
+}
+
+/* Opening the C library's debug info would add a tenth of a second to every start. */
+static struct routine *routine_at(const struct search *search, struct image *image, uint64_t address)
+{
+	struct routine *routine = routine_by_unwind_table(search->arena, image, address);
+	return routine ? routine : routine_containing(image, address);
 }
 
 static bool is_new_place(struct search *search, const struct image *image, uint64_t address)
@@ -149,7 +158,7 @@ static bool add_landing(struct search *search, struct routine *longjmp)
 	bool is_found = add_own_landing(search, longjmp);
 	FOR_EACH(instruction, &routine_code(longjmp)->instructions)
 		if (!is_found && instruction->flow == FLOW_CALL && instruction->target)
-			is_found = add_own_landing(search, routine_containing(longjmp->image, instruction->target));
+			is_found = add_own_landing(search, routine_at(search, longjmp->image, instruction->target));
 	return is_found;
 }
 
@@ -206,7 +215,7 @@ static void read_exception(struct arena *arena, struct draft *draft, const struc
 static void add_hook(struct search *search, const struct definition *definition)
 {
 	enum nonlocal_step step = definition->hook->step;
-	struct routine *routine = routine_containing(definition->image, definition->address);
+	struct routine *routine = routine_at(search, definition->image, definition->address);
 	if (!routine || (step == NONLOCAL_JUMP && !add_landing(search, routine)))
 		return;
 	struct draft *draft = add_site(search, step, routine, definition->address);
@@ -225,24 +234,47 @@ static bool is_used(const struct search *search, const struct definition *defini
 	       !image_dynamic_value(definition->image, DT_SONAME);
 }
 
-static bool can_have_hooks(const struct image *image)
+/* Reading all the symbols of a library would take its debug file, and it exports what is sought. */
+static void scan(struct search *search, struct image *image, bool takes_all_symbols)
 {
-	return image->kind == IMAGE_PROGRAM && image->elf && image->arch == arch_of_host();
+	if (!image->elf || image->arch != arch_of_host())
+		return;
+	if (map_add(search->arena, &search->scanned, POINTER_KEY(image)))
+		scan_dynamic_symbols(search, image);
+	if (takes_all_symbols && map_add(search->arena, &search->wholly_scanned, POINTER_KEY(image)))
+		scan_all_symbols(search, image);
 }
 
-void drafts_add_nonlocal_exits(struct drafts *drafts, const struct probe *probe, const image_list *images,
-                               const image_list *probed)
+/* A probed file may be that of a child, or a plugin, with libraries of its own. */
+static void scan_for_probe(struct search *search, const struct probe *probe, const image_list *loaded)
 {
-	struct search search = { .drafts = drafts, .probe = probe, .arena = drafts->arena };
-	FOR_EACH(image, images)
-		if (can_have_hooks(*image))
-			scan_dynamic_symbols(&search, *image);
-	FOR_EACH(image, probed)
-		if (can_have_hooks(*image))
-			scan_all_symbols(&search, *image);
+	if (probe->image->kind != IMAGE_PROGRAM)
+		return;
+	if (!search->probe) {
+		search->probe = probe;
+		FOR_EACH(image, loaded)
+			scan(search, *image, image == loaded->items);
+	}
+	bool is_known = map_find(&search->scanned, POINTER_KEY(probe->image)) != NULL;
+	scan(search, probe->image, true);
+	image_list libraries = is_known || !loaded->count ? (image_list){ 0 } : libraries_of_program(probe->image);
+	FOR_EACH(library, &libraries)
+		scan(search, *library, false);
+}
+
+bool drafts_add_nonlocal_exits(struct drafts *drafts, const image_list *loaded)
+{
+	struct search search = { .drafts = drafts, .arena = drafts->arena };
+	FOR_EACH(draft, &drafts->all)
+		if ((*draft)->site.role == SITE_ENTRY && (*draft)->site.state->if_unfinished)
+			scan_for_probe(&search, (*draft)->site.probe, loaded);
+	FOR_EACH(edge, &drafts->span_edges)
+		if ((*edge)->is_bound_to_frame)
+			scan_for_probe(&search, (*edge)->probe, loaded);
 	size_t before = drafts->all.count;
 	FOR_EACH(definition, &search.definitions)
 		if (is_used(&search, definition) && is_new_place(&search, definition->image, definition->address))
 			add_hook(&search, definition);
 	drafts->guessed_sites += drafts->all.count - before;
+	return !search.probe || loaded->count;
 }

@@ -4,8 +4,7 @@
 #include "probe/sites/draft.h"
 
 /*
- * Adds them to `probe`, in those of `images` that have such code, if the program uses it. `probed` are the images whose
- * symbols have been read already; of the others only what they export is looked at.
+ * Adds them if any call or span could be left so, in the probed files and in what their programs load. Without `loaded`
+ * they would be in the libraries of the whole machine, so those are left alone, and the result is false.
  */
-void drafts_add_nonlocal_exits(struct drafts *drafts, const struct probe *probe, const image_list *images,
-                               const image_list *probed);
+bool drafts_add_nonlocal_exits(struct drafts *drafts, const image_list *loaded);
