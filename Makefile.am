@@ -97,7 +97,7 @@ dist_bashcompletion_DATA = completion/probectl.bash
 # Automake can distribute a whole folder, but not install one.
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(docdir)/doc'
-	$(INSTALL_DATA) $(srcdir)/doc/*.md '$(DESTDIR)$(docdir)/doc'
+	$(INSTALL_DATA) $(srcdir)/doc/*.md $(srcdir)/doc/*.png '$(DESTDIR)$(docdir)/doc'
 
 uninstall-local:
 	rm -rf '$(DESTDIR)$(docdir)/doc'

@@ -37,8 +37,15 @@ function showNotes(run) {
   byId('notes').hidden = !notes.length;
 }
 
-function showHeader({ run, timeline }) {
-  const name = visible(run.command ?? run.host ?? 'recording');
+// A run that has attached has no command.
+function titleOf({ run, threads, frames }) {
+  const programs = new Set(threads.filter(({ pid, tid }) => pid === tid).map(({ comm }) => frames.names[comm]));
+  return run.command ?? (programs.size === 1 ? [...programs][0] : run.host ?? 'recording');
+}
+
+function showHeader(data) {
+  const { run, timeline } = data;
+  const name = visible(titleOf(data));
   document.title = `${name} · probectl`;
   byId('command').textContent = name;
   showFacts(run, timeline);

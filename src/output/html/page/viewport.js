@@ -49,6 +49,7 @@ class Viewport {
     context.translate(0, -Math.round(this.top));
     context.font = `12px ${this.theme.sans}`;
     context.textBaseline = 'middle';
+    context.textRendering = 'optimizeSpeed'; // without ligatures, which some fonts make of 0x
   }
 
   shows(y, height) {
