@@ -68,18 +68,19 @@ def ticker(tmp_path_factory):
 def start(terminal, ticker, engine, tail=""):
     """Returns the pid of the program."""
     terminal.wait_for("^ready>")
-    terminal.type(shlex.join(harness.as_run([harness.probectl_path(), "record", "--engine", engine, "-e", "work key text",
-                                             "--sort", "key,text", "--interval", "200ms", ticker])) + tail)
+    words = "record", "--engine", engine, "-e", "work key text", "--sort", "key,text", "--interval", "200ms", ticker
+    terminal.type(shlex.join(harness.as_run([harness.probectl_path(), *words])) + tail)
     return int(live.wait_for(lambda: re.search(r"^ticker (\d+)", terminal.history(), re.MULTILINE), "the program")[1])
 
 
 def assert_one_whole_table(screen):
     """From its heading to the row that sums up the rest, with no row wrapped or left over."""
     assert len(HEADING.findall(screen)) == 1, screen
-    _, columns, *rows, rest = screen[HEADING.search(screen).start():].split(" more rows>")[0].splitlines()
+    _, columns, *rows, _ = screen[HEADING.search(screen).start():].split(" more rows>")[0].splitlines()
     assert columns.split() == ["hits", "percent", "key", "text"], screen
     assert rows and all(re.match(r' +\d+ +\d+\.\d\d%  \d+ +"(wide|\\x1b\[2J)', row) for row in rows), screen
-    assert screen.count("%") == len(rows) + 1 and rest.endswith(f"<{60 - len(rows)}"), screen
+    shares = [float(share) for share in re.findall(r"([\d.]+)%", screen)]
+    assert len(shares) == len(rows) + 1 and sum(shares) == pytest.approx(100, abs=0.5), screen
     return len(rows)
 
 
@@ -102,7 +103,8 @@ def test_the_table_stays_in_place_among_other_output_and_through_resizing(termin
 
     terminal.tmux("send-keys", "C-c")
     terminal.wait_for(r"^probectl: \d+ hits.*\nready>")
-    assert_one_whole_table(terminal.screen())
+    last = terminal.screen()  # of an interval that may have only just begun
+    assert len(HEADING.findall(last)) == 1 and re.search(r" to .*\n +hits.*\n +\d+ .*%", last), last
     assert terminal.is_given_back()
 
 

@@ -38,8 +38,8 @@ def debuginfod(folder, program):
         def is_served():
             assert server.poll() is None
             cache = folder.parent / live.unique("cache")  # it would remember a failure
-            return not run(*enter, "debuginfod-find", "debuginfo", program, status=None,
-                           env={"DEBUGINFOD_URLS": URL, "DEBUGINFOD_CACHE_PATH": str(cache), "no_proxy": "*"}).returncode
+            env = {"DEBUGINFOD_URLS": URL, "DEBUGINFOD_CACHE_PATH": str(cache), "no_proxy": "*"}
+            return not run(*enter, "debuginfod-find", "debuginfo", program, status=None, env=env).returncode
         live.wait_for(is_served, "debuginfod to find the file")
         yield enter
 

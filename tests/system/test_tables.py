@@ -174,6 +174,13 @@ def test_several_recordings_count_as_one_and_line_up_by_the_clock(run, tmp_path)
     assert not probectl("report", "--interval", "10us", *paths).said  # none came out of order
 
 
+def test_a_note_that_several_recordings_have_is_said_once(run, tmp_path):
+    for host in "ab":
+        start, *rest = as_host(run, host, 0)
+        write_records(tmp_path / f"{host}.jsonl", [start, {"type": "note", "ns": 0, "text": "beware"}, *rest])
+    assert "a.jsonl, b.jsonl: beware" in probectl("report", "a.jsonl", "b.jsonl", cwd=tmp_path).said
+
+
 def test_each_damaged_recording_among_several_is_named(run, tmp_path):
     count = len(run.requests)
     write_records(tmp_path / "good.jsonl", as_host(run, "good", 0))

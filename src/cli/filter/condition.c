@@ -112,6 +112,7 @@ static bool may_be_absent(const struct term *term, const struct shape *shape)
 static struct error *bind_truth(struct binder *binder, const struct term *term, const struct term **bound)
 {
 	const struct selection *selection = NULL;
+	*bound = term;
 	if (is_selection(term) && constant_of(binder, term) < 0)
 		TRY(select_term(&binder->selector, term, &selection));
 	if (selection && may_be_absent(term, shape_of(selection)))

@@ -199,6 +199,8 @@ static struct error *select_path(struct selector *selector, const struct term *t
 
 struct error *select_term(struct selector *selector, const struct term *term, const struct selection **selection)
 {
+	static const struct selection nothing = { 0 };
+	*selection = &nothing;
 	return select_path(selector, term, "", selection);
 }
 

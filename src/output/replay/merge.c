@@ -7,6 +7,7 @@
 #include "output/replay/merge.h"
 
 #include "base/file.h"
+#include "base/notebook.h"
 #include "output/encoding/format.h"
 
 enum held { HELD_NOTHING, HELD_HIT, HELD_LOSS };
@@ -91,7 +92,7 @@ static struct error *hold_loss(struct sink *sink, uint64_t ns, uint64_t count)
 	return NULL;
 }
 
-/* The user has been told, and tables keep no notes. */
+/* The user is told, and tables keep no notes. */
 static struct error *drop_note(struct sink *sink, uint64_t ns, const char *text)
 {
 	(void)sink, (void)ns, (void)text;
@@ -223,6 +224,7 @@ static struct error *replay_all(struct merge *merge, const string_list *paths, s
 	merge->has_started = true;
 	TRY(merge->sink->start(merge->sink, &merge->run));
 	TRY(pass_records_on(merge));
+	notes_say_waiting(merge->notes); /* hosts that ran one config have the same ones */
 	TRY(merge->sink->end(merge->sink, &merge->totals));
 	if (closing_line)
 		format_counts(closing_line, &merge->totals);

@@ -17,6 +17,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/notebook.h"
 #include "base/text.h"
 #include "output/output.h"
 #include "output/replay/decode_hit.h"
@@ -189,7 +190,7 @@ static struct error *read_note(struct recording *reader)
 	if (decoder->problem)
 		return NULL;
 	if (reader->is_one_of_several)
-		note(reader->notes, "%s: %s", reader->source.name, text);
+		note_about(reader->notes, NOTE_FOR_USER, reader->source.name, ": %s", text);
 	else
 		note(reader->notes, "%s", text);
 	return reader->sink->note(reader->sink, ns, text);

@@ -13,7 +13,7 @@ struct error *recording_read(const char *path, const struct notes *notes, struct
 struct error *recording_read_memory(const void *bytes, size_t size, const struct notes *notes, struct sink *sink,
                                     struct buf *closing_line);
 
-/* The same in steps, for one recording among several. Its notes start with its name. */
+/* The same in steps, for one recording among several. Its notes wait in the notebook, under its name. */
 struct recording;
 
 /* The recording must be closed even after an error. */
