@@ -170,7 +170,7 @@ void late_give_up(struct late *late, const struct find *find, struct error *erro
 		sought->failure = error_prefix(error, "in %s", find->file->path);
 }
 
-/* One plan for all is cheapest. If that fails, each has its own, so that a mistake in one spec costs no other. */
+/* One plan for all is cheapest. If that fails, each half has its own, so that a mistake in one spec costs no other. */
 static struct error *add_plans(struct late *late, const struct loaded_process *process, const find_list *finds,
                                enum timing timing)
 {
@@ -188,9 +188,10 @@ static struct error *add_plans(struct late *late, const struct loaded_process *p
 		return NULL;
 	}
 	error_free(error);
-	FOR_EACH(find, finds)
-		TRY(add_plans(late, process, &(find_list){ find, 1, 1 }, timing));
-	return NULL;
+	size_t half = finds->count / 2;
+	TRY(add_plans(late, process, &(find_list){ .items = finds->items, .count = half }, timing));
+	return add_plans(late, process, &(find_list){ .items = finds->items + half, .count = finds->count - half },
+	                 timing);
 }
 
 struct error *late_take(struct late *late, const struct loaded_process *process, enum timing timing)

@@ -36,6 +36,7 @@ struct late {
 	struct holder holder;
 	const char *why_not_held; /* with the cure; NULL while every process is */
 	VEC(struct sighting) sightings;
+	struct map sighted_files;
 
 	bool has_output;
 	size_t sites_announced; /* to the sink */

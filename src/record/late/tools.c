@@ -19,8 +19,8 @@ static const struct {
 } tools[] = {
 	{ TOOL_PREFIX,
 	  "env timeout nice nohup setsid stdbuf time xargs flock taskset chrt ionice numactl prlimit setarch "
-	  "chroot unshare nsenter setpriv runuser sudo doas" },
-	{ TOOL_LAUNCHER, "sh ash dash bash zsh ksh ksh93 mksh fish csh tcsh busybox su" },
+	  "unshare setpriv runuser sudo doas" },
+	{ TOOL_LAUNCHER, "sh ash dash bash zsh ksh ksh93 mksh fish csh tcsh busybox su chroot nsenter" },
 	{ TOOL_LAUNCHER, "make gmake bmake ninja just cmake ctest bazel cargo rustup go" },
 	{ TOOL_COMPILER,
 	  "cc c++ gcc gcc-* g++ g++-* *-linux-gnu-* cc1 cc1plus f951 lto1 lto-wrapper collect2 as ld ld.* "

@@ -20,6 +20,15 @@ static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines 
 	take_process(late_of(watcher), pid, lines, WHILE_HELD);
 }
 
+static bool has_unsighted_file(struct late *late, const struct process *process)
+{
+	bool has_new = false;
+	FOR_EACH(mapping, &process->map)
+		if (mapping->file)
+			has_new |= map_add(&late->arena, &late->sighted_files, POINTER_KEY(mapping->file));
+	return has_new;
+}
+
 /*
  * Even with a holder the mappings are followed, for code that a program maps by itself. A process that is traced gets
  * time to be held in the ordinary way first.
@@ -30,6 +39,8 @@ static void on_mapping(struct load_watcher *watcher, const struct process *proce
 	struct late *late = late_of(watcher);
 	if (late->planning.options->is_system_wide)
 		return; /* it may be anybody's */
+	if (!late->why_not_held && !has_unsighted_file(late, process))
+		return;
 	struct sighting sighting = { .pid = process->pid };
 	if (holder_traces(&late->holder, process->pid))
 		sighting.due_at = monotonic_ns() + TIME_TO_BE_HELD_NS;
@@ -135,6 +146,8 @@ struct error *watching_poll(struct late *late)
 void watching_finish(struct late *late)
 {
 	FOR_EACH(sighting, &late->sightings) {
+		if (sighting->due_at && proc_is_alive(sighting->pid))
+			continue; /* it may have been waiting to be probed */
 		struct arena *arena = &sighting->arena;
 		struct loaded_process process = {
 			.pid = sighting->pid, .files = code_files_of_process(arena, sighting->pid, &sighting->lines)

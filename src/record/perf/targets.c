@@ -157,7 +157,7 @@ static struct error *pin_breakpoints(struct perf_events *perf, const struct plan
 	}
 	FOR_EACH(probe, &plan->probes)
 		if ((*probe)->image->kind == IMAGE_PROGRAM && strstr((*probe)->image->name, ".so"))
-			note(perf->engine->session->notes,
+			note(plan->images->notes,
 			     "to lose no hit on this kernel, the probes in %s slow every process that uses it, "
 			     "though only yours are recorded; Linux 6.12 needs no such thing",
 			     (*probe)->image->name);
