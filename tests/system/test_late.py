@@ -92,6 +92,14 @@ def test_make_may_rebuild_a_program_under_its_name(here, engine):
     assert [hit["func"] for hit in recording.hits("*")].count("main") == 2
 
 
+def test_a_program_that_is_overwritten_in_place_gets_new_probes(here, engine):
+    live.build(here, "host.c", "-O0", "-DOFFSET=2", "-Wl,-u,longjmp", name="third")
+    wrapper = script(here, "for each in host third next; do cp $each test; ./test 'parse 1'; done")
+    recording = record(here, "-e", "parse() digit if digit > 0", wrapper, engine=engine)
+    assert recording.stdout == "1\n3\n2\n" and [call["retval"] for call in recording.hits()] == [1, 3, 2]
+    assert recording.values("digit") == [49, 51, 50] and not recording.notes and not recording.end["lost"]
+
+
 def test_a_constructors_hit_is_seen_and_threads_that_exist_get_the_probes(here, engine):
     recording = record(here, "--late", "-g", "-e", "grow() n", "-e", "parse digit", "-e", "early=grow if within(load)",
                        "./host", "threads", "load ./one.so", "join", "load ./two.so", "parse 3", engine=engine)

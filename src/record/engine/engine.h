@@ -57,6 +57,11 @@ struct engine {
 	 * the session may not know yet. After an error, the run is as it was.
 	 */
 	struct error *(*extend)(struct engine *engine, struct coverage *coverage, const number_list *family);
+	/*
+	 * Takes out the probes of a further plan, whose file has been overwritten. Its hits so far still come. It is
+	 * NULL if the engine never sets a probe in such a file anyway.
+	 */
+	struct error *(*retire)(struct engine *engine, const struct coverage *coverage);
 	/* Sets session->start_time, and releases the command. */
 	struct error *(*arm)(struct engine *engine);
 	/* Waits POLL_INTERVAL_MS at most, or for a signal or the command's exit, and feeds what is ready. */

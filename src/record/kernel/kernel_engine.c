@@ -15,6 +15,7 @@
 #include "record/perf/attach.h"
 #include "record/perf/clock.h"
 #include "record/perf/family.h"
+#include "record/perf/records.h"
 #include "record/perf/sources.h"
 #include "record/perf/targets.h"
 #include "record/presence/files.h"
@@ -95,27 +96,46 @@ static struct error *open_further_part(struct kernel_part *part, const number_li
 }
 
 /* Its events must be closed before they are removed. */
-static struct error *remove_last_part(struct kernel_engine *engine, size_t first_helper)
+static struct error *remove_events(struct kernel_part *part)
+{
+	struct perf_events *perf = &part->engine->perf;
+	FOR_EACH(descriptor, &perf->descriptors)
+		if (descriptor->source->part == part)
+			descriptor_close(perf, descriptor);
+	for (size_t i = part->first_helper; i < part->helper_end; i++)
+		close_descriptor(&perf->helpers.items[i]);
+	return run_group_end(&part->group);
+}
+
+static struct error *remove_last_part(struct kernel_engine *engine)
 {
 	struct perf_events *perf = &engine->perf;
 	struct kernel_part *part = engine->parts.items[--engine->parts.count];
 	targets_close(perf);
 	perf_events_close_trials(perf);
-	while (perf->helpers.count > first_helper)
-		close_descriptor(&perf->helpers.items[--perf->helpers.count]);
 	perf->sources.count = perf->first_new_source;
 	programs_close(&part->programs);
-	return run_group_end(&part->group);
+	return remove_events(part);
+}
+
+static struct error *retire(struct engine *base, const struct coverage *coverage)
+{
+	FOR_EACH(part, &self(base)->parts)
+		if ((*part)->coverage == coverage)
+			return remove_events(*part);
+	return NULL;
 }
 
 static struct error *extend(struct engine *base, struct coverage *coverage, const number_list *family)
 {
 	struct kernel_engine *engine = self(base);
-	size_t first_helper = engine->perf.helpers.count;
+	struct kernel_part *part = add_part(engine, coverage);
+	part->first_helper = engine->perf.helpers.count;
 	engine->perf.first_new_source = engine->perf.sources.count;
-	struct error *error = open_further_part(add_part(engine, coverage), family);
+	struct error *error = open_further_part(part, family);
+	part->helper_end = engine->perf.helpers.count;
 	if (error)
-		return error_join(error, remove_last_part(engine, first_helper));
+		return error_join(error, remove_last_part(engine));
 	presence_begin(&base->session->presence, coverage);
 	kernel_foresee_guard_pages(engine);
 	return NULL;
@@ -287,6 +307,7 @@ struct engine *kernel_engine_new(void)
 	struct kernel_engine *engine = xalloc(sizeof(*engine));
 	engine->engine = (struct engine){ .prepare = prepare,
 		                          .extend = extend,
+		                          .retire = retire,
 		                          .arm = arm,
 		                          .poll = poll_rings,
 		                          .halt = halt,

@@ -12,6 +12,7 @@ struct kernel_part {
 	struct lowered lowered;
 	struct bpf_programs programs;
 	struct run_group group;
+	size_t first_helper, helper_end; /* its own among perf's, if it is a further part */
 };
 
 struct kernel_engine {

@@ -209,3 +209,33 @@ struct error *late_take(struct late *late, const struct loaded_process *process,
 		TRY(add_plans(late, process, &(find_list){ find, 1, 1 }, timing));
 	return NULL;
 }
+
+static bool has_finds_only_in(const struct late_plan *plan, const struct image *image)
+{
+	FOR_EACH(find, &plan->finds)
+		if (!same_text(find->file->path, image->path))
+			return false;
+	return image->set == &plan->images;
+}
+
+bool late_retire(void *context, const struct image *image)
+{
+	struct late *late = context;
+	struct engine *engine = late->engine;
+	FOR_EACH(each, &late->plans) {
+		struct late_plan *plan = *each;
+		if (late->why_not_held || !has_finds_only_in(plan, image))
+			continue;
+		struct error *error = engine->retire ? engine->retire(engine, &plan->coverage) : NULL;
+		if (error) {
+			note_error(late->notes, error);
+			return false;
+		}
+		/* It may have hidden sites in libraries too. */
+		FOR_EACH(file, &engine->session->presence.files)
+			file->is_retired |= file->image->set == &plan->images;
+		plan->finds.items[0].file->is_overwritten = true;
+		return true;
+	}
+	return false;
+}

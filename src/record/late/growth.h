@@ -24,3 +24,8 @@ void late_tell_presence(struct late *late, const struct plan *plan, bool is_mapp
 void late_give_up(struct late *late, const struct find *find, struct error *error);
 /* With the cure. */
 const char *late_why_not_held(const struct late *late);
+/*
+ * For presence.retire. While every process is held before it runs a new file, one that is overwritten in place is
+ * simply another file. That takes a plan of its own, which the first is not.
+ */
+bool late_retire(void *late, const struct image *image);

@@ -55,7 +55,10 @@ static bool has_news(struct holding *holding, struct file_version program, const
 {
 	bool is_new = false;
 	FOR_EACH(file, files) {
-		struct file_version pair[] = { program, file->version };
+		struct {
+			struct file_version program, file;
+			uint64_t changed_at;
+		} pair = { program, file->version, file->changed_at };
 		is_new |= map_add(&holding->arena, &holding->told, KEY(pair));
 	}
 	return is_new;

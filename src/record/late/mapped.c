@@ -46,7 +46,7 @@ code_files code_files_of_process(struct arena *arena, int32_t pid, const maps_li
 	FOR_EACH(line, lines)
 		if (line->mapping.executable && line->inode && line->path[0] == '/' && !is_listed(&files, line) &&
 		    find_status(pid, line, &status) && S_ISREG(status.st_mode))
-			PUSH(arena, &files, { file_version_of(&status), *line });
+			PUSH(arena, &files, { file_version_of(&status), *line, nanoseconds(status.st_ctim) });
 	return files;
 }
 
@@ -55,8 +55,8 @@ code_files code_files_of_images(struct arena *arena, const image_list *images)
 	code_files files = { 0 };
 	FOR_EACH(image, images)
 		PUSH(arena, &files,
-		     { file_version_of(&(*image)->status),
-		       { .inode = (*image)->status.st_ino, .path = (*image)->path } });
+		     { .version = file_version_of(&(*image)->status),
+		       .line = { .inode = (*image)->status.st_ino, .path = (*image)->path } });
 	return files;
 }
 

@@ -17,6 +17,7 @@ struct file_version {
 struct code_file {
 	struct file_version version;
 	struct maps_line line;
+	uint64_t changed_at; /* a copy can bring the old version's size and time with it, but not this */
 };
 
 typedef VEC(struct code_file) code_files;

@@ -70,7 +70,8 @@ static struct seen_file *see(struct look *look, const struct code_file *file)
 	struct search *search = look->search;
 	struct seen_file **latest =
 		MAP_ENTER(&search->arena, &search->by_id, KEY(file->version.id), struct seen_file *);
-	if (*latest && ((*latest)->is_probed || file_versions_are_equal((*latest)->version, file->version)))
+	if (*latest && !(*latest)->is_overwritten &&
+	    ((*latest)->is_probed || file_versions_are_equal((*latest)->version, file->version)))
 		return *latest;
 	struct image *image = code_file_open(file, look->process->pid, &look->images);
 	struct seen_file *seen = *latest = ARENA_NEW(&search->arena, struct seen_file);
@@ -217,7 +218,7 @@ bool find_is_hidden(const struct find *find, const struct process *process)
 	FOR_EACH(mapping, &process->map) {
 		struct seen_file **program =
 			mapping->file ? map_find(&sought->programs, KEY(mapping->file->inode)) : NULL;
-		if (program && same_text((*program)->path, mapping->file->path))
+		if (program && !(*program)->is_overwritten && same_text((*program)->path, mapping->file->path))
 			return (*program)->answers[sought->index].fit > FIT_LOOSE || find->fit < FIT_EXPORTED;
 	}
 	return false;

@@ -43,6 +43,7 @@ struct seen_file {
 	bool is_readable, is_program, is_tool, is_installed;
 	bool is_subject; /* the command names it, or -p does */
 	bool is_probed;  /* then it is kept open, so no other file can get its inode */
+	bool is_overwritten;
 	struct answer {
 		enum fit fit;
 		bool is_tried;

@@ -17,7 +17,9 @@ static void take_process(struct late *late, int32_t pid, const maps_lines *lines
 
 static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines *lines)
 {
-	take_process(late_of(watcher), pid, lines, WHILE_HELD);
+	struct late *late = late_of(watcher);
+	presence_check_files(&late->engine->session->presence);
+	take_process(late, pid, lines, WHILE_HELD);
 }
 
 static bool has_unsighted_file(struct late *late, const struct process *process)
@@ -86,6 +88,8 @@ void watching_start(struct late *late)
 	struct engine *engine = late->engine;
 	late->watcher = (struct load_watcher){ on_hold, on_mapping, hides, -1 };
 	engine->watcher = &late->watcher;
+	engine->session->presence.retire = late_retire;
+	engine->session->presence.retirer = late;
 	if (late->planning.type->holds_at_load)
 		return;
 	if (!late->needs_holding) {
@@ -99,7 +103,7 @@ void watching_start(struct late *late)
 	late->watcher.wake_fd = late->holder.channel;
 }
 
-/* A probed file that was overwritten ends the run, and its new contents must not start while the probes are in. */
+/* The new contents of a file that was overwritten must not start while the old probes are in. */
 static void serve_hold(struct late *late, int32_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };

@@ -38,6 +38,7 @@ struct descriptor {
 	const struct source *source;
 	struct ring *ring; /* or NULL */
 	bool is_connected;
+	uint64_t lost; /* when it was last asked */
 };
 
 /* A set of process ids. */

@@ -69,13 +69,27 @@ struct error *records_handle(void *context, const struct ring *ring, const struc
 	}
 }
 
+static uint64_t losses_of(const struct perf_events *perf, struct descriptor *descriptor)
+{
+	uint64_t count_and_lost[2];
+	if (perf->counts_losses &&
+	    read(descriptor->fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
+		descriptor->lost = count_and_lost[1];
+	return descriptor->lost;
+}
+
+void descriptor_close(const struct perf_events *perf, struct descriptor *descriptor)
+{
+	losses_of(perf, descriptor);
+	close_descriptor(&descriptor->fd);
+}
+
 uint64_t records_count_losses(struct perf_events *perf, struct ring *ring)
 {
-	uint64_t total = 0, count_and_lost[2];
+	uint64_t total = 0;
 	FOR_EACH(descriptor, &perf->descriptors)
-		if (perf->counts_losses && descriptor->ring == ring &&
-		    read(descriptor->fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
-			total += count_and_lost[1];
+		if (descriptor->ring == ring)
+			total += losses_of(perf, descriptor);
 	uint64_t more = total - MIN(ring->lost, total);
 	ring->lost += more;
 	perf->lost[ring->kind] += more;

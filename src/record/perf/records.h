@@ -8,3 +8,5 @@ struct error *records_handle(void *context, const struct ring *ring, const struc
 void records_on_overflow(void *context, struct ring *ring, uint64_t from);
 /* How many more records the ring has lost, on a kernel that can say. */
 uint64_t records_count_losses(struct perf_events *perf, struct ring *ring);
+/* Its records that are on their way, and its losses, still count. */
+void descriptor_close(const struct perf_events *perf, struct descriptor *descriptor);

@@ -47,10 +47,14 @@ void presence_check_files(struct presence *presence)
 {
 	uint64_t now = presence->clock->read(presence);
 	FOR_EACH(file, &presence->files) {
-		if (image_is_overwritten(file->image))
+		if (file->is_retired)
+			continue;
+		if (!image_is_overwritten(file->image)) {
+			if (!presence->mend)
+				check_for_kernel(presence, file);
+		} else if (!presence->retire || !presence->retire(presence->retirer, file->image)) {
 			note_overwritten(presence, file);
-		else if (!presence->mend)
-			check_for_kernel(presence, file);
+		}
 	}
 	presence->files_checked_at = now;
 }

@@ -140,6 +140,8 @@ static bool bias_of_line(const struct probed_file *file, const struct maps_line 
 static struct finding look_at_file(const struct presence *presence, struct probed_file *file, struct inspected *process)
 {
 	struct finding finding = { 0 };
+	if (file->is_retired)
+		return finding;
 	address_list biases = image_load_biases(&process->arena, process->pid, &process->lines, file->image);
 	file->was_mapped |= biases.count > 0;
 	FOR_EACH(line, &process->lines) {

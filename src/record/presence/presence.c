@@ -108,6 +108,8 @@ static bool replaces_probed_code(const struct probed_file *file, const struct pr
 void presence_on_map(struct presence *presence, struct process *process, const struct maps_line *line)
 {
 	FOR_EACH(file, &presence->files) {
+		if (file->is_retired)
+			continue;
 		/* The kernel may report a file of an overlay with the inode that it has in its layer. */
 		bool has_inode = image_has_inode(file->image, line->inode);
 		if (presence_is_namesake(presence, file, line) &&

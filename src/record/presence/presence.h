@@ -20,6 +20,7 @@ struct probed_file {
 	VEC(struct probed_address) addresses; /* sorted */
 	bool is_in_overlay, was_mapped;
 	bool may_be_rebuilt;  /* a new file under its name gets probes of its own */
+	bool is_retired;      /* its plan's probes have been taken out */
 	bool has_problem;     /* that the user has been told of */
 	unsigned causes_said; /* a bit for each */
 	unsigned touches;
@@ -50,6 +51,9 @@ struct presence {
 	 */
 	bool (*mend)(void *context, int32_t pid);
 	void *context;
+	/* Retires the plan of a file that was overwritten, if the run can go on without it. It may be NULL. */
+	bool (*retire)(void *retirer, const struct image *image);
+	void *retirer;
 
 	unsigned round;
 	uint64_t round_began_at, rests_until;
