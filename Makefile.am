@@ -24,7 +24,7 @@ include src/cli/sources.am
 PAGE = src/output/html/page
 PAGE_FILES = $(PAGE)/embed $(PAGE)/page.html $(PAGE)/page.css $(PAGE)/data.js $(PAGE)/flame.js $(PAGE)/flame_model.js \
 	$(PAGE)/header.js $(PAGE)/histograms.js $(PAGE)/lanes.js $(PAGE)/main.js $(PAGE)/tables.js $(PAGE)/text.js \
-	$(PAGE)/timeline.js $(PAGE)/viewport.js
+	$(PAGE)/timeline.js $(PAGE)/timeline_painting.js $(PAGE)/viewport.js
 nodist_libprobectl_a_SOURCES = page_text.c
 
 page_text.c: $(PAGE_FILES)

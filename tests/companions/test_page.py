@@ -15,6 +15,7 @@ webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium i
 
 # The page's own layout, in pixels.
 ROW, GUTTER, AXIS, LANE_PADDING = 19, 170, 22, 5
+CONTROL = 2  # among the keys that are held
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--window-size=1300,1400"]
 
@@ -100,7 +101,8 @@ def browser(tmp_path_factory):
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(service=webdriver.chrome.service.Service(shutil.which("chromedriver")), options=options) as driver:
+    service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
 
 
@@ -127,7 +129,8 @@ def test_a_real_run_has_the_programs_own_figures(tmp_path, show):
     page = show(tmp_path / "recording.jsonl", "--weight", "n", "--sort", "probe", "--stats", "n", "--hist", "n")
     assert page.texts("#specs code") == ["fib() n", "take n"] and page.texts("#totals dd") == [str(told + 12), "0"]
     assert "1 record whose 'n' is negative" in page.text("#notes")
-    assert [[row[0], *row[2:4]] for row in page.rows()] == [["12", "take", "5,044"], [str(told), "fib()", str(sum(fibs))]]
+    assert [[row[0], *row[2:4]] for row in page.rows()] == [
+        ["12", "take", "5,044"], [str(told), "fib()", str(sum(fibs))]]
     assert page.texts("figure h3") == [f"n of fib() {told} values", "n of take 12 values",
                                        f"duration of fib() {told} values"]
     page.type("#flame-search", "take_small")
@@ -154,7 +157,8 @@ def test_the_flame_graph_zooms_and_searches(tmp_path, show):
         assert page.text("#flame-matches") == f"matched {matched}.00%"
     page.press("#flame", "Reset")
     light = page.picture("#flame-view")
-    page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
+    dark = {"name": "prefers-color-scheme", "value": "dark"}
+    page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [dark]})
     live.wait_for(lambda: page.picture("#flame-view") != light, "the dark colours")
     page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
@@ -177,6 +181,8 @@ def test_the_timeline_zooms_and_shows_values(tmp_path, show):
     page.press("#timeline", "Reset")
     page.press("#timeline", "+")
     assert page.text("#timeline-status").startswith("505.0us from")
+    page.mouse("mouseWheel", "#timeline-view", 0.5, AXIS + ROW, GUTTER, deltaX=0, deltaY=-200, modifiers=CONTROL)
+    live.wait_for(lambda: page.text("#timeline-status").startswith("185.8us from"), "the wheel to zoom")
     assert page.click_frame(0.2, 3) == "parse: 200.0us, 50.00%"
 
 
@@ -192,6 +198,18 @@ def test_tables_sort_and_keep_large_integers_exact(tmp_path, show):
     assert [row[0] for row in page.rows()] == ["3", "2", "1", "1", "1"]
     assert page.text("#flame-status") == f"all: {sum(numbers):,} n, 100.00%"
     assert page.find_record(str(2**64 - 1))[0] == f"p n={2**64 - 1}"
+
+
+def test_tables_show_every_kind_of_key_and_say_what_they_do_not_list(tmp_path, show):
+    point = {"kind": "struct", "name": "p", "members": [NUMBER, {"kind": "array", "name": "a", "element": NUMBER}]}
+    sites = [site("f", "call", point, {"kind": "float", "name": "x", "size": 8})]
+    records = [lasting(0, 0, 1500, args={"p": {"n": None, "a": [-2**63]}, "x": x}, stack=stack("f", "main"),
+                       notes={"p.n": "optimized out", "p.a": "truncated"}) for x in (1.7e308, 1.7e308, "-inf", "nan")]
+    page = show(write(tmp_path / "r", sites, records), "--sort", "p,duration,stack,x", "--top", 1, "--stats", "x",
+                "--hist", "x")
+    assert page.rows()[0][:6] == ["2", "50.00%", f"{{n=<optimized out>, a=[{-2**63}, ...]}}", "[1.0us, 2.0us)",
+                                  "f ← main", "1.7e+308"]
+    assert page.text(".table .caveat").startswith("Not listed: 2 more rows of 2 records.")
 
 
 def test_a_programs_strings_stay_text(tmp_path, show):

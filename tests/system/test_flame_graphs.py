@@ -27,7 +27,8 @@ def test_a_stack_is_as_wide_as_the_sum_of_its_values(tmp_path, engine):
 
 
 def test_sums_are_exact_and_what_has_no_width_is_said(tmp_path):
-    sites = [site("whole", "hit", NUMBER | {"kind": "unsigned", "size": 16}), site("real", "hit", NUMBER | {"kind": "float"})]
+    sites = [site("whole", "hit", NUMBER | {"kind": "unsigned", "size": 16}),
+             site("real", "hit", NUMBER | {"kind": "float"})]
     records = [moment(0, 1, args={"n": n}) for n in (2**64 - 1, 2**64 - 1, 3, 2**64)]
     records += [moment(0, 1, args={"n": None}, notes={"n": "null pointer"}), {"type": "lost", "ns": 2, "count": 4}]
     records += [moment(1, 3, args={"n": n}, stack=stack("a;b")) for n in (1e-7, 2e-7, -1.5, "nan")]

@@ -99,7 +99,8 @@ def link_to_fifo(path, folder):
     (lambda path, folder: path.unlink() or link_to_fifo(path, folder), "is a symbolic link")])
 def test_a_map_that_may_be_anothers_is_not_read(tmp_path, program, engine, spoil, objection):
     harness.need(os.geteuid() == 0, "giving a file away needs root")
-    with running(tmp_path, program, engine, "list @ 8 planted\n", "wait", "framed", "framed", "wait") as (recorder, path):
+    orders = "list @ 8 planted\n", "wait", "framed", "framed", "wait"
+    with running(tmp_path, program, engine, *orders) as (recorder, path):
         live.wait_for(lambda: path.exists() and path.stat().st_size, "the map")
         spoil(path, tmp_path)
         recorder.tell("")

@@ -41,7 +41,8 @@ def without_results(threads):
 
 
 def tree_of(folder, records, *options, sites=SITES, **totals):
-    return probectl("script", "--format", "tree", *options, write(folder / "made.jsonl", sites, records, **totals)).stdout
+    recording = write(folder / "made.jsonl", sites, records, **totals)
+    return probectl("script", "--format", "tree", *options, recording).stdout
 
 
 def test_a_live_tree_is_the_one_that_the_program_tells(tmp_path, program, engine):
@@ -162,7 +163,8 @@ def test_spans_and_unfinished_calls_stand_in_their_places(tmp_path):
     assert threads_of(tree_of(tmp_path, records, sites=sites)) == {
         1: [(0, a), (1, "b()"), (2, c), (3, "job <span>"), (1, b)]}
     assert threads_of(tree_of(tmp_path, records, "--min-duration", "1s", sites=sites)) == {1: [(0, a), (1, b)]}
-    assert threads_of(tree_of(tmp_path, records[3:] + records[:2], "--unfinished", sites=sites)) == {1: [(0, a), (1, b)]}
+    del records[2]
+    assert threads_of(tree_of(tmp_path, records, "--unfinished", sites=sites)) == {1: [(0, a), (1, b)]}
 
 
 def test_the_time_is_that_of_a_calls_beginning_in_each_style(tmp_path):

@@ -19,7 +19,8 @@ function parseExactly(line) {
   if (!/\d{16}/.test(line)) return JSON.parse(line);
   const isRounded = (token) => /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token));
   const marked = line.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-    isRounded(token) ? JSON.stringify({ [EXACT]: token }) : token);
+    isRounded(token) ? JSON.stringify({ [EXACT]: token }) : token,
+  );
   return JSON.parse(marked, (key, value) => (/^-?\d+$/.test(value?.[EXACT]) ? BigInt(value[EXACT]) : value));
 }
 
@@ -33,7 +34,8 @@ function readData(text) {
   for (const line of text.split('\n').filter(Boolean).map(parseExactly)) {
     const thread = data.threads.at(-1);
     if (Array.isArray(line)) thread.records.push(recordOf(line, thread));
-    else if (line.type === 'gap') thread.gaps.push({ start: Number(line.start), end: Number(line.end), count: line.count });
+    else if (line.type === 'gap')
+      thread.gaps.push({ start: Number(line.start), end: Number(line.end), count: line.count });
     else if (line.type === 'thread') data.threads.push({ ...line, records: [], gaps: [] });
     else if (line.type === 'table') data.tables.push(line);
     else if (line.type === 'histogram') data.histograms.push(line);

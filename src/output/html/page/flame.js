@@ -15,10 +15,12 @@ class FlameGraph {
 
   // A row of buttons of which one is pressed: the first, to begin with.
   offer(group, choices, choose) {
-    const buttons = choices.map((choice, index) => button(choice.label, () => {
-      buttons.forEach((each, at) => each.setAttribute('aria-pressed', at === index));
-      choose(choice);
-    }));
+    const buttons = choices.map((choice, index) =>
+      button(choice.label, () => {
+        buttons.forEach((each, at) => each.setAttribute('aria-pressed', at === index));
+        choose(choice);
+      }),
+    );
     group.replaceChildren(...buttons);
     buttons[0].click();
   }
@@ -27,8 +29,9 @@ class FlameGraph {
     this.root = this.top = this.frames[view.root];
     showCaveat(byId('flame-caveat'), [
       view.label === 'probes' && 'These records have no stacks. Record with -g to see their callers.',
-      this.isFull && 'There were too many different frames to keep. The later ones are counted as [other], under ' +
-        'the frames that were known by then.',
+      this.isFull &&
+        'There were too many different frames to keep. The later ones are counted as [other], under ' +
+          'the frames that were known by then.',
     ]);
     this.offer(byId('flame-measures'), view.measures, (measure) => {
       this.measure = measure;
@@ -82,7 +85,8 @@ class FlameGraph {
   }
 
   frameAt({ x, y }) {
-    return this.boxes.find((box) => box.frame.depth === Math.floor(y / ROW) && box.x <= x && x < box.x + box.width)?.frame;
+    return this.boxes.find((box) => box.frame.depth === Math.floor(y / ROW) && box.x <= x && x < box.x + box.width)
+      ?.frame;
   }
 
   hover(frame, event) {
@@ -91,8 +95,11 @@ class FlameGraph {
     const isExact = typeof frame.total === typeof frame.below;
     const own = isExact ? frame.total - frame.below : Number(frame.total) - Number(frame.below);
     const calls = this.measure.key !== 'count' && frame.count ? ` · ${counted(frame.count, 'record')}` : '';
-    showTooltip(event, element('div', 'value', visible(frame.name)),
-      element('div', 'muted', `${this.describe(frame)} · itself ${this.measure.format(own)}${calls}`));
+    showTooltip(
+      event,
+      element('div', 'value', visible(frame.name)),
+      element('div', 'muted', `${this.describe(frame)} · itself ${this.measure.format(own)}${calls}`),
+    );
   }
 
   layOut(width) {

@@ -5,7 +5,8 @@ const [ROOT_STACKS, ROOT_SAMPLES, ROOT_NESTED_CALLS] = [0, 1, 2];
 
 // Integers stay exact, however large they get.
 function addExactly(left, right) {
-  if (typeof left === 'number' && typeof right === 'number' && left + right <= Number.MAX_SAFE_INTEGER) return left + right;
+  if (typeof left === 'number' && typeof right === 'number' && left + right <= Number.MAX_SAFE_INTEGER)
+    return left + right;
   const isWhole = (number) => typeof number === 'bigint' || Number.isSafeInteger(number);
   return isWhole(left) && isWhole(right) ? BigInt(left) + BigInt(right) : Number(left) + Number(right);
 }
@@ -46,12 +47,24 @@ function* framesUnder(top, enters = () => true) {
 function flameViews(frames, run, hasCalls, hasSpans) {
   const count = (noun) => ({ label: 'count', key: 'count', format: (amount) => counted(amount, noun) });
   const time = { label: 'time', key: 'ns', format: formatDuration };
-  const weights = run.weight === null ? [] : [{
-    label: visible(run.weight),
-    key: 'weight',
-    format: (amount) => (run.weight === 'duration' ? formatDuration(amount) : `${formatNumber(roundedSum(amount))} ${visible(run.weight)}`),
-  }];
-  const stacks = { label: run.has_stacks ? 'stacks' : 'probes', root: ROOT_STACKS, measures: [...weights, count('record')] };
+  const weights =
+    run.weight === null
+      ? []
+      : [
+          {
+            label: visible(run.weight),
+            key: 'weight',
+            format: (amount) =>
+              run.weight === 'duration'
+                ? formatDuration(amount)
+                : `${formatNumber(roundedSum(amount))} ${visible(run.weight)}`,
+          },
+        ];
+  const stacks = {
+    label: run.has_stacks ? 'stacks' : 'probes',
+    root: ROOT_STACKS,
+    measures: [...weights, count('record')],
+  };
   const nested = {
     label: 'nested calls',
     root: ROOT_NESTED_CALLS,

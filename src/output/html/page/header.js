@@ -14,8 +14,10 @@ function showFacts(run, timeline) {
 }
 
 function showTotals(run) {
-  const add = (name, count, isBad) => byId('totals').append(
-    element('div', '', element('dt', '', name), element('dd', isBad ? 'bad' : '', formatNumber(count))));
+  const add = (name, count, isBad) =>
+    byId('totals').append(
+      element('div', '', element('dt', '', name), element('dd', isBad ? 'bad' : '', formatNumber(count))),
+    );
   add(run.hits === 1 ? 'hit' : 'hits', run.hits);
   add('lost', run.lost, run.lost > 0);
   for (const key of ['samples', 'lost_samples', 'filtered', 'unjudged', 'unpaired'])
@@ -40,7 +42,7 @@ function showNotes(run) {
 // A run that has attached has no command.
 function titleOf({ run, threads, frames }) {
   const programs = new Set(threads.filter(({ pid, tid }) => pid === tid).map(({ comm }) => frames.names[comm]));
-  return run.command ?? (programs.size === 1 ? [...programs][0] : run.host ?? 'recording');
+  return run.command ?? (programs.size === 1 ? [...programs][0] : (run.host ?? 'recording'));
 }
 
 function showHeader(data) {

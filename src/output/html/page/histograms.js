@@ -13,7 +13,8 @@ function figureOf(histogram) {
   const format = formatterOf(histogram.key);
   const bars = histogram.bars.map((bar) => [rangeOf(bar, format), bar.count]);
   const reasons = Object.entries(histogram.reasons).map(([reason, count]) =>
-    element('p', '', `${formatNumber(count)} unavailable: ${visible(reason)}`));
+    element('p', '', `${formatNumber(count)} unavailable: ${visible(reason)}`),
+  );
   const tallest = Math.max(...bars.map(([, count]) => count));
   const grid = element('div', 'bars');
   for (const [range, count] of bars) {
@@ -21,13 +22,24 @@ function figureOf(histogram) {
     bar.style.setProperty('--share', count ? `max(1px, ${formatShare(count, tallest)})` : '0');
     grid.append(element('span', 'muted', range), bar, element('span', '', formatNumber(count)));
   }
-  const statistics = !histogram.count ? [] : ['min', 'p50', 'p99', 'max'].map((name) =>
-    `${name} ${histogram.approximate && name.startsWith('p') ? '~' : ''}${format(histogram[name])}`);
+  const statistics = !histogram.count
+    ? []
+    : ['min', 'p50', 'p99', 'max'].map(
+        (name) => `${name} ${histogram.approximate && name.startsWith('p') ? '~' : ''}${format(histogram[name])}`,
+      );
   const count = element('span', 'muted', counted(histogram.count, 'value'));
-  return element('figure', '',
-    element('figcaption', '', element('h3', '', visible(`${histogram.key} of ${histogram.probe} `), count),
-      element('p', '', statistics.join(' · '))),
-    grid, ...reasons);
+  return element(
+    'figure',
+    '',
+    element(
+      'figcaption',
+      '',
+      element('h3', '', visible(`${histogram.key} of ${histogram.probe} `), count),
+      element('p', '', statistics.join(' · ')),
+    ),
+    grid,
+    ...reasons,
+  );
 }
 
 function showHistograms({ histograms }) {

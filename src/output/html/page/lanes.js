@@ -3,6 +3,8 @@
 
 const LANE_PADDING = 5;
 const GAP_HEIGHT = 7;
+const MOST_THREAD_ROWS = 96;
+const MOST_SPAN_ROWS = 24;
 
 // Records come by their starts. Each takes the first free row from its depth on, so those of a row do not overlap.
 // Those for which there is no room share one more row.
@@ -19,7 +21,12 @@ function packRows(records, depthOf, mostRows) {
 function threadLane(thread, names) {
   const records = thread.records.filter((record) => record.kind !== 'span');
   const detail = thread.goroutine ? `g …${thread.goroutine.slice(-6)}` : `${thread.tid}`;
-  return { title: names[thread.comm], detail, gaps: thread.gaps, rows: packRows(records, (record) => record.depth, 96) };
+  return {
+    title: names[thread.comm],
+    detail,
+    gaps: thread.gaps,
+    rows: packRows(records, (record) => record.depth, MOST_THREAD_ROWS),
+  };
 }
 
 function spanLanes(threads, names) {
@@ -32,14 +39,19 @@ function spanLanes(threads, names) {
     title: names[name],
     detail: 'spans',
     gaps: [],
-    rows: packRows(spans.sort((left, right) => left.start - right.start), () => 0, 24),
+    rows: packRows(
+      spans.sort((left, right) => left.start - right.start),
+      () => 0,
+      MOST_SPAN_ROWS,
+    ),
   }));
 }
 
 // Gives each lane its `y` and `height`, and each record its `y` and the latest end in its row so far, to search by.
 function buildLanes({ threads, frames: { names } }, top) {
-  const lanes = [...threads.map((thread) => threadLane(thread, names)), ...spanLanes(threads, names)]
-    .filter((lane) => lane.rows.length || lane.gaps.length);
+  const lanes = [...threads.map((thread) => threadLane(thread, names)), ...spanLanes(threads, names)].filter(
+    (lane) => lane.rows.length || lane.gaps.length,
+  );
   for (const lane of lanes) {
     lane.y = top;
     lane.rowsY = top + LANE_PADDING + (lane.gaps.length ? GAP_HEIGHT + 2 : 0);
@@ -47,7 +59,10 @@ function buildLanes({ threads, frames: { names } }, top) {
     top += lane.height;
     for (const [index, row] of [...lane.rows, lane.gaps].entries()) {
       let reach = 0;
-      for (const item of row) Object.assign(item, { y: lane.rowsY + index * ROW, reach: (reach = Math.max(reach, item.end)) });
+      for (const item of row) {
+        reach = Math.max(reach, item.end);
+        Object.assign(item, { y: lane.rowsY + index * ROW, reach });
+      }
     }
   }
   return lanes;

@@ -21,23 +21,39 @@ function textOfValue(value, path, row, isPart = false) {
     return (isPart || !text ? `"${text}"` : text) + more;
   }
   if (typeof value !== 'object') return String(value);
-  if (Array.isArray(value))
-    return `[${[...value.map((part, i) => textOfValue(part, `${path}[${i}]`, row, true)), more].filter(Boolean).join(', ')}]`;
-  return `{${Object.entries(value).map(([key, part]) => `${key}=${textOfValue(part, `${path}.${key}`, row, true)}`).join(', ')}}`;
+  const textOfPart = (part, step) => textOfValue(part, path + step, row, true);
+  if (Array.isArray(value)) {
+    const elements = value.map((part, index) => textOfPart(part, `[${index}]`));
+    return `[${[...elements, more].filter(Boolean).join(', ')}]`;
+  }
+  const members = Object.entries(value).map(([key, part]) => `${key}=${textOfPart(part, `.${key}`)}`);
+  return `{${members.join(', ')}}`;
 }
 
+const hasStatistics = (table) => table.rows.some((row) => row.stats?.count);
 const nounOf = (table) => (table.unfinished ? 'unfinished' : table.of);
 const isNumber = (value) => typeof value === 'number' || typeof value === 'bigint';
 
+// Durations are grouped in ranges.
+const isRange = (key, value) => key === 'duration' && value?.high !== undefined;
+const isStack = (key, value) =>
+  /^\$?stack$/.test(key) && Array.isArray(value) && value.every((each) => typeof each === 'string');
+
+function textOfKey(key, row) {
+  const value = row.keys[key];
+  if (isRange(key, value)) return `[${formatDuration(value.low)}, ${formatDuration(value.high)})`;
+  if (isStack(key, value)) return visible([...value, ...(row.notes?.[key] ? ['...'] : [])].join(' ← '));
+  return visible(textOfValue(value, key, row));
+}
+
 // A column has a title, and gives each row's text and what to sort it by.
 function keyColumn(key) {
-  const text = (row) => {
+  const text = (row) => textOfKey(key, row);
+  const rank = (row) => {
     const value = row.keys[key];
-    if (key === 'duration' && value?.high !== undefined) return `[${formatDuration(value.low)}, ${formatDuration(value.high)})`;
-    if (key === 'stack' && Array.isArray(value)) return value.map((frame) => visible(String(frame ?? '?'))).join(' ← ') + (row.notes?.stack ? ' ← ...' : '');
-    return visible(textOfValue(value, key, row));
+    if (isRange(key, value)) return value.low;
+    return isNumber(value) ? value : text(row);
   };
-  const rank = (row) => (key === 'duration' ? row.keys[key]?.low : null) ?? (isNumber(row.keys[key]) ? row.keys[key] : text(row));
   return { title: visible(key), className: 'value', text, rank };
 }
 
@@ -54,12 +70,11 @@ function statisticColumn(name, key) {
 
 function columnsOf(table) {
   const count = (row) => row.count;
-  const hasStatistics = table.rows.some((row) => row.stats?.count);
   return [
     { title: nounOf(table), className: 'number', text: (row) => formatNumber(row.count), rank: count },
     { title: 'percent', className: 'number share', text: (row) => formatShare(row.count, table.total), rank: count },
     ...table.sort.map(keyColumn),
-    ...(hasStatistics ? STATISTICS.map((name) => statisticColumn(name, table.measured.key)) : []),
+    ...(hasStatistics(table) ? STATISTICS.map((name) => statisticColumn(name, table.measured.key)) : []),
   ];
 }
 
@@ -75,18 +90,36 @@ function compareRanks(left, right, direction) {
 class Table {
   constructor(table) {
     Object.assign(this, { table, columns: columnsOf(table), rows: table.rows, limit: ROWS_AT_A_TIME });
-    this.headings = this.columns.map((column, index) => element('th', column.className === 'value' ? '' : 'number', button(column.title, () => this.sort(index))));
+    this.headings = this.columns.map((column, index) =>
+      element(
+        'th',
+        column.className === 'value' ? '' : 'number',
+        button(column.title, () => this.sort(index)),
+      ),
+    );
     this.body = element('tbody');
     this.more = button('', () => this.fill(this.limit + 5 * ROWS_AT_A_TIME));
-    this.filter = Object.assign(element('input'), { type: 'search', placeholder: 'Filter rows', hidden: table.rows.length <= 10 });
+    this.filter = Object.assign(element('input'), {
+      type: 'search',
+      placeholder: 'Filter rows',
+      hidden: table.rows.length <= 10,
+    });
     this.filter.setAttribute('aria-label', 'Filter rows');
     this.filter.addEventListener('input', () => this.fill(ROWS_AT_A_TIME));
-    const hasStatistics = this.columns.at(-1).exactly;
-    const title = `${nounOf(table)} by ${table.sort.join(', ')}${hasStatistics ? `, with their ${table.measured.key}` : ''}`;
-    this.element = element('div', 'table',
+    const measured = hasStatistics(table) ? `, with their ${table.measured.key}` : '';
+    const title = `${nounOf(table)} by ${table.sort.join(', ')}${measured}`;
+    this.element = element(
+      'div',
+      'table',
       element('div', 'bar', element('h3', '', visible(title)), element('span', 'result'), this.filter),
-      element('div', 'rows', element('table', '', element('thead', '', element('tr', '', ...this.headings)), this.body), this.more),
-      showCaveat(element('p', 'caveat'), this.omissions()));
+      element(
+        'div',
+        'rows',
+        element('table', '', element('thead', '', element('tr', '', ...this.headings)), this.body),
+        this.more,
+      ),
+      showCaveat(element('p', 'caveat'), this.omissions()),
+    );
     this.fill(ROWS_AT_A_TIME);
   }
 
@@ -95,9 +128,11 @@ class Table {
     const { rows, rest, other, measured } = this.table;
     const unavailable = rows.reduce((total, { stats }) => total + (stats?.count ? stats.unavailable : 0), 0);
     return [
-      rest && `Not listed: ${counted(rest.rows, 'more row')} of ${counted(rest.count, 'record')}. --top sets the number of rows.`,
+      rest &&
+        `Not listed: ${counted(rest.rows, 'more row')} of ${counted(rest.count, 'record')}. --top sets the number of rows.`,
       other && `There were too many different keys to keep, so no row has the last ones: ${counted(other, 'record')}.`,
-      unavailable && `The statistics leave out ${counted(unavailable, 'record')} whose ${visible(measured.key)} is unavailable.`,
+      unavailable &&
+        `The statistics leave out ${counted(unavailable, 'record')} whose ${visible(measured.key)} is unavailable.`,
       rows.some((row) => row.stats?.approximate) && '~ marks an approximate percentile.',
     ];
   }
@@ -109,14 +144,17 @@ class Table {
     const ascends = before ? before === 'descending' : column.className === 'value';
     for (const each of this.headings) each.removeAttribute('aria-sort');
     heading.setAttribute('aria-sort', ascends ? 'ascending' : 'descending');
-    this.rows = this.rows.map((row) => [column.rank(row), row])
-      .sort(([left], [right]) => compareRanks(left, right, ascends ? 1 : -1)).map(([, row]) => row);
+    this.rows = this.rows
+      .map((row) => [column.rank(row), row])
+      .sort(([left], [right]) => compareRanks(left, right, ascends ? 1 : -1))
+      .map(([, row]) => row);
     this.fill(ROWS_AT_A_TIME);
   }
 
   rowOf(row) {
     const cells = this.columns.map((column) =>
-      Object.assign(element('td', column.className, column.text(row)), { title: column.exactly?.(row) ?? '' }));
+      Object.assign(element('td', column.className, column.text(row)), { title: column.exactly?.(row) ?? '' }),
+    );
     const made = element('tr', '', ...cells);
     made.style.setProperty('--share', formatShare(row.count, this.table.total));
     return made;

@@ -6,8 +6,23 @@ const darkness = matchMedia('(prefers-color-scheme: dark)');
 
 function readTheme() {
   const style = getComputedStyle(document.documentElement);
-  const names = ['card', 'stripe', 'line', 'text', 'muted', 'accent', 'accent-soft', 'bad', 'on-box', 'box-saturation',
-    'box-lightness', 'box-plain', 'box-match', 'gap', 'sans'];
+  const names = [
+    'card',
+    'stripe',
+    'line',
+    'text',
+    'muted',
+    'accent',
+    'accent-soft',
+    'bad',
+    'on-box',
+    'box-saturation',
+    'box-lightness',
+    'box-plain',
+    'box-match',
+    'gap',
+    'sans',
+  ];
   return Object.fromEntries(names.map((name) => [name, style.getPropertyValue(`--${name}`).trim()]));
 }
 
@@ -58,10 +73,14 @@ class Viewport {
 
   // The handler gets the pointer's place in the whole picture, and the event.
   on(type, handler, options) {
-    this.canvas.addEventListener(type, (event) => {
-      const bounds = this.canvas.getBoundingClientRect();
-      handler({ x: event.clientX - bounds.left, y: event.clientY - bounds.top + this.top }, event);
-    }, options);
+    this.canvas.addEventListener(
+      type,
+      (event) => {
+        const bounds = this.canvas.getBoundingClientRect();
+        handler({ x: event.clientX - bounds.left, y: event.clientY - bounds.top + this.top }, event);
+      },
+      options,
+    );
   }
 
   // `move` gets the first and the current place. A press that does not move is a click.
@@ -82,7 +101,9 @@ class Viewport {
       if (from && !hasMoved) click(place);
       from = null;
     });
-    this.on('pointercancel', () => { from = null; });
+    this.on('pointercancel', () => {
+      from = null;
+    });
   }
 
   colour(hue, shade = 0) {
