@@ -2,9 +2,18 @@
 
 #include "probe/values/arguments.h"
 
-static const char *key_name(struct arena *arena, const struct span_mark *mark, const struct argument *key)
+static const char *key_name(struct arena *arena, const char *span, size_t index)
 {
-	return arena_printf(arena, "%s %td", mark->name, key - mark->keys.items);
+	return arena_printf(arena, "%s %zu", span, index);
+}
+
+static void add_earlier_numbers(struct arena *arena, const struct span_edge *edge, struct map *numbers)
+{
+	for (size_t i = 0; i < edge->key_count; i++) {
+		const char *name = key_name(arena, edge->name, i);
+		if (span_key_is_integer(edge->keys[i]))
+			map_add(arena, numbers, TEXT_KEY(name));
+	}
 }
 
 /* The first match at which the spec compiles stands for all. */
@@ -23,7 +32,7 @@ static void find_numbers(struct arena *arena, struct lookup_context *context, co
 		const struct reading *reading = arguments.readings.items + arguments.count;
 		FOR_EACH(mark, &spec->marks) {
 			FOR_EACH(key, &mark->keys) {
-				const char *name = key_name(arena, mark, key);
+				const char *name = key_name(arena, mark->name, (size_t)(key - mark->keys.items));
 				if (span_key_is_integer(reading++->shape))
 					map_add(arena, numbers, TEXT_KEY(name));
 			}
@@ -36,13 +45,15 @@ void span_keys_choose_addresses(const struct planner *planner, struct lookup_con
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct map numbers = { 0 };
+	FOR_EACH(edge, &planner->earlier.span_edges)
+		add_earlier_numbers(&arena, *edge, &numbers);
 	FOR_EACH(located, &planner->located)
 		if (probe_has_spans(&(*located)->probe) && !(*located)->error)
 			find_numbers(&arena, context, *located, &numbers);
 	FOR_EACH(located, &planner->located) {
 		FOR_EACH(mark, &(*located)->probe.request->spec->marks) {
 			FOR_EACH(key, &mark->keys) {
-				const char *name = key_name(&arena, mark, key);
+				const char *name = key_name(&arena, mark->name, (size_t)(key - mark->keys.items));
 				if (map_find(&numbers, TEXT_KEY(name)))
 					map_add(context->arena, &context->address_keys, POINTER_KEY(key->term));
 			}
