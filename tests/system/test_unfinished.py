@@ -21,7 +21,8 @@ UNSEEN = """
 #include "fixture.h"
 static void *target[5];
 OPAQUE int leave(int n) { if (n) __builtin_longjmp(target, 1); return sink = n; }
-int main(void) { if (!__builtin_setjmp(target)) leave(1); return sink = leave(0); }
+OPAQUE int guard(int n) { if (!__builtin_setjmp(target)) leave(n); return sink = n; }
+int main(void) { guard(1); guard(0); return guard(2) - 2; }
 """
 
 RUST = """
@@ -121,9 +122,11 @@ def test_exec_exit_and_the_end_of_the_run_are_told_apart_and_conditions_apply(tm
 
 def test_a_call_that_is_found_out_late_has_no_duration(tmp_path):
     program = harness.compile_source(tmp_path, UNSEEN, "-O1")
-    recording = harness.record(tmp_path, "-e", "leave()", program, engine=harness.ENGINES[0])
-    assert endings(recording) == [(1, "left unseen, as by longjmp or an exception")]
-    assert unfinished(recording)[0]["duration_ns"] is None and recording.values("n") == [0]
+    recording = harness.record(tmp_path, "-e", "leave()", "-e", "guard()", program, engine=harness.ENGINES[0])
+    assert endings(recording) == [(1, "left unseen, as by longjmp or an exception"),
+                                  (2, "exited with 0, or left unseen before")]
+    assert [record["duration_ns"] for record in unfinished(recording)] == [None, None]
+    assert recording.values("n", "leave()") == [0]
 
 
 def test_a_rust_panic_is_named(tmp_path):

@@ -149,10 +149,10 @@ static inline bool site_reports(const struct site *site)
 	return role == SITE_HIT || role == SITE_RETURN || role == SITE_TAIL_CALL_OUT || role == SITE_AFTER_CALL;
 }
 
-/* Of a site that reports: NULL unless its spec begins or ends spans. */
+/* Of a site that reports, and whose probe has spans. */
 static inline const struct span_place *site_span_place(const struct site *site)
 {
-	return probe_has_spans(site->probe) ? CONTAINER_OF(site->info, const struct span_place, info) : NULL;
+	return CONTAINER_OF(site->info, const struct span_place, info);
 }
 
 static inline bool site_takes_stack(const struct site *site)

@@ -57,7 +57,7 @@ static const char *earlier_end(const struct session *session, const struct begin
 	if (unseen)
 		return unseen;
 	const struct departure *departure = beginning->frame ? strand_departure_since(strand, beginning) : NULL;
-	return departure ? departure->why : NULL;
+	return departure ? departure->why : beginning->was_passed ? "left unseen" : NULL;
 }
 
 static bool is_in_kernel(const struct beginning *beginning)

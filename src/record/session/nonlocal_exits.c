@@ -154,10 +154,34 @@ void nonlocal_exit_found(struct session *session, struct open_call *call)
 	}
 }
 
-void nonlocal_exit_at_depth(struct session *session, struct strand *goroutine, uint64_t depth)
+/* A goroutine has one stack, so what is deeper than `depth` is over. */
+static void check_goroutine(struct session *session, struct strand *strand, uint64_t depth)
 {
 	for (struct beginning *latest;
-	     (latest = strand_latest(goroutine)) && latest->frame > depth && strand_departure_since(goroutine, latest);)
+	     (latest = strand_latest(strand)) && latest->frame > depth && strand_departure_since(strand, latest);)
 		unfinished_add(session, latest,
 		               (struct ending){ LEFT_BY_PANIC, session->now, .is_noticed_late = true });
+}
+
+/* A frame is shared by a tail call's two sides, and by the specs of one function. */
+static bool has_taken_frame(const struct open_call *call, const struct beginning *earlier)
+{
+	const struct open_call *other = earlier->is_span ? NULL : CONTAINER_OF(earlier, const struct open_call, entry);
+	return other && other->key.frame == call->key.frame && other->state == CALL_INSIDE &&
+	       other->saver->info->address != call->saver->info->address;
+}
+
+void nonlocal_exits_check(struct session *session, struct strand *strand, const struct open_call *call, bool is_entry)
+{
+	uint64_t frame = call->key.frame;
+	if (call->key.stack) {
+		check_goroutine(session, strand, frame - is_entry);
+		return;
+	}
+	for (struct beginning *each = strand_latest(strand); each && !each->was_passed; each = beginning_before(each)) {
+		bool is_deeper = each->frame < frame && frame - each->frame < USUAL_STACK;
+		if (!is_deeper && !(is_entry && has_taken_frame(call, each)))
+			return;
+		each->was_passed = true;
+	}
 }

@@ -8,5 +8,5 @@ void nonlocal_exit_act(struct session *session, const struct firing *firing, enu
                        const struct call_key *where, const struct value *values);
 /* Another call has taken its frame, so it was left, and so were those that tail-called their way to it. */
 void nonlocal_exit_found(struct session *session, struct open_call *call);
-/* A goroutine is seen with nothing deeper than `depth` on its stack. */
-void nonlocal_exit_at_depth(struct session *session, struct strand *goroutine, uint64_t depth);
+/* The call is entered, or returns, so nothing of its strand is deeper. `is_entry`: nor in that very frame. */
+void nonlocal_exits_check(struct session *session, struct strand *strand, const struct open_call *call, bool is_entry);

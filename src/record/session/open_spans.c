@@ -35,7 +35,7 @@ static size_t size_of(const struct open_span *span)
 void open_spans_drop(struct open_spans *spans, struct open_span *span)
 {
 	spans->bytes -= size_of(span);
-	if (span->hh.keylen)
+	if (span->hh.keylen && spans->table)
 		HASH_DEL(spans->table, span);
 	DL_DELETE2(spans->oldest, span, older, newer);
 	beginning_free(&span->beginning);

@@ -103,10 +103,7 @@ static struct strand *strand_of_call(const struct visit *visit)
 		return NULL;
 	if (state->is_future)
 		return session_process_strand(session, visit->firing->thread->process);
-	struct strand *strand = session_strand(session, visit->firing, visit->key.stack);
-	if (visit->key.stack)
-		nonlocal_exit_at_depth(session, strand, visit->key.frame - 1);
-	return strand;
+	return session_strand(session, visit->firing, visit->key.stack);
 }
 
 static void enter(struct visit *visit)
@@ -131,6 +128,8 @@ static void enter(struct visit *visit)
 	save_values(visit, &call);
 	beginning_keep_stack(&call.entry, take_stack(visit));
 	struct strand *strand = strand_of_call(visit);
+	if (strand && !call.is_future)
+		nonlocal_exits_check(session, strand, &call, true);
 	struct open_call *old = strand ? calls_find(&session->calls, &call.key) : NULL;
 	if (old && old->state != CALL_JUMPING)
 		nonlocal_exit_found(session, old);
@@ -167,10 +166,11 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 	if (verdict != RUN_GOES_ON)
 		return NULL;
 	struct stack stack = stack_of(visit, call);
-	if (site_span_place(site))
-		return spans_act(session, &(struct span_hit){ site_span_place(site), visit->firing, capture_values(run),
-		                                              stack, visit->has_frame ? visit->key.frame : 0,
-		                                              run->has_duration ? call->entry.time : 0 });
+	uint64_t entered_at = call && run->has_duration ? call->entry.time : 0;
+	if (probe_has_spans(site->probe))
+		return spans_act(session,
+		                 &(struct span_hit){ site_span_place(site), visit->firing, capture_values(run), stack,
+		                                     visit->has_frame ? visit->key.frame : 0, entered_at });
 	struct hit hit = { .site = site->info,
 		           .args = capture_values(run),
 		           .has_duration = run->has_duration,
@@ -187,8 +187,8 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 static struct error *finish(struct visit *visit, struct open_call *call)
 {
 	struct error *error = NULL;
-	if (visit->key.stack && call->entry.strand)
-		nonlocal_exit_at_depth(visit->session, call->entry.strand, visit->key.frame);
+	if (call->entry.strand && !call->is_future)
+		nonlocal_exits_check(visit->session, call->entry.strand, call, false);
 	for (const struct open_call *each = call; each && !error; each = each->outer) {
 		error = report(visit, each);
 		visit->run.saved_words = NULL; /* the calls share a frame, so only the last one's words are left */

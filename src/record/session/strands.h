@@ -25,6 +25,7 @@ struct beginning {
 	int32_t pid, tid;
 	char comm[COMM_SIZE + 1];
 	bool is_span;
+	bool was_passed; /* its thread has run above its frame since: it was left, or is a suspended coroutine's */
 	struct value *values;
 	size_t value_count;
 	struct stack stack;
