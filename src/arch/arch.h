@@ -7,7 +7,8 @@
 enum { REGISTER_CFA = 1000 };
 /* What a hit in the kernel has besides its registers: the running task, and the address of an existing event's record.
  */
-enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD };
+enum { MOST_WATCHPOINTS = 4 };
+enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD, REGISTER_OLD_BYTES, REGISTER_NEW_BYTES };
 
 struct register_info {
 	const char *name; /* as tracefs spells it */

@@ -35,6 +35,12 @@ struct system_call {
 	bool is_entering;
 };
 
+/* Memory whose writes trap, in one thread. */
+struct hardware_watch {
+	uint64_t address; /* 0 if it is off */
+	unsigned size;
+};
+
 struct live_arch {
 	const uint8_t *breakpoint, *system_call;
 	unsigned breakpoint_size, system_call_size;
@@ -55,6 +61,11 @@ struct live_arch {
 	void (*prepare_call)(struct thread_registers *general, uint64_t instruction, const struct system_call *call);
 	/* Has a wait that failed with EINTR begin again, unless a handler runs. Returns whether it changed anything. */
 	bool (*restart_wait)(struct thread_registers *general);
+
+	/* Each takes a thread that ptrace has stopped. The first replaces all its watches; errno says why it failed. */
+	bool (*set_watches)(int tid, const struct hardware_watch *watches, size_t count);
+	/* At a SIGTRAP, a bit for each watch that the last instruction has written to. */
+	unsigned (*written_watches)(int tid);
 };
 
 extern const struct live_arch live_arch_x86_64;

@@ -94,6 +94,7 @@ static void put_site(struct buf *out, const struct site_info *site)
 	json_put_unsigned_if(out, "line", site->line, site->line);
 	json_put_address(out, "address", site->address);
 	put_flag_if_set(out, "inlined", site->inlined);
+	put_flag_if_set(out, "shows_place", site->shows_place);
 	put_shapes(out, "args", site->args, site->arg_count);
 	if (site->retval)
 		put_shape(out, "retval", site->retval);

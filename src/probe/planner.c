@@ -11,6 +11,7 @@
 #include "probe/sites/resolve.h"
 #include "probe/sites/span_edges.h"
 #include "probe/span_keys.h"
+#include "probe/watched.h"
 
 enum { MOST_ERRORS = 100 };
 
@@ -62,6 +63,8 @@ struct error *planner_find_place(struct planner *planner, const struct place *pl
 	struct place sought = *place;
 	if (place->kind == PLACE_CALL && !planner->follows_scopes)
 		sought.kind = PLACE_RETURN;
+	if (place->kind == PLACE_WRITE)
+		return watched_find(planner, place, images, image, matches);
 	if (place->kind != PLACE_EVENT)
 		return place_find(&planner->arena, &sought, images, planner->options.skips_inlined, image, matches);
 	*image = images->items[0];
@@ -190,7 +193,8 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 	struct map groups = { 0 };
 	FOR_EACH(each, &drafts->all) {
 		struct draft *draft = *each;
-		uintptr_t key[] = { (uintptr_t)draft->site.probe, (uintptr_t)draft->serves };
+		uintptr_t key[] = { (uintptr_t)draft->site.probe, (uintptr_t)draft->serves,
+			            site_own_line(&draft->site) };
 		bool is_new;
 		unsigned *group = map_enter(&scratch, &groups, KEY(key), sizeof(*group), &is_new);
 		if (is_new)
@@ -199,7 +203,7 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 		if (drafts->options->needs.stack == STACK_CALLER)
 			draft_read_caller(draft);
 		draft_finish(drafts->arena, drafts->context.abilities, draft);
-		PUSH(drafts->arena, &plan->sites, &draft->site);
+		PUSH(drafts->arena, draft->site.watched_size ? &plan->watchpoints : &plan->sites, &draft->site);
 	}
 	plan->infos = drafts->infos;
 	plan->span_edges = drafts->span_edges;

@@ -171,6 +171,7 @@ static struct error *stream(struct run *run, struct session *session)
 	if (run->late)
 		TRY(late_finish(run->late));
 	run_note_silence(run, session);
+	watchpoints_note_silence(engine);
 	run_note_changed_files(run, session);
 	if (!runs_on && !run->options->is_system_wide)
 		run_note_survivors(run, session);
@@ -232,6 +233,7 @@ static struct error *prepare(struct run *run, struct session *session)
 	signals_catch();
 	engine->command = run->command.pid ? &run->command : NULL;
 	note_step(session->notes, "setting the probes");
+	TRY(watchpoints_add(engine, run->plan));
 	struct error *error = engine->prepare(engine), *stop = signals_check_stop();
 	if (stop) {
 		error_free(error);

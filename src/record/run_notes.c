@@ -48,7 +48,8 @@ static string_list probes_in(struct arena *arena, const probe_list *probes, cons
 	string_list names = { 0 };
 	FOR_EACH(probe, probes)
 		if ((*probe)->image == image && !(*probe)->is_scope &&
-		    !(session && session->probe_has_fired.items[(*probe)->number]))
+		    !(session && (session->probe_has_fired.items[(*probe)->number] ||
+		                  (*probe)->request->spec->place.kind == PLACE_WRITE)))
 			PUSH(arena, &names, (*probe)->name);
 	return names;
 }

@@ -123,6 +123,15 @@ static struct error *no_such_event(const char *pattern)
 	                  nearest_question(&scratch, &nearest));
 }
 
+bool event_formats_exist(const char *pattern)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct error *error = tracefs_open(false);
+	bool exist = !error && events_matching(&scratch, pattern).count;
+	error_free(error);
+	return exist;
+}
+
 struct error *event_formats_find(struct arena *arena, const char *pattern, traced_event_list *events)
 {
 	AUTO_ARENA struct arena scratch = { 0 };

@@ -19,6 +19,7 @@ struct site_info {
 	unsigned line;
 	uint64_t address; /* as linked */
 	bool inlined;
+	bool shows_place; /* its probe stands for many lines, so text says which this is */
 	const struct shape *const *args;
 	size_t arg_count;
 	const struct shape *retval; /* of a call; NULL for void */

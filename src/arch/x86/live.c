@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 
@@ -81,6 +82,38 @@ static bool restart_wait(struct thread_registers *general)
 	return false;
 }
 
+enum { DEBUG_STATUS = 6, DEBUG_CONTROL = 7 };
+
+static bool set_debug_register(int tid, size_t number, uint64_t value)
+{
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, u_debugreg) + number * sizeof(long), value) == 0;
+}
+
+/* All are off first, since the kernel checks a new address against the size that its register has. */
+static bool set_watches(int tid, const struct hardware_watch *watches, size_t count)
+{
+	enum { ON_WRITE = 1, CONDITIONS_AT = 16 };
+	static const uint64_t size_codes[] = { [1] = 0, [2] = 1, [4] = 3, [8] = 2 };
+	uint64_t control = 0;
+	if (!set_debug_register(tid, DEBUG_CONTROL, 0))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		if (!watches[i].address)
+			continue;
+		if (!set_debug_register(tid, i, watches[i].address))
+			return false;
+		control |= UINT64_C(1) << 2 * i | (size_codes[watches[i].size] << 2 | ON_WRITE)
+		                                          << (CONDITIONS_AT + 4 * i);
+	}
+	return !control || set_debug_register(tid, DEBUG_CONTROL, control);
+}
+
+static unsigned written_watches(int tid)
+{
+	long status = ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, u_debugreg[DEBUG_STATUS]), 0L);
+	return status == -1 ? 0 : status & 0xf;
+}
+
 static const uint8_t breakpoint[] = { X86_INT3 }, system_call[] = { 0x0f, 0x05 };
 
 const struct live_arch live_arch_x86_64 = {
@@ -99,4 +132,6 @@ const struct live_arch live_arch_x86_64 = {
 	.current_call = current_call,
 	.prepare_call = prepare_call,
 	.restart_wait = restart_wait,
+	.set_watches = set_watches,
+	.written_watches = written_watches,
 };

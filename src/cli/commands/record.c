@@ -134,6 +134,9 @@ static struct error *print_dry_run(const struct recorder *recorder)
 		error = late_describe(recorder->run.late, &arena, &lines);
 	FOR_EACH(line, &lines)
 		result_line("%s", *line);
+	FOR_EACH(site, &recorder->run.plan->watchpoints)
+		result_line("watchpoint %s:0x%" PRIx64 "/%u %s", site_image(*site)->path, (*site)->address,
+		            (*site)->watched_size, (*site)->probe->name);
 	return error;
 }
 

@@ -59,6 +59,7 @@ static const struct help_term keys[] = {
 	{ "caller, stack", "the calling function, and all of them; a recording needs -g for these" },
 	{ "cpu, host", "where it ran" },
 	{ "why", "with --unfinished: why it never ended" },
+	{ "line", "their source file and line, as parse.c:12" },
 	{ "duration", "of a call or a span; --sort groups it between 1, 2, 5, 10, 20... ns" },
 	{ "retval", "a call's result" },
 	{ "NAME, v.next, a[2]", "a recorded value, or a part of one" },

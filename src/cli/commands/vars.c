@@ -99,6 +99,7 @@ static struct error *list_variables(struct inspection *inspection)
 	struct variable_query query = { .filter = inspection->filter, .with_globals = inspection->with_externs };
 	query.engines = engines_abilities(&planner->arena);
 	TRY(spec_parse(&planner->arena, inspection->operand, &query.spec));
+	query.spec = spec_settled(&planner->arena, query.spec);
 	const struct place *place = &query.spec->place;
 	if (query.spec->args.count || query.spec->condition)
 		return error_hint(error_usage("vars takes a place alone, without arguments or a condition"),

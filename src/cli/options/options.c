@@ -5,6 +5,8 @@
 #include "cli/options/quantities.h"
 #include "cli/terminal/diagnostics.h"
 #include "output/output.h"
+#include "probe/spec/place.h"
+#include "tracefs/formats.h"
 
 const struct option_row target_options[] = {
 	{ "exec", 'x', "FILE", COMPLETE_FILE,
@@ -135,10 +137,17 @@ struct error *invocation_take_option(struct invocation *invocation, const struct
 	}
 }
 
+const struct spec *spec_settled(struct arena *arena, const struct spec *spec)
+{
+	const struct spec *lines = spec_as_lines(arena, spec);
+	return lines && !event_formats_exist(spec->place.function) ? lines : spec;
+}
+
 struct error *invocation_add_spec(struct invocation *invocation, const char *text)
 {
 	struct request request = { .target = invocation->target };
 	TRY(spec_parse(&invocation->images.arena, text, &request.spec));
+	request.spec = spec_settled(&invocation->images.arena, request.spec);
 	PUSH(&invocation->images.arena, &invocation->requests, request);
 	invocation->unused_target = NULL;
 	return NULL;
@@ -150,10 +159,12 @@ void invocation_add_config(struct invocation *invocation, const char *path)
 	struct error *error = config_read(&invocation->images.arena, path, invocation->target, &invocation->requests);
 	invocation->config_errors = error_join(invocation->config_errors, error);
 	PUSH(&invocation->images.arena, &invocation->config_paths, path);
-	for (size_t i = before; i < invocation->requests.count; i++)
-		if (invocation->requests.items[i].target.kind == invocation->target.kind &&
-		    invocation->requests.items[i].target.name == invocation->target.name)
+	for (size_t i = before; i < invocation->requests.count; i++) {
+		struct request *request = &invocation->requests.items[i];
+		request->spec = spec_settled(&invocation->images.arena, request->spec);
+		if (request->target.kind == invocation->target.kind && request->target.name == invocation->target.name)
 			invocation->unused_target = NULL;
+	}
 	if (error)
 		invocation->unused_target = NULL;
 	else if (before == invocation->requests.count)

@@ -39,6 +39,9 @@ extern const char *const output_formats[], *const text_or_json[];
 /* The target that an option names; TARGET_DEFAULT if it is about something else. */
 struct target_name option_target(const struct given_option *option);
 
+/* WORD:* means a group of events where there is one, and else the lines of a function. */
+const struct spec *spec_settled(struct arena *arena, const struct spec *spec);
+
 struct invocation {
 	struct image_set images;
 	struct planner planner;

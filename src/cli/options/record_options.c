@@ -7,6 +7,7 @@
 #include "probe/sites/span_edges.h"
 #include "probe/spec/place.h"
 #include "record/engines.h"
+#include "tracefs/formats.h"
 
 enum {
 	OPTION_SUMMARY = OPTION_OWN,
@@ -70,7 +71,7 @@ const struct option_row record_options[] = {
 
 static struct error *add_event(struct record_request *request, const char *text)
 {
-	if (!spec_names_event(text))
+	if (!spec_names_event(text) || (ends_with(text, ":*") && !event_formats_exist(text)))
 		return invocation_add_spec(&request->invocation, text);
 	PUSH(&request->invocation.images.arena, &request->run.events, text);
 	return NULL;
@@ -184,6 +185,10 @@ static struct error *check(const struct record_request *request)
 	if (run->awaits_descendants && run->is_system_wide)
 		return error_hint(error_usage("--follow cannot be combined with -a"),
 		                  "without a command, -a goes on until a signal or --duration");
+	FOR_EACH(each, &request->invocation.requests)
+		if (run->is_system_wide && each->spec->place.kind == PLACE_WRITE)
+			return error_hint(error_usage("%s cannot be combined with -a", each->spec->place.text),
+			                  "a watchpoint is set in each process: give a command, or -p");
 	if (run->command.user && !run->command.argv)
 		return error_usage("--user applies only to a command");
 	return NULL;

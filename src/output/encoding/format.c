@@ -119,8 +119,31 @@ void format_comm(struct buf *out, const char *comm)
 		buf_char(out, '?');
 }
 
+/* As "parse parse.c:12", or "count%write bump count.c:7". */
+static void format_label_with_place(struct buf *out, const struct site_info *site)
+{
+	if (!ends_with(site->probe, ":*")) {
+		format_name(out, site->probe);
+		buf_char(out, ' ');
+	}
+	format_name(out, site->func ? site->func : "?");
+	const char *file = site->line && site->file ? site->file : site->dso;
+	if (file) {
+		buf_char(out, ' ');
+		format_name(out, base_name(file));
+	}
+	if (site->line && site->file)
+		buf_printf(out, ":%u", site->line);
+	else if (file)
+		buf_printf(out, ":0x%" PRIx64, site->address);
+}
+
 void format_label(struct buf *out, const struct site_info *site)
 {
+	if (site->shows_place) {
+		format_label_with_place(out, site);
+		return;
+	}
 	bool by_function = site->func && text_is_glob(site->probe);
 	format_name(out, by_function ? site->func : site->probe);
 	if (!by_function && site->kind == HIT_CALL && ends_with(site->probe, "()"))

@@ -100,6 +100,7 @@ struct site_info *decode_site(struct decoder *decoder, const struct json *json, 
 	site->line = (unsigned)decode_count(decoder, json, "line", UINT_MAX);
 	site->address = decode_address(decoder, json, "address");
 	site->inlined = decode_flag(decoder, json, "inlined");
+	site->shows_place = decode_flag(decoder, json, "shows_place");
 	const struct json *args = decode_optional(decoder, json, "args", JSON_ARRAY);
 	site->args = decode_shapes(decoder, args, arena, &site->arg_count);
 	const struct json *retval = decode_optional(decoder, json, "retval", JSON_OBJECT);

@@ -1,5 +1,7 @@
 #include "output/tables/key.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 static const struct shape text_shape = { .kind = SHAPE_STRING };
@@ -23,10 +25,11 @@ static const struct field built_in[] = {
 	[KEY_STACK] = { .shape = &stack_shape, .key = "stack", .children = &frame_field },
 	[KEY_CPU] = { .shape = &id_shape, .key = "cpu" },
 	[KEY_HOST] = { .shape = &text_shape, .key = "host" },
+	[KEY_LINE] = { .shape = &text_shape, .key = "line" },
 	[KEY_WHY] = { .shape = &text_shape, .key = "why" },
 };
 
-/* Room for the value of `caller` or `stack`, which each hit uses anew. */
+/* Room for the value of `caller`, `stack` or `line`, which each hit uses anew. */
 struct frame_names {
 	struct arena *arena;
 	VEC(struct value) values;
@@ -120,7 +123,7 @@ static void yield_to_value(struct key *key, const site_fields_list *sites)
 void key_update(struct arena *arena, struct key *key, const site_fields_list *sites)
 {
 	yield_to_value(key, sites);
-	if ((key->kind == KEY_CALLER || key->kind == KEY_STACK) && !key->frame_names) {
+	if ((key->kind == KEY_CALLER || key->kind == KEY_STACK || key->kind == KEY_LINE) && !key->frame_names) {
 		key->frame_names = ARENA_NEW(arena, struct frame_names);
 		key->frame_names->arena = arena;
 	}
@@ -235,6 +238,22 @@ static const struct value *stack_value(const struct key *key, const struct hit *
 	return storage;
 }
 
+static const struct value *line_value(struct frame_names *names, const struct hit *hit, struct value *storage)
+{
+	const char *file = hit->where ? hit->where->file : hit->site->file;
+	unsigned line = hit->where ? hit->where->line : hit->site->line;
+	if (!file || !line)
+		return value_absent(storage, "unknown");
+	char number[sizeof(":4294967295")];
+	snprintf(number, sizeof(number), ":%u", line);
+	names->text.count = 0;
+	storage->length = add_text(names, base_name(file));
+	storage->length += add_text(names, number);
+	PUSH(names->arena, &names->text, '\0');
+	storage->text = names->text.items;
+	return storage;
+}
+
 static const struct value *id_value(int64_t id, struct value *storage)
 {
 	storage->low = (uint64_t)id;
@@ -278,6 +297,8 @@ const struct value *key_value(const struct key *key, const struct hit *hit, stru
 		return id_value(hit->tid, storage);
 	case KEY_CPU:
 		return id_value(hit->cpu, storage);
+	case KEY_LINE:
+		return line_value(key->frame_names, hit, storage);
 	case KEY_CALLER:
 	case KEY_STACK:
 		return stack_value(key, hit, storage);

@@ -18,6 +18,7 @@ enum key_kind {
 	KEY_STACK, /* an array of function names, innermost first */
 	KEY_CPU,
 	KEY_HOST,
+	KEY_LINE,
 	KEY_WHY,
 	KEY_VALUE,
 };

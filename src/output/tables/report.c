@@ -40,7 +40,7 @@ void report_add_sites(struct report *report, const struct site_info *const *site
 		report->has_samplers |= sites[i]->kind == HIT_SAMPLE;
 		report->has_probes |= sites[i]->kind != HIT_SAMPLE;
 		report->has_spans |= sites[i]->kind == HIT_SPAN;
-		report->has_globs |= sites[i]->func && text_is_glob(sites[i]->probe);
+		report->has_globs |= sites[i]->shows_place || (sites[i]->func && text_is_glob(sites[i]->probe));
 	}
 	table_update(&report->hits, arena, &report->sites);
 	table_update(&report->samples, arena, &report->sites);

@@ -237,19 +237,47 @@ static struct error *add_pattern(struct arena *arena, const struct line_set *set
 	return NULL;
 }
 
+/* Lines that start at one address fire in the order in which they run. */
+static int compare_by_run_order(const void *left, const void *right)
+{
+	const struct point *a = &((const struct match *)left)->point, *b = &((const struct match *)right)->point;
+	int order = compare_u64(a->address, b->address);
+	order = order ? order : compare_u64(b->is_entry, a->is_entry);
+	order = order ? order : compare_u64(a->view, b->view);
+	return order ? order : compare_u64(a->line, b->line);
+}
+
+static void add_every_line(struct arena *arena, const struct line_set *set, const struct place *place,
+                           match_list *matches)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	struct map added = { 0 }; /* a declaration and its brace are one place */
+	FOR_EACH(usable, line_set_usable(set)) {
+		uint64_t line = decl_line_if_brace(set, *usable);
+		if (map_add(&scratch, &added, KEY(line)))
+			add_line(arena, set, place, line, matches);
+	}
+}
+
 struct error *line_sets_find(struct arena *arena, const line_sets *sets, const struct place *place, match_list *matches)
 {
 	size_t matched = 0;
 	FOR_EACH(set, sets) {
 		if (place->kind == PLACE_PATTERN)
 			TRY(add_pattern(arena, set, place, matches, &matched));
+		else if (place->kind == PLACE_LINES)
+			add_every_line(arena, set, place, matches);
 		else
 			add_line(arena, set, place, set->decl_line + place->number, matches);
 	}
+	if (place->kind == PLACE_LINES)
+		SORT(matches, compare_by_run_order);
 	if (matches->count)
 		return NULL;
 	if (place->kind == PLACE_LINE)
 		return no_code_at(sets, place);
+	if (place->kind == PLACE_LINES)
+		return error_new("no line of %s has code of its own", place->function ? place->function : place->file);
 	return error_hint(error_new("no line %smatches '%s'", matched ? "with code of its own " : "", place->pattern),
 	                  "'probectl lines' shows the source, and which lines can be probed");
 }

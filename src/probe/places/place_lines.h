@@ -4,7 +4,7 @@
 #include "probe/places/line_sets.h"
 #include "probe/places/places.h"
 
-/* For a PLACE_LINE or PLACE_PATTERN. */
+/* For a PLACE_LINE, PLACE_LINES or PLACE_PATTERN. */
 struct error *line_sets_find(struct arena *arena, const line_sets *sets, const struct place *place,
                              match_list *matches);
 /* A PLACE_LINE's number if that line has code, or no later one of its function has; else that of the next that has. */

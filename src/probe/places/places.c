@@ -273,7 +273,8 @@ static void leave_out_c_runtime(copy_list *copies)
 static struct error *find_in_function(struct arena *arena, const struct place *place, const image_list *images,
                                       bool skips_inlined, match_list *matches)
 {
-	bool by_line = place->kind == PLACE_PATTERN || (place->kind == PLACE_LINE && place->number);
+	bool by_line = place->kind == PLACE_PATTERN || place->kind == PLACE_LINES ||
+	               (place->kind == PLACE_LINE && place->number);
 	struct function_query query = { place->function, place->file, false,
 		                        skips_inlined,   by_line,     place->kind == PLACE_CALL };
 	copy_list copies = { 0 };

@@ -7,6 +7,13 @@
 #include "image/sdt.h"
 #include "probe/plan/traced_event.h"
 #include "probe/spec/spec.h"
+#include "value/object.h"
+
+/* What a watchpoint covers. The point's address is that of its first byte. */
+struct watched {
+	unsigned size;
+	struct object before, after; /* the variable, within REGISTER_OLD_BYTES and REGISTER_NEW_BYTES */
+};
 
 /* A point, with what else the place knows of it. */
 struct match {
@@ -16,6 +23,7 @@ struct match {
 	const struct sdt_note *sdt;       /* or NULL */
 	const struct traced_event *event; /* likewise */
 	const struct future *future;      /* if the point is the entry of its poll function; else NULL */
+	const struct watched *watched;    /* or NULL */
 };
 
 typedef VEC(struct match) match_list;

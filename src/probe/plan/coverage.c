@@ -40,8 +40,10 @@ struct error *coverage_refuse(struct coverage *coverage, const struct site *site
 		return NULL;
 	}
 	if (coverage_drop(coverage, site)) {
+		unsigned line = site_own_line(site);
 		note_about(coverage->plan->images->notes, NOTE_FOR_RECORDING,
-		           arena_printf(&arena, "%s (at %s)", site->func, where),
+		           line ? arena_printf(&arena, "line %u of %s (at %s)", line, site->func, where)
+		                : arena_printf(&arena, "%s (at %s)", site->func, where),
 		           ": skipped, so these hits of %s will be missing: %s", site->probe->name, why);
 		return NULL;
 	}

@@ -140,6 +140,8 @@ void coverage_note_gaps(const struct coverage *coverage)
 		count_gaps(coverage, site, site->state ? entries[site->state->id] : NULL,
 		           &by_probe[site->probe->index]);
 	}
+	FOR_EACH(site, &plan->watchpoints)
+		count_gaps(coverage, *site, NULL, &by_probe[(*site)->probe->index]);
 	for (size_t i = 0; i < plan->probes.count; i++)
 		say_gaps(plan, plan->probes.items[i], &by_probe[i]);
 	notes_say_waiting(plan->images->notes);

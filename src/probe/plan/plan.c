@@ -12,6 +12,13 @@ const char *site_describe(struct arena *arena, const struct site *site)
 	return arena_printf(arena, "%s+0x%" PRIx64, host->name, site->address - host->entry);
 }
 
+unsigned site_own_line(const struct site *site)
+{
+	if (site->role == SITE_BYPASS)
+		site = site->cancels;
+	return site->role == SITE_HIT && site->info->shows_place ? site->info->line : 0;
+}
+
 /* A scope's call is open at every other site of its first and last instructions, and over where it comes back to. */
 static unsigned turn_of(const struct site *site)
 {

@@ -95,6 +95,7 @@ struct site {
 	struct host_function host;
 	uint64_t address;
 	const struct traced_event *event; /* in place of code, with its id for an address; or NULL */
+	unsigned watched_size;            /* of the data at `address`, if it is a watchpoint; else 0 */
 	uint64_t semaphore;               /* an SDT probe's, or 0 */
 	bool is_fixed;                    /* it may not move: the user asked for this very address, say */
 	bool after_return;                /* a kretprobe on the function at `address` */
@@ -118,7 +119,8 @@ struct plan {
 	struct image_set *images;
 	size_t string_size;
 	probe_list probes;
-	site_list sites; /* as site_compare orders them */
+	site_list sites;       /* as site_compare orders them */
+	site_list watchpoints; /* which are not among those */
 	site_info_list infos;
 	span_edge_list span_edges; /* like the infos, they start with those of earlier plans */
 	span_site_list span_sites;
@@ -131,6 +133,8 @@ extern const struct reason reason_unwanted;
 
 /* "isprime+0x4", for messages. */
 const char *site_describe(struct arena *arena, const struct site *site);
+/* The line of FUNC:* that it serves, which can do without the other lines; else 0. */
+unsigned site_own_line(const struct site *site);
 /* For pointers to sites: by image, address, probe and role. */
 int site_compare(const void *left, const void *right);
 /* The sites from `first` on that share its address. */

@@ -32,7 +32,7 @@ static bool is_in_frame(struct site_memory *memory, const struct expr *base, int
 {
 	enum { LARGEST_FRAME = 1 << 20, RED_ZONE = 128, FIRST_ARGUMENTS = 32 };
 	const struct draft *draft = memory->draft;
-	if (!memory->has_cfa && !draft->site.after_return && !draft->site.event)
+	if (!memory->has_cfa && !draft->site.after_return && !draft->site.event && !draft->site.watched_size)
 		memory->cfa = frame_cfa_at(&memory->scratch, draft->routine, draft->site.address);
 	memory->has_cfa = true;
 	int64_t cfa = 0;
@@ -56,8 +56,9 @@ static void describe_host(struct arena *arena, struct draft *draft)
 {
 	struct host_function *host = &draft->site.host;
 	const struct routine *routine = draft->routine;
-	host->name =
-		draft->site.event ? draft->site.event->name : arena_strdup(arena, instance_name(arena, &routine->self));
+	host->name = draft->site.watched_size ? draft->site.probe->name
+	             : draft->site.event      ? draft->site.event->name
+	                                      : arena_strdup(arena, instance_name(arena, &routine->self));
 	host->entry = routine->entry;
 	FOR_EACH(range, &routine->self.ranges) {
 		if (range->start <= draft->site.address && draft->site.address < range->end) {
@@ -107,7 +108,7 @@ void draft_read_caller(struct draft *draft)
 	struct image *image = draft->routine->image;
 	if (image->kind != IMAGE_PROGRAM || !site_takes_stack(&draft->site) || draft->trees.return_address)
 		return;
-	const struct frame_rules *rules = cfi_rules(image, draft->site.address);
+	const struct frame_rules *rules = draft->site.watched_size ? NULL : cfi_rules(image, draft->site.address);
 	draft->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
 }
 

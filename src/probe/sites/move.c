@@ -184,7 +184,7 @@ static bool leave_refused(const struct move *move, const struct instruction *sta
 /* NULL if they can stay or were moved; else why not. */
 static const char *move_sites(struct move *move)
 {
-	if (move->routine->image->kind != IMAGE_PROGRAM)
+	if (move->routine->image->kind != IMAGE_PROGRAM || move->sites[0]->site.watched_size)
 		return NULL;
 	const struct instruction *start = code_at(routine_code(move->routine), move->sites[0]->site.address);
 	if (!start)

@@ -254,8 +254,9 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.build_id = image->build_id,
 		.file = arena_strdup(arena, position.file),
 		.line = position.line,
-		.address = match->event ? 0 : match->point.address,
+		.address = match->event || match->watched ? 0 : match->point.address,
 		.inlined = match->point.instance->parent != NULL,
+		.shows_place = spec->place.kind == PLACE_LINES || spec->place.kind == PLACE_WRITE,
 		.args = shapes,
 		.arg_count = arguments->count,
 		.retval = arguments->has_result ? arguments->readings.items[arguments->count].shape : NULL,
@@ -305,6 +306,7 @@ void sites_add_hit(struct site_builder *builder, const struct match *match, cons
 	struct draft *draft = site_add_at(builder, SITE_HIT, &arguments->point, match->func);
 	draft->site.is_fixed = kind == PLACE_OFFSET || kind == PLACE_ADDRESS || kind == PLACE_SDT;
 	draft->site.event = match->event;
+	draft->site.watched_size = match->watched ? match->watched->size : 0;
 	draft->site.semaphore = match->sdt ? match->sdt->semaphore : 0;
 	if (arguments->at_entry.count) {
 		site_set_state(draft, site_add_entries(builder, match, arguments));

@@ -2,6 +2,7 @@
 
 #include "probe/spec/name.h"
 #include "probe/spec/number.h"
+#include "probe/spec/term.h"
 
 static const char escape_hint[] = "inside a name, write a backslash before = @ + : ; and %, or put the name in quotes";
 
@@ -112,6 +113,11 @@ static struct error *parse_pattern(struct parser *parser, struct place *place)
 
 static struct error *parse_suffix(struct parser *parser, struct place *place)
 {
+	if (starts_with(parser->at, ":*")) {
+		place->kind = PLACE_LINES;
+		parser->at += strlen(":*");
+		return NULL;
+	}
 	if (take(parser, ':')) {
 		place->kind = PLACE_LINE;
 		if (skip_word(parser->at) != parser->at && !is_digit(*parser->at))
@@ -132,7 +138,7 @@ static struct error *parse_suffix(struct parser *parser, struct place *place)
 	if (take(parser, '%')) {
 		place->kind = PLACE_RETURN;
 		if (!word_is(parser->at, "return"))
-			return scan_expected(parser, parser->at, "'return' after '%'");
+			return scan_expected(parser, parser->at, "'return' or 'write' after '%'");
 		parser->at = skip_word(parser->at);
 	} else if (starts_with(parser->at, "()")) {
 		place->kind = PLACE_CALL;
@@ -158,7 +164,7 @@ static struct error *parse_source_place(struct parser *parser, struct place *pla
 	TRY(parse_suffix(parser, place));
 	if (!place->file)
 		TRY(parse_file(parser, &place->file));
-	bool in_lines = place->kind == PLACE_LINE || place->kind == PLACE_PATTERN;
+	bool in_lines = place->kind == PLACE_LINE || place->kind == PLACE_LINES || place->kind == PLACE_PATTERN;
 	if (in_lines && !place->file && spec_names_file(place->function)) {
 		place->file = place->function;
 		place->function = NULL;
@@ -230,12 +236,40 @@ static const char *find_event_end(const char *text)
 	return ends_word(end) && event + strspn(event, "0123456789-") < end ? end : NULL;
 }
 
+/* Where the %write of the word at `text` starts, or NULL. */
+static const char *find_write_mark(const char *text)
+{
+	const char *end = text;
+	while (!ends_word(end))
+		end++;
+	const char *mark = end - MIN(strlen("%write"), (size_t)(end - text));
+	bool is_plain = mark > text && mark[-1] != '\\' && !memchr(text, ';', (size_t)(mark - text));
+	return is_plain && starts_with(mark, "%write") ? mark : NULL;
+}
+
+/* The term's parser would take the mark for a remainder, so it gets a text that ends there. */
+static struct error *parse_written(struct parser *parser, const char *mark, struct place *place)
+{
+	struct parser variable = *parser;
+	struct term *term;
+	variable.text = arena_strndup(parser->arena, parser->text, (size_t)(mark - parser->text));
+	variable.at = variable.text + (parser->at - parser->text);
+	TRY(parse_term(&variable, &term));
+	if (*variable.at)
+		return unexpected_after_term(&variable, variable.at, "%write after the variable");
+	*place = (struct place){ .kind = PLACE_WRITE, .written = term, .written_source = variable.text };
+	parser->at = mark + strlen("%write");
+	return NULL;
+}
+
 static struct error *parse_place(struct parser *parser, struct place *place)
 {
 	const char *start = parser->at;
 	if (*start == '#' || (word_is(start, "if") && ends_word(skip_word(start))))
 		return scan_expected(parser, start, "a function or a source file");
-	if (at_address(start)) {
+	if (find_write_mark(start)) {
+		TRY(parse_written(parser, find_write_mark(start), place));
+	} else if (at_address(start)) {
 		place->kind = PLACE_ADDRESS;
 		TRY(scan_unsigned(parser, 0, "an address", &place->number));
 	} else if (find_event_end(start)) {
@@ -262,6 +296,16 @@ bool spec_names_event(const char *text)
 {
 	const char *end = find_event_end(text);
 	return end && !*end;
+}
+
+const struct spec *spec_as_lines(struct arena *arena, const struct spec *spec)
+{
+	if (spec->place.kind != PLACE_EVENT || !ends_with(spec->place.function, ":*"))
+		return NULL;
+	struct spec *lines = arena_copy(arena, spec, sizeof(*spec));
+	lines->place.kind = PLACE_LINES;
+	lines->place.function = arena_strndup(arena, spec->place.function, strcspn(spec->place.function, ":"));
+	return lines;
 }
 
 struct error *parse_function_name(struct parser *parser, const char **function, const char **file)

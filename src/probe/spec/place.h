@@ -17,3 +17,5 @@ struct line_range {
 };
 
 struct error *line_range_parse(struct arena *arena, const char *text, struct line_range *range);
+/* WORD:* parses as an event. This is its other meaning, each line of that function; NULL for any other place. */
+const struct spec *spec_as_lines(struct arena *arena, const struct spec *spec);

@@ -44,7 +44,9 @@ static void print_name(const char *name, struct buf *out)
 
 static void print_source_place(const struct place *place, struct buf *out)
 {
-	if (place->function)
+	if (place->kind == PLACE_LINES && place->function && !place->file)
+		print_quoted(place->function, strlen(place->function), out); /* or it would be a group of events */
+	else if (place->function)
 		print_name(place->function, out);
 	if (place->function && place->file)
 		buf_char(out, '@');
@@ -56,6 +58,8 @@ static void print_source_place(const struct place *place, struct buf *out)
 		buf_text(out, "%return");
 	else if (place->kind == PLACE_CALL)
 		buf_text(out, "()");
+	else if (place->kind == PLACE_LINES)
+		buf_text(out, ":*");
 	else if (place->kind == PLACE_OFFSET || place->kind == PLACE_LINE)
 		buf_printf(out, "%c%" PRIu64, place->kind == PLACE_LINE ? ':' : '+', place->number);
 	if (place->pattern) {
@@ -70,6 +74,8 @@ static void print_place(const struct place *place, struct buf *out)
 		buf_hex(out, place->number);
 	} else if (place->kind == PLACE_EVENT) {
 		buf_text(out, place->function);
+	} else if (place->kind == PLACE_WRITE) {
+		buf_text(out, place->text);
 	} else if (place->kind == PLACE_SDT) {
 		buf_text(out, "sdt_");
 		print_name(place->provider, out);

@@ -15,6 +15,8 @@ enum place_kind {
 	PLACE_OFFSET,  /* FUNC+number */
 	PLACE_LINE,    /* FUNC:number counts from the function's line; FILE:number has no function */
 	PLACE_PATTERN, /* FUNC;pattern, or FILE;pattern with no function */
+	PLACE_LINES,   /* FUNC:*, or FILE:* with no function */
+	PLACE_WRITE,   /* written%write */
 	PLACE_SDT,     /* sdt_provider:function */
 	PLACE_ADDRESS, /* 0xnumber */
 	PLACE_EVENT,   /* GROUP:EVENT, which is `function` */
@@ -30,6 +32,8 @@ struct place {
 	const char *pattern;
 	const char *provider;
 	uint64_t number;
+	const struct term *written;
+	const char *written_source; /* the text that its spans are in */
 };
 
 enum term_kind {
@@ -172,6 +176,13 @@ static inline const char *spec_name(const struct spec *spec)
 /* Those that it does not name. */
 static inline bool spec_records_parameters(const struct spec *spec)
 {
+	if (spec->place.kind == PLACE_WRITE) {
+		FOR_EACH(argument, &spec->args)
+			if (argument->term->kind == TERM_NAME &&
+			    (same_text(argument->term->name, "old") || same_text(argument->term->name, "new")))
+				return false;
+		return !spec->marks.count;
+	}
 	return !spec->args.count && !spec->marks.count &&
 	       (spec->place.kind == PLACE_CALL || spec->place.kind == PLACE_EVENT);
 }

@@ -39,6 +39,13 @@ static void add_event_fields(struct lookup *lookup, const struct traced_event *e
 	lookup->has_signature = true;
 }
 
+static void add_written_values(struct lookup *lookup, const struct watched *watched)
+{
+	PUSH(lookup->arena, &lookup->extra_parameters, { "old", watched->before });
+	PUSH(lookup->arena, &lookup->extra_parameters, { "new", watched->after });
+	lookup->has_signature = true;
+}
+
 /* The poll function's own variables are those of one poll. */
 static void add_future_parameters(struct lookup *lookup, const struct future *future)
 {
@@ -138,6 +145,8 @@ struct lookup lookup_at(struct lookup_context *context, const struct spec *spec,
 		add_sdt_arguments(&lookup);
 	else if (match->event)
 		add_event_fields(&lookup, match->event);
+	else if (match->watched)
+		add_written_values(&lookup, match->watched);
 	else if (match->future)
 		add_future_parameters(&lookup, match->future);
 	else if (function)
@@ -347,8 +356,8 @@ struct error *lookup_argument(struct lookup *lookup, uint64_t index, struct obje
 		*object = object_of(lookup, &lookup->variables.items[index]);
 		return NULL;
 	}
-	if (lookup->match->sdt || lookup->match->event || lookup->match->future || !lookup->point.is_entry ||
-	    lookup->point.instance->parent || index >= MAX_RAW_ARGUMENTS)
+	if (lookup->match->sdt || lookup->match->event || lookup->match->watched || lookup->match->future ||
+	    !lookup->point.is_entry || lookup->point.instance->parent || index >= MAX_RAW_ARGUMENTS)
 		return error_new("there is no argument %" PRIu64 " at %s", index + 1, lookup->spec->place.text);
 	struct signature signature = { .result = &type_void };
 	const struct location *places[MAX_RAW_ARGUMENTS];

@@ -3,6 +3,7 @@
 
 #include "probe/plan/coverage.h"
 #include "record/engine/command.h"
+#include "record/engine/watchpoints.h"
 #include "record/session/session.h"
 
 enum { POLL_INTERVAL_MS = 20 };
@@ -46,6 +47,7 @@ struct engine {
 	/* These start as the plan has them, and are the engine's to change during prepare. They outlive it. */
 	struct coverage coverage;
 	site_info_list infos;
+	struct watchpoints watchpoints;
 
 	/* Left by arm: the descendants that the attached processes had already. */
 	number_list left_out;

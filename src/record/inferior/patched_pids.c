@@ -5,7 +5,7 @@
 enum { MOST_PIDS = 1 << 22 };
 
 struct shared {
-	bool is_rescued;
+	bool is_rescued, is_watched;
 	pid_t lowest, highest; /* so that only the pages in use are read */
 	uint8_t spaces[MOST_PIDS];
 };
@@ -47,4 +47,14 @@ void patched_pids_set_rescued(void)
 bool patched_pids_are_rescued(void)
 {
 	return shared->is_rescued;
+}
+
+void patched_pids_set_watched(void)
+{
+	shared->is_watched = true;
+}
+
+bool patched_pids_are_watched(void)
+{
+	return shared && shared->is_watched;
 }

@@ -32,6 +32,9 @@ struct task {
 	uint64_t mask_before;
 	int signal_to_repeat;
 
+	struct hardware_watch watches[MOST_WATCHPOINTS]; /* that it was last given */
+	bool awaits_watches;                             /* it was interrupted to get others */
+
 	bool enters_handler, guards_trap_action;
 	uint64_t trap_action[4]; /* as rt_sigaction has it */
 	UT_hash_handle hh;

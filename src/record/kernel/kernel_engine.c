@@ -53,6 +53,7 @@ static struct error *define_part(struct kernel_part *part)
 	TRY(run_group_begin(&part->group, part->engine->engine.session->notes));
 	TRY(kernel_define(part));
 	TRY(private_events_add(part));
+	kernel_watches_add(&part->engine->watches, part->coverage);
 	return queues_add(&part->programs);
 }
 
@@ -77,6 +78,7 @@ static struct error *prepare(struct engine *base)
 	error_free(foreign);
 	note_step(session->notes, "attaching to the threads");
 	TRY(targets_open(&engine->perf));
+	TRY(kernel_watches_open_outputs(&engine->watches));
 	return programs_attach(&part->programs);
 }
 
@@ -86,6 +88,7 @@ static struct error *open_further_part(struct kernel_part *part, const number_li
 	TRY(define_part(part));
 	followed_add(&engine->followed, family);
 	TRY(targets_open_more(&engine->perf, part->coverage->plan, family));
+	TRY(kernel_watches_open_outputs(&engine->watches));
 	followed_add(&engine->followed, &engine->perf.attached);
 	TRY(programs_attach(&part->programs));
 	if (!engine->is_armed)
@@ -191,6 +194,9 @@ static struct error *arm(struct engine *base)
 	session->start_time = session_clock(session);
 	set_recording(engine, true);
 	engine->is_armed = true;
+	if (!base->command)
+		FOR_EACH(pid, &engine->perf.attached)
+			kernel_watches_begin(&engine->watches, (int32_t)*pid);
 	if (base->command)
 		command_release(base->command);
 	return NULL;
@@ -302,6 +308,18 @@ static struct error *on_bpf_record(const struct ring *ring, const struct perf_ev
 	return hits_handle(queue_programs(ring), (const struct hit_record *)record);
 }
 
+static struct error *on_write(struct perf_events *perf, const struct descriptor *descriptor,
+                              const struct sample *sample, struct firing firing, struct stack_source *stack)
+{
+	stack->is_after_write = true;
+	return kernel_watches_fire(&self(perf->engine)->watches, descriptor, sample, &firing);
+}
+
+static void on_thread(struct perf_events *perf, int32_t tid)
+{
+	kernel_watches_attach_thread(&self(perf->engine)->watches, tid);
+}
+
 struct engine *kernel_engine_new(void)
 {
 	struct kernel_engine *engine = xalloc(sizeof(*engine));
@@ -317,6 +335,9 @@ struct engine *kernel_engine_new(void)
 	perf_events_init(&engine->perf, &engine->engine);
 	engine->perf.on_private_sample = private_events_fire;
 	engine->perf.on_bpf_record = on_bpf_record;
+	engine->perf.on_write = on_write;
+	engine->perf.on_thread = on_thread;
+	engine->watches.perf = &engine->perf;
 	engine->followed = (struct followed_processes){ .map = -1, .link = -1 };
 	return &engine->engine;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/bpf/programs.h"
+#include "record/kernel/watches.h"
 #include "tracefs/lower/lower.h"
 #include "tracefs/run_group.h"
 
@@ -21,6 +22,7 @@ struct kernel_engine {
 	struct arena arena;
 	VEC(struct kernel_part *) parts;
 	struct followed_processes followed;
+	struct kernel_watches watches;
 	bool is_armed;
 	uint64_t missed_by_kprobes;
 	struct zero_doubts {

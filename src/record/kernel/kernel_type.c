@@ -69,7 +69,7 @@ static struct error *foresee_harm(const struct run_options *options, const struc
 		struct image *image = (*located)->probe.image;
 		if ((*located)->probe.request->spec->place.kind == PLACE_EVENT)
 			TRY(kernel_check_running(image));
-		if (image->kind != IMAGE_PROGRAM)
+		if (image->kind != IMAGE_PROGRAM || (*located)->probe.request->spec->place.kind == PLACE_WRITE)
 			continue;
 		FOR_EACH(match, &(*located)->matches)
 			TRY(definition_check(image, match->point.address, match->sdt ? match->sdt->semaphore : 0));

@@ -11,7 +11,13 @@
 struct kernel_part;
 struct sample;
 
-enum source_kind { SOURCE_SIDE_BAND, SOURCE_PRIVATE, SOURCE_TRACEPOINT, SOURCE_SAMPLER };
+enum source_kind {
+	SOURCE_SIDE_BAND,
+	SOURCE_PRIVATE,
+	SOURCE_TRACEPOINT,
+	SOURCE_SAMPLER,
+	SOURCE_WRITES /* opened by the engine */
+};
 
 /* One perf event, opened for each CPU and thread. */
 struct source {
@@ -38,7 +44,8 @@ struct descriptor {
 	const struct source *source;
 	struct ring *ring; /* or NULL */
 	bool is_connected;
-	uint64_t lost; /* when it was last asked */
+	uint64_t lost;   /* when it was last asked */
+	uint32_t serial; /* of a watchpoint's event */
 };
 
 /* A set of process ids. */
@@ -52,6 +59,10 @@ struct perf_events {
 	struct error *(*on_private_sample)(struct perf_events *perf, const struct source *source,
 	                                   const struct sample *sample, struct firing firing,
 	                                   struct stack_source *stack);
+	struct error *(*on_write)(struct perf_events *perf, const struct descriptor *descriptor,
+	                          const struct sample *sample, struct firing firing, struct stack_source *stack);
+	/* The new sources have been opened for this thread, or with -1 for all. */
+	void (*on_thread)(struct perf_events *perf, int32_t tid);
 	struct error *(*on_bpf_record)(const struct ring *ring, const struct perf_event_header *record);
 	struct arena arena;
 	VEC(struct source) sources;

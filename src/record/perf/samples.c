@@ -58,6 +58,8 @@ static void parse_sample(const struct sample_start *start, uint64_t type, struct
 	sample->machine = (struct machine){ .read_register = sampled_register, .read_memory = sampled_memory };
 	sample->registers = ++at;
 	at += __builtin_popcountll(sampled_registers());
+	if (!(type & PERF_SAMPLE_STACK_USER))
+		return;
 	sample->stack.bytes = (const uint8_t *)(at + 1);
 	sample->stack.size = *at ? at[1 + *at / 8] : 0;
 	sampled_register(&sample->machine, arch_of_host()->sp, 0, &sample->stack.start);
@@ -130,7 +132,7 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 	if (start->pid == perf->own_pid && !source_takes_own_hits(perf, source))
 		return NULL;
 	struct thread *thread = processes_thread(&session->processes, start->pid, start->tid);
-	if (perf->may_be_doubled && is_duplicate(perf, ring, descriptor, thread))
+	if (perf->may_be_doubled && source->kind != SOURCE_WRITES && is_duplicate(perf, ring, descriptor, thread))
 		return NULL;
 	struct sample sample;
 	parse_sample(start, source->attributes.sample_type, &sample);
@@ -138,6 +140,8 @@ struct error *samples_handle(struct perf_events *perf, const struct ring *ring, 
 	struct firing firing = { .time = start->time, .thread = thread, .cpu = cpu_of(perf, ring), .stack = &stack };
 	if (source->kind == SOURCE_PRIVATE)
 		return perf->on_private_sample(perf, source, &sample, firing, &stack);
+	if (source->kind == SOURCE_WRITES)
+		return perf->on_write(perf, descriptor, &sample, firing, &stack);
 	if (source->kind == SOURCE_SAMPLER)
 		return handle_timer(perf, source, &sample, &firing);
 	return session_deliver(session, &source->tracepoint->info,

@@ -99,12 +99,14 @@ static struct error *open_on_cpu(struct perf_events *perf, struct source *source
 		return errno == ESRCH || errno == ENODEV ? NULL : perf_open_error(errno, source->name);
 	ioctl(descriptor.fd, PERF_EVENT_IOC_ID, &descriptor.id);
 	PUSH(&perf->arena, &perf->descriptors, descriptor);
-	return ring ? set_filter(perf, source, descriptor.fd) : NULL;
+	return ring && source->kind != SOURCE_WRITES ? set_filter(perf, source, descriptor.fd) : NULL;
 }
 
 struct error *targets_open_thread(struct perf_events *perf, int tid)
 {
 	FOR_EACH_NEW_SOURCE(source, perf) {
+		if (source->kind == SOURCE_WRITES)
+			continue;
 		if (source->is_silent && source->is_uprobe)
 			TRY(open_on_cpu(perf, source, tid, sched_getcpu(), NULL));
 		for (size_t cpu = 0; cpu < perf->cpu_count && !source->is_silent; cpu++) {
@@ -113,6 +115,24 @@ struct error *targets_open_thread(struct perf_events *perf, int tid)
 				TRY(open_on_cpu(perf, source, tid, (int)cpu, ring));
 		}
 		TRY(signals_check_stop());
+	}
+	perf->on_thread(perf, tid);
+	return NULL;
+}
+
+struct error *targets_open_writes(struct perf_events *perf, struct source *source, int tid, uint32_t serial)
+{
+	for (size_t cpu = 0; cpu < perf->cpu_count; cpu++) {
+		struct ring *ring = &perf->rings.items[cpu * RING_KINDS + source->ring];
+		size_t before = perf->descriptors.count;
+		if (ring->control)
+			TRY(open_on_cpu(perf, source, tid, (int)cpu, ring));
+		if (perf->descriptors.count == before)
+			continue;
+		struct descriptor *descriptor = &perf->descriptors.items[before];
+		descriptor->serial = serial;
+		descriptor->is_connected = true;
+		TRY(ring_connect(ring, descriptor->fd));
 	}
 	return NULL;
 }

@@ -10,6 +10,8 @@ struct error *targets_open(struct perf_events *perf);
 struct error *targets_open_more(struct perf_events *perf, const struct plan *plan, const number_list *family);
 /* Opens each new source on each CPU, for one thread or with -1 for all. */
 struct error *targets_open_thread(struct perf_events *perf, int tid);
+/* One of SOURCE_WRITES, likewise. It is connected at once. */
+struct error *targets_open_writes(struct perf_events *perf, struct source *source, int tid, uint32_t serial);
 struct error *targets_connect(struct perf_events *perf, bool side_band);
 /* Those of the new sources. */
 void targets_close(struct perf_events *perf);

@@ -127,6 +127,7 @@ struct thread *processes_fork(struct processes *processes, struct thread *parent
 		address_map_copy(&thread->process->map, &parent->process->map);
 		thread->process->map_is_stale = parent->process->map_is_stale;
 		thread->process->map_doubted_until = parent->process->map_doubted_until;
+		memcpy(thread->process->watched, parent->process->watched, sizeof(parent->process->watched));
 		thread->process->has_probed_file = parent->process->has_probed_file;
 	}
 	return thread;
@@ -143,6 +144,8 @@ void processes_exec(struct processes *processes, struct thread *thread)
 	process->cancels_threads = process->resumes_calls = process->has_exit_status = false;
 	process->has_just_executed = true;
 	process->keeps_frame_pointers = false;
+	memset(process->watched, 0, sizeof(process->watched));
+	memset(thread->watch_serials, 0, sizeof(thread->watch_serials));
 	/* A thread that runs a program takes over the main thread's id, and no exit is reported for its own. */
 	struct thread *other, *next;
 	if (process->threads > 1)

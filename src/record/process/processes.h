@@ -7,6 +7,17 @@
 #include "image/loader/address_map.h"
 #include "record/process/exit_status.h"
 
+/* One of the run's watchpoints, in one process. */
+struct watched_bytes {
+	uint64_t address; /* 0 while it is not set */
+	uint64_t latest;  /* as the last write that was seen left them */
+	const struct reason *why_unknown;
+	uint64_t sure_from;    /* a write that is reported before this time may be in `latest` already */
+	unsigned losses_known; /* how many loss windows had opened by then */
+	int32_t writer;        /* the thread of that write, or 0 */
+	uint64_t written_at;
+};
+
 struct process {
 	int32_t pid;
 	size_t threads;
@@ -15,6 +26,7 @@ struct process {
 	uint64_t map_doubted_until; /* by monotonic_ns: it was read then, and may have differed before */
 	bool has_just_executed;
 	bool keeps_frame_pointers; /* its generated code has been seen to */
+	struct watched_bytes watched[MOST_WATCHPOINTS];
 	/* For presence/. */
 	bool has_probed_file, needs_check, is_given_up;
 	unsigned checked_in_round;
@@ -32,7 +44,8 @@ struct thread {
 	struct process *process;
 	char comm[COMM_SIZE + 1];
 	unsigned losses_known; /* how many loss windows had opened at its last hit that a jump can cancel */
-	void *engine_data;     /* freed with the thread */
+	uint32_t watch_serials[MOST_WATCHPOINTS]; /* where it has a watchpoint twice, the one that counts; or 0 */
+	void *engine_data;                        /* freed with the thread */
 	UT_hash_handle hh;
 };
 

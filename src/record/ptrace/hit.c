@@ -7,6 +7,7 @@
 
 #include "base/proc.h"
 #include "record/inferior/memory.h"
+#include "record/ptrace/lookup.h"
 #include "record/ptrace/tls.h"
 #include "record/session/pairing.h"
 #include "value/capture/interpreter.h"
@@ -131,12 +132,11 @@ static void read_name(const struct tracer *tracer, struct task *task, struct thr
 		close_descriptor(&task->comm_file);
 }
 
-static int32_t cpu_if_asked_for(const struct session *session, const struct task *task,
-                                const struct breakpoint *breakpoint)
+static int32_t cpu_if_asked_for(const struct session *session, const struct task *task, const site_list *sites)
 {
 	bool is_asked_for =
 		string_list_has(&session->needs.keys, "cpu") || string_list_has(&session->needs.keys, "$cpu");
-	FOR_EACH(site, &breakpoint->sites)
+	FOR_EACH(site, sites)
 		is_asked_for |= (*site)->capture->asks_for_cpu;
 	if (!is_asked_for)
 		return -1;
@@ -144,37 +144,91 @@ static int32_t cpu_if_asked_for(const struct session *session, const struct task
 	return stat.state ? stat.cpu : -1;
 }
 
+/* It points into itself, and so stays where it is. */
+struct visit {
+	struct stopped stopped;
+	struct machine machine, for_stack;
+	struct stack_source stack;
+	struct firing firing;
+	struct cache_block blocks[CACHE_BLOCKS];
+};
+
+static void begin_visit(struct visit *visit, struct tracer *tracer, struct task *task, const site_list *sites,
+                        const struct thread_registers *general)
+{
+	struct session *session = tracer->engine.session;
+	visit->stopped =
+		(struct stopped){ .tracer = tracer, .task = task, .general = *general, .blocks = visit->blocks };
+	visit->for_stack = visit->machine = (struct machine){ .read_register = read_register,
+		                                              .read_memory = read_memory,
+		                                              .thread_local_block = thread_local_block,
+		                                              .context = &visit->stopped };
+	if (task->space->memory < 0) /* or its values would pass for faults */
+		visit->machine.read_memory = NULL;
+	visit->stack = (struct stack_source){ .user = &visit->for_stack,
+		                              .if_unreadable = TRUNCATED("the next frame cannot be read") };
+	visit->firing = (struct firing){ .time = monotonic_ns(),
+		                         .thread = processes_thread(&session->processes, task->pid, task->tid),
+		                         .cpu = cpu_if_asked_for(session, task, sites),
+		                         .stack = &visit->stack };
+	read_name(tracer, task, visit->firing.thread);
+	ptrace_engine_of(tracer)->firing = task;
+}
+
 struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
                           const struct breakpoint *breakpoint, const struct thread_registers *general)
 {
-	struct session *session = tracer->engine.session;
-	struct cache_block blocks[CACHE_BLOCKS];
-	struct stopped stopped = {
-		.tracer = tracer, .task = task, .loaded = loaded, .general = *general, .blocks = blocks
-	};
-	struct machine machine = { .read_register = read_register,
-		                   .read_memory = read_memory,
-		                   .thread_local_block = thread_local_block,
-		                   .bias = loaded->bias,
-		                   .context = &stopped };
-	struct machine for_stack = machine;
-	if (task->space->memory < 0) /* or its values would pass for faults */
-		machine.read_memory = NULL;
-	struct stack_source stack = { .user = &for_stack, .if_unreadable = TRUNCATED("the next frame cannot be read") };
-	struct firing firing = { .time = monotonic_ns(),
-		                 .thread = processes_thread(&session->processes, task->pid, task->tid),
-		                 .cpu = cpu_if_asked_for(session, task, breakpoint),
-		                 .stack = &stack };
-	read_name(tracer, task, firing.thread);
-	ptrace_engine_of(tracer)->firing = task;
-	struct interpreter interpreter = interpreter_of(&machine);
+	struct visit visit;
+	begin_visit(&visit, tracer, task, &breakpoint->sites, general);
+	visit.stopped.loaded = loaded;
+	visit.machine.bias = loaded->bias;
+	struct interpreter interpreter = interpreter_of(&visit.machine);
 	struct error *error = NULL;
 	/* The sink may have the tracer leave. The other sites would then read a thread that has moved on. */
 	for (size_t i = 0; i < breakpoint->sites.count && !error && !tracer->has_left; i++)
-		if (!engine_hides(&tracer->engine, breakpoint->sites.items[i], firing.thread->process) &&
+		if (!engine_hides(&tracer->engine, breakpoint->sites.items[i], visit.firing.thread->process) &&
 		    !tracer->has_left)
-			error = site_fire(session, breakpoint->sites.items[i], &firing, &interpreter.reader,
-			                  loaded->bias);
+			error = site_fire(tracer->engine.session, breakpoint->sites.items[i], &visit.firing,
+			                  &interpreter.reader, loaded->bias);
+	ptrace_engine_of(tracer)->firing = NULL;
+	return error;
+}
+
+static struct error *fire_write(struct visit *visit, size_t index)
+{
+	struct tracer *tracer = visit->stopped.tracer;
+	const struct site *site = tracer->engine.watchpoints.sites.items[index];
+	uint64_t address = visit->firing.thread->process->watched[index].address;
+	struct traced_file file = { .image = site_image(site) };
+	struct loaded_file loaded = { .file = &file, .bias = address - site->address };
+	struct write write = { .index = index, .pc = *pc_of(tracer, &visit->stopped.general), .has_memory = true };
+	if (!address) /* its library has gone */
+		return NULL;
+	visit->stopped.loaded = &loaded;
+	write.why_unknown = machine_load(&visit->machine, address, site->watched_size, &write.bytes);
+	struct error *error = watchpoint_fire(&tracer->engine, &write, &visit->firing, &visit->machine);
+	visit->stopped.loaded = NULL;
+	return error;
+}
+
+struct error *tracer_fire_writes(struct tracer *tracer, struct task *task, unsigned written)
+{
+	const site_list *sites = &tracer->engine.watchpoints.sites;
+	struct thread_registers general;
+	struct detour detour;
+	if (!task_get_registers(tracer, task, &general))
+		return NULL;
+	/* The instruction may have had a breakpoint too. */
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
+	if (point)
+		detour_abandon(tracer, point, &general);
+	struct visit visit;
+	begin_visit(&visit, tracer, task, sites, &general);
+	visit.stack.is_after_write = true;
+	struct error *error = NULL;
+	for (size_t i = 0; i < sites->count && !error && !tracer->has_left; i++)
+		if (written & 1U << i)
+			error = fire_write(&visit, i);
 	ptrace_engine_of(tracer)->firing = NULL;
 	return error;
 }

@@ -7,6 +7,7 @@
 #include "record/inferior/wait.h"
 #include "record/ptrace/loading.h"
 #include "record/ptrace/lookup.h"
+#include "record/ptrace/watches.h"
 
 static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
 {
@@ -53,6 +54,7 @@ static void detach_held(struct tracer *tracer)
 			space_restore(tracer, task);
 	HASH_ITER(hh, tracer->tasks, task, next) {
 		space_restore(tracer, task);
+		watches_clear(tracer, task);
 		if (task->space->is_stuck)
 			continue;
 		task->is_held = task->awaits_vfork = false;

@@ -6,6 +6,7 @@
 #include "record/inferior/memory.h"
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/files.h"
+#include "record/ptrace/watches.h"
 
 static struct probed_file *probed(const struct tracer *tracer, const struct loaded_file *loaded)
 {
@@ -124,6 +125,7 @@ void space_follow_mappings(struct tracer *tracer, struct task *task, const maps_
 		tracer->engine.watcher->on_hold(tracer->engine.watcher, task->pid, lines);
 	if (!task->space->is_probed)
 		files_add_loader(tracer, task->tid, lines);
+	watches_follow_mappings(tracer, task, lines);
 	forget_unmapped(tracer, task, lines);
 	FOR_EACH(file, &engine->files) {
 		if (!(*file)->breakpoints.count || image_is_overwritten((*file)->image))

@@ -17,6 +17,7 @@
 #include "record/ptrace/rescue.h"
 #include "record/ptrace/stops.h"
 #include "record/ptrace/supervisor.h"
+#include "record/ptrace/watches.h"
 
 static struct tracer *self(struct engine *engine)
 {
@@ -155,10 +156,16 @@ static void destroy(struct engine *engine)
 	free(ptrace_engine_of(self(engine)));
 }
 
+static void on_new_thread(struct tracer *tracer, struct task *task)
+{
+	trap_action_watch(tracer, task);
+	watches_update(tracer, task);
+}
+
 struct engine *ptrace_engine_new(void)
 {
 	static const struct tracer_hooks hooks = { .on_wait = stops_handle,
-		                                   .on_new_thread = trap_action_watch,
+		                                   .on_new_thread = on_new_thread,
 		                                   .on_mappings = space_follow_mappings,
 		                                   .on_fork = space_inherit };
 	struct ptrace_engine *engine = xalloc(sizeof(*engine));

@@ -10,6 +10,7 @@
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/lookup.h"
+#include "record/ptrace/watches.h"
 
 enum { PATIENCE_S = 5, STOP_POLL_US = 100, STOP_POLLS = 2000, STACK_SIZE = 256 << 10 };
 
@@ -52,7 +53,8 @@ static int settle_trap(struct tracer *tracer, const struct task *task, const sig
 	struct thread_registers general;
 	struct loaded_file *loaded;
 	struct detour detour;
-	if (info->si_code == (SIGTRAP | 0x80) || task->is_postponing || task->enters_handler)
+	if (info->si_code == (SIGTRAP | 0x80) || task->is_postponing || task->enters_handler ||
+	    trap_is_of_watch(tracer, info))
 		return 0;
 	if (info->si_code != tracer->live->trap_code || !task_get_registers(tracer, task, &general))
 		return SIGTRAP;
@@ -84,6 +86,7 @@ static void release_thread(struct tracer *tracer, const struct task *task)
 		task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)&task->postponed);
 		signal = task->postponed.si_signo;
 	}
+	watches_clear(tracer, task);
 	task_request(task, PTRACE_DETACH, 0, (uint64_t)signal);
 }
 

@@ -14,6 +14,7 @@
 #include "record/ptrace/leave.h"
 #include "record/ptrace/loading.h"
 #include "record/ptrace/lookup.h"
+#include "record/ptrace/watches.h"
 
 static void on_loader_hook(struct tracer *tracer, struct task *task, uint64_t state_address)
 {
@@ -50,12 +51,33 @@ static struct error *on_breakpoint(struct tracer *tracer, struct task *task, str
 	return error;
 }
 
+/* A write that is made in a single step has one trap for both. */
+static struct error *on_writes(struct tracer *tracer, struct task *task, siginfo_t *info)
+{
+	unsigned written = tracer->is_leaving ? 0 : tracer->live->written_watches(task->tid);
+	if (task->space->memory < 0 && written)
+		space_open_for_hits(tracer, task, false);
+	if (task->guards_trap_action && !task->is_postponing)
+		trap_action_restore(tracer, task);
+	struct error *error = written ? tracer_fire_writes(tracer, task, written) : NULL;
+	if (written && tracer->has_left)
+		return error;
+	if (trap_is_of_watch(tracer, info))
+		task_resume(tracer, task, 0);
+	else
+		deliver_signal(tracer, task, info);
+	return error;
+}
+
 static struct error *on_signal(struct tracer *tracer, struct task *task)
 {
 	siginfo_t info;
 	struct thread_registers general;
 	if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
 		return NULL;
+	bool is_step = info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE && tracer->engine.watchpoints.sites.count;
+	if (task->space && (is_step || trap_is_of_watch(tracer, &info)))
+		return on_writes(tracer, task, &info);
 	if (info.si_signo == SIGTRAP && task->space && !task->is_postponing &&
 	    task_get_registers(tracer, task, &general)) {
 		struct loaded_file *loaded;
@@ -94,6 +116,9 @@ static void on_system_call(struct tracer *tracer, struct task *task)
 static void on_pause(struct tracer *tracer, struct task *task, int signal)
 {
 	task->is_group_stopped = signal != SIGTRAP;
+	if (task->awaits_watches)
+		restart_interrupted_wait(tracer, task);
+	task->awaits_watches = false;
 	if (task->space && task->awaits_first_stop)
 		family_on_first_stop(tracer, task);
 	if (!task->space) {
@@ -164,6 +189,7 @@ struct error *stops_handle(struct tracer *tracer, struct wait_result result)
 	task = task ? task : task_add(tracer, 0, result.tid, NULL);
 	task->is_group_stopped = task->is_held = false;
 	reopen_memory(tracer, task);
+	watches_update(tracer, task);
 	if (event == PTRACE_EVENT_EXIT) {
 		unsigned long status = 0;
 		task_request(task, PTRACE_GETEVENTMSG, 0, (uintptr_t)&status);

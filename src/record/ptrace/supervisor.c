@@ -18,6 +18,7 @@
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/files.h"
 #include "record/ptrace/ptrace_engine.h"
+#include "record/ptrace/watches.h"
 
 /* Returns whether nothing is left in the process. */
 static bool clean_process(struct tracer *tracer, pid_t pid)
@@ -37,7 +38,7 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 	}
 	added_breakpoints_lift(&space, &lines);
 	close_descriptor(&space.memory);
-	return true;
+	return watches_clear_untraced(tracer, pid);
 }
 
 static struct error *clean_up_after(struct tracer *tracer, int signal)

@@ -90,6 +90,8 @@ static struct stack take_stack(const struct visit *visit)
 		return (struct stack){ 0 };
 	if (session->takes_stacks || session->needs.stack == STACK_UNUSED)
 		return session_stack(session, visit->firing);
+	if (visit->site->watched_size) /* the writer is known only now */
+		return unwind(&session->namer, visit->firing->thread->process, visit->firing->stack, &session->scratch);
 	return unwind_to_caller(&session->namer, visit->firing->thread->process, visit->site->address + visit->bias,
 	                        visit->return_address, &session->scratch);
 }

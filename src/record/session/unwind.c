@@ -68,17 +68,25 @@ static const struct reason *step(struct frame *frame, const struct arch *arch, c
 	return NULL;
 }
 
-/* Returns the rules for the next, or NULL. */
-static const struct frame_rules *add_frame(struct namer *namer, struct process *process, uint64_t pc,
-                                           bool is_return_address, struct arena *arena, frame_list *frames)
+/* Past a call or a write, it is the instruction before that names the frame. Only past a call do its rules hold too. */
+enum pc_kind { PC_EXACT, PC_AFTER_CALL, PC_AFTER_WRITE };
+
+static enum pc_kind kind_of_next_pc(const struct frame_rules *rules)
 {
-	uint64_t inside = pc - is_return_address, linked;
+	return rules->is_signal_frame || rules->was_injected ? PC_EXACT : PC_AFTER_CALL;
+}
+
+/* Returns the rules for the next, or NULL. */
+static const struct frame_rules *add_frame(struct namer *namer, struct process *process, uint64_t pc, enum pc_kind kind,
+                                           struct arena *arena, frame_list *frames)
+{
+	uint64_t inside = pc - (kind == PC_AFTER_CALL), linked;
 	const struct mapping *mapping = process_code_mapping(namer->processes, process, inside);
 	const struct frame_rules *rules = mapping && mapping_link_address(mapping, inside, &linked)
 	                                          ? cfi_rules(mapping->file->image, linked)
 	                                          : NULL;
 	/* A signal handler returns to the very start of the code that ends it. */
-	name_user_address(namer, process, pc, is_return_address && !(rules && rules->is_signal_frame), arena, frames);
+	name_user_address(namer, process, pc, kind != PC_EXACT && !(rules && rules->is_signal_frame), arena, frames);
 	return rules;
 }
 
@@ -116,12 +124,13 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 		if (!source->user->read_register(source->user, number, 0, &value))
 			set_register(&frame, number, value);
 	}
-	for (bool is_return_address = false; frames->count < MAX_FRAMES;) {
+	for (enum pc_kind kind = source->is_after_write ? PC_AFTER_WRITE : PC_EXACT; frames->count < MAX_FRAMES;) {
 		uint64_t pc = frame.registers[arch->pc];
-		if (pc == 0 && is_return_address)
+		if (pc == 0 && kind == PC_AFTER_CALL)
 			return NULL;
-		const struct frame_rules *rules = add_frame(namer, process, pc, is_return_address, arena, frames);
-		const struct mapping *mapping = process_mapping(namer->processes, process, pc - is_return_address);
+		const struct frame_rules *rules = add_frame(namer, process, pc, kind, arena, frames);
+		const struct mapping *mapping =
+			process_mapping(namer->processes, process, pc - (kind == PC_AFTER_CALL));
 		if (mapping && mapping->file && mapping->file->image && mapping->file->image->changed_file)
 			return TRUNCATED("the last frame's file was changed during the run");
 		if (rules && rules->is_outermost)
@@ -133,7 +142,7 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 			      : step_without_rules(namer, process, &frame, source->if_unreadable, arena, frames);
 		if (problem)
 			return problem;
-		is_return_address = !rules || (!rules->is_signal_frame && !rules->was_injected);
+		kind = rules ? kind_of_next_pc(rules) : PC_AFTER_CALL;
 	}
 	return TRUNCATED("it is more than 1024 frames deep");
 }
@@ -159,11 +168,10 @@ struct stack unwind_to_caller(struct namer *namer, struct process *process, uint
 {
 	enum { WANTED = 2 };
 	frame_list frames = { 0 };
-	const struct frame_rules *rules = add_frame(namer, process, pc, false, arena, &frames);
+	const struct frame_rules *rules = add_frame(namer, process, pc, PC_EXACT, arena, &frames);
 	bool is_outermost = rules && rules->is_outermost;
 	if (frames.count < WANTED && rules && !is_outermost && !rules->switches_stacks && return_address)
-		add_frame(namer, process, return_address, !rules->is_signal_frame && !rules->was_injected, arena,
-		          &frames);
+		add_frame(namer, process, return_address, kind_of_next_pc(rules), arena, &frames);
 	bool is_whole = frames.count >= WANTED || is_outermost;
 	return (struct stack){ frames.items, MIN(frames.count, WANTED),
 		               is_whole ? NULL : TRUNCATED("the return address cannot be read") };

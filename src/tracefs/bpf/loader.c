@@ -53,6 +53,7 @@ static int load(const struct assembly *program, enum program_kind kind, char *lo
 		                                    [PROGRAM_KPROBE] = BPF_PROG_TYPE_KPROBE,
 		                                    [PROGRAM_TRACEPOINT] = BPF_PROG_TYPE_TRACEPOINT,
 		                                    [PROGRAM_RAW_TRACEPOINT] = BPF_PROG_TYPE_RAW_TRACEPOINT,
+		                                    [PROGRAM_PERF_EVENT] = BPF_PROG_TYPE_PERF_EVENT,
 		                                    [PROGRAM_ON_DEMAND] = BPF_PROG_TYPE_SYSCALL };
 	bool may_sleep = kind == PROGRAM_UPROBE || kind == PROGRAM_ON_DEMAND;
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = may_sleep ? BPF_F_SLEEPABLE : 0, .log_buf = log,

@@ -9,6 +9,7 @@ enum program_kind {
 	PROGRAM_KPROBE,
 	PROGRAM_TRACEPOINT,
 	PROGRAM_RAW_TRACEPOINT,
+	PROGRAM_PERF_EVENT,
 	PROGRAM_ON_DEMAND, /* like a uprobe's, but run by bpf_prog_test_run_opts, on registers that are given there */
 };
 

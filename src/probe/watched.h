@@ -1,0 +1,8 @@
+/* From GLOBAL%write to the bytes that a hardware watchpoint is to cover. */
+#pragma once
+
+#include "probe/planner.h"
+
+/* As place_find does. `image` gets the file that holds the variable, which may be a program with its own copy. */
+struct error *watched_find(struct planner *planner, const struct place *place, const image_list *images,
+                           struct image **image, match_list *matches);

@@ -1,0 +1,258 @@
+#include "record/kernel/watches.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "image/kernel/kernel.h"
+#include "record/perf/sources.h"
+#include "record/perf/targets.h"
+#include "tracefs/bpf/loader.h"
+#include "tracefs/bpf/write_program.h"
+#include "tracefs/perf_event.h"
+
+#define NO_BPF UNREACHABLE("it takes BPF, or --engine ptrace")
+#define NOT_AT_A_WRITE UNREACHABLE("at a write, only --engine ptrace reads other memory")
+
+/* A sample's time is taken after the write, by as long as the trap takes. */
+enum { LONGEST_TRAP_NS = 1000 * 1000 };
+
+struct watch_event {
+	size_t index; /* of the watchpoint */
+	uint64_t address;
+};
+
+static const site_list *sites_of(const struct kernel_watches *watches)
+{
+	return &watches->perf->engine->watchpoints.sites;
+}
+
+static struct source *source_of(const struct kernel_watches *watches)
+{
+	return &watches->perf->sources.items[watches->source];
+}
+
+static void make_output_map(struct kernel_watches *watches)
+{
+	struct perf_events *perf = watches->perf;
+	struct map_shape shape = { BPF_MAP_TYPE_PERF_EVENT_ARRAY, sizeof(uint32_t), sizeof(uint32_t), perf->cpu_count };
+	watches->outputs = -1;
+	if (perf->engine->options->avoids_bpf || !loader_is_likely_to_work())
+		return;
+	error_free(loader_make_map(shape, &watches->outputs));
+	PUSH(&perf->arena, &perf->helpers, watches->outputs);
+}
+
+static void add_source(struct kernel_watches *watches)
+{
+	struct perf_events *perf = watches->perf;
+	const struct run_options *options = perf->engine->options;
+	make_output_map(watches);
+	bool has_bpf = watches->outputs >= 0;
+	struct source *source = sources_add(perf, SOURCE_WRITES, "a watchpoint", PERF_TYPE_SOFTWARE,
+	                                    has_bpf ? PERF_COUNT_SW_BPF_OUTPUT : 0);
+	struct perf_event_attr *attributes = &source->attributes;
+	attributes->disabled = attributes->enable_on_exec = attributes->inherit = 0;
+	attributes->sample_type |= PERF_SAMPLE_REGS_USER | (has_bpf ? PERF_SAMPLE_RAW : 0);
+	attributes->sample_regs_user = sampled_registers();
+	source->largest_record += sizeof(struct logged_write) + MAX_REGISTERS * sizeof(uint64_t);
+	if (options->takes_stacks || options->needs.stack != STACK_UNUSED)
+		source_take_stacks(perf, source, false);
+	watches->source = source->index;
+}
+
+static step_gaps unreadable_steps(const struct kernel_watches *watches, const struct capture *capture)
+{
+	const struct reason **gaps = ARENA_ARRAY(&watches->perf->arena, const struct reason *, capture->last + 1);
+	for (step_id id = 1; id <= capture->last; id++) {
+		const struct step *step = &capture->steps[id];
+		bool is_bytes = step->kind == STEP_REGISTER &&
+		                (step->reg.number == REGISTER_OLD_BYTES || step->reg.number == REGISTER_NEW_BYTES);
+		if (step_access(step) || step->kind == STEP_CALL)
+			gaps[id] = NOT_AT_A_WRITE;
+		else if (is_bytes && watches->outputs < 0)
+			gaps[id] = NO_BPF;
+	}
+	return gaps;
+}
+
+void kernel_watches_add(struct kernel_watches *watches, struct coverage *coverage)
+{
+	if (coverage->plan->watchpoints.count && !watches->source)
+		add_source(watches);
+	FOR_EACH(site, &coverage->plan->watchpoints)
+		coverage->unreadable[(*site)->id] = unreadable_steps(watches, (*site)->capture);
+}
+
+struct error *kernel_watches_open_outputs(struct kernel_watches *watches)
+{
+	struct perf_events *perf = watches->perf;
+	size_t first = perf->descriptors.count;
+	if (!watches->source || watches->source < perf->first_new_source || watches->outputs < 0)
+		return NULL;
+	TRY(targets_open_writes(perf, source_of(watches), -1, 0));
+	for (const struct descriptor *each = perf->descriptors.items + first;
+	     each < perf->descriptors.items + perf->descriptors.count; each++) {
+		uint32_t cpu = (uint32_t)((each->ring - perf->rings.items) / RING_KINDS);
+		if (bpf_map_update_elem(watches->outputs, &cpu, &each->fd, BPF_ANY) != 0)
+			return error_hint(error_errno(errno, "cannot give BPF a watchpoint's output"), "try --no-bpf");
+	}
+	return NULL;
+}
+
+static void aim(struct perf_event_attr *attributes, const struct site *site, uint64_t address)
+{
+	attributes->type = PERF_TYPE_BREAKPOINT;
+	attributes->bp_type = HW_BREAKPOINT_W;
+	attributes->bp_addr = address;
+	attributes->bp_len = site->watched_size;
+	attributes->inherit = 1;
+	/* Where it outlasts an exec, its samples are known by their address, and dropped. */
+	attributes->remove_on_exec = kernel_is_at_least(5, 13);
+}
+
+static struct error *open_with_program(struct kernel_watches *watches, const struct site *site, uint64_t address,
+                                       int32_t tid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct perf_events *perf = watches->perf;
+	struct perf_event_attr attributes = { .sample_period = 1 };
+	struct assembly code =
+		write_program_compile(&arena, (uint32_t)watches->events.count, address, site->watched_size);
+	AUTO_CLOSE int program = -1;
+	TRY(loader_load(&code, PROGRAM_PERF_EVENT, &watches->outputs, &program));
+	aim(&attributes, site, address);
+	int fd = perf_open(&attributes, tid, -1);
+	if (fd < 0)
+		return error_errno(errno, "cannot open a watchpoint");
+	PUSH(&perf->arena, &perf->helpers, fd);
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0 ? NULL : error_errno(errno, "cannot attach its program");
+}
+
+static void open_for_thread(struct kernel_watches *watches, size_t index, uint64_t address, int32_t tid)
+{
+	struct perf_events *perf = watches->perf;
+	const struct site *site = sites_of(watches)->items[index];
+	PUSH(&perf->arena, &watches->events, { index, address });
+	if (watches->outputs < 0)
+		aim(&source_of(watches)->attributes, site, address);
+	struct error *error = watches->outputs < 0 ? targets_open_writes(perf, source_of(watches), tid,
+	                                                                 (uint32_t)watches->events.count)
+	                                           : open_with_program(watches, site, address, tid);
+	if (error)
+		watchpoints_note_refusal(perf->engine, error->code ? error->code : EINVAL);
+	error_free(error);
+}
+
+static const uint64_t *addresses_in(struct kernel_watches *watches, int32_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	bool is_new;
+	uint64_t *addresses = map_enter(&watches->perf->arena, &watches->addresses, KEY(pid),
+	                                MOST_WATCHPOINTS * sizeof(*addresses), &is_new);
+	maps_lines lines = { 0 };
+	if (is_new)
+		error_free(maps_read(&arena, pid, &lines));
+	for (size_t i = 0; is_new && i < sites_of(watches)->count; i++)
+		addresses[i] = watchpoint_address(watches->perf->engine, i, proc_living_thread(pid), &lines);
+	return addresses;
+}
+
+void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid)
+{
+	struct engine *engine = watches->perf->engine;
+	if (!sites_of(watches)->count || watches->perf->first_new_source || engine->command)
+		return;
+	if (tid < 0) {
+		session_note(engine->session, "not every thread could be given the watchpoints, so writes will be "
+		                              "missing; use --engine ptrace");
+		return;
+	}
+	const uint64_t *addresses = addresses_in(watches, (int32_t)proc_status_field(tid, "Tgid", 10));
+	for (size_t i = 0; i < sites_of(watches)->count; i++)
+		if (addresses[i])
+			open_for_thread(watches, i, addresses[i], tid);
+}
+
+static void begin(struct kernel_watches *watches, size_t index, struct process *process, uint64_t address,
+                  bool may_be_written)
+{
+	struct engine *engine = watches->perf->engine;
+	uint64_t bytes = 0;
+	size_t size = sites_of(watches)->items[index]->watched_size;
+	AUTO_CLOSE int memory = proc_open_memory(proc_living_thread(process->pid), O_RDONLY);
+	bool is_read = pread(memory, &bytes, size, (off_t)address) == (ssize_t)size;
+	watchpoint_begin(engine, index, process, address, is_read ? &bytes : NULL);
+	process->watched[index].sure_from = may_be_written ? session_clock(engine->session) + LONGEST_TRAP_NS : 0;
+}
+
+void kernel_watches_begin(struct kernel_watches *watches, int32_t pid)
+{
+	struct process *process = processes_find(&watches->perf->engine->session->processes, pid);
+	for (size_t i = 0; process && i < sites_of(watches)->count; i++)
+		begin(watches, i, process, addresses_in(watches, pid)[i], true);
+}
+
+/* A thread that is being made meanwhile is neither listed nor an heir, so the threads are listed again later. */
+static void open_for_process(struct kernel_watches *watches, size_t index, uint64_t address, int32_t pid)
+{
+	enum { LONGEST_CLONE_US = 2000 };
+	AUTO_ARENA struct arena arena = { 0 };
+	number_list first = proc_threads(&arena, pid);
+	FOR_EACH(tid, &first)
+		open_for_thread(watches, index, address, (int32_t)*tid);
+	if (first.count <= 1)
+		return;
+	usleep(LONGEST_CLONE_US);
+	number_list later = proc_threads(&arena, pid);
+	FOR_EACH(tid, &later)
+		if (!number_list_has(&first, *tid))
+			open_for_thread(watches, index, address, (int32_t)*tid);
+}
+
+void kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines)
+{
+	struct engine *engine = watches->perf->engine;
+	struct process *process = processes_find(&engine->session->processes, pid);
+	for (size_t i = 0; process && i < sites_of(watches)->count; i++) {
+		uint64_t address = watchpoint_address(engine, i, proc_living_thread(pid), lines);
+		if (address == process->watched[i].address)
+			continue;
+		if (address)
+			open_for_process(watches, i, address, pid);
+		begin(watches, i, process, address, false);
+	}
+}
+
+/* A thread may have inherited a watchpoint and been given it too. The first of the two to report is listened to. */
+static bool is_listened_to(const struct kernel_watches *watches, uint32_t serial, struct thread *thread)
+{
+	const struct watch_event *event = &watches->events.items[serial - 1];
+	uint32_t *first = &thread->watch_serials[event->index];
+	if (event->address != thread->process->watched[event->index].address)
+		return false;
+	if (!*first || watches->events.items[*first - 1].address != event->address)
+		*first = serial;
+	return *first == serial;
+}
+
+struct error *kernel_watches_fire(struct kernel_watches *watches, const struct descriptor *descriptor,
+                                  const struct sample *sample, const struct firing *firing)
+{
+	struct logged_write logged = { .serial = descriptor->serial };
+	if (sample->raw_size >= sizeof(logged))
+		memcpy(&logged, sample->raw, sizeof(logged));
+	if (!sample->registers || logged.serial - 1 >= watches->events.count ||
+	    !is_listened_to(watches, logged.serial, firing->thread))
+		return NULL;
+	struct write write = { .index = watches->events.items[logged.serial - 1].index,
+		               .bytes = logged.bytes,
+		               .why_unknown = !sample->raw     ? NO_BPF
+		                              : logged.failure ? &reason_fault
+		                                               : NULL };
+	machine_register(&sample->machine, arch_of_host()->pc, 0, &write.pc);
+	return watchpoint_fire(watches->perf->engine, &write, firing, &sample->machine);
+}

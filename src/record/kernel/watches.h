@@ -1,0 +1,30 @@
+/*
+ * Watchpoints as perf's breakpoint events. One is opened for each thread that exists when the variable's address is
+ * known, and later threads and children inherit it. Its serial number leads from a sample back to the watchpoint:
+ *
+ *     with BPF    breakpoint event -> write_program.h -> the CPU's output event -> a sample with the serial and the
+ * bytes without     a breakpoint event for each CPU -> a sample, whose descriptor has the serial
+ */
+#pragma once
+
+#include "record/perf/samples.h"
+
+struct kernel_watches {
+	struct perf_events *perf;
+	size_t source;                  /* its index; 0 until the run has a watchpoint */
+	int outputs;                    /* the map of output events; -1 without BPF */
+	VEC(struct watch_event) events; /* by serial, from 1 */
+	struct map addresses;           /* by the id of a process that is being attached to */
+};
+
+/* For those that the run has gained, before the new sources are opened. It marks what cannot be read. */
+void kernel_watches_add(struct kernel_watches *watches, struct coverage *coverage);
+/* After they have been. */
+struct error *kernel_watches_open_outputs(struct kernel_watches *watches);
+/* While a running process is attached to, and then as the recording of it begins. */
+void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid);
+void kernel_watches_begin(struct kernel_watches *watches, int32_t pid);
+/* For a process that may have loaded a file. The session has had all its earlier records. */
+void kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines);
+struct error *kernel_watches_fire(struct kernel_watches *watches, const struct descriptor *descriptor,
+                                  const struct sample *sample, const struct firing *firing);

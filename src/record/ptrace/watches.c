@@ -1,0 +1,100 @@
+#include "record/ptrace/watches.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+#include "base/proc.h"
+#include "record/inferior/memory.h"
+#include "record/inferior/patched_pids.h"
+
+void watches_update(struct tracer *tracer, struct task *task)
+{
+	const site_list *sites = &tracer->engine.watchpoints.sites;
+	const struct process *process = sites->count && !tracer->is_leaving
+	                                        ? processes_find(&tracer->engine.session->processes, task->pid)
+	                                        : NULL;
+	bool has_changed = false;
+	for (size_t i = 0; process && i < sites->count; i++) {
+		has_changed |= task->watches[i].address != process->watched[i].address;
+		task->watches[i] =
+			(struct hardware_watch){ process->watched[i].address, sites->items[i]->watched_size };
+	}
+	if (has_changed && !tracer->live->set_watches(task->tid, task->watches, sites->count))
+		watchpoints_note_refusal(&tracer->engine, errno);
+}
+
+static void interrupt_other_threads(struct tracer *tracer, const struct task *stopped)
+{
+	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
+		if (task == stopped || task->pid != stopped->pid || task->awaits_first_stop || task->awaits_vfork)
+			continue;
+		if (task->is_held)
+			watches_update(tracer, task);
+		else
+			task->awaits_watches = task_request(task, PTRACE_INTERRUPT, 0, 0) == 0;
+	}
+}
+
+void watches_follow_mappings(struct tracer *tracer, struct task *task, const maps_lines *lines)
+{
+	struct engine *engine = &tracer->engine;
+	if (!engine->watchpoints.sites.count || tracer->is_leaving || !lines->count)
+		return;
+	struct process *process = processes_thread(&engine->session->processes, task->pid, task->tid)->process;
+	bool has_changed = false;
+	for (size_t i = 0; i < engine->watchpoints.sites.count; i++) {
+		uint64_t address = watchpoint_address(engine, i, task->tid, lines), bytes = 0;
+		if (address == process->watched[i].address)
+			continue;
+		bool is_read =
+			space_read(task->space, address, &bytes, engine->watchpoints.sites.items[i]->watched_size);
+		watchpoint_begin(engine, i, process, address, is_read ? &bytes : NULL);
+		has_changed = true;
+	}
+	if (!has_changed)
+		return;
+	patched_pids_set_watched();
+	watches_update(tracer, task);
+	interrupt_other_threads(tracer, task);
+}
+
+void watches_clear(const struct tracer *tracer, const struct task *task)
+{
+	if (patched_pids_are_watched())
+		tracer->live->set_watches(task->tid, NULL, 0);
+}
+
+/* A write may trap between the seizing and the stop. */
+static void clear_seized(const struct tracer *tracer, const struct task *task)
+{
+	int status, signal = 0;
+	siginfo_t info;
+	task_request(task, PTRACE_INTERRUPT, 0, 0);
+	while (waitpid(task->tid, &status, __WALL) == task->tid && WIFSTOPPED(status)) {
+		bool is_signal = !(status >> 16) && task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) == 0;
+		signal = is_signal && !(info.si_signo == SIGTRAP && info.si_code == TRAP_HWBKPT) ? info.si_signo : 0;
+		watches_clear(tracer, task);
+		if (is_signal || !task_has_trap_pending(task))
+			break;
+		task_request(task, PTRACE_CONT, 0, 0);
+	}
+	struct thread_registers general;
+	if (task_get_registers(tracer, task, &general) && tracer->live->restart_wait(&general))
+		task_set_registers(tracer, task, &general);
+	task_request(task, PTRACE_DETACH, 0, (uint64_t)signal);
+}
+
+bool watches_clear_untraced(const struct tracer *tracer, pid_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	number_list tids = patched_pids_are_watched() ? proc_threads(&arena, pid) : (number_list){ 0 };
+	bool are_clear = true;
+	FOR_EACH(tid, &tids) {
+		struct task task = { .tid = (pid_t)*tid, .pid = pid };
+		if (task_request(&task, PTRACE_SEIZE, 0, 0) == 0)
+			clear_seized(tracer, &task);
+		else
+			are_clear &= !proc_status_field(task.tid, "VmSize", 10);
+	}
+	return are_clear;
+}

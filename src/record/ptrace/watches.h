@@ -1,0 +1,20 @@
+/*
+ * Watchpoints in the debug registers. Each thread has its own, and a new one starts with none. They can be changed only
+ * while it is stopped, so at each stop it gets those that its process has by then.
+ */
+#pragma once
+
+#include "record/ptrace/ptrace_engine.h"
+
+void watches_follow_mappings(struct tracer *tracer, struct task *task, const maps_lines *lines);
+void watches_update(struct tracer *tracer, struct task *task);
+/* Before a thread is let go: its next write would kill it. */
+void watches_clear(const struct tracer *tracer, const struct task *task);
+/* The same for a process whose tracer has died. Returns whether every thread is clear. */
+bool watches_clear_untraced(const struct tracer *tracer, pid_t pid);
+
+/* Whether the SIGTRAP is a watchpoint's, and nothing else. */
+static inline bool trap_is_of_watch(const struct tracer *tracer, const siginfo_t *info)
+{
+	return info->si_signo == SIGTRAP && info->si_code == TRAP_HWBKPT && tracer->engine.watchpoints.sites.count;
+}
