@@ -18,6 +18,8 @@
 
 enum { LARGEST_WATCHED = 8 };
 
+static const struct abilities any_engine = { .name = "any", .has_recorder = true };
+
 static struct point point_in(struct arena *arena, struct image *image, uint64_t address)
 {
 	struct routine *routine = ARENA_NEW(arena, struct routine);
@@ -50,6 +52,28 @@ static bool find_symbol(struct arena *arena, struct image *image, const struct t
 	return true;
 }
 
+static struct lookup lookup_in(struct lookup_context *context, const struct spec *spec, struct image *image)
+{
+	struct match *match = ARENA_NEW(context->arena, struct match);
+	match->point = point_in(context->arena, image, 0);
+	return lookup_at(context, spec, match, &match->point, false);
+}
+
+static bool is_described(const struct lookup *lookup, const struct term *root)
+{
+	return root->kind == TERM_NAME && (lookup_has_name(lookup, root->name) || lookup_is_package(lookup, root));
+}
+
+bool watched_is_in(const struct place *place, struct image *image)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct lookup_context context = { .arena = &arena, .abilities = &any_engine };
+	struct spec spec = { .place = *place };
+	struct lookup lookup = lookup_in(&context, &spec, image);
+	struct object object;
+	return is_described(&lookup, root_of(place->written)) || find_symbol(&arena, image, place->written, &object);
+}
+
 static struct error *not_found(struct arena *arena, const struct term *root, const image_list *images)
 {
 	struct image *first = images->items[0];
@@ -69,16 +93,14 @@ static struct error *not_found(struct arena *arena, const struct term *root, con
 static struct error *find_variable(struct planner *planner, const struct place *place, const image_list *images,
                                    struct image **image, struct object *object)
 {
-	static const struct abilities any_engine = { .name = "any", .has_recorder = true };
 	struct arena *arena = &planner->arena;
 	const struct term *root = root_of(place->written);
 	struct drafts drafts = planner_drafts(planner, &any_engine);
 	struct spec spec = { .text = place->written_source, .place = *place };
 	FOR_EACH(each, images) {
 		*image = *each;
-		struct match match = { .point = point_in(arena, *image, 0) };
-		struct lookup lookup = lookup_at(&drafts.context, &spec, &match, &match.point, false);
-		if (lookup_has_name(&lookup, root->name) || lookup_is_package(&lookup, root))
+		struct lookup lookup = lookup_in(&drafts.context, &spec, *image);
+		if (is_described(&lookup, root))
 			return term_object(&lookup, place->written, object);
 		if (find_symbol(arena, *image, place->written, object))
 			return NULL;

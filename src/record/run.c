@@ -132,6 +132,7 @@ static struct error *begin(struct run *run, struct session *session)
 	/* The time counts from the ready line, but must also end a start that the output blocks. */
 	start_duration(run, LONGEST_START_NS);
 	describe_run(run, session);
+	engine->infos_announced = engine->infos.count;
 	if (run->late)
 		late_begin_output(run->late);
 	TRY(session->sink->start(session->sink, &run->info));
@@ -233,7 +234,7 @@ static struct error *prepare(struct run *run, struct session *session)
 	signals_catch();
 	engine->command = run->command.pid ? &run->command : NULL;
 	note_step(session->notes, "setting the probes");
-	TRY(watchpoints_add(engine, run->plan));
+	watchpoints_add(engine, run->plan);
 	struct error *error = engine->prepare(engine), *stop = signals_check_stop();
 	if (stop) {
 		error_free(error);

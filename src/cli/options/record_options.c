@@ -185,10 +185,9 @@ static struct error *check(const struct record_request *request)
 	if (run->awaits_descendants && run->is_system_wide)
 		return error_hint(error_usage("--follow cannot be combined with -a"),
 		                  "without a command, -a goes on until a signal or --duration");
-	FOR_EACH(each, &request->invocation.requests)
-		if (run->is_system_wide && each->spec->place.kind == PLACE_WRITE)
-			return error_hint(error_usage("%s cannot be combined with -a", each->spec->place.text),
-			                  "a watchpoint is set in each process: give a command, or -p");
+	if (run->is_system_wide && run->watches_variables)
+		return error_hint(error_usage("%%write cannot be combined with -a"),
+		                  "a watchpoint is set in each process: give a command, or -p");
 	if (run->command.user && !run->command.argv)
 		return error_usage("--user applies only to a command");
 	return NULL;
@@ -239,6 +238,8 @@ static struct error *take_options(const struct command_line *line, struct record
 	request->run.needs = output_needs(&request->invocation.images.arena, &request->output);
 	request->run.takes_stacks |= needs_stacks(request);
 	request->invocation.planner.options.needs = request->run.needs;
+	FOR_EACH(each, &request->invocation.requests)
+		request->run.watches_variables |= each->spec->place.kind == PLACE_WRITE;
 	TRY(check(request));
 	return spans_check_requests(&request->invocation.requests);
 }

@@ -15,6 +15,7 @@ struct run_options {
 	number_list pids_by_id; /* the others were found by their name, and it is no error if one ends meanwhile */
 	bool takes_children;    /* those that the pids have already */
 	bool awaits_descendants;
+	bool watches_variables;      /* some spec has %write */
 	bool asks_for_late, is_late; /* the second is so too where the command implies it */
 	bool is_system_wide;
 	string_list events;                                     /* GROUP:EVENT */
@@ -47,6 +48,7 @@ struct engine {
 	/* These start as the plan has them, and are the engine's to change during prepare. They outlive it. */
 	struct coverage coverage;
 	site_info_list infos;
+	size_t infos_announced; /* to the sink */
 	struct watchpoints watchpoints;
 
 	/* Left by arm: the descendants that the attached processes had already. */
@@ -64,6 +66,12 @@ struct engine {
 	 * NULL if the engine never sets a probe in such a file anyway.
 	 */
 	struct error *(*retire)(struct engine *engine, const struct coverage *coverage);
+	/*
+	 * Sets the watchpoints that a process lacks, given its mappings, and says whether there were any. It feeds the
+	 * session first. It is NULL if the engine holds each process itself.
+	 */
+	struct error *(*watch)(struct engine *engine, int32_t pid, const maps_lines *lines, bool is_new_program,
+	                       bool *has_set);
 	/* Sets session->start_time, and releases the command. */
 	struct error *(*arm)(struct engine *engine);
 	/* Waits POLL_INTERVAL_MS at most, or for a signal or the command's exit, and feeds what is ready. */
@@ -78,6 +86,17 @@ struct engine {
 	bool (*tend)(struct engine *engine);
 	void (*destroy)(struct engine *engine);
 };
+
+/* Gives the sink, which has started, the sites that are new. */
+static inline struct error *engine_announce_sites(struct engine *engine)
+{
+	struct sink *sink = engine->session->sink;
+	size_t known = engine->infos_announced;
+	engine->infos_announced = engine->infos.count;
+	return known == engine->infos.count
+	               ? NULL
+	               : sink->add_sites(sink, engine->infos.items + known, engine->infos.count - known);
+}
 
 static inline bool engine_hides(const struct engine *engine, const struct site *site, const struct process *process)
 {

@@ -7,15 +7,18 @@
 #include "record/session/pairing.h"
 #include "value/capture/interpreter.h"
 
-struct error *watchpoints_add(struct engine *engine, const struct plan *plan)
+struct error *watchpoints_check_room(const struct engine *engine, const struct plan *plan)
 {
-	FOR_EACH(site, &plan->watchpoints) {
-		if (engine->watchpoints.sites.count == MOST_WATCHPOINTS)
-			return probe_error((*site)->probe,
-			                   error_new("the processor has only %d watchpoints", MOST_WATCHPOINTS));
-		PUSH(&plan->images->arena, &engine->watchpoints.sites, *site);
-	}
-	return NULL;
+	if (engine->watchpoints.sites.count + plan->watchpoints.count <= MOST_WATCHPOINTS)
+		return NULL;
+	return error_hint(error_new("a run can watch %d variables, counting each file's apart", MOST_WATCHPOINTS),
+	                  "name the file with -x");
+}
+
+void watchpoints_add(struct engine *engine, const struct plan *plan)
+{
+	FOR_EACH(site, &plan->watchpoints)
+		PUSH(&engine->plan->images->arena, &engine->watchpoints.sites, *site);
 }
 
 uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines)
@@ -24,6 +27,17 @@ uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t t
 	const struct site *site = engine->watchpoints.sites.items[index];
 	address_list biases = image_load_biases(&arena, tid, lines, site_image(site));
 	return biases.count ? biases.items[0] + site->address : 0;
+}
+
+bool watchpoints_are_lacking(const struct engine *engine, const struct process *process)
+{
+	const site_list *sites = &engine->watchpoints.sites;
+	for (size_t i = 0; i < sites->count; i++)
+		FOR_EACH(mapping, &process->map)
+			if (!process->watched[i].address && mapping->file &&
+			    image_has_inode(site_image(sites->items[i]), mapping->file->inode))
+				return true;
+	return false;
 }
 
 void watchpoint_begin(struct engine *engine, size_t index, struct process *process, uint64_t address,
@@ -73,7 +87,7 @@ static struct error *find_writer(struct engine *engine, const struct write *writ
 	frame_list frames = { 0 };
 	name_user_address(&session->namer, process, write->pc, true, &session->scratch, &frames);
 	*info = *known = describe_writer(engine, engine->watchpoints.sites.items[write->index], process, frames.items);
-	return session->sink->add_sites(session->sink, info, 1);
+	return engine_announce_sites(engine);
 }
 
 /* The thread, with two registers more. */

@@ -26,10 +26,13 @@ struct write {
 	bool has_memory;                  /* the thread stands still, so that the rest of its memory can be read */
 };
 
-/* Fails if the run would have too many. */
-struct error *watchpoints_add(struct engine *engine, const struct plan *plan);
+/* For a further plan; the planner has checked the first. */
+struct error *watchpoints_check_room(const struct engine *engine, const struct plan *plan);
+void watchpoints_add(struct engine *engine, const struct plan *plan);
 /* Where the variable is among those mappings, or 0. */
 uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines);
+/* Whether the process has mapped the file of one that is not set in it. */
+bool watchpoints_are_lacking(const struct engine *engine, const struct process *process);
 /* Notes that the watchpoint is set there. `bytes` is what the variable holds, or NULL if it cannot be read. */
 void watchpoint_begin(struct engine *engine, size_t index, struct process *process, uint64_t address,
                       const uint64_t *bytes);

@@ -202,12 +202,9 @@ static struct error *arm(struct engine *base)
 	return NULL;
 }
 
-static struct error *poll_rings(struct engine *base)
+static struct error *feed(struct kernel_engine *engine)
 {
-	struct kernel_engine *engine = self(base);
-	bool awaits_exit = base->command && !base->command->has_exited;
-	const int wake_fds[] = { awaits_exit ? base->command->pidfd : -1, base->watcher ? base->watcher->wake_fd : -1 };
-	rings_wait(&engine->perf.rings, wake_fds, POLL_INTERVAL_MS);
+	struct engine *base = &engine->engine;
 	uint64_t now = session_clock(base->session);
 	rings_drain(&engine->perf.rings);
 	uint64_t complete_until = settle_queues(engine);
@@ -219,6 +216,34 @@ static struct error *poll_rings(struct engine *base)
 		return NULL;
 	TRY(rings_deliver(&engine->perf.rings, horizon));
 	session_advance(base->session, horizon);
+	return NULL;
+}
+
+static struct error *poll_rings(struct engine *base)
+{
+	struct kernel_engine *engine = self(base);
+	bool awaits_exit = base->command && !base->command->has_exited;
+	const int wake_fds[] = { awaits_exit ? base->command->pidfd : -1, base->watcher ? base->watcher->wake_fd : -1 };
+	rings_wait(&engine->perf.rings, wake_fds, POLL_INTERVAL_MS);
+	return feed(engine);
+}
+
+/* After an exec, a variable may be at the address that it had before. The session must have seen that exec first. */
+static struct error *watch(struct engine *base, int32_t pid, const maps_lines *lines, bool is_new_program,
+                           bool *has_set)
+{
+	struct kernel_watches *watches = &self(base)->watches;
+	*has_set = false;
+	if (!kernel_watches_differ(watches, pid, lines) &&
+	    !(is_new_program && kernel_watches_differ(watches, pid, &(maps_lines){ 0 })))
+		return NULL;
+	for (uint64_t now = session_clock(base->session); base->session->now < now;) {
+		if (self(base)->perf.is_halted || base->session->presence.overwritten)
+			return NULL;
+		usleep(REORDER_NS / 1000);
+		TRY(feed(self(base)));
+	}
+	*has_set = !self(base)->perf.is_halted && kernel_watches_follow(watches, pid, lines);
 	return NULL;
 }
 
@@ -286,6 +311,7 @@ static struct error *disarm(struct engine *base)
 	struct kernel_engine *engine = self(base);
 	halt(base);
 	perf_events_close(&engine->perf);
+	kernel_watches_close(&engine->watches);
 	FOR_EACH(part, &engine->parts)
 		programs_close(&(*part)->programs);
 	followed_close(&engine->followed);
@@ -326,6 +352,7 @@ struct engine *kernel_engine_new(void)
 	engine->engine = (struct engine){ .prepare = prepare,
 		                          .extend = extend,
 		                          .retire = retire,
+		                          .watch = watch,
 		                          .arm = arm,
 		                          .poll = poll_rings,
 		                          .halt = halt,

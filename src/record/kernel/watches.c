@@ -35,6 +35,12 @@ static struct source *source_of(const struct kernel_watches *watches)
 	return &watches->perf->sources.items[watches->source];
 }
 
+/* That of a plan which could not be set has gone with it. */
+static bool has_source(const struct kernel_watches *watches)
+{
+	return watches->source < watches->perf->sources.count && source_of(watches)->kind == SOURCE_WRITES;
+}
+
 static void make_output_map(struct kernel_watches *watches)
 {
 	struct perf_events *perf = watches->perf;
@@ -43,7 +49,7 @@ static void make_output_map(struct kernel_watches *watches)
 	if (perf->engine->options->avoids_bpf || !loader_is_likely_to_work())
 		return;
 	error_free(loader_make_map(shape, &watches->outputs));
-	PUSH(&perf->arena, &perf->helpers, watches->outputs);
+	PUSH(&perf->arena, &watches->descriptors, watches->outputs);
 }
 
 static void add_source(struct kernel_watches *watches)
@@ -81,7 +87,7 @@ static step_gaps unreadable_steps(const struct kernel_watches *watches, const st
 
 void kernel_watches_add(struct kernel_watches *watches, struct coverage *coverage)
 {
-	if (coverage->plan->watchpoints.count && !watches->source)
+	if (coverage->plan->watchpoints.count && !has_source(watches))
 		add_source(watches);
 	FOR_EACH(site, &coverage->plan->watchpoints)
 		coverage->unreadable[(*site)->id] = unreadable_steps(watches, (*site)->capture);
@@ -91,7 +97,7 @@ struct error *kernel_watches_open_outputs(struct kernel_watches *watches)
 {
 	struct perf_events *perf = watches->perf;
 	size_t first = perf->descriptors.count;
-	if (!watches->source || watches->source < perf->first_new_source || watches->outputs < 0)
+	if (!has_source(watches) || watches->source < perf->first_new_source || watches->outputs < 0)
 		return NULL;
 	TRY(targets_open_writes(perf, source_of(watches), -1, 0));
 	for (const struct descriptor *each = perf->descriptors.items + first;
@@ -128,7 +134,7 @@ static struct error *open_with_program(struct kernel_watches *watches, const str
 	int fd = perf_open(&attributes, tid, -1);
 	if (fd < 0)
 		return error_errno(errno, "cannot open a watchpoint");
-	PUSH(&perf->arena, &perf->helpers, fd);
+	PUSH(&perf->arena, &watches->descriptors, fd);
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0 ? NULL : error_errno(errno, "cannot attach its program");
 }
 
@@ -213,8 +219,20 @@ static void open_for_process(struct kernel_watches *watches, size_t index, uint6
 			open_for_thread(watches, index, address, (int32_t)*tid);
 }
 
-void kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines)
+bool kernel_watches_differ(const struct kernel_watches *watches, int32_t pid, const maps_lines *lines)
 {
+	struct engine *engine = watches->perf->engine;
+	const struct process *process = processes_find(&engine->session->processes, pid);
+	for (size_t i = 0; i < sites_of(watches)->count; i++)
+		if (watchpoint_address(engine, i, proc_living_thread(pid), lines) !=
+		    (process ? process->watched[i].address : 0))
+			return true;
+	return false;
+}
+
+bool kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines)
+{
+	bool has_set = false;
 	struct engine *engine = watches->perf->engine;
 	struct process *process = processes_find(&engine->session->processes, pid);
 	for (size_t i = 0; process && i < sites_of(watches)->count; i++) {
@@ -223,8 +241,10 @@ void kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const ma
 			continue;
 		if (address)
 			open_for_process(watches, i, address, pid);
-		begin(watches, i, process, address, false);
+		begin(watches, i, process, address, proc_stat(pid).state != 't');
+		has_set |= address != 0;
 	}
+	return has_set;
 }
 
 /* A thread may have inherited a watchpoint and been given it too. The first of the two to report is listened to. */
@@ -255,4 +275,10 @@ struct error *kernel_watches_fire(struct kernel_watches *watches, const struct d
 		                                               : NULL };
 	machine_register(&sample->machine, arch_of_host()->pc, 0, &write.pc);
 	return watchpoint_fire(watches->perf->engine, &write, firing, &sample->machine);
+}
+
+void kernel_watches_close(struct kernel_watches *watches)
+{
+	FOR_EACH(fd, &watches->descriptors)
+		close_descriptor(fd);
 }

@@ -11,6 +11,7 @@
 
 struct kernel_watches {
 	struct perf_events *perf;
+	VEC(int) descriptors;
 	size_t source;                  /* its index; 0 until the run has a watchpoint */
 	int outputs;                    /* the map of output events; -1 without BPF */
 	VEC(struct watch_event) events; /* by serial, from 1 */
@@ -24,7 +25,11 @@ struct error *kernel_watches_open_outputs(struct kernel_watches *watches);
 /* While a running process is attached to, and then as the recording of it begins. */
 void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid);
 void kernel_watches_begin(struct kernel_watches *watches, int32_t pid);
-/* For a process that may have loaded a file. The session has had all its earlier records. */
-void kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines);
+/* Whether the process has other watchpoints than these mappings call for, as far as the session has got. */
+bool kernel_watches_differ(const struct kernel_watches *watches, int32_t pid, const maps_lines *lines);
+/* Once the session has had all the process's earlier records. Returns whether it set any. */
+bool kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const maps_lines *lines);
 struct error *kernel_watches_fire(struct kernel_watches *watches, const struct descriptor *descriptor,
                                   const struct sample *sample, const struct firing *firing);
+/* It may be called again. */
+void kernel_watches_close(struct kernel_watches *watches);

@@ -4,6 +4,7 @@
 #include "image/symbols.h"
 #include "probe/places/line_sets.h"
 #include "probe/places/sdt_index.h"
+#include "probe/watched.h"
 
 bool place_can_be_sought(const struct place *place)
 {
@@ -50,6 +51,8 @@ enum fit place_fit(const struct place *place, struct image *image, bool skips_in
 	AUTO_ARENA struct arena arena = { 0 };
 	if (place->kind == PLACE_SDT)
 		return sdt_index_find(&arena, image, place->provider, place->function).count ? FIT_EXPORTED : FIT_NONE;
+	if (place->kind == PLACE_WRITE)
+		return watched_is_in(place, image) ? FIT_INTERNAL : FIT_NONE;
 	if (!place->function)
 		return line_sets_of_file(image, place->file).count ? FIT_INTERNAL : FIT_NONE;
 	return fit_of_function(&arena, place, image, skips_inlined);

@@ -110,7 +110,9 @@ static struct error *extend_engine(struct late *late, struct late_plan *plan)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct engine *engine = late->engine;
 	number_list family = family_of(late, &arena);
+	TRY(watchpoints_check_room(engine, plan->plan));
 	TRY(engine->extend(engine, &plan->coverage, &family));
+	watchpoints_add(engine, plan->plan);
 	coverage_note_gaps(&plan->coverage);
 	session_add_plan(engine->session, plan->plan);
 	for (size_t i = engine->infos.count; i < plan->plan->infos.count; i++)
@@ -140,6 +142,8 @@ static struct error *add_plan(struct late *late, const struct loaded_process *pr
 	if (late->plans.count == MOST_PLANS)
 		return error_hint(error_new("a run can gain probes %d times, and has done so", MOST_PLANS),
 		                  "record fewer programs at once, or name the files with -x");
+	if (late->engine) /* it adds a site for each writer of a variable */
+		late->planning.earlier.infos = late->engine->infos;
 	struct late_plan *plan;
 	struct error *error = late_plan_make(&late->planning, process, finds, &plan);
 	if (!error && late->engine)

@@ -17,6 +17,7 @@
 enum holder_news {
 	HOLDER_IS_READY,
 	HOLDER_HOLDS,
+	HOLDER_HOLDS_AT_EXEC,
 	HOLDER_LETS_GO, /* of a process and its later descendants, or with pid 0, of all. The text says why */
 };
 

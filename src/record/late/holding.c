@@ -118,9 +118,10 @@ static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines 
 	AUTO_ARENA struct arena arena = { 0 };
 	code_files files = code_files_of_process(&arena, pid, lines);
 	struct file_version program = program_of(pid);
-	if (has_news(holding, program, &files)) {
+	const struct space *space = tracer_space_of(holding->tracer, pid);
+	if (has_news(holding, program, &files) || holding->tracer->engine.options->watches_variables) {
 		char answer;
-		tell(holding, HOLDER_HOLDS, pid, "");
+		tell(holding, space && space->is_probed ? HOLDER_HOLDS : HOLDER_HOLDS_AT_EXEC, pid, "");
 		while (!signals_received().count && recv(holding->channel, &answer, 1, 0) < 0 && errno == EINTR)
 			;
 	}

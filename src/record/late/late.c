@@ -11,10 +11,16 @@
 #include "record/late/unfound.h"
 #include "record/late/watching.h"
 
+static bool seeks_names(const struct run_options *options)
+{
+	return options->command.argv ? options->asks_for_late || command_is_wrapper(&options->command)
+	                             : options->asks_for_late && options->pids.count;
+}
+
 /* Only --late makes -x wait for its file: otherwise a typo there would cost a whole run. */
 static bool is_sought(const struct run_options *options, const struct request *request)
 {
-	return place_can_be_sought(&request->spec->place) &&
+	return seeks_names(options) && place_can_be_sought(&request->spec->place) &&
 	       (request->target.kind == TARGET_DEFAULT ||
 	        (request->target.kind == TARGET_FILE && options->asks_for_late));
 }
@@ -87,12 +93,10 @@ static request_list first_requests(struct late *late, const request_list *reques
 struct late *late_new(const struct run_options *options, struct planner *first, request_list *requests,
                       image_list *loaded)
 {
-	bool is_wanted = options->command.argv ? options->asks_for_late || command_is_wrapper(&options->command)
-	                                       : options->asks_for_late && options->pids.count;
 	size_t count = 0;
 	FOR_EACH(request, requests)
 		count += is_sought(options, request);
-	if (!is_wanted || !count)
+	if (!count && !(options->watches_variables && (options->command.argv || options->pids.count)))
 		return NULL;
 	struct late *late = xalloc(sizeof(*late));
 	*late = (struct late){ .search = { .images = first->images, .skips_inlined = first->options.skips_inlined },
@@ -111,7 +115,7 @@ struct late *late_new(const struct run_options *options, struct planner *first, 
 		foresee_processes(late);
 	find_for_first_plan(late);
 	*requests = first_requests(late, requests);
-	late->needs_holding |= !late->has_found_all;
+	late->needs_holding |= !late->has_found_all || (options->watches_variables && options->command.argv);
 	return late;
 }
 
@@ -174,7 +178,6 @@ bool late_has_found_all(const struct late *late)
 void late_begin_output(struct late *late)
 {
 	late->has_output = true;
-	late->sites_announced = late->engine->infos.count;
 }
 
 static struct error *announce_sites(struct late *late)

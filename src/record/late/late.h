@@ -7,6 +7,9 @@
  * The ptrace engine holds a process by itself; for the kernel engine, holder.h does. A process that is not held is
  * searched when the records of its mappings come, and a note then says that first hits may be missing.
  *
+ * A run that watches variables is late too, even if it seeks no name: their addresses are known only once they are
+ * loaded.
+ *
  * What the command line shows to be the user's program is searched before the start. Its names go into the first
  * plan, where a mistake in a spec fails the run at once.
  */

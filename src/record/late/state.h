@@ -37,8 +37,8 @@ struct late {
 	const char *why_not_held; /* with the cure; NULL while every process is */
 	VEC(struct sighting) sightings;
 	struct map sighted_files;
+	number_list unwatched; /* processes that have mapped code without waiting, and so may lack a watchpoint */
 
 	bool has_output;
-	size_t sites_announced; /* to the sink */
-	struct error *error;    /* of the sink */
+	struct error *error; /* of the sink */
 };

@@ -51,6 +51,9 @@ static struct error *not_found(const struct search *search, const struct sought 
 	else if (place->kind == PLACE_SDT)
 		error = error_hint(error_new("no SDT probe '%s' in %s", place->text, where),
 		                   "'probectl funcs -x FILE sdt_*' lists a file's");
+	else if (place->kind == PLACE_WRITE)
+		error = error_hint(error_new("no variable for %s in %s", place->text, where),
+		                   "check the name; only a global, or a part of one, can be watched");
 	else if (place->function)
 		error = function_not_found(place, where, set, images);
 	else

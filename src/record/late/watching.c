@@ -41,6 +41,9 @@ static void on_mapping(struct load_watcher *watcher, const struct process *proce
 	struct late *late = late_of(watcher);
 	if (late->planning.options->is_system_wide)
 		return; /* it may be anybody's */
+	if (watchpoints_are_lacking(late->engine, process) && !holder_traces(&late->holder, process->pid) &&
+	    !number_list_has(&late->unwatched, (uint64_t)process->pid))
+		PUSH(&late->arena, &late->unwatched, (uint64_t)process->pid);
 	if (!late->why_not_held && !has_unsighted_file(late, process))
 		return;
 	struct sighting sighting = { .pid = process->pid };
@@ -55,13 +58,8 @@ static void on_mapping(struct load_watcher *watcher, const struct process *proce
 
 void watching_announce_sites(struct late *late)
 {
-	const site_info_list *infos = &late->engine->infos;
-	size_t known = late->sites_announced;
-	if (!late->has_output || known == infos->count || late->error)
-		return;
-	struct sink *sink = late->engine->session->sink;
-	late->sites_announced = infos->count;
-	late->error = sink->add_sites(sink, infos->items + known, infos->count - known);
+	if (late->has_output && !late->error)
+		late->error = engine_announce_sites(late->engine);
 }
 
 /* It comes before each firing, which is where an engine is ready for a sink that blocks or fails. */
@@ -104,17 +102,40 @@ void watching_start(struct late *late)
 }
 
 /* The new contents of a file that was overwritten must not start while the old probes are in. */
-static void serve_hold(struct late *late, int32_t pid)
+static struct error *serve_hold(struct late *late, int32_t pid, bool is_new_program)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct presence *presence = &late->engine->session->presence;
 	presence_check_files(presence);
 	if (presence->overwritten)
-		return;
+		return NULL;
 	maps_lines lines;
 	error_free(maps_read(&arena, pid, &lines));
 	take_process(late, pid, &lines, WHILE_HELD);
+	bool has_set;
+	struct error *error = late->engine->watch(late->engine, pid, &lines, is_new_program, &has_set);
 	holder_release(&late->holder);
+	return error;
+}
+
+/* Feeding the session may add to the list. */
+static struct error *watch_running_processes(struct late *late)
+{
+	while (late->unwatched.count) {
+		AUTO_ARENA struct arena arena = { 0 };
+		int32_t pid = (int32_t)late->unwatched.items[--late->unwatched.count];
+		maps_lines lines = { 0 };
+		bool has_set = false;
+		error_free(maps_read(&arena, pid, &lines));
+		if (lines.count)
+			TRY(late->engine->watch(late->engine, pid, &lines, false, &has_set));
+		if (has_set || !lines.count)
+			session_note(
+				late->engine->session,
+				"a process ran a new file before it could be watched, so writes may be missing; use %s",
+				late->needs_holding ? "--engine ptrace" : "--late");
+	}
+	return NULL;
 }
 
 /* It returns after one hold, so that the hits are read in between. */
@@ -122,10 +143,8 @@ static struct error *serve_holder(struct late *late)
 {
 	struct holder_message message;
 	while (holder_receive(&late->holder, &message)) {
-		if (message.news == HOLDER_HOLDS) {
-			serve_hold(late, message.pid);
-			return NULL;
-		}
+		if (message.news == HOLDER_HOLDS || message.news == HOLDER_HOLDS_AT_EXEC)
+			return serve_hold(late, message.pid, message.news == HOLDER_HOLDS_AT_EXEC);
 		set_why_not_held(late, message.text);
 	}
 	late->watcher.wake_fd = late->holder.channel;
@@ -144,7 +163,7 @@ struct error *watching_poll(struct late *late)
 		sighting->pid = 0;
 	}
 	KEEP_IF(sighting, &late->sightings, sighting->pid);
-	return NULL;
+	return watch_running_processes(late);
 }
 
 void watching_finish(struct late *late)
