@@ -186,6 +186,16 @@ def test_the_timeline_zooms_and_shows_values(tmp_path, show):
     assert page.click_frame(0.2, 3) == "parse: 200.0us, 50.00%"
 
 
+def test_leaks_are_drawn_by_their_bytes_and_a_crowded_lane_says_so(tmp_path, show):
+    leak = {"type": "unfinished", "why": "the run ended"}
+    records = [lasting(0, 0, 50, "span", args={"n": 1000}, stack=stack("malloc", "tidy"))]
+    records += [lasting(0, 100 + n, 900, args={"n": n}, stack=stack("malloc", "leaky")) | leak for n in range(30)]
+    page = show(write(tmp_path / "r", [site("block", "span", NUMBER)], records), "--unfinished", "--weight", "n")
+    assert page.click_frame(0.99, 2) == f"leaky: {sum(range(30))} n, 100.00%"
+    assert page.text("#flame-caveat").startswith("No stack goes beyond the caller.")
+    assert "last row has 5 more records than it can show" in page.text("#timeline-caveat")
+
+
 def test_tables_sort_and_keep_large_integers_exact(tmp_path, show):
     numbers = [2**53 + 1, 2**53, 9, 2**64 - 1, 10, 9, 2**53 + 1, 2**53 + 1]
     sites = [site("p", "hit", NUMBER | {"kind": "unsigned"})]

@@ -211,7 +211,7 @@ static const char *keep_name(struct perf_maps *maps, const char *name)
 	bool is_new;
 	char *kept = map_enter(&maps->arena, &maps->kept_names, TEXT_KEY(name), strlen(name) + 1, &is_new);
 	if (is_new) {
-		memcpy(kept, name, strlen(name));
+		memcpy(kept, name, strlen(name) + 1);
 		maps->bytes += 2 * (strlen(name) + NODE_BYTES);
 	}
 	return kept;

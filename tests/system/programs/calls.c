@@ -59,7 +59,7 @@ OPAQUE int split(int n, int depth)
 
 OPAQUE void *take(int n)
 {
-	return HIDE(malloc(n < 0 ? 0 : n));
+	return HIDE(malloc(n < 1 ? 1 : n));
 }
 
 OPAQUE void take_small(void)
@@ -86,9 +86,9 @@ int main(void)
 	pthread_t thread;
 	pthread_create(&thread, NULL, work, NULL);
 	fib(4, 0);
-	ping(3, 0);
 	nap(30, 0);
 	pthread_join(thread, NULL);
+	ping(3, 0);
 	if (!split(0, 0))
 		_exit(0);
 	take_small();

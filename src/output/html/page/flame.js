@@ -27,8 +27,11 @@ class FlameGraph {
 
   showView(view) {
     this.root = this.top = this.frames[view.root];
+    const CALLEE_DEPTH = 3; // under the root, the thread's name and the caller
+    const hasOnlyCallers = this.frames.every((frame) => frame.root !== view.root || frame.depth <= CALLEE_DEPTH);
     showCaveat(byId('flame-caveat'), [
       view.label === 'probes' && 'These records have no stacks. Record with -g to see their callers.',
+      view.label === 'stacks' && hasOnlyCallers && 'No stack goes beyond the caller. Record with -g for whole ones.',
       this.isFull &&
         'There were too many different frames to keep. The later ones are counted as [other], under ' +
           'the frames that were known by then.',

@@ -47,6 +47,12 @@ function spanLanes(threads, names) {
   }));
 }
 
+// How many records may hide one another, in the rows that they share.
+function countCrowded(lanes) {
+  const isCrowded = (record, index, row) => index > 0 && row[index - 1].reach > record.start;
+  return lanes.flatMap((lane) => lane.rows).reduce((count, row) => count + row.filter(isCrowded).length, 0);
+}
+
 // Gives each lane its `y` and `height`, and each record its `y` and the latest end in its row so far, to search by.
 function buildLanes({ threads, frames: { names } }, top) {
   const lanes = [...threads.map((thread) => threadLane(thread, names)), ...spanLanes(threads, names)].filter(

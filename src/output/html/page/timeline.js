@@ -220,29 +220,28 @@ class Timeline {
   }
 }
 
-function explainThinning(timeline) {
-  const isThinned = timeline.drawn < timeline.records;
-  showCaveat(
-    byId('timeline-caveat'),
-    !isThinned
-      ? []
-      : [
-          `The timeline draws and searches ${formatNumber(timeline.drawn)} of the ${formatNumber(timeline.records)} records.`,
-          timeline.longest_kept &&
-            `It has evenly spread stretches in full, each probe's ${formatNumber(timeline.longest_kept)} ` +
-              'longest calls or first hits, and the calls around those.',
-          timeline.too_deep && `${counted(timeline.too_deep, 'record')} lie deeper than its ${timeline.rows} rows.`,
-          timeline.more_threads && `It has no room for the last ${counted(timeline.more_threads, 'thread')}.`,
-          timeline.is_cut && 'Even so it grew too large, and lacks all the records from some point on.',
-          'Grey strips mark what is left out.',
-          'The bars above it, the flame graph, the tables and the histograms count every record.',
-        ],
-  );
+function sentencesOnThinning(timeline) {
+  const { drawn, records, longest_kept: longest, too_deep: deep, more_threads: threads } = timeline;
+  if (drawn === records) return [];
+  return [
+    `The timeline draws and searches ${formatNumber(drawn)} of the ${formatNumber(records)} records.`,
+    longest && `It has evenly spread stretches in full, each probe's ${formatNumber(longest)} longest calls or first`,
+    longest && 'hits, and the calls around those.',
+    deep && `Deeper than its ${timeline.rows} rows: ${counted(deep, 'record')}.`,
+    threads && `It has no room for the last ${counted(threads, 'thread')}.`,
+    timeline.is_cut && 'Even so it grew too large, and lacks all the records from some point on.',
+    'Grey strips mark what is left out.',
+    'The bars above it, the flame graph, the tables and the histograms count every record.',
+  ];
 }
 
 function showTimeline(data, frames) {
   if (!data.timeline.records) return;
   byId('timeline').hidden = false;
-  explainThinning(data.timeline);
-  new Timeline(data, frames);
+  const crowded = countCrowded(new Timeline(data, frames).lanes);
+  showCaveat(byId('timeline-caveat'), [
+    ...sentencesOnThinning(data.timeline),
+    crowded && `Too many were open at once: a lane's last row has ${counted(crowded, 'more record')} than it can show.`,
+    crowded && 'A search finds them.',
+  ]);
 }
