@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import live
 import test_fixtures as fixtures
 from guest import TRACEFS
 
@@ -42,3 +43,11 @@ def test_an_event_whose_file_was_cut_short_opens_only_while_it_is_held(guest, pr
 def test_random_bpf_programs_pass_this_verifier_and_give_what_the_interpreter_gives(guest):
     binary = Path(harness.probectl_path()).with_name("bpf-tests")
     assert "Failures: 0, Errors: 0" in guest.shell(f"PROBECTL_RANDOM_PROGRAMS=40 {binary}").stdout
+
+
+def test_a_variable_is_watched_behind_a_launcher_and_through_fork_and_exec(guest, tmp_path):
+    writer = live.build(tmp_path, "writer.c")
+    recording = guest.record(tmp_path, "-e", "server.dirty%write", "-e", "add amount", "env", writer, "family")
+    assert recording.values("amount", "add") == [1, 10, 1000, 100]
+    writes = [(hit["func"], hit["args"]["old"], hit["args"]["new"]) for hit in recording.hits("server.dirty%write")]
+    assert writes == [("add", 5, 6), ("add", 6, 16), ("add", 5, 1005), ("add", 6, 106)]
