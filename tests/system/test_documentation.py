@@ -73,6 +73,7 @@ def test_the_recipes_for_programs_can_be_planned(tmp_path):
     source = """#include <stdlib.h>
         struct conn { int fd, port; };
         struct request { const char *url; struct conn *peer; };
+        long served;
         int handle(struct request *req) { return req->peer->port; }
         void on_read(void *data) {}
         void get_size(long *out) {}
