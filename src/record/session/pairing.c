@@ -149,13 +149,33 @@ static struct stack stack_of(const struct visit *visit, const struct open_call *
 	return stack;
 }
 
+/*
+ * After a tail call from one probe's function to another's, one instruction ends both calls. With fetches it fires for
+ * each in turn, and the outer call could seem to end first. So they share a time, if the records stay in order.
+ */
+static uint64_t time_of_return(const struct visit *visit, const struct open_call *call)
+{
+	struct session *session = visit->session;
+	struct seen_return *last = &session->last_return;
+	struct seen_return seen = { visit->firing->time, visit->site->address, visit->key.frame,
+		                    visit->firing->thread->tid };
+	bool is_same = last->tid == seen.tid && last->address == seen.address && last->frame == seen.frame &&
+	               call->entry.time < last->time;
+	if (!is_same || session->last_time > last->time || session->unfinished || session->losses.count)
+		*last = seen;
+	return last->time;
+}
+
 /* `call` has the saved values, and may be NULL. */
 static struct error *report(struct visit *visit, const struct open_call *call)
 {
 	struct session *session = visit->session;
 	const struct site *site = visit->site;
 	struct capture_run *run = &visit->run;
-	uint64_t now = visit->firing->time;
+	struct firing firing = *visit->firing;
+	if (call && site->info && site->info->kind == HIT_CALL)
+		firing.time = time_of_return(visit, call);
+	uint64_t now = firing.time;
 	session->unseen_scope_ends += site->probe->is_scope && site->role == SITE_TAIL_CALL_OUT;
 	if (session_is_full(session) || site->probe->is_scope)
 		return NULL;
@@ -182,7 +202,7 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 		hit.began_ns = session_since_start(session, call->entry.time);
 	if (!capture_word(run, site->capture->stack, &hit.goroutine))
 		hit.goroutine = 0;
-	return session_emit(session, &hit, &stack, visit->firing);
+	return session_emit(session, &hit, &stack, &firing);
 }
 
 /* Reports the call, and those that tail-called their way to it. */

@@ -17,6 +17,11 @@ struct loss {
 	uint64_t time, count;
 };
 
+struct seen_return {
+	uint64_t time, address, frame;
+	int32_t tid;
+};
+
 struct session {
 	struct processes processes;
 	struct namer namer;
@@ -45,6 +50,7 @@ struct session {
 	uint64_t distrust_until;
 	bool has_unplaced_losses; /* at times that are not known, so what seems open may have ended */
 	unsigned windows_opened;
+	struct seen_return last_return;
 	uint64_t unseen_calls; /* of inlined copies */
 	uint64_t unseen_entries;
 	uint64_t unjudged_jumps, unjudged_polls;
