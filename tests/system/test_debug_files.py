@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from harness import compile_source, need_programs, probectl, run
+from harness import compile_source, need_programs, probectl, record, run
 
 SOURCE = """
 struct order { long id; int quantity; };
@@ -78,6 +78,16 @@ def test_debuginfod_gives_the_debug_info_and_the_download_is_announced(tmp_path,
     first, cached = resolve(program, env=server), resolve(program, env=server)
     assert RIGHT_FETCH in first.stdout and "debuginfod" in first.stderr
     assert RIGHT_FETCH in cached.stdout and not cached.stderr
+
+
+def test_a_late_run_asks_debuginfod_only_about_files_that_have_the_name(tmp_path, server):
+    program = compile_source(tmp_path, SOURCE)
+    split(program, served_path(tmp_path, program))
+    bystander = compile_source(tmp_path, "int main(void) { return 0; }", "-g0", name="bystander")
+    recording = record(tmp_path, "-e", "ship order->id", "sh", "-c", "./bystander; ./program", engine="ptrace",
+                       env=server)
+    asked = {path.name for path in (tmp_path / "cache").iterdir()}
+    assert recording.values("id") == [7] and build_id(program) in asked and build_id(bystander) not in asked
 
 
 def test_a_server_that_sends_another_build_is_not_believed(tmp_path, server):

@@ -71,13 +71,14 @@ void late_enter_plan(struct late *late, const struct plan *plan, const find_list
 	earlier->span_edges = plan->span_edges;
 }
 
-void late_tell_presence(struct late *late, const struct plan *plan, bool is_mapped)
+void late_tell_presence(struct late *late, const struct plan *plan, enum timing timing)
 {
 	FOR_EACH(probe, &plan->probes) {
 		struct probed_file *file =
 			session_of(late) ? presence_file(&session_of(late)->presence, (*probe)->image) : NULL;
 		if (file) {
-			file->was_mapped |= is_mapped;
+			file->was_mapped |= timing != BEFORE_START;
+			file->has_problem |= timing == AFTER_IT_RAN;
 			file->may_be_rebuilt |= late_purpose_of(late, *probe).find != NULL;
 		}
 	}
@@ -155,7 +156,7 @@ static struct error *add_plan(struct late *late, const struct loaded_process *pr
 	plan->is_in_reserve = finds->items[0].is_in_reserve;
 	PUSH(&late->arena, &late->plans, plan);
 	late_enter_plan(late, plan->plan, &plan->finds, plan);
-	late_tell_presence(late, plan->plan, !process->is_foreseen);
+	late_tell_presence(late, plan->plan, timing);
 	note_finds(late, plan, timing);
 	if (!plan->is_in_reserve)
 		late_reveal(late, plan);

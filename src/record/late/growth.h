@@ -19,7 +19,7 @@ struct purpose late_purpose_of(const struct late *late, const struct probe *prob
 /* Has what was in reserve be an ordinary plan from now on. */
 void late_reveal(struct late *late, struct late_plan *plan);
 /* Once the engine has its probes. */
-void late_tell_presence(struct late *late, const struct plan *plan, bool is_mapped);
+void late_tell_presence(struct late *late, const struct plan *plan, enum timing timing);
 /* Says why the find is not probed, and keeps the error for the run's end. */
 void late_give_up(struct late *late, const struct find *find, struct error *error);
 /* With the cure. */

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "record/inferior/patched_pids.h"
 #include "record/late/holding.h"
 #include "record/ptrace/supervisor.h"
@@ -62,7 +63,17 @@ void holder_release(const struct holder *holder)
 
 bool holder_traces(const struct holder *holder, int32_t pid)
 {
-	return holder->pid && patched_pids_next(pid - 1) == pid;
+	return holder->pid && (pid_t)proc_status_field(proc_living_thread(pid), "TracerPid", 10) == holder->pid;
+}
+
+bool holder_has_stopped(const struct holder *holder, int32_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	number_list tids = holder_traces(holder, pid) ? proc_threads(&arena, pid) : (number_list){ 0 };
+	FOR_EACH(tid, &tids)
+		if (proc_stat((pid_t)*tid).state == 't')
+			return true;
+	return false;
 }
 
 void holder_add_traced(const struct holder *holder, struct arena *arena, number_list *pids)

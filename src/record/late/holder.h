@@ -39,6 +39,8 @@ bool holder_receive(struct holder *holder, struct holder_message *message);
 /* The answer to HOLDER_HOLDS. */
 void holder_release(const struct holder *holder);
 bool holder_traces(const struct holder *holder, int32_t pid);
+/* Some thread of the process, so that a HOLDER_HOLDS may be on its way. */
+bool holder_has_stopped(const struct holder *holder, int32_t pid);
 void holder_add_traced(const struct holder *holder, struct arena *arena, number_list *pids);
 /* Returns when it has let every process go. It is an error if it was killed before. It may be called again. */
 struct error *holder_stop(struct holder *holder);

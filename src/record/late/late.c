@@ -130,7 +130,7 @@ void late_take_first_plan(struct late *late, const struct engine_type *type, con
 
 static struct error *take_foreseen(struct late *late)
 {
-	late_tell_presence(late, late->first_plan, false);
+	late_tell_presence(late, late->first_plan, BEFORE_START);
 	FOR_EACH(process, &late->foreseen)
 		TRY(late_take(late, process, BEFORE_START));
 	return NULL;

@@ -3,6 +3,8 @@
 #include "record/late/growth.h"
 #include "record/presence/files.h"
 
+enum { TIME_TO_BE_HELD_NS = 1000 * 1000 * 1000 };
+
 static struct late *late_of(struct load_watcher *watcher)
 {
 	return CONTAINER_OF(watcher, struct late, watcher);
@@ -37,7 +39,6 @@ static bool has_unsighted_file(struct late *late, const struct process *process)
  */
 static void on_mapping(struct load_watcher *watcher, const struct process *process)
 {
-	enum { TIME_TO_BE_HELD_NS = 1000 * 1000 * 1000 };
 	struct late *late = late_of(watcher);
 	if (late->planning.options->is_system_wide)
 		return; /* it may be anybody's */
@@ -156,6 +157,8 @@ struct error *watching_poll(struct late *late)
 	TRY(serve_holder(late));
 	uint64_t now = monotonic_ns();
 	FOR_EACH(sighting, &late->sightings) {
+		if (sighting->due_at <= now && holder_has_stopped(&late->holder, sighting->pid))
+			sighting->due_at = now + TIME_TO_BE_HELD_NS;
 		if (sighting->due_at > now || late->engine->session->presence.overwritten)
 			continue;
 		take_process(late, sighting->pid, &sighting->lines, AFTER_IT_RAN);
