@@ -40,7 +40,7 @@ static void add_loader_hook(struct tracer *tracer, struct traced_file *file)
 		return;
 	file->loader_state = file_symbol(file->image, "_r_debug");
 	size_t before = COUNT_UP_TO(&file->breakpoints, hook.address);
-	if (before && file->breakpoints.items[before - 1].address == hook.address) {
+	if (file->breakpoints.count && before && file->breakpoints.items[before - 1].address == hook.address) {
 		file->breakpoints.items[before - 1].is_loader_hook = true;
 		return;
 	}
