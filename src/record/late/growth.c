@@ -229,7 +229,7 @@ bool late_retire(void *context, const struct image *image)
 	struct engine *engine = late->engine;
 	FOR_EACH(each, &late->plans) {
 		struct late_plan *plan = *each;
-		if (late->why_not_held || !has_finds_only_in(plan, image))
+		if (late->why_not_held || plan->plan->watchpoints.count || !has_finds_only_in(plan, image))
 			continue;
 		struct error *error = engine->retire ? engine->retire(engine, &plan->coverage) : NULL;
 		if (error) {

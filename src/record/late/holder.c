@@ -13,15 +13,17 @@
 #include "record/ptrace/supervisor.h"
 
 /* What is loaded already, the recorder looks at by itself. */
-static struct error *await_ready(const struct holder *holder)
+static struct error *await_ready(struct holder *holder)
 {
 	struct holder_message message;
 	while (recv(holder->channel, &message, sizeof(message), 0) == sizeof(message)) {
 		if (message.news == HOLDER_IS_READY)
 			return NULL;
-		if (message.news == HOLDER_HOLDS)
+		if (message.news != HOLDER_LETS_GO)
 			holder_release(holder);
-		else if (!message.pid)
+		else if (message.pid)
+			holder->postponed = message;
+		else
 			return error_new("%s", message.text);
 	}
 	return error_new("the tracing process did not start");
@@ -39,7 +41,7 @@ struct error *holder_start(struct holder *holder, const struct run_options *opti
 		holding_main(ends[1], recorder, options, command);
 	struct error *error = pid < 0 ? error_errno(errno, "cannot start the tracing process") : NULL;
 	close_descriptor(&ends[1]);
-	*holder = (struct holder){ MAX(pid, 0), ends[0] };
+	*holder = (struct holder){ .pid = MAX(pid, 0), .channel = ends[0] };
 	error = error ? error : await_ready(holder);
 	if (error)
 		error_free(holder_stop(holder));
@@ -48,6 +50,11 @@ struct error *holder_start(struct holder *holder, const struct run_options *opti
 
 bool holder_receive(struct holder *holder, struct holder_message *message)
 {
+	if (holder->postponed.news == HOLDER_LETS_GO) {
+		*message = holder->postponed;
+		holder->postponed = (struct holder_message){ 0 };
+		return true;
+	}
 	if (holder->channel < 0)
 		return false;
 	ssize_t size = recv(holder->channel, message, sizeof(*message), MSG_DONTWAIT);

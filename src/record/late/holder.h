@@ -28,8 +28,9 @@ struct holder_message {
 };
 
 struct holder {
-	pid_t pid;   /* or 0 */
-	int channel; /* or -1 */
+	pid_t pid;                       /* or 0 */
+	int channel;                     /* or -1 */
+	struct holder_message postponed; /* that came before it was ready */
 };
 
 /* Takes hold of the command, which has not been released, or of the processes of -p. */

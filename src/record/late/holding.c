@@ -39,7 +39,8 @@ static void tell(const struct holding *holding, enum holder_news news, int32_t p
 static void on_note(void *holding, const char *text)
 {
 	(void)text;
-	tell(holding, HOLDER_LETS_GO, -1, "its loader cannot be stopped");
+	enum { SOME_PROCESS = -1 };
+	tell(holding, HOLDER_LETS_GO, SOME_PROCESS, "its loader cannot be stopped");
 }
 
 static struct file_version program_of(int32_t pid)
