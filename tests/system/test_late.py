@@ -100,6 +100,12 @@ def test_a_program_that_is_overwritten_in_place_gets_new_probes(here, engine):
     assert recording.values("digit") == [49, 51, 50] and not recording.notes and not recording.end["lost"]
 
 
+def test_a_watched_program_that_is_overwritten_ends_the_recording(here, engine):
+    wrapper = script(here, "for each in host next; do cp $each test; ./test 'parse 1'; done")
+    recording = record(here, "-e", "sink%write", wrapper, engine=engine)
+    assert recording.stdout == "1\n2\n" and len(recording.hits()) == 1 and "overwritten in place" in recording.notes
+
+
 def test_a_constructors_hit_is_seen_and_threads_that_exist_get_the_probes(here, engine):
     recording = record(here, "--late", "-g", "-e", "grow() n", "-e", "parse digit", "-e", "early=grow if within(load)",
                        "./host", "threads", "load ./one.so", "join", "load ./two.so", "parse 3", engine=engine)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "image/changes.h"
 #include "image/loader/loaded.h"
 #include "record/engine/engine.h"
 #include "record/session/pairing.h"
@@ -26,7 +27,7 @@ uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t t
 	AUTO_ARENA struct arena arena = { 0 };
 	const struct site *site = engine->watchpoints.sites.items[index];
 	address_list biases = image_load_biases(&arena, tid, lines, site_image(site));
-	return biases.count ? biases.items[0] + site->address : 0;
+	return biases.count && !image_is_overwritten(site_image(site)) ? biases.items[0] + site->address : 0;
 }
 
 bool watchpoints_are_lacking(const struct engine *engine, const struct process *process)

@@ -20,7 +20,7 @@ static void note_overwritten(struct presence *presence, struct probed_file *file
 	note(&presence->notes,
 	     "%s was overwritten in place, so the recording ends here%s; "
 	     "record again, and next time remove the file or rename a new one over it",
-	     file->image->path, presence->mend ? "" : harm);
+	     file->image->path, presence->mend || !file->addresses.count ? "" : harm);
 }
 
 /* The kernel sets its probes by inode and offset, whatever is there. */
@@ -50,7 +50,7 @@ void presence_check_files(struct presence *presence)
 		if (file->is_retired)
 			continue;
 		if (!image_is_overwritten(file->image)) {
-			if (!presence->mend)
+			if (!presence->mend && file->addresses.count)
 				check_for_kernel(presence, file);
 		} else if (!presence->retire || !presence->retire(presence->retirer, file->image)) {
 			note_overwritten(presence, file);

@@ -36,16 +36,21 @@ static const char *const explanations[] = {
 	[CAUSE_PATCHED] = "other code has been written over the breakpoint, as by a hook; probe a later line",
 };
 
+static struct probed_file *add_file(struct presence *presence, struct image *image)
+{
+	if (!presence_file(presence, image))
+		PUSH(presence->arena, &presence->files,
+		     { .image = image, .is_in_overlay = image_is_in_overlay(image) });
+	return presence_file(presence, image);
+}
+
 void presence_begin(struct presence *presence, const struct coverage *coverage)
 {
 	FOR_EACH(site, &coverage->plan->sites) {
 		struct image *image = site_image(*site);
 		if (image->kind != IMAGE_PROGRAM || !coverage_has(coverage, *site))
 			continue;
-		if (!presence_file(presence, image))
-			PUSH(presence->arena, &presence->files,
-			     { .image = image, .is_in_overlay = image_is_in_overlay(image) });
-		struct probed_file *file = presence_file(presence, image);
+		struct probed_file *file = add_file(presence, image);
 		struct probed_address probed = { .address = (*site)->address };
 		bool is_new = !file->addresses.count ||
 		              file->addresses.items[file->addresses.count - 1].address != probed.address;
@@ -55,6 +60,10 @@ void presence_begin(struct presence *presence, const struct coverage *coverage)
 			image_watch_code(image, probed.address);
 		}
 	}
+	/* A watched variable has no breakpoint to look for, but its address is just as much that of one build. */
+	FOR_EACH(site, &coverage->plan->watchpoints)
+		if (site_image(*site)->kind == IMAGE_PROGRAM)
+			add_file(presence, site_image(*site));
 	presence->round = 1;
 }
 
