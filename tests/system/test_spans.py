@@ -15,6 +15,12 @@ give_back ends buffer(buffer)
 section depth jumps begins section()
 section%return result=$retval ends section()
 """
+TAIL_CALL = """
+#include <unistd.h>
+int nap(int time) { return usleep(time); }
+int (*volatile through)(int) = nap;
+int main(void) { return through(1) != 0; }
+"""
 BLOCKS = ["-x", "libc", "-e", "malloc() bytes begins block($retval)", "-e", "free ends block(mem)",
           "-e", "realloc() bytes ends block(oldmem) begins block($retval)"]
 
@@ -63,6 +69,14 @@ def test_lines_conditions_and_named_arguments_make_spans(tmp_path, program, engi
                                "-e", "finish() ends job(job->id, $pid) if job && !status", program, "jobs",
                                engine=engine)
     assert [(span["args"], span["type"]) for span in spans(recording)] == [({"n": 1}, "span"), ({"n": 2}, "unfinished")]
+
+
+def test_a_span_that_ends_at_a_tail_call_is_said_to_be_early(tmp_path):
+    program = harness.compile_source(tmp_path, TAIL_CALL, "-O2")
+    recording = harness.record(tmp_path, "-e", "nap begins nap()", "-e", "nap() ends nap()", program,
+                               engine=harness.ENGINES[0])
+    assert [span["type"] for span in spans(recording)] == ["span"]
+    assert "1 call began or ended a span at a tail call" in recording.notes
 
 
 @pytest.mark.parametrize("stacks", [[], ["-g"]])

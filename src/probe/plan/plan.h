@@ -105,8 +105,7 @@ struct site {
 	const struct entry_state *state;       /* that it saves, reads or ends; or NULL */
 	const struct entry_state *saved_words; /* that has its program's STEP_SAVED_WORDs; or NULL */
 	union {
-		/* Of a role that reports. Its program's values are the arguments, then a call's result or spans' keys.
-		 */
+		/* Of a role that reports. Its values are the arguments, then a call's result or spans' keys. */
 		const struct site_info *info;
 		const struct site *cancels; /* of SITE_BYPASS */
 		enum nonlocal_step nonlocal_step;

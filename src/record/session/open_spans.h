@@ -18,6 +18,7 @@ struct open_spans {
 	struct map sites; /* by the two edges of a struct span_site */
 	size_t bytes;
 	uint64_t unfinished;
+	uint64_t early_edges;           /* at a tail call, in place of the return */
 	uint64_t forgotten;             /* for want of room */
 	uint64_t unbegun, null_ends;    /* ends without a beginning; those of them whose key was a null pointer */
 	uint64_t unkeyed, null_results; /* hits whose key was unavailable; calls that returned a null pointer for it */

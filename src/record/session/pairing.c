@@ -190,9 +190,9 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 	struct stack stack = stack_of(visit, call);
 	uint64_t entered_at = call && run->has_duration ? call->entry.time : 0;
 	if (probe_has_spans(site->probe))
-		return spans_act(session,
-		                 &(struct span_hit){ site_span_place(site), visit->firing, capture_values(run), stack,
-		                                     visit->has_frame ? visit->key.frame : 0, entered_at });
+		return spans_act(session, &(struct span_hit){ site_span_place(site), visit->firing, capture_values(run),
+		                                              stack, visit->has_frame ? visit->key.frame : 0,
+		                                              site->role == SITE_TAIL_CALL_OUT, entered_at });
 	struct hit hit = { .site = site->info,
 		           .args = capture_values(run),
 		           .has_duration = run->has_duration,

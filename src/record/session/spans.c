@@ -25,7 +25,9 @@ static bool add_value(struct buf *key, const struct shape *shape, const struct v
 		buf_add(key, value->text, value->length);
 		return true;
 	}
-	add_word(key, shape->kind == SHAPE_FLOAT ? real_to_bits(value->real + 0.0) : value->low + value->count);
+	add_word(key, shape->kind == SHAPE_FLOAT ? real_to_bits(value->real + 0.0) : value->low);
+	if (shape->kind == SHAPE_ARRAY)
+		add_word(key, value->count);
 	if (shape->size > sizeof(uint64_t) && value->high && (value->high != UINT64_MAX || (int64_t)value->low >= 0))
 		add_word(key, value->high);
 	for (size_t i = 0; i < value->count; i++)
@@ -151,11 +153,16 @@ struct error *spans_act(struct session *session, const struct span_hit *hit)
 		const struct span_edge *edge = *each;
 		if (session_is_full(session) || (!edge->is_end && is_our_own(session, hit)))
 			break;
-		if (edge->is_result && !edge->is_end && has_null_key(edge, hit))
+		if (edge->is_result && !edge->is_end && has_null_key(edge, hit)) {
 			session->spans.null_results++;
-		else if (!make_key(&session->span_key, edge, hit))
+			continue;
+		}
+		if (!make_key(&session->span_key, edge, hit)) {
 			session->spans.unkeyed++;
-		else if (edge->is_end)
+			continue;
+		}
+		session->spans.early_edges += hit->is_early;
+		if (edge->is_end)
 			TRY(end(session, edge, hit));
 		else
 			begin(session, edge, hit);
@@ -179,6 +186,8 @@ uint64_t spans_explain(struct session *session)
 	session_explain(session, spans->unkeyed, "hit",
 	                "could not begin or end a span, as a key was unavailable or cut short, so an unfinished span "
 	                "may have ended; record the key as an ARG to see why");
+	session_explain(session, spans->early_edges, "call",
+	                "began or ended a span at a tail call, as the return could not be seen, so that time is early");
 	session_explain(session, spans->forgotten, "span",
 	                "got no record, as too many were open at once; take the key caller in place of -g, or fewer "
 	                "values, or add a condition");

@@ -9,6 +9,7 @@ struct span_hit {
 	const struct value *values; /* the ARGs, and then the keys */
 	struct stack stack;
 	uint64_t frame;      /* its CFA, or 0 */
+	bool is_early;       /* it stands for a return that cannot be seen */
 	uint64_t entered_at; /* for the return of a call, when that began; else 0 */
 };
 
