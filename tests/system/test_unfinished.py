@@ -1,4 +1,7 @@
 """Calls that never return: why, with what arguments, and for how long."""
+import platform
+import re
+
 import harness
 import pytest
 
@@ -154,3 +157,11 @@ def test_a_glob_leaves_out_the_c_runtime_whose_code_is_not_all_known(tmp_path):
     assert len(recording.hits("frame_dummy")) == 1
     assert [(r["why"], r["duration_ns"]) for r in unfinished(recording)] == [
         ("exited with 0, or returned unseen before", None)]
+
+
+def test_a_crash_under_a_launcher_is_named_where_the_kernel_keeps_the_status(tmp_path, engine):
+    harness.compile_source(tmp_path, "int peek(int *at) { return *at; } int main(void) { return peek(0); }")
+    recording = harness.record(tmp_path, "-e", "peek() $comm", "sh", "-c", "./program; true", engine=engine)
+    is_told = engine == "ptrace" or tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15)
+    (comm, why), = endings(recording)
+    assert comm == "program" and (why == "killed by SIGSEGV" or (why == "process ended" and not is_told))

@@ -112,6 +112,8 @@ static struct error *serve_hold(struct late *late, int32_t pid, bool is_new_prog
 		return NULL;
 	maps_lines lines;
 	error_free(maps_read(&arena, pid, &lines));
+	/* It may crash, and be waited for, before its first record is read. */
+	exit_status_watch(&late->engine->session->processes.watched_exits, pid);
 	take_process(late, pid, &lines, WHILE_HELD);
 	bool has_set;
 	struct error *error = late->engine->watch(late->engine, pid, &lines, is_new_program, &has_set);
