@@ -174,6 +174,7 @@ static void add_site(struct drafts *drafts, const struct span_edge *begin, const
 	info->index = drafts->infos.count;
 	info->kind = HIT_SPAN;
 	info->probe = begin->name;
+	info->shows_place = false;
 	info->arg_count = begin->arg_count + (end ? end->arg_count : 0);
 	const struct shape **args = ARENA_ARRAY(drafts->arena, const struct shape *, info->arg_count);
 	for (size_t i = 0; i < info->arg_count; i++)
