@@ -126,6 +126,12 @@ def test_a_library_is_probed_only_where_the_program_lacks_the_name(here, engine)
     assert hits == [("bare", -1), ("host", 50), ("bare", -1)]
 
 
+def test_a_program_that_is_deleted_at_once_still_wins_over_its_library(here):
+    wrapper = script(here, "cp host brief; ./brief 'load ./one.so' 'parse 2'; rm brief")
+    recording = record(here, "-e", "parse digit", wrapper)
+    assert recording.values("digit") == [50] and recording.said == [f"parse: found in {here}/brief"]
+
+
 def test_late_lets_a_target_be_made_by_the_run_and_a_table_wait_for_its_key(here, engine):
     harness.need_engine(engine)
     words = "record", "--engine", engine, "--late", "-x", "./made", "-e", "parse digit", "--sort"

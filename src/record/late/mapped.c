@@ -31,7 +31,7 @@ static bool find_status(int32_t pid, const struct maps_line *line, struct stat *
 	return false;
 }
 
-static bool is_listed(const code_files *files, const struct maps_line *line)
+bool code_files_have(const code_files *files, const struct maps_line *line)
 {
 	FOR_EACH(file, files)
 		if (file->line.inode == line->inode && same_text(file->line.path, line->path))
@@ -44,7 +44,7 @@ code_files code_files_of_process(struct arena *arena, int32_t pid, const maps_li
 	code_files files = { 0 };
 	struct stat status;
 	FOR_EACH(line, lines)
-		if (line->mapping.executable && line->inode && line->path[0] == '/' && !is_listed(&files, line) &&
+		if (line->mapping.executable && line->inode && line->path[0] == '/' && !code_files_have(&files, line) &&
 		    find_status(pid, line, &status) && S_ISREG(status.st_mode))
 			PUSH(arena, &files, { file_version_of(&status), *line, nanoseconds(status.st_ctim) });
 	return files;

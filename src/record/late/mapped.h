@@ -27,6 +27,7 @@ struct file_version file_version_of(const struct stat *status);
 code_files code_files_of_process(struct arena *arena, int32_t pid, const maps_lines *lines);
 /* As if this process had mapped them. */
 code_files code_files_of_images(struct arena *arena, const image_list *images);
+bool code_files_have(const code_files *files, const struct maps_line *line);
 /* NULL if it is no ELF file that can be probed, or is not that version any more. */
 struct image *code_file_open(const struct code_file *file, int32_t pid, struct image_set *set);
 

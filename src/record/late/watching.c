@@ -10,18 +10,18 @@ static struct late *late_of(struct load_watcher *watcher)
 	return CONTAINER_OF(watcher, struct late, watcher);
 }
 
-static void take_process(struct late *late, int32_t pid, const maps_lines *lines, enum timing timing)
+static void take_held_process(struct late *late, int32_t pid, const maps_lines *lines)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct loaded_process process = { .pid = pid, .files = code_files_of_process(&arena, pid, lines) };
-	error_free(late_take(late, &process, timing));
+	error_free(late_take(late, &process, WHILE_HELD));
 }
 
 static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines *lines)
 {
 	struct late *late = late_of(watcher);
 	presence_check_files(&late->engine->session->presence);
-	take_process(late, pid, lines, WHILE_HELD);
+	take_held_process(late, pid, lines);
 }
 
 static bool has_unsighted_file(struct late *late, const struct process *process)
@@ -114,7 +114,7 @@ static struct error *serve_hold(struct late *late, int32_t pid, bool is_new_prog
 	error_free(maps_read(&arena, pid, &lines));
 	/* It may crash, and be waited for, before its first record is read. */
 	exit_status_watch(&late->engine->session->processes.watched_exits, pid);
-	take_process(late, pid, &lines, WHILE_HELD);
+	take_held_process(late, pid, &lines);
 	bool has_set;
 	struct error *error = late->engine->watch(late->engine, pid, &lines, is_new_program, &has_set);
 	holder_release(&late->holder);
@@ -154,6 +154,16 @@ static struct error *serve_holder(struct late *late)
 	return late->holder.channel < 0 ? holder_stop(&late->holder) : NULL;
 }
 
+/* One that was held is passed over once a file of it has gone: without its program, a library would seem to win. */
+static struct loaded_process process_of(const struct late *late, struct sighting *sighting)
+{
+	code_files files = code_files_of_process(&sighting->arena, sighting->pid, &sighting->lines);
+	FOR_EACH(line, &sighting->lines)
+		if (!late->why_not_held && line->inode && !code_files_have(&files, line))
+			files.count = 0;
+	return (struct loaded_process){ .pid = sighting->pid, .files = files };
+}
+
 struct error *watching_poll(struct late *late)
 {
 	TRY(serve_holder(late));
@@ -163,7 +173,8 @@ struct error *watching_poll(struct late *late)
 			sighting->due_at = now + TIME_TO_BE_HELD_NS;
 		if (sighting->due_at > now || late->engine->session->presence.overwritten)
 			continue;
-		take_process(late, sighting->pid, &sighting->lines, AFTER_IT_RAN);
+		struct loaded_process process = process_of(late, sighting);
+		error_free(late_take(late, &process, AFTER_IT_RAN));
 		arena_free(&sighting->arena);
 		sighting->pid = 0;
 	}
@@ -176,11 +187,8 @@ void watching_finish(struct late *late)
 	FOR_EACH(sighting, &late->sightings) {
 		if (sighting->due_at && proc_is_alive(sighting->pid))
 			continue; /* it may have been waiting to be probed */
-		struct arena *arena = &sighting->arena;
-		struct loaded_process process = {
-			.pid = sighting->pid, .files = code_files_of_process(arena, sighting->pid, &sighting->lines)
-		};
-		find_list finds = search_look(&late->search, arena, &process);
+		struct loaded_process process = process_of(late, sighting);
+		find_list finds = search_look(&late->search, &sighting->arena, &process);
 		FOR_EACH(find, &finds) {
 			find_mark_tried(find);
 			late_give_up(late, find,
