@@ -73,6 +73,7 @@ def test_old_and_new_have_the_variables_type(writer, engine):
 def test_a_child_goes_on_from_its_parents_value_and_a_new_program_starts_afresh(writer, engine):
     recording = harness.record(writer.parent, "-e", "server.dirty%write", writer, "family", engine=engine)
     assert changes(recording) == [(5, 6), (6, 16), (5, 1005), (6, 106)]
+    assert "threads wrote" not in recording.notes
 
 
 @pytest.mark.beyond_fetches
@@ -94,6 +95,12 @@ def test_a_library_is_watched_from_its_constructor_on_and_in_older_threads(built
 def test_a_program_behind_a_launcher_is_watched(writer, engine):
     recording = harness.record(writer.parent, "-e", "server.dirty%write", "env", writer, "once", engine=engine)
     assert changes(recording) == [(5, 1005)]
+
+
+def test_a_write_can_begin_a_span(writer):
+    text = harness.probectl("record", "--engine", "ptrace", "-e", "server.dirty%write new begins dirty()",
+                            "-e", "add%return ends dirty()", writer, "once").stdout
+    assert re.search(r" dirty new=1005 <", text)
 
 
 def test_a_write_that_has_a_probe_too_is_seen_once(writer):

@@ -256,7 +256,7 @@ const struct site_info *site_add_info(struct site_builder *builder, const struct
 		.line = position.line,
 		.address = match->event || match->watched ? 0 : match->point.address,
 		.inlined = match->point.instance->parent != NULL,
-		.shows_place = spec->place.kind == PLACE_LINES || spec->place.kind == PLACE_WRITE,
+		.shows_place = spec->place.kind == PLACE_LINES || (match->watched && !spec->marks.count),
 		.args = shapes,
 		.arg_count = arguments->count,
 		.retval = arguments->has_result ? arguments->readings.items[arguments->count].shape : NULL,

@@ -46,6 +46,7 @@ void watchpoint_begin(struct engine *engine, size_t index, struct process *proce
 {
 	process->watched[index] = (struct watched_bytes){
 		.address = address,
+		.bias = address - engine->watchpoints.sites.items[index]->address,
 		.latest = bytes ? *bytes : 0,
 		.why_unknown = bytes ? NULL : UNREACHABLE("it could not be read before the first write"),
 		.losses_known = engine->session->windows_opened,
@@ -148,9 +149,10 @@ struct error *watchpoint_fire(struct engine *engine, const struct write *write, 
 		                 .after = { write->bytes, write->why_unknown } };
 	writer.machine.read_register = read_register;
 	writer.machine.read_memory = write->has_memory && thread->read_memory ? read_memory : NULL;
-	writer.machine.bias = watched->address - site.address;
+	writer.machine.bias = watched->bias;
 	note_race(session, &site, watched, firing);
 	*watched = (struct watched_bytes){ watched->address,
+		                           watched->bias,
 		                           write->bytes,
 		                           write->why_unknown,
 		                           .losses_known = session->windows_opened,

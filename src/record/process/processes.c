@@ -128,6 +128,8 @@ struct thread *processes_fork(struct processes *processes, struct thread *parent
 		thread->process->map_is_stale = parent->process->map_is_stale;
 		thread->process->map_doubted_until = parent->process->map_doubted_until;
 		memcpy(thread->process->watched, parent->process->watched, sizeof(parent->process->watched));
+		for (size_t i = 0; i < MOST_WATCHPOINTS; i++)
+			thread->process->watched[i].writer = 0; /* the parent's threads do not race with it */
 		thread->process->has_probed_file = parent->process->has_probed_file;
 	}
 	return thread;

@@ -10,6 +10,7 @@
 /* One of the run's watchpoints, in one process. */
 struct watched_bytes {
 	uint64_t address; /* 0 while it is not set */
+	uint64_t bias;    /* of the site's file */
 	uint64_t latest;  /* as the last write that was seen left them */
 	const struct reason *why_unknown;
 	uint64_t sure_from;    /* a write that is reported before this time may be in `latest` already */

@@ -198,14 +198,14 @@ static struct error *fire_write(struct visit *visit, size_t index)
 {
 	struct tracer *tracer = visit->stopped.tracer;
 	const struct site *site = tracer->engine.watchpoints.sites.items[index];
-	uint64_t address = visit->firing.thread->process->watched[index].address;
+	const struct watched_bytes *watched = &visit->firing.thread->process->watched[index];
 	struct traced_file file = { .image = site_image(site) };
-	struct loaded_file loaded = { .file = &file, .bias = address - site->address };
+	struct loaded_file loaded = { .file = &file, .bias = watched->bias };
 	struct write write = { .index = index, .pc = *pc_of(tracer, &visit->stopped.general), .has_memory = true };
-	if (!address) /* its library has gone */
+	if (!watched->address) /* its library has gone */
 		return NULL;
 	visit->stopped.loaded = &loaded;
-	write.why_unknown = machine_load(&visit->machine, address, site->watched_size, &write.bytes);
+	write.why_unknown = machine_load(&visit->machine, watched->address, site->watched_size, &write.bytes);
 	struct error *error = watchpoint_fire(&tracer->engine, &write, &visit->firing, &visit->machine);
 	visit->stopped.loaded = NULL;
 	return error;
