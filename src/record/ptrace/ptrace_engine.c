@@ -4,11 +4,11 @@
 #include <sys/resource.h>
 
 #include "record/engine/signals.h"
+#include "record/inferior/added_breakpoints.h"
 #include "record/inferior/attach.h"
 #include "record/inferior/family.h"
 #include "record/inferior/wait.h"
 #include "record/presence/files.h"
-#include "record/ptrace/added_breakpoints.h"
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/files.h"
 #include "record/ptrace/leave.h"

@@ -1,4 +1,4 @@
-#include "record/ptrace/added_breakpoints.h"
+#include "record/inferior/added_breakpoints.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /*
- * The breakpoints of the plans that a run gains. The stand-in (supervisor.h) has only the first plan, so the tracer
- * lists these in a file that the two share. It needs none of the probed files, which may be deleted by then.
+ * The breakpoints of the plans that a run gains. The stand-in (ptrace/supervisor.h) has only the first plan, so the
+ * tracer lists these in a file that the two share. It needs none of the probed files, which may be deleted by then.
  */
 #pragma once
 
