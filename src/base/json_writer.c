@@ -85,3 +85,11 @@ void json_break_line(struct buf *out)
 	json_begin_value(out, NULL);
 	buf_char(out, '\n');
 }
+
+void json_put_strings(struct buf *out, const char *key, const string_list *strings)
+{
+	json_open_array(out, key);
+	FOR_EACH(string, strings)
+		json_put_string(out, NULL, *string);
+	json_close_array(out);
+}

@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buf.h"
 
 struct json;
@@ -100,6 +101,7 @@ void json_put_key(struct buf *out, const char *text);
 bool json_put_text(struct buf *out, const char *key, const char *text, size_t size);
 /* The same for a C string. NULL gives null. */
 bool json_put_string(struct buf *out, const char *key, const char *text);
+void json_put_strings(struct buf *out, const char *key, const string_list *strings);
 /* Keeps such bytes as they are, which JSON forbids: only for files that probectl alone reads. */
 void json_put_lossless_string(struct buf *out, const char *key, const char *text);
 /* As "0x1f": many readers hold numbers as doubles, which would round it. */

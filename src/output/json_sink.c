@@ -177,6 +177,8 @@ static struct error *json_start(struct sink *sink, const struct run_info *run)
 	json_put_string(out, "kernel", run->kernel);
 	json_put_string(out, "engine", run->engine);
 	json_put_string(out, "command", run->command);
+	if (run->specs.count)
+		json_put_strings(out, "specs", &run->specs);
 	json_put_string(out, "realtime_ns", arena_printf(arena, "%" PRIu64, run->realtime_ns));
 	json_put_signed(out, "precision_check", PRECISION_CHECK);
 	put_flag_if_set(out, "more_sites", run->more_sites);

@@ -103,6 +103,7 @@ static void describe_run(struct run *run, const struct session *session)
 		.kernel = arena_strdup(arena, names.release),
 		.engine = run->type->abilities->name,
 		.command = argv ? base_name(argv[0]) : NULL,
+		.specs = run->specs,
 		.realtime_ns = realtime_ns() - (session_clock(session) - session->start_time),
 		.sites = run->engine->infos.items,
 		.site_count = run->engine->infos.count,

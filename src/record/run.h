@@ -9,6 +9,7 @@ struct run {
 	const struct plan *plan;
 	const struct engine_type *type;
 	struct late *late; /* or NULL */
+	string_list specs;
 	/* Called before the probes are armed. The run destroys the sink. */
 	struct error *(*open_sink)(struct run *run, struct sink **sink);
 	/* With -p or -a: from now on no hit is missed. The text says what is probed, and where. */

@@ -1,6 +1,7 @@
 /* A run as a stream of records. A live run and a recording feed the same sinks. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
 #include "value/value.h"
 
@@ -78,6 +79,7 @@ struct hit_needs {
 struct run_info {
 	const char *host, *kernel, *engine;
 	const char *command; /* the program's short name, or NULL if none was started */
+	string_list specs;   /* as given; a span's site names only the one that begins it */
 	uint64_t realtime_ns;
 	const struct site_info *const *sites;
 	size_t site_count;

@@ -43,6 +43,13 @@ def test_a_live_page_has_the_tables_and_the_stacks_of_the_other_formats(tmp_path
     assert counts_of(data, 2)["calls;fib;fib;fib;fib"] == 2 and len(data["thread"]) == 3
 
 
+def test_the_header_has_the_specs_at_both_ends_of_a_span(tmp_path):
+    specs = ["take_small begins taking()", "take ends taking()", "fib ends taking()"]
+    record(tmp_path, *(f"-e{spec}" for spec in specs), live.build(tmp_path, "calls.c"), engine="ptrace")
+    page = probectl("script", "--format", "html", tmp_path / "recording.jsonl").stdout
+    assert data_of(page)["run"][0]["specs"] == specs
+
+
 def test_a_key_that_no_probe_has_stops_the_run_before_it_starts(tmp_path, servant, engine):
     (tmp_path / "page.html").write_text("kept")
     for option in "--sort", "--weight":

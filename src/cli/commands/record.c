@@ -240,6 +240,8 @@ static int record(struct recorder *recorder, const struct command_line *line)
 		int usual = diagnostics_finish(error);
 		return status ? status : usual && runs_command ? EXIT_RECORD_FAILED : usual;
 	}
+	FOR_EACH(each, &request->invocation.requests)
+		PUSH(&request->invocation.images.arena, &recorder->run.specs, each->spec->text);
 	recorder->run.options = &request->run;
 	recorder->run.open_sink = open_sink;
 	recorder->run.on_ready = say_ready;

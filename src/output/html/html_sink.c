@@ -76,15 +76,19 @@ static uint32_t name_in_scratch(struct html_sink *html)
 	return name;
 }
 
+static void list_spec(struct html_sink *html, const char *spec)
+{
+	if (map_add(&html->stream.arena, &html->known_specs, TEXT_KEY(spec)))
+		PUSH(&html->stream.arena, &html->specs, spec);
+}
+
 static void name_sites(struct html_sink *html, const struct site_info *const *sites, size_t count)
 {
 	struct arena *arena = &html->stream.arena;
 	for (size_t i = 0; i < count; i++) {
 		format_label(&html->scratch, sites[i]);
 		PUSH(arena, &html->labels, name_in_scratch(html));
-		const char *spec = sites[i]->spec ? sites[i]->spec : sites[i]->probe;
-		if (map_add(arena, &html->known_specs, TEXT_KEY(spec)))
-			PUSH(arena, &html->specs, spec);
+		list_spec(html, sites[i]->spec ? sites[i]->spec : sites[i]->probe);
 	}
 }
 
@@ -94,6 +98,8 @@ static struct error *html_start(struct sink *sink, const struct run_info *run)
 	struct output_options options = html->stream.options;
 	options.notes = &html->own_notes;
 	html->run = run;
+	FOR_EACH(spec, &run->specs)
+		list_spec(html, *spec);
 	name_sites(html, run->sites, run->site_count);
 	TRY(weigher_start(&html->weigher, &html->stream.arena, options.weight, run));
 	return page_tables_start(&html->stream.arena, &html->reports, &options, run);
@@ -197,14 +203,6 @@ static struct error *take_in_order(void *context, const struct ordered_record *r
 	return timeline_add(&html->timeline, record, position, entry);
 }
 
-static void put_strings(struct buf *json, const char *key, const string_list *strings)
-{
-	json_open_array(json, key);
-	FOR_EACH(string, strings)
-		json_put_string(json, NULL, *string);
-	json_close_array(json);
-}
-
 static void put_losses(struct buf *json, const loss_list *losses)
 {
 	json_open_array(json, "losses");
@@ -233,8 +231,8 @@ static struct error *write_run(struct html_sink *html, const struct run_totals *
 	json_put_bool(json, "has_stacks", html->has_stacks);
 	json_put_bool(json, "counts_unfinished", options->counts_unfinished);
 	json_put_string(json, "weight", options->weight);
-	put_strings(json, "specs", &html->specs);
-	put_strings(json, "notes", &html->notes);
+	json_put_strings(json, "specs", &html->specs);
+	json_put_strings(json, "notes", &html->notes);
 	json_put_unsigned(json, "more_notes", html->more_notes);
 	put_losses(json, &html->losses);
 	return page_end_line(&html->stream, json);

@@ -77,6 +77,18 @@ static void read_sites(struct recording *reader)
 	}
 }
 
+static void read_specs(struct recording *reader)
+{
+	const struct json *list = decode_optional(&reader->decoder, reader->decoder.record, "specs", JSON_ARRAY);
+	for (size_t i = 0; i < json_element_count(list); i++) {
+		const char *spec = json_string(&list->children[i]);
+		if (spec)
+			PUSH(&reader->arena, &reader->run.specs, arena_strdup(&reader->arena, spec));
+		else
+			decoder_fail(&reader->decoder, "one of its specs is not a string");
+	}
+}
+
 static void check_precision(struct recording *reader)
 {
 	const struct json *check = json_member(reader->decoder.record, "precision_check");
@@ -105,6 +117,7 @@ static struct error *read_start(struct recording *reader)
 	reader->run.more_sites = decode_flag(decoder, record, "more_sites");
 	const char *realtime = decode_text(decoder, record, "realtime_ns");
 	reader->run.realtime_ns = realtime ? strtoull(realtime, NULL, 10) : 0;
+	read_specs(reader);
 	read_sites(reader);
 	if (decoder->problem)
 		return error_new("%s: the start record, on line %" PRIu64 ", is damaged: %s", reader->source.name,
