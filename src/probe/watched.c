@@ -83,10 +83,11 @@ static struct error *not_found(struct arena *arena, const struct term *root, con
 			nearest_offer(&nearest, symbol->name);
 	struct error *error = error_new("no global variable '%s' in %s%s", root->name, first->name,
 	                                images->count > 1 ? " or its libraries" : "");
-	error = debug_info_of(first)->dwarf ? error_hint(error, "%sonly a global, or a part of one, can be watched",
-	                                                 nearest_question(arena, &nearest))
-	                                    : error_hint(error, "%smembers and static variables need debug info: %s",
-	                                                 nearest_question(arena, &nearest), debug_file_advice(first));
+	error = debug_info_of(first)->dwarf
+	                ? error_hint(error, "%sonly what is declared outside any function can be watched",
+	                             nearest_question(arena, &nearest))
+	                : error_hint(error, "%smembers and static variables need debug info: %s",
+	                             nearest_question(arena, &nearest), debug_file_advice(first));
 	return error_because(error, CAUSE_NO_SUCH_NAME);
 }
 
@@ -108,25 +109,39 @@ static struct error *find_variable(struct planner *planner, const struct place *
 	return not_found(arena, root, images);
 }
 
-/* A library reaches its exported variable through a slot, since the program may have a copy, which is then the live
- * one. */
-static bool follow_slot(uint64_t slot, struct image **image, uint64_t *address)
+/* The library's own address of a variable that the program has a copy of. */
+static bool find_original(struct image *library, struct image *program, uint64_t *address)
 {
-	const char *name = image_slot_name(*image, slot);
-	if (!name || image_variable_slot(*image, 0, name) != slot)
-		return false;
-	FOR_EACH(program, &(*image)->set->images) {
-		if ((*address = image_copy_of(*program, name))) {
-			*image = *program;
-			return true;
-		}
-	}
-	const struct symbol *symbol = symbol_named(*image, name, NULL);
-	*address = symbol ? symbol->address : 0;
-	return symbol != NULL;
+	const struct symbol *copy = symbol_data_containing(program, *address);
+	const struct symbol *original = copy ? symbol_named(library, copy->name, NULL) : NULL;
+	if (original)
+		*address += original->address - copy->address;
+	return original != NULL;
 }
 
-static struct error *find_address(const struct location *location, struct image **image, uint64_t *address)
+/*
+ * A library reaches its exported variable through a slot, since the program may have a copy. The offset may lead from
+ * one such copy to another. The result is the library's own: which is the live one is asked in each process.
+ */
+static bool follow_slot(struct image *image, uint64_t slot, int64_t offset, uint64_t *address)
+{
+	const char *name = image_slot_name(image, slot);
+	const struct symbol *symbol = name ? symbol_named(image, name, NULL) : NULL;
+	if (!symbol || image_variable_slot(image, 0, name) != slot)
+		return false;
+	*address = symbol->address + (uint64_t)offset;
+	if ((uint64_t)offset < symbol->size)
+		return true;
+	FOR_EACH(program, &image->set->images) {
+		uint64_t copy = image_copy_of(*program, name);
+		*address = copy + (uint64_t)offset;
+		if (copy && find_original(image, *program, address))
+			return true;
+	}
+	return false;
+}
+
+static struct error *find_address(const struct location *location, struct image *image, uint64_t *address)
 {
 	if (location->kind == LOCATION_MISSING)
 		return error_new("it cannot be watched (%s)", location->reason->text);
@@ -139,15 +154,15 @@ static struct error *find_address(const struct location *location, struct image 
 	if (expr_contains(base, EXPR_TLS))
 		return error_hint(error_new("each thread has its own, so it cannot be watched"),
 		                  "probe the lines that write it");
-	*address = base->number;
+	*address = base->number + (uint64_t)offset;
 	if (base->kind != EXPR_ADDRESS &&
 	    !(slot && slot->kind == EXPR_ADDRESS &&
-	      follow_slot(slot->number + (uint64_t)slot_offset + base->number, image, address)))
+	      follow_slot(image, slot->number + (uint64_t)slot_offset + base->number, offset, address)))
 		return error_hint(error_new("it has no fixed address, so it cannot be watched"),
 		                  "name a global, or a member or an element of one, with no pointer on the way");
-	*address += (uint64_t)offset + location->skipped_bits / 8;
-	const struct segment *segment = image_segment_at(*image, *address);
-	return segment && segment->writable ? NULL : error_new("it is in no writable part of %s", (*image)->name);
+	*address += location->skipped_bits / 8;
+	const struct segment *segment = image_segment_at(image, *address);
+	return segment && segment->writable ? NULL : error_new("it is in no writable part of %s", image->name);
 }
 
 /* A string would be read after the write, when the old one may have gone. */
@@ -209,7 +224,10 @@ struct error *watched_find(struct planner *planner, const struct place *place, c
 	bool has_neighbours = false;
 	TRY(check_request(planner, place, images));
 	TRY(find_variable(planner, place, images, image, &variable));
-	TRY(find_address(variable.location, image, &address));
+	if (variable.type->kind == TYPE_REFERENCE)
+		return error_hint(error_new("it is a reference, so it cannot be watched"),
+		                  "name the variable that it refers to");
+	TRY(find_address(variable.location, *image, &address));
 	TRY(cover(arena, variable, &address, watched, &has_neighbours));
 	if (has_neighbours)
 		note_about(planner->images->notes, NOTE_FOR_RECORDING, place->text,

@@ -3,7 +3,7 @@
 
 #include "probe/planner.h"
 
-/* As place_find does. `image` gets the file that holds the variable, which may be a program with its own copy. */
+/* As place_find does. `image` gets the file that defines the variable. */
 struct error *watched_find(struct planner *planner, const struct place *place, const image_list *images,
                            struct image **image, match_list *matches);
 /* Whether the file has a global of that name. It says nothing. */

@@ -91,6 +91,21 @@ def test_a_library_is_watched_from_its_constructor_on_and_in_older_threads(built
     assert changes(recording) == [(3, 30), (30, 31)]
 
 
+def test_a_library_is_watched_each_time_that_it_is_loaded_and_no_longer(built, tmp_path, engine):
+    library = built.parent / "libbump.so"
+    recording = harness.record(tmp_path, "-x", library, "-e", "bumps%write", built, "reload", library, engine=engine)
+    assert [(hit["func"], hit["args"]["old"]) for hit in recording.hits()] == [("start", 3)] * 6
+    assert "could not be set" not in recording.notes
+
+
+def test_each_programs_own_copy_of_a_librarys_variable_is_watched(writer, engine):
+    other = harness.compile_source(writer.parent, "extern int optind; int main(void) { optind = 7; }", "-no-pie",
+                                   name="other")
+    recording = harness.record(writer.parent, "-e", "optind%write", "sh", "-c", f"{writer}; {other}", engine=engine)
+    writers = [(hit["comm"], hit["func"]) for hit in recording.hits()]
+    assert (writer.name, "save") in writers and ("other", "main") in writers
+
+
 @pytest.mark.beyond_fetches
 def test_a_program_behind_a_launcher_is_watched(writer, engine):
     recording = harness.record(writer.parent, "-e", "server.dirty%write", "env", writer, "once", engine=engine)
@@ -156,6 +171,9 @@ def test_what_cannot_be_watched_is_refused_before_the_program_runs(writer):
     for spec, words in refusals.items():
         result = harness.probectl("record", "--engine", "ptrace", "-e", spec, writer, status=125)
         assert words in result.stderr and not result.stdout
+    alias = harness.compile_source(writer.parent, "int real, &alias = real; int main() {}", name="alias",
+                                   suffix=".cc")
+    assert "is a reference" in harness.probectl("record", "-n", "-e", "alias%write", alias, status=125).stderr
     five = ["-e", "guarded%write"] * 5
     assert "only 4 watchpoints" in harness.probectl("record", "-n", *five, writer, status=125).stderr
     assert "only a recording" in harness.probectl("add", "-n", "-x", writer, "guarded%write", status=2).stderr

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 
+#include "base/proc.h"
 #include "image/changes.h"
 #include "image/loader/loaded.h"
+#include "image/relocations.h"
+#include "image/symbols.h"
 #include "record/engine/engine.h"
 #include "record/session/pairing.h"
 #include "value/capture/interpreter.h"
@@ -22,12 +25,47 @@ void watchpoints_add(struct engine *engine, const struct plan *plan)
 		PUSH(&engine->plan->images->arena, &engine->watchpoints.sites, *site);
 }
 
-uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines)
+/* A program that uses a library's variable may have a copy, under any of its names, which is then the live one. */
+static uint64_t address_of_copy(const struct site *site, int32_t tid, const maps_lines *lines)
+{
+	struct image *library = site_image(site), *program = NULL;
+	const struct symbol *symbol = symbol_data_containing(library, site->address);
+	uint64_t entry = symbol && symbol->is_global ? proc_auxiliary_value(tid, AT_ENTRY) : 0, linked_entry;
+	const struct maps_line *line = entry ? maps_line_at(lines, entry) : NULL;
+	if (line && !maps_line_is_of(tid, line, library))
+		error_free(maps_open_image(library->set, tid, line, &program));
+	if (!program ||
+	    !image_address_at_offset(program, entry - line->mapping.start + line->mapping.file_offset, &linked_entry))
+		return 0;
+	size_t count;
+	const struct symbol *aliases = symbols_at(library, symbol->address, &count);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t copy = image_copy_of(program, aliases[i].name);
+		if (copy)
+			return entry - linked_entry + copy + site->address - symbol->address;
+	}
+	return 0;
+}
+
+struct watch_place watchpoint_place(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	const struct site *site = engine->watchpoints.sites.items[index];
 	address_list biases = image_load_biases(&arena, tid, lines, site_image(site));
-	return biases.count && !image_is_overwritten(site_image(site)) ? biases.items[0] + site->address : 0;
+	if (!biases.count || image_is_overwritten(site_image(site)))
+		return (struct watch_place){ 0 };
+	uint64_t copy = address_of_copy(site, tid, lines);
+	return (struct watch_place){ copy ? copy : biases.items[0] + site->address, biases.items[0] };
+}
+
+static bool is_unwatched_code(const struct mapping *mapping, struct image *image, const struct watched_bytes *watched)
+{
+	if (!mapping->file || !image_has_inode(image, mapping->file->inode))
+		return false;
+	FOR_EACH(segment, &image->segments)
+		if (segment->executable && mapping->executable && mapping_holds_part_of(mapping, segment))
+			return !watched->address || mapping_bias(mapping, segment) != watched->bias;
+	return !watched->address;
 }
 
 bool watchpoints_are_lacking(const struct engine *engine, const struct process *process)
@@ -35,23 +73,22 @@ bool watchpoints_are_lacking(const struct engine *engine, const struct process *
 	const site_list *sites = &engine->watchpoints.sites;
 	for (size_t i = 0; i < sites->count; i++)
 		FOR_EACH(mapping, &process->map)
-			if (!process->watched[i].address && mapping->file &&
-			    image_has_inode(site_image(sites->items[i]), mapping->file->inode))
+			if (is_unwatched_code(mapping, site_image(sites->items[i]), &process->watched[i]))
 				return true;
 	return false;
 }
 
-void watchpoint_begin(struct engine *engine, size_t index, struct process *process, uint64_t address,
+void watchpoint_begin(struct engine *engine, size_t index, struct process *process, struct watch_place place,
                       const uint64_t *bytes)
 {
 	process->watched[index] = (struct watched_bytes){
-		.address = address,
-		.bias = address - engine->watchpoints.sites.items[index]->address,
+		.address = place.address,
+		.bias = place.bias,
 		.latest = bytes ? *bytes : 0,
 		.why_unknown = bytes ? NULL : UNREACHABLE("it could not be read before the first write"),
 		.losses_known = engine->session->windows_opened,
 	};
-	engine->watchpoints.was_set[index] |= address != 0;
+	engine->watchpoints.was_set[index] |= place.address != 0;
 }
 
 static const struct site_info *describe_writer(struct engine *engine, const struct site *site, struct process *process,
@@ -169,7 +206,8 @@ void watchpoints_note_refusal(struct engine *engine, int code)
 	if (code != ESRCH)
 		session_note(engine->session, "a watchpoint could not be set (%s), so writes will be missing; %s",
 		             strerror(code),
-		             code == ENOSPC   ? "end the debugger or profiler that holds the processor's others"
+		             code == ENOSPC ? "end any debugger or profiler that holds the processor's others, or use "
+		                              "--engine ptrace"
 		             : code == EMFILE ? "raise 'ulimit -Hn'"
 		                              : "this machine may have no debug registers");
 }

@@ -18,6 +18,12 @@ struct watchpoints {
 	struct map writers; /* to their site_info */
 };
 
+/* Where a variable is in one process. Both are 0 if its file is not loaded. */
+struct watch_place {
+	uint64_t address;
+	uint64_t bias; /* of the site's file, though the address may be that of the program's copy */
+};
+
 struct write {
 	size_t index; /* of the watchpoint */
 	uint64_t pc;  /* after the instruction that wrote */
@@ -29,12 +35,11 @@ struct write {
 /* For a further plan; the planner has checked the first. */
 struct error *watchpoints_check_room(const struct engine *engine, const struct plan *plan);
 void watchpoints_add(struct engine *engine, const struct plan *plan);
-/* Where the variable is among those mappings, or 0. */
-uint64_t watchpoint_address(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines);
-/* Whether the process has mapped the file of one that is not set in it. */
+struct watch_place watchpoint_place(const struct engine *engine, size_t index, int32_t tid, const maps_lines *lines);
+/* Whether the process has mapped the file of one that is not set in it, or has mapped it again elsewhere. */
 bool watchpoints_are_lacking(const struct engine *engine, const struct process *process);
 /* Notes that the watchpoint is set there. `bytes` is what the variable holds, or NULL if it cannot be read. */
-void watchpoint_begin(struct engine *engine, size_t index, struct process *process, uint64_t address,
+void watchpoint_begin(struct engine *engine, size_t index, struct process *process, struct watch_place place,
                       const uint64_t *bytes);
 /* `thread` reads whatever else the spec asks for. */
 struct error *watchpoint_fire(struct engine *engine, const struct write *write, const struct firing *firing,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "image/kernel/kernel.h"
+#include "record/perf/records.h"
 #include "record/perf/sources.h"
 #include "record/perf/targets.h"
 #include "tracefs/bpf/loader.h"
@@ -21,8 +22,10 @@
 enum { LONGEST_TRAP_NS = 1000 * 1000 };
 
 struct watch_event {
-	size_t index; /* of the watchpoint */
-	uint64_t address;
+	size_t index;            /* of the watchpoint */
+	uint64_t address;        /* 0 once it is closed */
+	int fd;                  /* with BPF; else -1 */
+	size_t first_descriptor; /* without BPF: it and the next ones that have its serial */
 };
 
 static const site_list *sites_of(const struct kernel_watches *watches)
@@ -49,7 +52,7 @@ static void make_output_map(struct kernel_watches *watches)
 	if (perf->engine->options->avoids_bpf || !loader_is_likely_to_work())
 		return;
 	error_free(loader_make_map(shape, &watches->outputs));
-	PUSH(&perf->arena, &watches->descriptors, watches->outputs);
+	PUSH(&perf->arena, &watches->maps, watches->outputs);
 }
 
 static void add_source(struct kernel_watches *watches)
@@ -124,25 +127,26 @@ static struct error *open_with_program(struct kernel_watches *watches, const str
                                        int32_t tid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	struct perf_events *perf = watches->perf;
+	struct watch_event *event = &watches->events.items[watches->events.count - 1];
 	struct perf_event_attr attributes = { .sample_period = 1 };
 	struct assembly code =
 		write_program_compile(&arena, (uint32_t)watches->events.count, address, site->watched_size);
 	AUTO_CLOSE int program = -1;
 	TRY(loader_load(&code, PROGRAM_PERF_EVENT, &watches->outputs, &program));
 	aim(&attributes, site, address);
-	int fd = perf_open(&attributes, tid, -1);
-	if (fd < 0)
+	event->fd = perf_open(&attributes, tid, -1);
+	if (event->fd < 0)
 		return error_errno(errno, "cannot open a watchpoint");
-	PUSH(&perf->arena, &watches->descriptors, fd);
-	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) == 0 ? NULL : error_errno(errno, "cannot attach its program");
+	return ioctl(event->fd, PERF_EVENT_IOC_SET_BPF, program) == 0 ? NULL
+	                                                              : error_errno(errno, "cannot attach its program");
 }
 
 static void open_for_thread(struct kernel_watches *watches, size_t index, uint64_t address, int32_t tid)
 {
 	struct perf_events *perf = watches->perf;
 	const struct site *site = sites_of(watches)->items[index];
-	PUSH(&perf->arena, &watches->events, { index, address });
+	PUSH(&perf->arena, &watches->events, { index, address, -1, perf->descriptors.count });
+	PUSH(&perf->arena, &watches->open_serials, watches->events.count);
 	if (watches->outputs < 0)
 		aim(&source_of(watches)->attributes, site, address);
 	struct error *error = watches->outputs < 0 ? targets_open_writes(perf, source_of(watches), tid,
@@ -153,18 +157,48 @@ static void open_for_thread(struct kernel_watches *watches, size_t index, uint64
 	error_free(error);
 }
 
-static const uint64_t *addresses_in(struct kernel_watches *watches, int32_t pid)
+static void close_event(struct kernel_watches *watches, uint64_t serial)
+{
+	struct perf_events *perf = watches->perf;
+	struct watch_event *event = &watches->events.items[serial - 1];
+	for (size_t i = event->first_descriptor;
+	     i < perf->descriptors.count && perf->descriptors.items[i].serial == serial; i++)
+		descriptor_close(perf, &perf->descriptors.items[i]);
+	close_descriptor(&event->fd);
+	event->address = 0;
+}
+
+/*
+ * An event keeps a descriptor after its process has ended, and a debug register after its library is unloaded. Closing
+ * it takes it from its heirs too, so it stays while any process has the variable at that address.
+ */
+static void close_unused_events(struct kernel_watches *watches, size_t index)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct map in_use = { 0 };
+	const struct processes *processes = &watches->perf->engine->session->processes;
+	for (const struct process *process = processes->by_pid; process; process = process->hh.next)
+		map_add(&arena, &in_use, KEY(process->watched[index].address));
+	FOR_EACH(serial, &watches->open_serials) {
+		const struct watch_event *event = &watches->events.items[*serial - 1];
+		if (event->index == index && !map_find(&in_use, KEY(event->address)))
+			close_event(watches, *serial);
+	}
+	KEEP_IF(serial, &watches->open_serials, watches->events.items[*serial - 1].address);
+}
+
+static const struct watch_place *places_in(struct kernel_watches *watches, int32_t pid)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	bool is_new;
-	uint64_t *addresses = map_enter(&watches->perf->arena, &watches->addresses, KEY(pid),
-	                                MOST_WATCHPOINTS * sizeof(*addresses), &is_new);
+	struct watch_place *places = map_enter(&watches->perf->arena, &watches->places, KEY(pid),
+	                                       MOST_WATCHPOINTS * sizeof(*places), &is_new);
 	maps_lines lines = { 0 };
 	if (is_new)
 		error_free(maps_read(&arena, pid, &lines));
 	for (size_t i = 0; is_new && i < sites_of(watches)->count; i++)
-		addresses[i] = watchpoint_address(watches->perf->engine, i, proc_living_thread(pid), &lines);
-	return addresses;
+		places[i] = watchpoint_place(watches->perf->engine, i, proc_living_thread(pid), &lines);
+	return places;
 }
 
 void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid)
@@ -177,21 +211,21 @@ void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid)
 		                              "missing; use --engine ptrace");
 		return;
 	}
-	const uint64_t *addresses = addresses_in(watches, (int32_t)proc_status_field(tid, "Tgid", 10));
+	const struct watch_place *places = places_in(watches, (int32_t)proc_status_field(tid, "Tgid", 10));
 	for (size_t i = 0; i < sites_of(watches)->count; i++)
-		if (addresses[i])
-			open_for_thread(watches, i, addresses[i], tid);
+		if (places[i].address)
+			open_for_thread(watches, i, places[i].address, tid);
 }
 
-static void begin(struct kernel_watches *watches, size_t index, struct process *process, uint64_t address,
+static void begin(struct kernel_watches *watches, size_t index, struct process *process, struct watch_place place,
                   bool may_be_written)
 {
 	struct engine *engine = watches->perf->engine;
 	uint64_t bytes = 0;
 	size_t size = sites_of(watches)->items[index]->watched_size;
 	AUTO_CLOSE int memory = proc_open_memory(proc_living_thread(process->pid), O_RDONLY);
-	bool is_read = pread(memory, &bytes, size, (off_t)address) == (ssize_t)size;
-	watchpoint_begin(engine, index, process, address, is_read ? &bytes : NULL);
+	bool is_read = pread(memory, &bytes, size, (off_t)place.address) == (ssize_t)size;
+	watchpoint_begin(engine, index, process, place, is_read ? &bytes : NULL);
 	process->watched[index].sure_from = may_be_written ? session_clock(engine->session) + LONGEST_TRAP_NS : 0;
 }
 
@@ -199,7 +233,7 @@ void kernel_watches_begin(struct kernel_watches *watches, int32_t pid)
 {
 	struct process *process = processes_find(&watches->perf->engine->session->processes, pid);
 	for (size_t i = 0; process && i < sites_of(watches)->count; i++)
-		begin(watches, i, process, addresses_in(watches, pid)[i], true);
+		begin(watches, i, process, places_in(watches, pid)[i], true);
 }
 
 /* A thread that is being made meanwhile is neither listed nor an heir, so the threads are listed again later. */
@@ -224,7 +258,7 @@ bool kernel_watches_differ(const struct kernel_watches *watches, int32_t pid, co
 	struct engine *engine = watches->perf->engine;
 	const struct process *process = processes_find(&engine->session->processes, pid);
 	for (size_t i = 0; i < sites_of(watches)->count; i++)
-		if (watchpoint_address(engine, i, proc_living_thread(pid), lines) !=
+		if (watchpoint_place(engine, i, proc_living_thread(pid), lines).address !=
 		    (process ? process->watched[i].address : 0))
 			return true;
 	return false;
@@ -236,13 +270,15 @@ bool kernel_watches_follow(struct kernel_watches *watches, int32_t pid, const ma
 	struct engine *engine = watches->perf->engine;
 	struct process *process = processes_find(&engine->session->processes, pid);
 	for (size_t i = 0; process && i < sites_of(watches)->count; i++) {
-		uint64_t address = watchpoint_address(engine, i, proc_living_thread(pid), lines);
-		if (address == process->watched[i].address)
+		struct watch_place place = watchpoint_place(engine, i, proc_living_thread(pid), lines);
+		if (place.address == process->watched[i].address)
 			continue;
-		if (address)
-			open_for_process(watches, i, address, pid);
-		begin(watches, i, process, address, proc_stat(pid).state != 't');
-		has_set |= address != 0;
+		process->watched[i].address = 0;
+		close_unused_events(watches, i);
+		if (place.address)
+			open_for_process(watches, i, place.address, pid);
+		begin(watches, i, process, place, proc_stat(pid).state != 't');
+		has_set |= place.address != 0;
 	}
 	return has_set;
 }
@@ -252,7 +288,7 @@ static bool is_listened_to(const struct kernel_watches *watches, uint32_t serial
 {
 	const struct watch_event *event = &watches->events.items[serial - 1];
 	uint32_t *first = &thread->watch_serials[event->index];
-	if (event->address != thread->process->watched[event->index].address)
+	if (!event->address || event->address != thread->process->watched[event->index].address)
 		return false;
 	if (!*first || watches->events.items[*first - 1].address != event->address)
 		*first = serial;
@@ -279,6 +315,8 @@ struct error *kernel_watches_fire(struct kernel_watches *watches, const struct d
 
 void kernel_watches_close(struct kernel_watches *watches)
 {
-	FOR_EACH(fd, &watches->descriptors)
+	FOR_EACH(event, &watches->events)
+		close_descriptor(&event->fd);
+	FOR_EACH(fd, &watches->maps)
 		close_descriptor(fd);
 }

@@ -2,8 +2,8 @@
  * Watchpoints as perf's breakpoint events. One is opened for each thread that exists when the variable's address is
  * known, and later threads and children inherit it. Its serial number leads from a sample back to the watchpoint:
  *
- *     with BPF    breakpoint event -> write_program.h -> the CPU's output event -> a sample with the serial and the
- * bytes without     a breakpoint event for each CPU -> a sample, whose descriptor has the serial
+ *     with BPF    breakpoint event -> write_program.h -> the CPU's output event -> a sample with serial and bytes
+ *     without     a breakpoint event for each CPU -> a sample, whose descriptor has the serial
  */
 #pragma once
 
@@ -11,11 +11,12 @@
 
 struct kernel_watches {
 	struct perf_events *perf;
-	VEC(int) descriptors;
+	VEC(int) maps;                  /* to be closed: `outputs`, and those of plans that could not be set */
 	size_t source;                  /* its index; 0 until the run has a watchpoint */
 	int outputs;                    /* the map of output events; -1 without BPF */
 	VEC(struct watch_event) events; /* by serial, from 1 */
-	struct map addresses;           /* by the id of a process that is being attached to */
+	number_list open_serials;
+	struct map places; /* by the id of a process that is being attached to */
 };
 
 /* For those that the run has gained, before the new sources are opened. It marks what cannot be read. */

@@ -43,12 +43,13 @@ void watches_follow_mappings(struct tracer *tracer, struct task *task, const map
 	struct process *process = processes_thread(&engine->session->processes, task->pid, task->tid)->process;
 	bool has_changed = false;
 	for (size_t i = 0; i < engine->watchpoints.sites.count; i++) {
-		uint64_t address = watchpoint_address(engine, i, task->tid, lines), bytes = 0;
-		if (address == process->watched[i].address)
+		struct watch_place place = watchpoint_place(engine, i, task->tid, lines);
+		uint64_t bytes = 0;
+		if (place.address == process->watched[i].address)
 			continue;
-		bool is_read =
-			space_read(task->space, address, &bytes, engine->watchpoints.sites.items[i]->watched_size);
-		watchpoint_begin(engine, i, process, address, is_read ? &bytes : NULL);
+		bool is_read = space_read(task->space, place.address, &bytes,
+		                          engine->watchpoints.sites.items[i]->watched_size);
+		watchpoint_begin(engine, i, process, place, is_read ? &bytes : NULL);
 		has_changed = true;
 	}
 	if (!has_changed)

@@ -2,9 +2,11 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +95,20 @@ static void load(const char *path)
 	pthread_join(earlier, NULL);
 }
 
+/* Every other time, something else takes the variable's address and is written to. */
+static void reload(const char *path)
+{
+	uintptr_t page_size = (uintptr_t)getpagesize();
+	for (int i = 0; i < 6; i++) {
+		void *library = dlopen(path, RTLD_NOW);
+		int *bumps = dlsym(library, "bumps");
+		dlclose(library);
+		void *page = (void *)((uintptr_t)bumps & -page_size);
+		if (i % 2 && mmap(page, page_size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == page)
+			*bumps = 1;
+	}
+}
+
 static void *serve(void *unused)
 {
 	for (char line[32]; fgets(line, sizeof(line), stdin); fflush(stdout)) {
@@ -114,6 +130,8 @@ int main(int argc, char **argv)
 		count_in_threads(100);
 	} else if (strcmp(mode, "load") == 0) {
 		load(argv[2]);
+	} else if (strcmp(mode, "reload") == 0) {
+		reload(argv[2]);
 	} else if (strcmp(mode, "family") == 0) {
 		add(1);
 		if (fork() == 0) {
