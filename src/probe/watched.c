@@ -77,6 +77,11 @@ bool watched_is_in(const struct place *place, struct image *image)
 static struct error *not_found(struct arena *arena, const struct term *root, const image_list *images)
 {
 	struct image *first = images->items[0];
+	if (image_copy_of(first, root->name))
+		return error_because(error_hint(error_new("'%s' is a library's variable, of which %s has a copy",
+		                                          root->name, first->name),
+		                                "name that library with -x, or no file; the copy is then watched"),
+		                     CAUSE_NO_SUCH_NAME);
 	struct nearest nearest = { .wanted = root->name };
 	FOR_EACH(symbol, &image_symbols(first)->all)
 		if (symbol->kind == SYMBOL_DATA)

@@ -143,6 +143,18 @@ def test_an_attached_process_is_watched_and_runs_on_afterwards(writer, engine, e
         assert process.ask("4") == "15"
 
 
+def test_a_library_that_an_attached_process_has_already_is_watched_in_a_late_run(built, writer, engine):
+    library = built.parent / "libbump.so"
+    with live.Process(writer, "wait", library) as process:
+        assert process.ask("1") == "6"
+        specs = ["-e", "server.dirty%write", "-x", library, "-e", "bumps%write"]
+        with live.attached(writer.parent, process.pid, "--late", "--max-hits", "2", *specs, engine=engine) as recorder:
+            recorder.wait_for_note("recording")
+            assert process.ask("2") == "8"
+            recorder.wait(harness.TIMEOUT)
+            assert [record["func"] for record in recorder.records() if record["type"] == "hit"] == ["add", "bump"]
+
+
 @pytest.mark.parametrize("ending", [signal.SIGSEGV, signal.SIGKILL])
 def test_no_watchpoint_outlives_a_tracer_that_dies(writer, ending):
     with live.Process(writer, "wait") as process:
@@ -174,6 +186,7 @@ def test_what_cannot_be_watched_is_refused_before_the_program_runs(writer):
     alias = harness.compile_source(writer.parent, "int real, &alias = real; int main() {}", name="alias",
                                    suffix=".cc")
     assert "is a reference" in harness.probectl("record", "-n", "-e", "alias%write", alias, status=125).stderr
+    assert "has a copy" in harness.probectl("record", "-x", writer, "-e", "optind%write", writer, status=125).stderr
     five = ["-e", "guarded%write"] * 5
     assert "only 4 watchpoints" in harness.probectl("record", "-n", *five, writer, status=125).stderr
     assert "only a recording" in harness.probectl("add", "-n", "-x", writer, "guarded%write", status=2).stderr

@@ -211,6 +211,7 @@ void kernel_watches_attach_thread(struct kernel_watches *watches, int32_t tid)
 		                              "missing; use --engine ptrace");
 		return;
 	}
+	watches->known_at_attaching = sites_of(watches)->count;
 	const struct watch_place *places = places_in(watches, (int32_t)proc_status_field(tid, "Tgid", 10));
 	for (size_t i = 0; i < sites_of(watches)->count; i++)
 		if (places[i].address)
@@ -229,13 +230,6 @@ static void begin(struct kernel_watches *watches, size_t index, struct process *
 	process->watched[index].sure_from = may_be_written ? session_clock(engine->session) + LONGEST_TRAP_NS : 0;
 }
 
-void kernel_watches_begin(struct kernel_watches *watches, int32_t pid)
-{
-	struct process *process = processes_find(&watches->perf->engine->session->processes, pid);
-	for (size_t i = 0; process && i < sites_of(watches)->count; i++)
-		begin(watches, i, process, places_in(watches, pid)[i], true);
-}
-
 /* A thread that is being made meanwhile is neither listed nor an heir, so the threads are listed again later. */
 static void open_for_process(struct kernel_watches *watches, size_t index, uint64_t address, int32_t pid)
 {
@@ -251,6 +245,25 @@ static void open_for_process(struct kernel_watches *watches, size_t index, uint6
 	FOR_EACH(tid, &later)
 		if (!number_list_has(&first, *tid))
 			open_for_thread(watches, index, address, (int32_t)*tid);
+}
+
+/* Those of a later plan, as of a library that --late has found, were not known while the threads were attached to. */
+void kernel_watches_begin(struct kernel_watches *watches, int32_t pid)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct engine *engine = watches->perf->engine;
+	struct process *process = processes_find(&engine->session->processes, pid);
+	maps_lines lines = { 0 };
+	if (watches->known_at_attaching < sites_of(watches)->count)
+		error_free(maps_read(&arena, pid, &lines));
+	for (size_t i = 0; process && i < sites_of(watches)->count; i++) {
+		bool is_open = i < watches->known_at_attaching;
+		struct watch_place place = is_open ? places_in(watches, pid)[i]
+		                                   : watchpoint_place(engine, i, proc_living_thread(pid), &lines);
+		if (!is_open && place.address)
+			open_for_process(watches, i, place.address, pid);
+		begin(watches, i, process, place, true);
+	}
 }
 
 bool kernel_watches_differ(const struct kernel_watches *watches, int32_t pid, const maps_lines *lines)

@@ -16,7 +16,8 @@ struct kernel_watches {
 	int outputs;                    /* the map of output events; -1 without BPF */
 	VEC(struct watch_event) events; /* by serial, from 1 */
 	number_list open_serials;
-	struct map places; /* by the id of a process that is being attached to */
+	size_t known_at_attaching; /* how many of the watchpoints */
+	struct map places;         /* by the id of a process that is being attached to */
 };
 
 /* For those that the run has gained, before the new sources are opened. It marks what cannot be read. */

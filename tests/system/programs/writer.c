@@ -113,6 +113,8 @@ static void *serve(void *unused)
 {
 	for (char line[32]; fgets(line, sizeof(line), stdin); fflush(stdout)) {
 		add(strtol(line, NULL, 10));
+		if (bump)
+			bump();
 		printf("%ld\n", server.dirty);
 	}
 	return unused;
@@ -123,6 +125,8 @@ int main(int argc, char **argv)
 	const char *mode = argc > 1 ? argv[1] : "";
 	pthread_t thread;
 	if (strcmp(mode, "wait") == 0) {
+		if (argc > 2)
+			load(argv[2]);
 		pthread_create(&thread, NULL, serve, NULL);
 		return pthread_join(thread, NULL);
 	}
