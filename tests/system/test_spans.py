@@ -22,6 +22,7 @@ int (*volatile through)(int) = nap;
 int main(void) { return through(1) != 0; }
 """
 BLOCKS = ["-x", "libc", "-e", "malloc() bytes begins block($retval)", "-e", "free ends block(mem)",
+          "-e", "calloc() bytes=$arg1*$arg2 begins block($retval)",
           "-e", "realloc() bytes ends block(oldmem) begins block($retval)"]
 
 
@@ -85,7 +86,7 @@ def test_a_leak_hunt_names_the_callers_with_or_without_stacks(tmp_path, program,
                                program, "10", engine=engine)
     rows = recording.records[0]["rows"]
     assert {row["keys"]["caller"]: (row["count"], row["stats"]["sum"]) for row in rows} == {
-        "grow": (10, 40960), "leak": (10, 10000), "leak_inlined": (10, 1000)}
+        "grow": (10, 40960), "leak": (10, 10000), "leak_inlined": (10, 1000), "leak_zeroed": (10, 30000)}
     assert "10 calls returned a null pointer, and so began no span" in recording.said
 
 

@@ -87,7 +87,7 @@ reference_list image_stores_to_globals(struct arena *arena, struct image *image)
 }
 
 /* A PLT stub jumps through its slot within a few instructions. */
-static const char *name_of_stub(struct image *image, uint64_t address)
+static uint64_t slot_of_stub(struct image *image, uint64_t address)
 {
 	enum { STEPS = 3, LONGEST = 8 };
 	for (int step = 0; step < STEPS; step++) {
@@ -97,10 +97,10 @@ static const char *name_of_stub(struct image *image, uint64_t address)
 		    !image->arch->decode(bytes, sizeof(bytes), address, &instruction))
 			break;
 		if (instruction.flow != FLOW_NEXT)
-			return instruction.flow == FLOW_JUMP ? image_slot_name(image, instruction.refers_to) : NULL;
+			return instruction.flow == FLOW_JUMP ? instruction.refers_to : 0;
 		address += instruction.length;
 	}
-	return NULL;
+	return 0;
 }
 
 const char *callee_name(struct routine *caller, const struct instruction *call)
@@ -110,7 +110,18 @@ const char *callee_name(struct routine *caller, const struct instruction *call)
 	if (!call->target)
 		return call->refers_to ? image_slot_name(caller->image, call->refers_to) : NULL;
 	const struct symbol *symbol = symbol_containing(caller->image, call->target);
-	return symbol ? symbol->name : name_of_stub(caller->image, call->target);
+	return symbol ? symbol->name : image_slot_name(caller->image, slot_of_stub(caller->image, call->target));
+}
+
+bool callee_is(struct routine *caller, const struct instruction *call, const char *name)
+{
+	const char *callee = callee_name(caller, call);
+	if (callee || !call->target)
+		return same_text(callee, name);
+	/* The slot of the file's own IFUNC has no name, but the address of its resolver. */
+	uint64_t slot = slot_of_stub(caller->image, call->target);
+	const struct symbol *symbol = slot ? symbol_named(caller->image, name, NULL) : NULL;
+	return symbol && symbol->kind == SYMBOL_IFUNC && symbol->address == image_stored_pointer(caller->image, slot);
 }
 
 /*

@@ -20,5 +20,7 @@ const address_list *image_taken_addresses(struct image *image);
 reference_list image_stores_to_globals(struct arena *arena, struct image *image);
 /* The symbol that a call, or a jump out of the routine, goes to, even by way of the PLT or the GOT; else NULL. */
 const char *callee_name(struct routine *caller, const struct instruction *call);
+/* Whether that is the symbol, which may also be an IFUNC of the caller's own file. */
+bool callee_is(struct routine *caller, const struct instruction *call, const char *name);
 /* Whether the register may hold something else after the call. */
 bool call_may_change(struct routine *caller, const struct instruction *call, unsigned number);

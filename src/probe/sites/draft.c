@@ -19,6 +19,15 @@ struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum s
 	return draft;
 }
 
+const struct expr *first_argument(struct arena *arena, const struct arch *arch)
+{
+	struct signature signature = { .result = &type_void };
+	const struct location *place;
+	PUSH(arena, &signature.parameters, &raw_word);
+	arch->place_parameters(arena, &signature, &place);
+	return location_read(arena, place, 64);
+}
+
 /* The frame and the image's own data are always there. */
 struct site_memory {
 	struct sure_memory sure;

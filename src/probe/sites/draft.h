@@ -53,6 +53,9 @@ void draft_read_caller(struct draft *draft);
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
                         uint64_t address, const struct expr *expr);
 
+/* The word that a C function is given first, at its entry. */
+const struct expr *first_argument(struct arena *arena, const struct arch *arch);
+
 /* Why the engine cannot probe the instruction, or NULL. */
 static inline const char *drafts_refusal(const struct drafts *drafts, const struct routine *routine,
                                          const struct instruction *instruction)

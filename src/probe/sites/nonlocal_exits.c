@@ -162,15 +162,6 @@ static bool add_landing(struct search *search, struct routine *longjmp)
 	return is_found;
 }
 
-static const struct expr *first_argument(struct arena *arena, const struct arch *arch)
-{
-	struct signature signature = { .result = &type_void };
-	const struct location *place;
-	PUSH(arena, &signature.parameters, &raw_word);
-	arch->place_parameters(arena, &signature, &place);
-	return location_read(arena, place, 64);
-}
-
 static const struct expr *word_at(struct arena *arena, const struct expr *base, int64_t offset)
 {
 	return expr_load(arena, expr_with(arena, OP_ADD, base, (uint64_t)offset), 8, SPACE_OWN);

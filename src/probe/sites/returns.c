@@ -30,15 +30,39 @@ struct walk {
 	struct exits exits;
 };
 
-/* What a call that left for unknown code reports, where its return cannot be seen. */
-static struct arguments without_return(struct arena *arena, const struct arguments *arguments)
+/* calloc ends in a jump to memset. */
+static bool returns_first_argument(const struct way_out *way)
 {
+	static const char *const callees[] = { "memset", "memcpy", "memmove" };
+	for (size_t i = 0; i < COUNT_OF(callees); i++)
+		if (callee_is(way->routine, way->instruction, callees[i]))
+			return true;
+	return false;
+}
+
+/* Whether it is the word in the result's register, and reads no memory, which the callee has yet to write. */
+static bool is_plain_result(struct arena *arena, const struct arch *arch, const struct reading *reading)
+{
+	return reading->kind == READING_NUMBER && !reading->view && !reading->number.high &&
+	       expr_equal(reading->number.low, location_read(arena, arch->place_result(arena, &raw_word), 64));
+}
+
+/* What a call that left for unknown code reports, where its return cannot be seen. */
+static struct arguments without_return(struct arena *arena, const struct way_out *way,
+                                       const struct arguments *arguments)
+{
+	const struct arch *arch = way->routine->image->arch;
+	bool knows_result = returns_first_argument(way);
 	const struct reason *reason = UNREACHABLE("the function left by a tail call, and its return cannot be seen");
 	struct arguments partial = *arguments;
 	partial.readings = (reading_list){ 0 };
 	FOR_EACH(reading, &arguments->readings) {
-		struct reading missing = { READING_MISSING, reading->shape, reading->type, .reason = reason };
-		PUSH(arena, &partial.readings, reading->kind == READING_SAVED ? *reading : missing);
+		struct reading known = *reading;
+		if (knows_result && is_plain_result(arena, arch, reading))
+			known.number.low = first_argument(arena, arch);
+		else if (reading->kind != READING_SAVED)
+			known = (struct reading){ READING_MISSING, reading->shape, reading->type, .reason = reason };
+		PUSH(arena, &partial.readings, known);
 	}
 	return partial;
 }
@@ -108,7 +132,7 @@ static void add_exit(struct walk *walk, const struct way_out *way, const struct 
 	if (entry && (draft->site.is_foreign || way->role == SITE_TAIL_CALL_OUT))
 		draft->trees.return_address = arch->return_address(walk->arena);
 	struct arguments reported =
-		way->role == SITE_TAIL_CALL_OUT ? without_return(walk->arena, arguments) : *arguments;
+		way->role == SITE_TAIL_CALL_OUT ? without_return(walk->arena, way, arguments) : *arguments;
 	site_set_arguments(builder, draft, function, &reported, info);
 }
 

@@ -101,6 +101,11 @@ OPAQUE void leak(void)
 	leak_inlined();
 }
 
+OPAQUE void leak_zeroed(void)
+{
+	kept = calloc(3, 1000);
+}
+
 OPAQUE void grow(void)
 {
 	kept = NULL;
@@ -122,6 +127,7 @@ int main(int argc, char **argv)
 		run_jobs();
 	for (int i = 0; i < atoi(argv[argc - 1]); i++) {
 		leak();
+		leak_zeroed();
 		grow();
 		tidy();
 	}
