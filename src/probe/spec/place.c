@@ -236,6 +236,15 @@ static const char *find_event_end(const char *text)
 	return ends_word(end) && event + strspn(event, "0123456789-") < end ? end : NULL;
 }
 
+static bool is_within_quotes(const char *text, const char *end)
+{
+	char quote = 0;
+	for (const char *at = text; at < end; at += *at == '\\' ? 2 : 1)
+		if (quote ? *at == quote : is_one_of(*at, "\"'"))
+			quote = quote ? '\0' : *at;
+	return quote != 0;
+}
+
 /* Where the %write of the word at `text` starts, or NULL. */
 static const char *find_write_mark(const char *text)
 {
@@ -244,7 +253,7 @@ static const char *find_write_mark(const char *text)
 		end++;
 	const char *mark = end - MIN(strlen("%write"), (size_t)(end - text));
 	bool is_plain = mark > text && mark[-1] != '\\' && !memchr(text, ';', (size_t)(mark - text));
-	return is_plain && starts_with(mark, "%write") ? mark : NULL;
+	return is_plain && starts_with(mark, "%write") && !is_within_quotes(text, mark) ? mark : NULL;
 }
 
 /* The term's parser would take the mark for a remainder, so it gets a text that ends there. */

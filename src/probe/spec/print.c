@@ -50,8 +50,9 @@ static void print_source_place(const struct place *place, struct buf *out)
 		print_name(place->function, out);
 	if (place->function && place->file)
 		buf_char(out, '@');
-	if (same_text(place->file, "return"))
-		buf_text(out, "\"return\"");
+	bool looks_like_sdt = place->kind == PLACE_LINES && !place->function && starts_with(place->file, "sdt_");
+	if (same_text(place->file, "return") || looks_like_sdt)
+		print_quoted(place->file, strlen(place->file), out);
 	else if (place->file)
 		print_name(place->file, out);
 	if (place->kind == PLACE_RETURN)
