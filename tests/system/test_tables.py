@@ -120,6 +120,13 @@ def test_a_key_that_the_recording_cannot_give_says_how_to_get_it(run, tmp_path):
         assert advice in probectl("report", *words, bare, status=2).stderr
 
 
+def test_a_mistaken_key_leaves_the_output_file_as_it_was(run, tmp_path):
+    (tmp_path / "old").write_text("kept")
+    for words in "--sort fdd -o old", "--format html --weight fdd -o old", "--format folded --weight fdd -o new":
+        probectl("script", *words.split(), run.path, cwd=tmp_path, status=2)
+    assert (tmp_path / "old").read_text() == "kept" and not (tmp_path / "new").exists()
+
+
 def test_options_that_do_not_go_together_are_refused(run, tmp_path):
     for words in ("--depth 2", "--min-duration 1ms", "--weight fd", "--time wall --format json"):
         assert "it goes with --format" in probectl("script", *words.split(), run.path, status=2).stderr

@@ -24,7 +24,8 @@ struct output_options {
 	/* Asked after a write gives EINTR or is short: true gives up with the code EINTR; false, or NULL, retries. */
 	bool (*interrupted)(void *context);
 	void *context;
-	/* Called as the sink starts, so that a file is emptied only for a run that has begun. It may be NULL. */
+	/* Called before the first write, once the sink has accepted the run: only then is a file emptied. It may be
+	 * NULL. */
 	struct error *(*on_start)(void *start_context);
 	void *start_context;
 };

@@ -26,9 +26,17 @@ static int prepare_retry(const struct output_options *options, int cause)
 	return options->interrupted && options->interrupted(options->context) ? EINTR : 0;
 }
 
+static struct error *call_on_start_once(struct output_options *options)
+{
+	struct error *error = options->on_start ? options->on_start(options->start_context) : NULL;
+	options->on_start = NULL;
+	return error;
+}
+
 struct error *stream_flush(struct stream *stream)
 {
 	const struct output_options *options = &stream->options;
+	TRY(call_on_start_once(&stream->options)); /* a sink may write as it starts */
 	size_t size = stream->out.length;
 	stream->out.length = 0;
 	for (size_t done = 0; done < size;) {
@@ -53,11 +61,8 @@ static struct error *ignore_note(struct sink *sink, uint64_t ns, const char *tex
 static struct error *start(struct sink *sink, const struct run_info *run)
 {
 	struct stream *stream = stream_of(sink);
-	if (stream->options.on_start)
-		TRY(stream->options.on_start(stream->options.start_context));
-	if (stream->start)
-		return stream->start(sink, run);
-	return sink->add_sites(sink, run->sites, run->site_count);
+	TRY(stream->start ? stream->start(sink, run) : sink->add_sites(sink, run->sites, run->site_count));
+	return call_on_start_once(&stream->options);
 }
 
 static struct error *flush(struct sink *sink)
