@@ -11,6 +11,7 @@ import harness
 import ledger
 from harness import probectl
 from ledger import SERVE, counts_of, grouped, report, rows_of, statistics, tally
+from made_recordings import moment, site, stack, write
 
 SPANS = harness.TESTS / "formats" / "recording-1-spans.jsonl"
 
@@ -109,6 +110,13 @@ def test_a_stack_is_a_list_of_functions_and_a_column_of_them_in_text(run):
     lines = probectl("report", "--sort", "stack,probe", run.path).stdout.splitlines()
     column = lines[0].index("stack")
     assert [line[column:].split()[0] for line in lines[1:4]] == rows[0]["keys"]["stack"][:3]
+
+
+def test_a_caller_without_a_symbol_goes_by_its_file(tmp_path):
+    records = [moment(0, 1, stack=[*stack("f"), {"address": "0x20", "dso": dso}])
+               for dso in ("/lib/libc.so.6", "[anon]", "[unsure]", None)]
+    table, _ = report("--sort", "caller", write(tmp_path / "r", [site("f", "hit")], records))
+    assert set(counts_of(table)) == {("[libc.so.6]",), ("[anon]",), ("[unsure]",), ("[unknown]",)}
 
 
 def test_a_key_that_the_recording_cannot_give_says_how_to_get_it(run, tmp_path):

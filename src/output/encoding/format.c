@@ -358,6 +358,12 @@ void format_ending(struct buf *out, const struct hit *hit)
 	buf_char(out, '>');
 }
 
+void format_nameless_code(struct buf *out, const struct stack_frame *frame)
+{
+	const char *file = frame->dso ? base_name(frame->dso) : "unknown";
+	buf_printf(out, *file == '[' ? "%s" : "[%s]", file);
+}
+
 void format_frame(struct buf *out, const struct stack_frame *frame)
 {
 	if (frame->symbol)

@@ -66,5 +66,7 @@ void format_value(struct buf *out, const struct shape *shape, const struct value
 void format_ending(struct buf *out, const struct hit *hit);
 /* As "symbol+0x1d (file.so) source.c:12". */
 void format_frame(struct buf *out, const struct stack_frame *frame);
+/* Code without a symbol goes by its file, as "[libc.so.6]". Nothing in it is escaped. */
+void format_nameless_code(struct buf *out, const struct stack_frame *frame);
 /* As "3 hits, 0 lost", with the other counts where they are not zero. */
 void format_counts(struct buf *out, const struct run_totals *totals);

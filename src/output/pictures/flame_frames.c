@@ -4,12 +4,11 @@
 
 static void add_frame(struct buf *out, const struct stack_frame *frame)
 {
-	const char *dso = frame->dso ? base_name(frame->dso) : "unknown";
-	bool bracketed = !frame->symbol && dso[0] != '[';
-	if (bracketed)
-		buf_char(out, '[');
-	format_name(out, frame->symbol ? frame->symbol : dso);
-	buf_text(out, bracketed ? "]\n" : "\n");
+	AUTO_BUF struct buf place = { 0 };
+	if (!frame->symbol)
+		format_nameless_code(&place, frame);
+	format_name(out, frame->symbol ? frame->symbol : buf_string(&place));
+	buf_char(out, '\n');
 }
 
 void format_flame_frames(struct buf *out, const struct hit *hit)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "output/encoding/format.h"
 
 static const struct shape text_shape = { .kind = SHAPE_STRING };
 static const struct shape id_shape = { .kind = SHAPE_SIGNED, .size = 4 };
@@ -200,7 +201,6 @@ static size_t add_text(struct frame_names *names, const char *text)
 	return strlen(text);
 }
 
-/* Code without a symbol goes by its file, as in [libc.so.6]. */
 static const struct value *name_frames(struct frame_names *names, const struct stack_frame *frames, size_t count)
 {
 	names->values.count = names->text.count = 0;
@@ -209,9 +209,9 @@ static const struct value *name_frames(struct frame_names *names, const struct s
 		if (name.text) {
 			name.length = strlen(name.text);
 		} else {
-			name.length += add_text(names, "[");
-			name.length += add_text(names, frames[i].dso ? base_name(frames[i].dso) : "unknown");
-			name.length += add_text(names, "]");
+			AUTO_BUF struct buf place = { 0 };
+			format_nameless_code(&place, &frames[i]);
+			name.length = add_text(names, buf_string(&place));
 			PUSH(names->arena, &names->text, '\0');
 		}
 		PUSH(names->arena, &names->values, name);
