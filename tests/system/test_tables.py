@@ -95,6 +95,7 @@ def test_top_says_what_the_other_rows_hold(run):
     words = "--sort", "fd", "--stats", "retval", run.path
     whole, top = report(*words)[0], report("--top", "1", *words)[0]
     others = [request["result"] for request in run.requests if request["fd"] != top["rows"][0]["keys"]["fd"]]
+    assert report("--sort", "fd", "--stats", "$retval", run.path)[0]["rows"] == whole["rows"]
     assert top["rows"] == whole["rows"][:1] and top["total"] == len(run.requests)
     rest = top["rest"]
     assert (rest["rows"], rest["count"]) == (len(whole["rows"]) - 1, len(others))

@@ -59,7 +59,7 @@ bool route_follow(struct arena *arena, const struct field *field, const char *pa
 
 void route_find(struct arena *arena, const struct site_fields *fields, const char *name, struct key_route *route)
 {
-	if (fields->retval && route_follow(arena, fields->retval, after(name, "retval"), route)) {
+	if (fields->retval && route_follow(arena, fields->retval, after(name + (*name == '$'), "retval"), route)) {
 		route->from_retval = true;
 		return;
 	}
