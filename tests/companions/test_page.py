@@ -200,7 +200,8 @@ def test_tables_sort_and_keep_large_integers_exact(tmp_path, show):
     numbers = [2**53 + 1, 2**53, 9, 2**64 - 1, 10, 9, 2**53 + 1, 2**53 + 1]
     sites = [site("p", "hit", NUMBER | {"kind": "unsigned"})]
     page = show(write(tmp_path / "r", sites, [moment(0, 1, args={"n": n}) for n in numbers]),
-                "--sort", "n", "--stats", "n", "--weight", "n")
+                "--sort", "n", "--stats", "n", "--weight", "n", "--if", "n > 1")
+    assert page.text("#notes") == "This page has only the records that pass: n > 1"
     for order in sorted(set(numbers)), sorted(set(numbers), reverse=True):
         page.press(".table", "n")
         assert [row[2:4] for row in page.rows()] == [[str(n), f"{n * numbers.count(n):,}"] for n in order]

@@ -118,3 +118,4 @@ def test_a_condition_goes_by_views():
 def test_unfinished_records_are_judged_too():
     hits, end = passed(FORMATS / "recording-1-spans.jsonl", 'why ~ "killed*" && $duration > 10us')
     assert [hit["args"] for hit in hits] == [{"req": "evil"}] and (end["hits"], end["unpaired"]) == (0, 1)
+    assert "(3 unfinished)" in probectl("report", "--if", "$duration / 0", FORMATS / "recording-1-spans.jsonl").stderr

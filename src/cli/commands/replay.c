@@ -29,6 +29,7 @@ struct error *replay(const struct command_line *line, struct output_options opti
 	struct sink *sink;
 	options.colour = diagnostics_use_colour(options.fd);
 	options.notes = &terminal_notes;
+	options.condition = command_line_value(line, OPTION_IF);
 	TRY(output_open(&options, &sink));
 	if (filter.term)
 		sink = filter_sink_new(&filter.filter, sink);

@@ -1,7 +1,7 @@
 /*
  * --if means what a spec's `if` does, because the same parser and the same arithmetic make it. Only the operands
- *differ: there is no program to look them up in. So each is first replaced by a TERM_RECORDED, with the type that its
- *shape implies, and the compiler is left nothing to ask of a program:
+ * differ: there is no program to look them up in. So each is first replaced by a TERM_RECORDED, with the type that
+ * its shape implies, and the compiler is left nothing to ask of a program:
  *
  *	req.size * 2 > limit && mode == FAST		becomes		#0 * 2 > #1 && #2 != 0
  *

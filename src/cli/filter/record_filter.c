@@ -68,7 +68,20 @@ static enum verdict judge(struct filter *filter, const struct hit *hit)
 	if (condition->expr && !evaluate_on_record(condition->expr, &condition->operands, hit, &holds))
 		return holds ? VERDICT_PASSES : VERDICT_FAILS;
 	self->unjudged++;
+	self->unjudged_unfinished += hit->why_unfinished != NULL;
 	return VERDICT_UNJUDGED;
+}
+
+/* The totals count only hits as unjudged, so the unfinished are named to make the two figures agree. */
+static void note_unjudged(struct record_filter *self)
+{
+	if (!self->unjudged)
+		return;
+	AUTO_FREE char *unfinished = xprintf(" (%" PRIu64 " unfinished)", self->unjudged_unfinished);
+	note(self->notes,
+	     "--if left out %" PRIu64 " record%s%s that it could not judge, "
+	     "as a value was unavailable, cut, or not recorded by that probe",
+	     self->unjudged, plural(self->unjudged), self->unjudged_unfinished ? unfinished : "");
 }
 
 static struct error *end(struct filter *filter, const struct run_info *run, const struct run_totals *totals)
@@ -79,12 +92,7 @@ static struct error *end(struct filter *filter, const struct run_info *run, cons
 	if (run->more_sites)
 		TRY(check(self));
 	TRY(names_conclude(&self->names, self->notes));
-	if (self->unjudged)
-		note(self->notes,
-		     "--if left out %" PRIu64
-		     " record%s that it could not judge, as a value was unavailable, cut, or not "
-		     "recorded by that probe",
-		     self->unjudged, plural(self->unjudged));
+	note_unjudged(self);
 	return NULL;
 }
 

@@ -14,7 +14,7 @@ struct record_filter {
 	string_list misfit_probes;
 	struct map misfit_set;
 	bool fits_some_site;
-	uint64_t unjudged;
+	uint64_t unjudged, unjudged_unfinished;
 	struct buf closing_line; /* with the totals of what passed; empty until the end, and if those are not known */
 };
 

@@ -16,6 +16,7 @@ struct output_options {
 	const char *sort;                  /* KEYS or NULL */
 	const char *hist;                  /* NAME or NULL */
 	const char *stats, *weight;        /* VALUE or NULL */
+	const char *condition;             /* of --if, which a page names; or NULL */
 	uint64_t top, interval_ns;         /* 0 if not given */
 	uint64_t depth, least_duration_ns; /* of a tree; 0 if not given */
 	bool counts_unfinished;            /* in place of the finished */

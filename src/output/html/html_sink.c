@@ -230,6 +230,7 @@ static struct error *write_run(struct html_sink *html, const struct run_totals *
 	json_put_totals(json, totals ? totals : &html->progress.so_far);
 	json_put_bool(json, "has_stacks", html->has_stacks);
 	json_put_bool(json, "counts_unfinished", options->counts_unfinished);
+	json_put_string(json, "condition", options->condition);
 	json_put_string(json, "weight", options->weight);
 	json_put_strings(json, "specs", &html->specs);
 	json_put_strings(json, "notes", &html->notes);

@@ -31,6 +31,7 @@ function showNotes(run) {
     run.signal && `The program was killed by signal ${run.signal}.`,
     !run.signal && run.exit && `The program exited with ${run.exit}.`,
     lost && `Lost records are in no count on this page: there were ${formatNumber(lost)}. The timeline marks when.`,
+    run.condition && `This page has only the records that pass: ${run.condition}`,
     run.counts_unfinished && 'The flame graph, tables and histograms count only the unfinished calls and spans.',
     ...run.notes,
     run.more_notes && `The recording has ${counted(run.more_notes, 'more note')}; 'probectl script' prints them.`,
