@@ -17,7 +17,12 @@ webdriver = pytest.importorskip("selenium.webdriver", reason="python3-selenium i
 ROW, GUTTER, AXIS, LANE_PADDING = 19, 170, 22, 5
 CONTROL = 2  # among the keys that are held
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--window-size=1300,1400"]
+         "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+         "--window-size=1300,1400",
+         # These only save time: the browser's own furniture, a process for each page, and animations.
+         "--kiosk", "--disable-extensions", "--disable-site-isolation-trials", "--process-per-site",
+         "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess",
+         "--disable-software-rasterizer", "--disable-smooth-scrolling", "--force-prefers-reduced-motion"]
 
 
 class Page:
@@ -25,7 +30,6 @@ class Page:
         self.driver = driver
 
     def open(self, path):
-        self.driver.get("about:blank")
         self.driver.get_log("performance")
         self.driver.get(path.as_uri())
         self.settle()
@@ -55,7 +59,9 @@ class Page:
         self.settle()
 
     def type(self, selector, text):
-        self.find(selector).send_keys(webdriver.Keys.CONTROL, "a", webdriver.Keys.NULL, text)
+        """As by pasting, since each key would start a search."""
+        self.driver.execute_script("arguments[0].focus(); arguments[0].select()", self.find(selector))
+        self.driver.execute_cdp_cmd("Input.insertText", {"text": text})
         self.settle()
 
     def mouse(self, kind, picture, share, y, left=0, **more):
@@ -79,7 +85,8 @@ class Page:
         return self.texts("#timeline-record > div")
 
     def find_record(self, query):
-        self.type("#timeline-search", query + webdriver.Keys.ENTER)
+        self.type("#timeline-search", query)
+        self.find("#timeline-search").send_keys(webdriver.Keys.ENTER)
         return self.texts("#timeline-record > div")
 
     def picture(self, selector):
@@ -103,6 +110,7 @@ def browser(tmp_path_factory):
     options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
     service = webdriver.chrome.service.Service(shutil.which("chromedriver"))
     with webdriver.Chrome(service=service, options=options) as driver:
+        driver.get("about:blank")  # the start page would go on making requests
         yield driver
 
 
@@ -221,6 +229,13 @@ def test_tables_show_every_kind_of_key_and_say_what_they_do_not_list(tmp_path, s
     assert page.rows()[0][:6] == ["2", "50.00%", f"{{n=<optimized out>, a=[{-2**63}, ...]}}", "[1.0us, 2.0us)",
                                   "f ← main", "1.7e+308"]
     assert page.text(".table .caveat").startswith("Not listed: 2 more rows of 2 records.")
+
+
+def test_a_long_key_does_not_squeeze_the_next_column(tmp_path, show):
+    sites = [site("p", "hit", {"kind": "string", "name": "a"}, {"kind": "string", "name": "b"})]
+    records = [moment(0, 1, args={"a": a, "b": "/usr/lib/libc.so.6"}) for a in ("short", "short", "x" * 3000)]
+    page = show(write(tmp_path / "r", sites, records), "--sort", "a,b")
+    assert page.find("tbody tr").size["height"] < 2 * ROW
 
 
 def test_a_programs_strings_stay_text(tmp_path, show):

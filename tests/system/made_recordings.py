@@ -32,7 +32,7 @@ def write(path, sites, records, **totals):
         for record in records:
             is_line = isinstance(record, str)
             hits += is_line or record["type"] in ("hit", "call", "span")
-            print(record if is_line else json.dumps(record), file=file)
+            file.write((record if is_line else json.dumps(record)) + "\n")
         print(json.dumps({"type": "end", "hits": hits, "lost": 0, **totals}), file=file)
     return path
 

@@ -2,6 +2,7 @@
 'use strict';
 
 const ROWS_AT_A_TIME = 200;
+const UNBROKEN_CHARACTERS = 40;
 const STATISTICS = ['sum', 'mean', 'p50', 'p99', 'max'];
 
 // A string that is not UTF-8 is given in hex too, and that tells it from others.
@@ -155,6 +156,9 @@ class Table {
     const cells = this.columns.map((column) =>
       Object.assign(element('td', column.className, column.text(row)), { title: column.exactly?.(row) ?? '' }),
     );
+    // A value may break anywhere, so a long one in another row would squeeze its column to a few letters.
+    for (const cell of cells.filter((each) => each.className === 'value'))
+      cell.style.minWidth = `calc(${Math.min(cell.textContent.length, UNBROKEN_CHARACTERS)}ch + 21px)`;
     const made = element('tr', '', ...cells);
     made.style.setProperty('--share', formatShare(row.count, this.table.total));
     return made;
