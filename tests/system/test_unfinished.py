@@ -28,6 +28,15 @@ OPAQUE int guard(int n) { if (!__builtin_setjmp(target)) leave(n); return sink =
 int main(void) { guard(1); guard(0); return guard(2) - 2; }
 """
 
+JUMPS = """
+#include <setjmp.h>
+#include "fixture.h"
+static jmp_buf target;
+OPAQUE int leave(int n) { if (n) longjmp(target, 1); return sink = n; }
+OPAQUE int guard(int n) { if (!_setjmp(target)) leave(n); return sink = n; }
+int main(void) { for (int i = 1; i <= 10000; i++) guard(i); return 0; }
+"""
+
 RUST = """
 #[inline(never)]
 #[no_mangle]
@@ -130,6 +139,16 @@ def test_a_call_that_is_found_out_late_has_no_duration(tmp_path):
                                   (2, "exited with 0, or left unseen before")]
     assert [record["duration_ns"] for record in unfinished(recording)] == [None, None]
     assert recording.values("n", "leave()") == [0]
+
+
+def test_a_fortified_longjmp_is_followed_from_the_first_and_the_cost_of_many_is_said(tmp_path):
+    program = harness.compile_source(tmp_path, JUMPS, "-O2", "-D_FORTIFY_SOURCE=2")
+    recording = harness.record(tmp_path, "-e", "__longjmp_chk() n=$arg2:s32", "--unfinished", "--sort", "why", program,
+                               engine=harness.ENGINES[0])
+    assert [(row["keys"]["why"], row["count"]) for row in recording.records[0]["rows"]] == [("left by longjmp", 10000)]
+    assert any(note.startswith("10000 exceptions or longjmps were followed") for note in recording.said)
+    shown = harness.probectl("record", "--dry-run", "--engine", "ptrace", "-e", "guard()", program).stdout
+    assert shown.count("__longjmp_chk (for unfinished calls)") == 2
 
 
 def test_a_rust_panic_is_named(tmp_path):

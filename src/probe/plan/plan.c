@@ -5,6 +5,8 @@ const struct reason reason_unwanted = { REASON_UNREACHABLE, NOTE_UNREACHABLE ": 
 const char *site_describe(struct arena *arena, const struct site *site)
 {
 	const struct host_function *host = &site->host;
+	if (site->role == SITE_NONLOCAL_EXIT)
+		return arena_printf(arena, "%s (for unfinished calls)", site->func);
 	if (site->address == host->entry)
 		return host->name;
 	if (site->address < host->entry)

@@ -4,7 +4,7 @@
  *                  starts at                  lands at
  *     C++          _Unwind_RaiseException     __cxa_begin_catch, which the handler calls first
  *     Rust         _Unwind_RaiseException     the `cleanup` that catch_unwind calls first
- *     longjmp      longjmp and its kin        the instruction after the one that loads the stack pointer
+ *     longjmp      longjmp and its kin        where it has unscrambled the new stack pointer
  *
  * Every way of throwing again passes _Unwind_RaiseException too, so a type is read there, from the header that the
  * Itanium C++ ABI puts before the unwinder's. A jmp_buf is of no use, as glibc scrambles what it holds.
@@ -54,7 +54,8 @@ struct search {
 	struct arena *arena;
 	VEC(struct definition) definitions;
 	bool is_imported[COUNT_OF(hooks)];
-	struct map probed; /* by image and address: most of these functions have several names */
+	const struct hook *hook; /* whose sites are being added */
+	struct map probed;       /* by image and address: most of these functions have several names */
 };
 
 static const struct hook *hook_named(const char *name)
@@ -116,7 +117,7 @@ static struct draft *add_site(struct search *search, enum nonlocal_step step, st
 	if (!instruction || drafts_refusal(drafts, routine, instruction))
 		return NULL;
 	struct draft *draft = draft_add(drafts, search->probe, SITE_NONLOCAL_EXIT, routine, address,
-	                                instance_name(search->arena, &routine->self));
+	                                search->hook->is_part_of_name ? "catch_unwind" : search->hook->name);
 	const struct arch *arch = routine->image->arch;
 	draft->site.nonlocal_step = step;
 	draft->trees.frame =
@@ -145,11 +146,34 @@ static const struct instruction *find_landing(struct routine *routine)
 	return NULL;
 }
 
+/*
+ * The kernel single-steps the landing, at many times the cost of a branch. A fortified longjmp has one, as it first
+ * compares the new stack pointer with the old:   cmp %r8,%rsp;  jbe ...;  ...;  mov %r8,%rsp
+ */
+static const struct instruction *find_check(struct routine *routine, register_set new_sp)
+{
+	const struct code *code = routine_code(routine);
+	const struct instruction *branch = code_at(code, routine->entry);
+	while (branch && branch->flow == FLOW_NEXT)
+		branch = code_next(code, branch);
+	const struct instruction *test = branch && branch->flow == FLOW_BRANCH ? code_previous(code, branch) : NULL;
+	register_set both = registers_union(new_sp, registers_of(routine->image->arch->sp));
+	bool is_check = test && registers_count(new_sp) == 1 && registers_equal(test->reads, both) &&
+	                !test->reads_memory && !instruction_writes(test, both);
+	return is_check ? branch : NULL;
+}
+
 static bool add_own_landing(struct search *search, struct routine *routine)
 {
 	const struct instruction *landing = routine ? find_landing(routine) : NULL;
-	return landing && (!is_new_place(search, routine->image, landing->address) ||
-	                   add_site(search, NONLOCAL_LANDING, routine, landing->address));
+	if (!landing || !is_new_place(search, routine->image, landing->address))
+		return landing != NULL;
+	const struct instruction *copy = code_previous(routine_code(routine), landing);
+	const struct instruction *check = copy->reads_memory ? NULL : find_check(routine, copy->reads);
+	struct draft *draft = add_site(search, NONLOCAL_LANDING, routine, (check ? check : landing)->address);
+	if (draft && check)
+		draft->trees.frame = expr_register(search->arena, registers_first(copy->reads));
+	return draft != NULL;
 }
 
 /* glibc's longjmp restores the signal mask, and then calls code that has no public name. */
@@ -205,6 +229,7 @@ static void read_exception(struct arena *arena, struct draft *draft, const struc
 
 static void add_hook(struct search *search, const struct definition *definition)
 {
+	search->hook = definition->hook;
 	enum nonlocal_step step = definition->hook->step;
 	struct routine *routine = routine_at(search, definition->image, definition->address);
 	if (!routine || (step == NONLOCAL_JUMP && !add_landing(search, routine)))

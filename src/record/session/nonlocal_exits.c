@@ -1,6 +1,7 @@
 #include "record/session/nonlocal_exits.h"
 
 #include "image/symbols.h"
+#include "record/session/endings.h"
 #include "record/session/unfinished.h"
 
 #define LEFT_BY_PANIC "left by a panic"
@@ -108,6 +109,10 @@ void nonlocal_exit_act(struct session *session, const struct firing *firing, enu
 	struct strand *strand =
 		strands_find(&session->strands, where->stack ? goroutine : strand_of_thread(firing->thread));
 	process->cancels_threads |= step == NONLOCAL_CANCEL;
+	bool departs = step == NONLOCAL_THROW || step == NONLOCAL_JUMP;
+	session->nonlocal_exits += departs;
+	if (!strand && departs) /* its first probed call may be longjmp itself */
+		strand = session_strand(session, firing, 0);
 	if (!strand)
 		return;
 	struct departure departure = { .time = firing->time, .stack_pointer = where->frame };
@@ -140,6 +145,17 @@ void nonlocal_exit_act(struct session *session, const struct firing *firing, enu
 	case NONLOCAL_CANCEL:
 		break;
 	}
+}
+
+void nonlocal_exits_explain(struct session *session)
+{
+	enum { NOTICEABLY_MANY = 10000 };
+	if (session->nonlocal_exits >= NOTICEABLY_MANY)
+		session_note(session,
+		             "%" PRIu64
+		             " exceptions or longjmps were followed to find unfinished calls, at two hits each, "
+		             "which adds to the durations; FUNC%%return follows none",
+		             session->nonlocal_exits);
 }
 
 void nonlocal_exit_found(struct session *session, struct open_call *call)

@@ -10,3 +10,5 @@ void nonlocal_exit_act(struct session *session, const struct firing *firing, enu
 void nonlocal_exit_found(struct session *session, struct open_call *call);
 /* The call is entered, or returns, so nothing of its strand is deeper. `is_entry`: nor in that very frame. */
 void nonlocal_exits_check(struct session *session, struct strand *strand, const struct open_call *call, bool is_entry);
+/* Says what following them has cost, if it is much. */
+void nonlocal_exits_explain(struct session *session);

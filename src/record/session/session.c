@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "record/session/endings.h"
+#include "record/session/nonlocal_exits.h"
 #include "record/session/spans.h"
 #include "record/session/unfinished.h"
 
@@ -284,6 +285,7 @@ void session_finish(struct session *session)
 	                "got no record, as the condition needs the return, or a value that was unavailable");
 	session_explain(session, session->calls.resumed, "call",
 	                "returned after a record that says unfinished, as a coroutine's may; go by the later record");
+	nonlocal_exits_explain(session);
 	if (unfinished && !session->sees_nonlocal_exits)
 		session_note(session,
 		             "with -a, longjmp and exceptions are not followed, so an unfinished call may have "

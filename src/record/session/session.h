@@ -58,6 +58,7 @@ struct session {
 	struct unfinished *unfinished; /* not yet given to the sink */
 	uint64_t unjudged_unfinished;
 	bool sees_nonlocal_exits;
+	uint64_t nonlocal_exits;
 	struct map whys, whys_by_type;
 	struct buf span_key;
 	VEC(bool) probe_has_fired; /* by number */
