@@ -1,9 +1,11 @@
 """--format html, as far as it needs no browser; companions/test_page.py has the rest."""
 import json
+import os
 import re
+import subprocess
 
 import live
-from harness import probectl, record
+from harness import probectl, probectl_path, record
 from made_recordings import REQUEST_SITES, lasting, moment, requests, site, stack, write
 
 
@@ -57,6 +59,14 @@ def test_a_key_that_no_probe_has_stops_the_run_before_it_starts(tmp_path, servan
                           "-e", "work n", servant, "call 1", status=125)
         assert "no probe records 'm'" in result.stderr and result.stdout == ""
     assert (tmp_path / "page.html").read_text() == "kept"
+
+
+def test_a_page_is_not_written_to_a_terminal(tmp_path):
+    outer, terminal = os.openpty()
+    command = probectl_path(), "script", "--format", "html", tmp_path / "never read"
+    with open(outer), open(terminal):
+        done = subprocess.run(command, stdout=terminal, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2 and "-o FILE.html" in done.stderr
 
 
 def test_what_the_timeline_leaves_out_is_counted(tmp_path):

@@ -1,5 +1,7 @@
 #include "cli/options/output_options.h"
 
+#include <unistd.h>
+
 #include "cli/options/quantities.h"
 #include "cli/terminal/diagnostics.h"
 
@@ -91,6 +93,8 @@ struct error *output_options_finish(struct output_options *output, const char *p
 {
 	output->summary |= output->stats || output->top || (output->interval_ns && !output->hist);
 	TRY(check_formats(output));
+	if (!path && output->format == OUTPUT_HTML && isatty(STDOUT_FILENO))
+		return error_hint(error_usage("a page is not for a terminal"), "write it to a file with -o FILE.html");
 	if (path && output->format == OUTPUT_TEXT && (ends_with(path, ".html") || ends_with(path, ".htm")))
 		note(&terminal_notes, "%s gets plain text; for a page, add --format html", path);
 	return NULL;
