@@ -211,7 +211,7 @@ def test_the_program_keeps_its_own_sigtrap(tmp_path):
     assert recording.values("n") == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("way", ["blocked-thread", "blocked-handler"])
+@pytest.mark.parametrize("way", ["blocked-thread", "blocked-handler", "blocked-handler-without-vdso"])
 def test_a_hit_while_all_signals_are_blocked_spares_the_sigtrap_handler(tmp_path, way):
     recording = record(tmp_path, "-e", "mark n", build(tmp_path, "signals"), way, status=7)
     assert recording.values("n") == [-1, -2, 1]

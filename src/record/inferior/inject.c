@@ -56,7 +56,7 @@ static uint64_t find_in(const struct tracer *tracer, const struct space *space, 
 	return 0;
 }
 
-/* The vdso is the first choice, as it stays and is never patched. */
+/* The vdso is the first choice, as it is never patched. */
 void space_find_system_call(const struct tracer *tracer, struct space *space, const maps_lines *lines)
 {
 	FOR_EACH(line, lines)
@@ -64,11 +64,23 @@ void space_find_system_call(const struct tracer *tracer, struct space *space, co
 			space->system_call = find_in(tracer, space, &line->mapping);
 }
 
+/* A program can move or unmap its vdso, as Valgrind does. */
+static void forget_if_gone(const struct tracer *tracer, struct space *space)
+{
+	uint8_t bytes[MAX_INSTRUCTION_SIZE];
+	size_t size = tracer->live->system_call_size;
+	if (space->system_call && space->memory >= 0 &&
+	    (!space_read(space, space->system_call, bytes, size) ||
+	     memcmp(bytes, tracer->live->system_call, size) != 0))
+		space->system_call = 0;
+}
+
 static uint64_t find_instruction(const struct tracer *tracer, const struct task *task)
 {
 	AUTO_ARENA struct arena arena = { 0 };
 	struct space *space = task->space;
 	maps_lines lines = { 0 };
+	forget_if_gone(tracer, space);
 	if (!space->system_call)
 		error_free(maps_read(&arena, task->pid, &lines));
 	space_find_system_call(tracer, space, &lines);

@@ -76,6 +76,18 @@ static void hit_with_all_blocked(int in_thread)
 	raise(SIGTRAP);
 }
 
+/* As Valgrind does. */
+static void unmap_vdso(void)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	char line[4096];
+	void *start, *end;
+	while (fgets(line, sizeof(line), maps))
+		if (strstr(line, "[vdso]") && sscanf(line, "%p-%p", &start, &end) == 2)
+			munmap(start, (size_t)((char *)end - (char *)start));
+	fclose(maps);
+}
+
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
 	greg_t pc = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
@@ -121,6 +133,8 @@ static void wait_for_input(void)
 int main(int argc, char **argv)
 {
 	const char *way = argv[argc - 1];
+	if (strstr(way, "without-vdso"))
+		unmap_vdso();
 	if (strcmp(way, "trap") == 0)
 		traps_of_its_own();
 	else if (strncmp(way, "blocked", 7) == 0)
