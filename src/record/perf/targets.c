@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/proc.h"
 #include "record/engine/signals.h"
 #include "record/engine/targets.h"
@@ -201,13 +201,10 @@ static struct error *open_sources(struct perf_events *perf)
 struct error *targets_open(struct perf_events *perf)
 {
 	enum { SPARE_DESCRIPTORS = 24 }; /* for the output, /proc and tracefs */
-	struct rlimit files = { 0 };
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	uint64_t limit = file_raise_limit();
 	int spares[SPARE_DESCRIPTORS];
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
-		spares[i] = i < files.rlim_max / 8 && perf->engine->options->pids.count ? open("/", O_PATH | O_CLOEXEC)
-		                                                                        : -1;
+		spares[i] = i < limit / 8 && perf->engine->options->pids.count ? open("/", O_PATH | O_CLOEXEC) : -1;
 	struct error *error = open_sources(perf);
 	for (size_t i = 0; i < SPARE_DESCRIPTORS; i++)
 		close_descriptor(&spares[i]);

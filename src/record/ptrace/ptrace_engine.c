@@ -1,8 +1,8 @@
 #include "record/ptrace/ptrace_engine.h"
 
 #include <limits.h>
-#include <sys/resource.h>
 
+#include "base/file.h"
 #include "record/engine/signals.h"
 #include "record/inferior/added_breakpoints.h"
 #include "record/inferior/attach.h"
@@ -28,17 +28,13 @@ static struct tracer *self(struct engine *engine)
 static void prepare_self(struct tracer *tracer)
 {
 	enum { SPARE_DESCRIPTORS = 48 }; /* for the output, /proc and the files in stacks */
-	struct rlimit files = { 0 };
 	sigset_t child;
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &child, NULL);
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	tracer->descriptor_budget = (int)MIN(files.rlim_max, INT_MAX) - SPARE_DESCRIPTORS;
+	uint64_t limit = file_raise_limit();
+	tracer->descriptor_budget = (int)MIN(limit, INT_MAX) - SPARE_DESCRIPTORS;
 }
 
 static struct error *prepare(struct engine *engine)
