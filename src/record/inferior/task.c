@@ -84,7 +84,7 @@ static int way_to_resume(const struct tracer *tracer, const struct task *task)
 		return PTRACE_LISTEN;
 	if (task->enters_handler || (task->is_postponing && !task->runs_to_breakpoint))
 		return PTRACE_SINGLESTEP;
-	return task->is_loading || task->guards_trap_action ? PTRACE_SYSCALL : PTRACE_CONT;
+	return task->is_loading || (task->guards_trap_action && task->stops_left) ? PTRACE_SYSCALL : PTRACE_CONT;
 }
 
 void task_resume(struct tracer *tracer, struct task *task, int signal)

@@ -36,6 +36,7 @@ struct task {
 	bool awaits_watches;                             /* it was interrupted to get others */
 
 	bool enters_handler, guards_trap_action;
+	unsigned stops_left;     /* at system calls, to see whether that action or the mask changes */
 	uint64_t trap_action[4]; /* as rt_sigaction has it */
 	UT_hash_handle hh;
 };

@@ -40,6 +40,7 @@ struct tracer {
 	int descriptor_budget;     /* descriptors from this number on are not kept */
 	struct space *over_budget; /* the one space whose memory is open on such a descriptor */
 	bool has_noted_closed_memory;
+	bool only_holds; /* for the kernel engine, so that its one breakpoint is in the loader */
 
 	bool is_holding; /* every thread is to stop */
 	bool is_leaving, has_left;

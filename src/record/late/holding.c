@@ -175,6 +175,7 @@ _Noreturn void holding_main(int channel, pid_t recorder, const struct run_option
 	struct plan plan = { .images = &images };
 	struct session session;
 	session_init(&session, &plan);
+	holding.tracer->only_holds = true;
 	engine->options = options;
 	engine->plan = &plan;
 	engine->session = &session;

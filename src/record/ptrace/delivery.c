@@ -51,24 +51,31 @@ static int64_t exchange_trap_action(struct tracer *tracer, struct task *task, bo
 	return task_call(tracer, task, call) == 0 && space_read(task->space, spare, action, size) ? 0 : -1;
 }
 
+/* A worker may block every signal for good. If it is only held, it must not pay for that at each system call. */
 void trap_action_watch(struct tracer *tracer, struct task *task)
 {
+	enum { STOPS_IF_ONLY_HELD = 128 };
+	if (!task->guards_trap_action || !task->stops_left)
+		task->stops_left = STOPS_IF_ONLY_HELD;
 	task->guards_trap_action = (task_signal_mask(task) & signal_bit(SIGTRAP)) && catches_trap(task) &&
 	                           exchange_trap_action(tracer, task, false) == 0;
 }
 
 void trap_action_restore(struct tracer *tracer, struct task *task)
 {
-	if (!catches_trap(task))
+	bool was_dropped = !catches_trap(task);
+	if (was_dropped)
 		exchange_trap_action(tracer, task, true);
-	task_set_signal_mask(task, task_signal_mask(task) | signal_bit(SIGTRAP));
+	if (was_dropped || task->stops_left) /* else the thread may have unblocked it, unseen */
+		task_set_signal_mask(task, task_signal_mask(task) | signal_bit(SIGTRAP));
 }
 
 /* If SIGTRAP has a handler, the thread stops again on entering this signal's, which may have it blocked. */
 static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
 	uint64_t both = signal_bit(SIGTRAP) | signal_bit(info->si_signo);
-	task->enters_handler = (proc_status_field(task->tid, "SigCgt", 16) & both) == both;
+	bool can_hit = !tracer->only_holds || !task->space || task->space->loaded_files.count;
+	task->enters_handler = can_hit && (proc_status_field(task->tid, "SigCgt", 16) & both) == both;
 	task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 	task_resume(tracer, task, info->si_signo);
 }

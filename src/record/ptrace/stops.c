@@ -110,6 +110,8 @@ static void on_system_call(struct tracer *tracer, struct task *task)
 		if (!call.is_entering && task->guards_trap_action && may_change_signals)
 			trap_action_watch(tracer, task);
 	}
+	if (tracer->only_holds && task->stops_left)
+		task->stops_left--;
 	task_resume(tracer, task, 0);
 }
 
