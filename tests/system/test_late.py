@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -204,6 +205,29 @@ def test_programs_that_use_ptrace_themselves_still_can(here):
     recording = record(here, "-e", "parse digit", wrapper, env={"ASAN_OPTIONS": "detect_leaks=1"})
     assert recording.stdout == "1\ntraced: 0\n2\n3\n" and recording.values("digit") == [49, 50, 51]
     assert "may be missing" not in recording.stderr
+
+
+def test_a_held_thread_that_blocks_every_signal_runs_freely_and_keeps_its_sigtrap(here):
+    recording = record(here, "--late", "-e", "grow n", "./host", "worker ./one.so")
+    assert recording.stdout == "stopped at each call 0, handled 1, blocked 1\n" and recording.values("n") == [100]
+
+
+def test_a_note_names_a_program_that_cannot_be_searched_and_none_names_an_obsolete_function(here):
+    (here / "exit.s").write_text(".globl _start\n_start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
+    harness.run("gcc", "-m32", "-nostdlib", "-static", "exit.s", "-o", "narrow", cwd=here)
+    harness.need(subprocess.run("./narrow", shell=True, cwd=here).returncode == 0, "the kernel runs no 32-bit code")
+    harness.compile_source(here, "void step(void) {}\nint main(void) { return 0; }", name="stepper")
+    recording = record(here, "-e", "step", script(here, "./narrow; ./narrow; ./stepper"))
+    assert recording.notes.count(f"not searched: {here}/narrow is a 32-bit ELF file") == 1
+    assert [note for note in recording.said if "found in" in note] == [f"step: found in {here}/stepper"]
+
+
+def test_a_process_that_has_valgrind_mapped_gains_no_probes(here):
+    (here / "valgrind").mkdir()
+    shutil.copy(here / "one.so", here / "valgrind/memcheck-amd64-linux")
+    wrapper = script(here, "./host 'load valgrind/memcheck-amd64-linux' 'load ./two.so'; ./next 'load ./two.so'")
+    recording = record(here, "-e", "grow n", wrapper)
+    assert recording.values("n") == [200] and recording.notes.count("two.so: it runs under Valgrind") == 1
 
 
 def test_a_tracer_can_attach_to_another_process_of_the_run(here):

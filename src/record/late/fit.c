@@ -17,13 +17,19 @@ bool place_means_every_function(const struct place *place)
 	       !place->function[strspn(place->function, "*?")];
 }
 
+/* Nothing that is linked today calls an old version, such as glibc's step or advance. */
+static bool is_exported(const struct symbol *symbol)
+{
+	return symbol && symbol->is_global && !symbol->is_old_version;
+}
+
 static enum fit fit_of_copies(const copy_list *copies, bool is_in_any_namespace)
 {
 	enum fit best = FIT_NONE;
 	FOR_EACH(copy, copies) {
-		bool is_exported = copy->by_ifunc || (copy->symbol && copy->symbol->is_global);
+		bool is_public = copy->by_ifunc || is_exported(copy->symbol);
 		bool is_loose = is_in_any_namespace || copy->match == NAME_LOOSE;
-		best = MAX(best, is_loose ? FIT_LOOSE : is_exported ? FIT_EXPORTED : FIT_INTERNAL);
+		best = MAX(best, is_loose ? FIT_LOOSE : is_public ? FIT_EXPORTED : FIT_INTERNAL);
 	}
 	return best;
 }
@@ -33,7 +39,7 @@ static enum fit fit_of_function(struct arena *arena, const struct place *place, 
 	/* This spares reading the debug info, which is what takes time. */
 	const struct symbol *symbol = place->file ? NULL : symbol_named(image, place->function, NULL);
 	if (symbol && symbol->kind != SYMBOL_DATA)
-		return symbol->is_global ? FIT_EXPORTED : FIT_INTERNAL;
+		return is_exported(symbol) ? FIT_EXPORTED : FIT_INTERNAL;
 	struct function_query query = { .name = place->function,
 		                        .file = place->file,
 		                        .skips_inlined = skips_inlined,

@@ -3,6 +3,7 @@
 #include "probe/plan/gap_notes.h"
 #include "record/engine/signals.h"
 #include "record/engine/targets.h"
+#include "record/late/tools.h"
 
 /* Each keeps its files open, and on the kernel engine has buffers, and events that take time to remove. */
 enum { MOST_PLANS = 256 };
@@ -199,10 +200,34 @@ static struct error *add_plans(struct late *late, const struct loaded_process *p
 	                 timing);
 }
 
+bool late_spare(struct late *late, const struct loaded_process *process, const find_list *finds)
+{
+	bool is_under_valgrind = false;
+	FOR_EACH(file, &process->files)
+		is_under_valgrind |= file_is_valgrind(file->line.path);
+	for (size_t i = 0; is_under_valgrind && i < finds->count; i++)
+		late_give_up(late, &finds->items[i],
+		             error_hint(error_new("it runs under Valgrind, where a probe would kill it"),
+		                        "run it without Valgrind"));
+	return is_under_valgrind;
+}
+
+static void note_unsearched(struct late *late, size_t first)
+{
+	for (size_t i = first; late->search.sought.count && i < late->search.files.count; i++)
+		if (late->search.files.items[i]->why_not_searched)
+			note_and_record(late, "a program of the run is not searched: %s",
+			                late->search.files.items[i]->why_not_searched);
+}
+
 struct error *late_take(struct late *late, const struct loaded_process *process, enum timing timing)
 {
 	AUTO_ARENA struct arena arena = { 0 };
+	size_t files_known = late->search.files.count;
 	find_list finds = search_look(&late->search, &arena, process), ordinary = { 0 };
+	note_unsearched(late, files_known);
+	if (late_spare(late, process, &finds))
+		return NULL;
 	FOR_EACH(find, &finds) {
 		find_mark_tried(find);
 		if (!find->is_in_reserve)

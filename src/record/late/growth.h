@@ -22,6 +22,8 @@ void late_reveal(struct late *late, struct late_plan *plan);
 void late_tell_presence(struct late *late, const struct plan *plan, enum timing timing);
 /* Says why the find is not probed, and keeps the error for the run's end. */
 void late_give_up(struct late *late, const struct find *find, struct error *error);
+/* Gives the finds up if a probe would kill the process. They stay untried, for one that can bear them. */
+bool late_spare(struct late *late, const struct loaded_process *process, const find_list *finds);
 /* With the cure. */
 const char *late_why_not_held(const struct late *late);
 /*

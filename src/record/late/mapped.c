@@ -68,3 +68,13 @@ struct image *code_file_open(const struct code_file *file, int32_t pid, struct i
 	error_free(error);
 	return is_open ? image : NULL;
 }
+
+struct error *code_file_check_program(const struct code_file *file, int32_t pid, struct image_set *set)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct stat status;
+	struct image *image;
+	bool is_program = stat(proc_path(&arena, pid, "exe"), &status) == 0 &&
+	                  file_versions_are_equal(file_version_of(&status), file->version);
+	return is_program ? maps_open_image(set, pid, &file->line, &image) : NULL;
+}

@@ -30,6 +30,8 @@ code_files code_files_of_images(struct arena *arena, const image_list *images);
 bool code_files_have(const code_files *files, const struct maps_line *line);
 /* NULL if it is no ELF file that can be probed, or is not that version any more. */
 struct image *code_file_open(const struct code_file *file, int32_t pid, struct image_set *set);
+/* Why that is, if it is the program that the process runs; else NULL. Anything at all can be mapped as code. */
+struct error *code_file_check_program(const struct code_file *file, int32_t pid, struct image_set *set);
 
 static inline bool file_versions_are_equal(struct file_version left, struct file_version right)
 {

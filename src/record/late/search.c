@@ -82,6 +82,11 @@ static struct seen_file *see(struct look *look, const struct code_file *file)
 		                    .is_installed = file_is_installed(file->line.path),
 		                    .answers = ARENA_ARRAY(&search->arena, struct answer, search->sought.count) };
 	seen->is_tool = seen->is_program && file_is_tool(seen->path);
+	struct error *error = image ? NULL : code_file_check_program(file, look->process->pid, &look->images);
+	if (error)
+		seen->why_not_searched = arena_printf(&search->arena, "%s%s%s", error->message, error->hint ? "; " : "",
+		                                      error->hint ? error->hint : "");
+	error_free(error);
 	PUSH(&search->arena, &search->files, seen);
 	return seen;
 }

@@ -40,6 +40,7 @@ struct sought {
 struct seen_file {
 	struct file_version version;
 	const char *path;
+	const char *why_not_searched; /* of a program that is not readable, with the cure */
 	bool is_readable, is_program, is_tool, is_installed;
 	bool is_subject; /* the command names it, or -p does */
 	bool is_probed;  /* then it is kept open, so no other file can get its inode */

@@ -71,6 +71,11 @@ bool file_is_tool(const char *path)
 	return kind_of(path) != TOOL_NONE;
 }
 
+bool file_is_valgrind(const char *path)
+{
+	return strstr(path, "/valgrind/") && text_matches("*-*-linux", base_name(path));
+}
+
 bool command_is_wrapper(const struct command_options *command)
 {
 	AUTO_ARENA struct arena arena = { 0 };

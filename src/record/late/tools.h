@@ -8,6 +8,8 @@
 bool file_is_installed(const char *path);
 /* A shell, a launcher such as env or make, or a part of a compiler. A user's own ./make is none. */
 bool file_is_tool(const char *path);
+/* One of its tools, such as memcheck, which runs a translation of the program and of any breakpoint in it. */
+bool file_is_valgrind(const char *path);
 
 /* Whether it is a script or a launcher, and so most likely not the program that the user means. */
 bool command_is_wrapper(const struct command_options *command);

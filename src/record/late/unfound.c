@@ -41,8 +41,9 @@ static struct error *not_found(const struct search *search, const struct sought 
                                const image_list *images)
 {
 	const struct request *request = sought->request;
-	const char *where = arena_printf(&set->arena, "any of the %zu programs and libraries that the run loaded",
-	                                 search->files.count);
+	const char *where =
+		arena_printf(&set->arena, "any of the %zu programs and libraries that were loaded while recording",
+	                     search->files.count);
 	const struct place *place = sought->place;
 	struct error *error;
 	if (sought_is_in_named_file(sought))

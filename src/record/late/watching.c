@@ -189,6 +189,8 @@ void watching_finish(struct late *late)
 			continue; /* it may have been waiting to be probed */
 		struct loaded_process process = process_of(late, sighting);
 		find_list finds = search_look(&late->search, &sighting->arena, &process);
+		if (late_spare(late, &process, &finds))
+			continue;
 		FOR_EACH(find, &finds) {
 			find_mark_tried(find);
 			late_give_up(late, find,

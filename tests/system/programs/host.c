@@ -1,4 +1,5 @@
 /* Does what each argument says, and then each line of its input if the last is "-". Its plugins are late_plugin.c. */
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -54,6 +56,39 @@ static int trace_a_child(void)
 }
 #endif
 
+static void on_trap(int signal)
+{
+	sink = signal;
+}
+
+/* A thread gives up the CPU at each stop of a tracer's. */
+static void *work_and_load(void *path)
+{
+	enum { CALLS = 2000 };
+	struct rusage usage;
+	struct sigaction action;
+	sigset_t mask;
+	for (int i = 0; i < CALLS; i++)
+		getrusage(RUSAGE_THREAD, &usage);
+	load(path);
+	sigaction(SIGTRAP, NULL, &action);
+	pthread_sigmask(SIG_BLOCK, NULL, &mask);
+	printf("stopped at each call %d, handled %d, blocked %d\n", usage.ru_nvcsw >= CALLS,
+	       action.sa_handler == on_trap, sigismember(&mask, SIGTRAP));
+	return NULL;
+}
+
+static void run_deaf_worker(const char *path)
+{
+	sigset_t all, usual;
+	sigfillset(&all);
+	signal(SIGTRAP, on_trap);
+	pthread_sigmask(SIG_BLOCK, &all, &usual);
+	pthread_create(&threads[0], NULL, work_and_load, (void *)path);
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+	pthread_join(threads[0], NULL);
+}
+
 static void obey(const char *line)
 {
 	if (!strncmp(line, "parse ", 6))
@@ -64,6 +99,8 @@ static void obey(const char *line)
 		pthread_create(&threads[i], NULL, await_plugin, (void *)i);
 	for (long i = 0; !strcmp(line, "join") && i < THREADS; i++)
 		pthread_join(threads[i], NULL);
+	if (!strncmp(line, "worker ", 7))
+		run_deaf_worker(line + 7);
 	if (!strcmp(line, "euid"))
 		printf("euid %d\n", (int)geteuid());
 	if (!strcmp(line, "pid"))
