@@ -241,7 +241,8 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 	TRY(spans_join_edges(&drafts, planner->earlier.span_edges.count, &span_sites));
 	if (planner->follows_scopes)
 		sites_add_goroutines(&drafts);
-	bool sees_nonlocal_exits = !planner->follows_scopes || drafts_add_nonlocal_exits(&drafts, &planner->loaded);
+	bool sees_nonlocal_exits = !planner->options.skips_nonlocal_exits &&
+	                           (!planner->follows_scopes || drafts_add_nonlocal_exits(&drafts, &planner->loaded));
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)
 		note(drafts.notes,

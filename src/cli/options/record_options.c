@@ -20,6 +20,7 @@ enum {
 	OPTION_USER,
 	OPTION_ENGINE,
 	OPTION_NO_BPF,
+	OPTION_NO_THROWS,
 	OPTION_CHILDREN,
 	OPTION_FOLLOW,
 	OPTION_LATE,
@@ -63,6 +64,8 @@ const struct option_row record_options[] = {
 	          "under ptrace" },
 	{ "no-bpf", OPTION_NO_BPF,
 	  .help = "have the kernel engine use tracefs's own fetches, which can read less, and no BPF program" },
+	{ "no-throws", OPTION_NO_THROWS,
+	  .help = "do not probe exceptions, panics and longjmp to see which calls they leave" },
 	{ "dry-run", 'n',
 	  .help = "print the tracefs lines, or the breakpoints of --engine ptrace, and run nothing; needs no "
 	          "privilege" },
@@ -146,6 +149,9 @@ static struct error *take_option(struct record_request *request, const struct gi
 		break;
 	case OPTION_FOLLOW:
 		request->run.awaits_descendants = true;
+		break;
+	case OPTION_NO_THROWS:
+		request->invocation.planner.options.skips_nonlocal_exits = true;
 		break;
 	case 'n':
 		request->is_dry_run = true;

@@ -26,7 +26,8 @@ struct plan_options {
 	bool skips_inlined;
 	bool takes_next_line;    /* for a line without code */
 	bool skips_tail_targets; /* the functions that a tail call through a pointer may go to */
-	bool keeps_addresses;    /* a site moves only if it would be refused */
+	bool skips_nonlocal_exits;
+	bool keeps_addresses; /* a site moves only if it would be refused */
 	struct hit_needs needs;
 };
 

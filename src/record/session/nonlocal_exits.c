@@ -154,7 +154,7 @@ void nonlocal_exits_explain(struct session *session)
 		session_note(session,
 		             "%" PRIu64
 		             " exceptions or longjmps were followed to find unfinished calls, at two hits each, "
-		             "which adds to the durations; FUNC%%return follows none",
+		             "which adds to the durations; --no-throws follows none",
 		             session->nonlocal_exits);
 }
 

@@ -288,8 +288,8 @@ void session_finish(struct session *session)
 	nonlocal_exits_explain(session);
 	if (unfinished && !session->sees_nonlocal_exits)
 		session_note(session,
-		             "with -a, longjmp and exceptions are not followed, so an unfinished call may have "
-		             "been left before its record says; use -p");
+		             "with -a or --no-throws, longjmp and exceptions are not followed, so an unfinished call "
+		             "may have been left before its record says; use -p, or a command, without that option");
 	session_explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
 	session_explain(session, session->unseen_entries, "return",
 	                "ended calls whose entry was not seen, as with those under way at the start");
