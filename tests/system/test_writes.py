@@ -167,6 +167,26 @@ def test_no_watchpoint_outlives_a_tracer_that_dies(writer, ending):
         assert process.ask("4") == "10"
 
 
+def test_a_child_of_vfork_is_cleared_while_its_parent_cannot_stop(writer):
+    def status(name):
+        return re.search(rf"^{name}:\t(\S+)", Path(f"/proc/{child}/status").read_text(), re.MULTILINE)[1]
+
+    with live.Process(writer, "vfork") as process:
+        with live.attached(writer.parent, process.pid, "-e", "server.dirty%write", engine="ptrace") as recorder:
+            recorder.wait_for_note("recording")
+            assert process.ask("v1") == "6"
+            recorder.wait_for_records(2)
+            child = recorder.records()[-1]["pid"]
+            live.wait_for(lambda: status("State") == "S", "the child to read")
+            switches = status("voluntary_ctxt_switches")
+            os.kill(int(status("TracerPid")), signal.SIGKILL)
+            live.wait_for(lambda: status("voluntary_ctxt_switches") != switches and status("TracerPid") == "0",
+                          "the child to be stopped and let go")
+            assert process.ask("4") == "10"
+            process.stdin.close()
+            assert process.wait(harness.TIMEOUT) == 0
+
+
 def test_a_variable_is_watched_by_its_symbol_without_debug_info(writer):
     harness.run("strip", "--strip-debug", writer)
     recording = harness.record(writer.parent, "-e", "guarded%write", writer, "threads", engine="ptrace")

@@ -38,7 +38,7 @@ static bool clean_process(struct tracer *tracer, pid_t pid)
 	}
 	added_breakpoints_lift(&space, &lines);
 	close_descriptor(&space.memory);
-	return watches_clear_untraced(tracer, pid);
+	return true;
 }
 
 static struct error *clean_up_after(struct tracer *tracer, int signal)
@@ -46,9 +46,11 @@ static struct error *clean_up_after(struct tracer *tracer, int signal)
 	struct error *error = error_new("the tracing process was ended by signal %d (%s)", signal, strsignal(signal));
 	AUTO_ARENA struct arena arena = { 0 };
 	string_list left = { 0 };
+	number_list seized = { 0 };
 	for (pid_t pid = patched_pids_next(0); pid; pid = patched_pids_next(pid))
-		if (!clean_process(tracer, pid))
+		if (!clean_process(tracer, pid) || !watches_seize_untraced(&arena, pid, &seized))
 			PUSH(&arena, &left, arena_printf(&arena, "%d", pid));
+	watches_release_seized(tracer, &seized);
 	if (left.count)
 		return error_hint(error,
 		                  "its breakpoints are still in process %s, which dies at its next hit; restart it",

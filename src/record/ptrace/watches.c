@@ -1,7 +1,10 @@
 #include "record/ptrace/watches.h"
 
 #include <errno.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/proc.h"
 #include "record/inferior/memory.h"
@@ -65,37 +68,64 @@ void watches_clear(const struct tracer *tracer, const struct task *task)
 		tracer->live->set_watches(task->tid, NULL, 0);
 }
 
-/* A write may trap between the seizing and the stop. */
-static void clear_seized(const struct tracer *tracer, const struct task *task)
+/* A child of vfork has debug registers of its own, but no space of its own, and so is not among the patched. */
+static number_list threads_sharing_memory(struct arena *arena, pid_t pid)
 {
-	int status, signal = 0;
-	siginfo_t info;
-	task_request(task, PTRACE_INTERRUPT, 0, 0);
-	while (waitpid(task->tid, &status, __WALL) == task->tid && WIFSTOPPED(status)) {
-		bool is_signal = !(status >> 16) && task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) == 0;
-		signal = is_signal && !(info.si_signo == SIGTRAP && info.si_code == TRAP_HWBKPT) ? info.si_signo : 0;
-		watches_clear(tracer, task);
-		if (is_signal || !task_has_trap_pending(task))
-			break;
-		task_request(task, PTRACE_CONT, 0, 0);
-	}
-	struct thread_registers general;
-	if (task_get_registers(tracer, task, &general) && tracer->live->restart_wait(&general))
-		task_set_registers(tracer, task, &general);
-	task_request(task, PTRACE_DETACH, 0, (uint64_t)signal);
+	number_list roots = { 0 }, tids = proc_threads(arena, pid);
+	PUSH(arena, &roots, (uint64_t)pid);
+	number_list descendants = proc_descendants(arena, &roots);
+	FOR_EACH(child, &descendants)
+		if (syscall(SYS_kcmp, pid, (pid_t)*child, KCMP_VM, 0L, 0L) == 0)
+			PUSH(arena, &tids, *child);
+	return tids;
 }
 
-bool watches_clear_untraced(const struct tracer *tracer, pid_t pid)
+bool watches_seize_untraced(struct arena *arena, pid_t pid, number_list *seized)
 {
-	AUTO_ARENA struct arena arena = { 0 };
-	number_list tids = patched_pids_are_watched() ? proc_threads(&arena, pid) : (number_list){ 0 };
-	bool are_clear = true;
+	number_list tids = patched_pids_are_watched() ? threads_sharing_memory(arena, pid) : (number_list){ 0 };
+	bool has_all = true;
 	FOR_EACH(tid, &tids) {
-		struct task task = { .tid = (pid_t)*tid, .pid = pid };
-		if (task_request(&task, PTRACE_SEIZE, 0, 0) == 0)
-			clear_seized(tracer, &task);
-		else
-			are_clear &= !proc_status_field(task.tid, "VmSize", 10);
+		struct task task = { .tid = (pid_t)*tid };
+		if (task_request(&task, PTRACE_SEIZE, 0, 0) == 0) {
+			task_request(&task, PTRACE_INTERRUPT, 0, 0);
+			PUSH(arena, seized, *tid);
+		} else {
+			has_all &= !proc_status_field(task.tid, "VmSize", 10);
+		}
 	}
-	return are_clear;
+	return has_all;
+}
+
+/* Returns whether the thread is done with. A write may trap between the seizing and the stop. */
+static bool release_if_stopped(const struct tracer *tracer, pid_t tid)
+{
+	struct task task = { .tid = tid };
+	int status;
+	siginfo_t info;
+	pid_t waited = waitpid(tid, &status, __WALL | WNOHANG);
+	if (waited != tid || !WIFSTOPPED(status))
+		return waited != 0;
+	bool is_signal = !(status >> 16) && task_request(&task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) == 0;
+	int signal = is_signal && !(info.si_signo == SIGTRAP && info.si_code == TRAP_HWBKPT) ? info.si_signo : 0;
+	watches_clear(tracer, &task);
+	if (!is_signal && task_has_trap_pending(&task)) {
+		task_request(&task, PTRACE_CONT, 0, 0);
+		return false;
+	}
+	struct thread_registers general;
+	if (task_get_registers(tracer, &task, &general) && tracer->live->restart_wait(&general))
+		task_set_registers(tracer, &task, &general);
+	task_request(&task, PTRACE_DETACH, 0, (uint64_t)signal);
+	return true;
+}
+
+/* In any order: a thread in vfork does not stop until its child has been let go. */
+void watches_release_seized(const struct tracer *tracer, number_list *seized)
+{
+	enum { STOP_POLL_US = 1000 };
+	while (seized->count) {
+		KEEP_IF(tid, seized, !release_if_stopped(tracer, (pid_t)*tid));
+		if (seized->count)
+			usleep(STOP_POLL_US);
+	}
 }

@@ -10,8 +10,12 @@ void watches_follow_mappings(struct tracer *tracer, struct task *task, const map
 void watches_update(struct tracer *tracer, struct task *task);
 /* Before a thread is let go: its next write would kill it. */
 void watches_clear(const struct tracer *tracer, const struct task *task);
-/* The same for a process whose tracer has died. Returns whether every thread is clear. */
-bool watches_clear_untraced(const struct tracer *tracer, pid_t pid);
+/*
+ * The same once the tracer has died, in two steps: a seized thread is safe already, while waiting for it can take long.
+ * The first returns whether it got every thread of the process.
+ */
+bool watches_seize_untraced(struct arena *arena, pid_t pid, number_list *seized);
+void watches_release_seized(const struct tracer *tracer, number_list *seized);
 
 /* Whether the SIGTRAP is a watchpoint's, and nothing else. */
 static inline bool trap_is_of_watch(const struct tracer *tracer, const siginfo_t *info)

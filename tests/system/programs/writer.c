@@ -144,6 +144,11 @@ int main(int argc, char **argv)
 		}
 		wait(NULL);
 		add(100);
+	} else if (strcmp(mode, "vfork") == 0) {
+		if (getchar() != EOF && vfork() == 0) {
+			serve(NULL);
+			_exit(0);
+		}
 	} else if (strcmp(mode, "once") == 0) {
 		add(1000);
 	} else {
