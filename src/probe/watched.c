@@ -96,22 +96,24 @@ static struct error *not_found(struct arena *arena, const struct term *root, con
 	return error_because(error, CAUSE_NO_SUCH_NAME);
 }
 
-static struct error *find_variable(struct planner *planner, const struct place *place, const image_list *images,
-                                   struct image **image, struct object *object)
+static struct image *first_that_has(const struct place *place, const image_list *images)
 {
-	struct arena *arena = &planner->arena;
-	const struct term *root = root_of(place->written);
+	FOR_EACH(image, images)
+		if (watched_is_in(place, *image))
+			return *image;
+	return NULL;
+}
+
+static struct error *find_variable(struct planner *planner, const struct place *place, struct image *image,
+                                   struct object *object)
+{
 	struct drafts drafts = planner_drafts(planner, &any_engine);
 	struct spec spec = { .text = place->written_source, .place = *place };
-	FOR_EACH(each, images) {
-		*image = *each;
-		struct lookup lookup = lookup_in(&drafts.context, &spec, *image);
-		if (is_described(&lookup, root))
-			return term_object(&lookup, place->written, object);
-		if (find_symbol(arena, *image, place->written, object))
-			return NULL;
-	}
-	return not_found(arena, root, images);
+	struct lookup lookup = lookup_in(&drafts.context, &spec, image);
+	if (!is_described(&lookup, root_of(place->written)) &&
+	    find_symbol(&planner->arena, image, place->written, object))
+		return NULL;
+	return term_object(&lookup, place->written, object);
 }
 
 /* The library's own address of a variable that the program has a copy of. */
@@ -228,7 +230,11 @@ struct error *watched_find(struct planner *planner, const struct place *place, c
 	uint64_t address = 0;
 	bool has_neighbours = false;
 	TRY(check_request(planner, place, images));
-	TRY(find_variable(planner, place, images, image, &variable));
+	struct image *owner = first_that_has(place, images);
+	if (!owner)
+		return not_found(arena, root_of(place->written), images);
+	*image = owner;
+	TRY(find_variable(planner, place, owner, &variable));
 	if (variable.type->kind == TYPE_REFERENCE)
 		return error_hint(error_new("it is a reference, so it cannot be watched"),
 		                  "name the variable that it refers to");
