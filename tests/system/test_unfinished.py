@@ -151,6 +151,8 @@ def test_a_fortified_longjmp_is_followed_from_the_first_and_the_cost_of_many_is_
     assert shown.count("__longjmp_chk (for unfinished calls)") == 2
     bare = harness.probectl("record", "--dry-run", "--engine", "ptrace", "--no-throws", "-e", "guard()", program).stdout
     assert "guard" in bare and "(for unfinished calls)" not in bare
+    everywhere = harness.probectl("record", "--dry-run", "-a", "-e", "guard()", program).stdout
+    assert str(program) in everywhere and "libc" not in everywhere
 
 
 def test_a_rust_panic_is_named(tmp_path):

@@ -27,6 +27,7 @@ struct plan_options {
 	bool takes_next_line;    /* for a line without code */
 	bool skips_tail_targets; /* the functions that a tail call through a pointer may go to */
 	bool skips_nonlocal_exits;
+	bool is_system_wide;  /* so a hidden site in a library would be in every process that has it */
 	bool keeps_addresses; /* a site moves only if it would be refused */
 	struct hit_needs needs;
 };

@@ -280,7 +280,10 @@ static void scan_for_probe(struct search *search, const struct probe *probe, con
 
 bool drafts_add_nonlocal_exits(struct drafts *drafts, const image_list *loaded)
 {
+	static const image_list none;
 	struct search search = { .drafts = drafts, .arena = drafts->arena };
+	if (drafts->options->is_system_wide)
+		loaded = &none;
 	FOR_EACH(draft, &drafts->all)
 		if ((*draft)->site.role == SITE_ENTRY && (*draft)->site.state->if_unfinished)
 			scan_for_probe(&search, (*draft)->site.probe, loaded);

@@ -289,7 +289,7 @@ void session_finish(struct session *session)
 	if (unfinished && !session->sees_nonlocal_exits)
 		session_note(session,
 		             "with -a or --no-throws, longjmp and exceptions are not followed, so an unfinished call "
-		             "may have been left before its record says; use -p, or a command, without that option");
+		             "may have been left before its record says; record without that option");
 	session_explain(session, session->unseen_calls, "call", "went to inlined copies, whose returns cannot be seen");
 	session_explain(session, session->unseen_entries, "return",
 	                "ended calls whose entry was not seen, as with those under way at the start");
