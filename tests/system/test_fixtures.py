@@ -1,4 +1,6 @@
 """Builds each file in tests/fixtures in every way, records it once, and compares the hits with its comments."""
+import fcntl
+import hashlib
 import os
 import shlex
 import shutil
@@ -10,6 +12,8 @@ import declines
 import harness
 from fixture_matrix import builds_of
 from fixture_notation import Fixture
+
+SHARED_BUILDS = os.environ.get("PROBECTL_SHARED_BUILDS")
 
 
 def matrix_of(fixture, engine):
@@ -32,15 +36,10 @@ def words_of(fixture, directive, tags):
     return shlex.split(" ".join(fixture.texts(directive, tags)))
 
 
-def build_program(fixture, build, tags, folder):
-    """Leaves ./program in the folder, and returns the commands that made it."""
+def build_commands(fixture, build, tags):
     suffix = fixture.path.suffix
     compiler = build.command(suffix)
     harness.need_programs(compiler[0])
-    shutil.copy(harness.FIXTURES / "fixture.h", folder)
-    for name, lines in fixture.files.items():
-        (folder / name).write_text("\n".join(lines) + "\n")
-
     libraries = [shlex.split(text) for text in fixture.texts("library", tags)]
     commands = [[*build.command(suffix, shared=True), *words, "-o", name] for name, *words in libraries]
     taken = {word for library in libraries for word in library}
@@ -54,8 +53,35 @@ def build_program(fixture, build, tags, folder):
     for step in fixture.texts("after", tags):
         harness.need_programs(step.split()[0])
         commands.append(["sh", "-ec", step])
-    env = harness.GO_ENVIRONMENT if suffix == ".go" else None
-    return [harness.run(*command, cwd=folder, env=env).command for command in commands]
+    return commands
+
+
+def build_in(folder, fixture, commands):
+    shutil.copy(harness.FIXTURES / "fixture.h", folder)
+    for name, lines in fixture.files.items():
+        (folder / name).write_text("\n".join(lines) + "\n")
+    env = harness.GO_ENVIRONMENT if fixture.path.suffix == ".go" else None
+    for command in commands:
+        harness.run(*command, cwd=folder, env=env)
+
+
+def build_program(fixture, build, tags, folder):
+    """Leaves ./program in the folder, and returns the commands that made it."""
+    commands = build_commands(fixture, build, tags)
+    shown = [f"cd {shlex.quote(str(folder))} && {shlex.join(command)}" for command in commands]
+    # Only these builds are asked for again, by another engine or a later pass.
+    if not SHARED_BUILDS or build not in builds_of(fixture.path.suffix, "pairwise") or fixture.texts("after", tags):
+        build_in(folder, fixture, commands)
+        return shown
+    name = hashlib.sha256(repr((fixture.files, commands)).encode()).hexdigest()[:20]
+    shared = Path(SHARED_BUILDS, name)
+    with open(f"{shared}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (shared / "program").exists():
+            shared.mkdir(exist_ok=True)
+            build_in(shared, fixture, commands)
+    shutil.copytree(shared, folder, symlinks=True, dirs_exist_ok=True)
+    return shown
 
 
 def probe_options(checks):
