@@ -1,5 +1,6 @@
 #include "tracefs/formats.h"
 
+#include <errno.h>
 #include <glob.h>
 
 #include "base/file.h"
@@ -145,10 +146,15 @@ struct error *event_formats_find(struct arena *arena, const char *pattern, trace
 			   *name = strchr(*whole, ':') + 1;
 		const struct defined_event *probe = events_find(&defined, group, name);
 		struct traced_event event;
-		TRY(event_format_read(arena, group, name, &event));
+		struct error *error = event_format_read(arena, group, name, &event);
+		if (error && (error->code == ENOENT || error->code == ENODEV)) { /* its tool has removed it since */
+			error_free(error);
+			continue;
+		}
+		TRY(error);
 		event.in_kernel = !probe || probe->family == FAMILY_KPROBE;
 		event.is_tracepoint = !probe;
 		PUSH(arena, events, event);
 	}
-	return names.count ? NULL : no_such_event(pattern);
+	return events->count ? NULL : no_such_event(pattern);
 }
