@@ -42,6 +42,15 @@ static void print_name(const char *name, struct buf *out)
 		print_quoted(name, strlen(name), out);
 }
 
+static void print_file(const struct place *place, struct buf *out)
+{
+	bool looks_like_sdt = place->kind == PLACE_LINES && !place->function && starts_with(place->file, "sdt_");
+	if (same_text(place->file, "return") || looks_like_sdt)
+		print_quoted(place->file, strlen(place->file), out);
+	else
+		print_name(place->file, out);
+}
+
 static void print_source_place(const struct place *place, struct buf *out)
 {
 	if (place->kind == PLACE_LINES && place->function && !place->file)
@@ -50,11 +59,8 @@ static void print_source_place(const struct place *place, struct buf *out)
 		print_name(place->function, out);
 	if (place->function && place->file)
 		buf_char(out, '@');
-	bool looks_like_sdt = place->kind == PLACE_LINES && !place->function && starts_with(place->file, "sdt_");
-	if (same_text(place->file, "return") || looks_like_sdt)
-		print_quoted(place->file, strlen(place->file), out);
-	else if (place->file)
-		print_name(place->file, out);
+	if (place->file)
+		print_file(place, out);
 	if (place->kind == PLACE_RETURN)
 		buf_text(out, "%return");
 	else if (place->kind == PLACE_CALL)

@@ -162,7 +162,7 @@ void processes_exit(struct processes *processes, struct thread *thread)
 	if (processes->on_thread_end)
 		processes->on_thread_end(processes, thread);
 	processes->latest = NULL;
-	HASH_DEL(processes->by_tid, thread);
+	HASH_DEL(processes->by_tid, thread); // NOLINT(clang-analyzer-core.NullDereference): the hook leaves it there
 	free(thread->engine_data);
 	free(thread);
 	if (--process->threads)

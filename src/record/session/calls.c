@@ -27,6 +27,7 @@ static size_t size_of(const struct open_call *call)
 static void unlink_call(struct calls *calls, struct open_call *call)
 {
 	HASH_DEL(calls->table, call);
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list's only item is its own `previous`
 	DL_DELETE2(call->process->calls, call, previous, next);
 	if (call->scope)
 		DL_DELETE2(call->process->scoped_calls, call, previous_scoped, next_scoped);

@@ -1,6 +1,10 @@
 /* A library for host.c, whose first hits come before dlopen returns. SEED tells its builds apart. */
 #include "fixture.h"
 
+#ifndef SEED
+#define SEED 0
+#endif
+
 OPAQUE long grow(long n)
 {
 	sink = n;
@@ -8,7 +12,7 @@ OPAQUE long grow(long n)
 }
 
 /* The host has one of this name too. */
-OPAQUE static int parse(int digit)
+__attribute__((noinline, used)) static int parse(int digit)
 {
 	sink = digit;
 	return digit;
@@ -16,5 +20,6 @@ OPAQUE static int parse(int digit)
 
 __attribute__((constructor)) static void start(void)
 {
-	sink = grow(SEED) + parse(-1);
+	volatile int digit = -1;
+	sink = grow(SEED) + parse(digit);
 }

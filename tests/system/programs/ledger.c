@@ -87,7 +87,7 @@ static void move_to_cpu(const cpu_set_t *allowed, int turn)
 
 int main(int argc, char **argv)
 {
-	int count = argc > 1 ? atoi(argv[1]) : 300;
+	int count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 300;
 	cpu_set_t allowed;
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	place(77, "elsewhere");

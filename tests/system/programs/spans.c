@@ -34,7 +34,7 @@ OPAQUE void cancel(unsigned char id)
 
 OPAQUE void open_file(const char *path)
 {
-	sink = *path;
+	sink = (unsigned char)*path;
 }
 
 OPAQUE char *take_buffer(int size)
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
 {
 	if (!strcmp(argv[argc - 1], "jobs"))
 		run_jobs();
-	for (int i = 0; i < atoi(argv[argc - 1]); i++) {
+	for (int i = 0; i < strtol(argv[argc - 1], NULL, 10); i++) {
 		leak();
 		leak_zeroed();
 		grow();

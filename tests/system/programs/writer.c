@@ -146,7 +146,7 @@ int main(int argc, char **argv)
 		add(100);
 	} else if (strcmp(mode, "vfork") == 0) {
 		if (getchar() != EOF && vfork() == 0) {
-			serve(NULL);
+			serve(NULL); // NOLINT(clang-analyzer-unix.Vfork): a write in the borrowed memory is the test
 			_exit(0);
 		}
 	} else if (strcmp(mode, "once") == 0) {
