@@ -152,7 +152,7 @@ static struct error *html_hit(struct sink *sink, const struct hit *hit)
 		                        .stack = hit->stack_depth ? node : 0,
 		                        .kind = hit->site->kind };
 	buf_add(&html->scratch, &payload, sizeof(payload));
-	timeline_make_entry(&html->timeline, entry, hit, &html->scratch);
+	timeline_make_entry(&html->timeline, &entry, hit, &html->scratch);
 	struct error *error = call_order_add(&html->order, hit, &html->scratch);
 	html->scratch.length = 0;
 	return error;

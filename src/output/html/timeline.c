@@ -23,7 +23,8 @@ static void cut_text(struct buf *text)
 	buf_printf(text, " <%zu more bytes are not on this page>", whole - text->length);
 }
 
-void timeline_make_entry(struct timeline *timeline, struct timeline_entry entry, const struct hit *hit, struct buf *out)
+void timeline_make_entry(struct timeline *timeline, struct timeline_entry *entry, const struct hit *hit,
+                         struct buf *out)
 {
 	struct buf *values = &timeline->json, *texts = &timeline->texts;
 	values->length = texts->length = 0;
@@ -31,12 +32,12 @@ void timeline_make_entry(struct timeline *timeline, struct timeline_entry entry,
 	cut_text(values);
 	json_put_text(texts, NULL, buf_string(values), values->length);
 	json_put_string(texts, NULL, hit->why_unfinished);
-	entry.texts_size = (uint32_t)texts->length;
-	buf_add(out, &entry, sizeof(entry));
+	entry->texts_size = (uint32_t)texts->length;
+	buf_add(out, entry, sizeof(*entry));
 	buf_add(out, texts->data, texts->length);
-	thinning_count(&timeline->thinning, series_of(&entry, hit->why_unfinished),
+	thinning_count(&timeline->thinning, series_of(entry, hit->why_unfinished),
 	               site_lasts(hit->site) && hit->has_duration ? hit->duration_ns : 0,
-	               entry.texts_size + BYTES_BESIDE_TEXTS);
+	               entry->texts_size + BYTES_BESIDE_TEXTS);
 }
 
 void timeline_begin(struct timeline *timeline, uint64_t first_ns, uint64_t last_ns)

@@ -34,7 +34,7 @@ struct timeline {
 };
 
 /* Appends the entry, with the texts of the hit. */
-void timeline_make_entry(struct timeline *timeline, struct timeline_entry entry, const struct hit *hit,
+void timeline_make_entry(struct timeline *timeline, struct timeline_entry *entry, const struct hit *hit,
                          struct buf *out);
 /* When all entries have been made. The records then come in call order. */
 void timeline_begin(struct timeline *timeline, uint64_t first_ns, uint64_t last_ns);

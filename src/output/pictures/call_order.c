@@ -32,25 +32,25 @@ static uint64_t beginning_of(const struct hit *hit)
 	return hit->began_ns ? MIN(hit->began_ns, hit->ns) : hit->ns;
 }
 
-static struct ordered_record record_of(const struct hit *hit, uint64_t serial)
+static void describe(const struct hit *hit, uint64_t serial, struct ordered_record *record)
 {
 	bool has_duration = site_lasts(hit->site) && hit->has_duration;
-	struct ordered_record record = { .thread = { hit->pid, hit->goroutine ? hit->pid : hit->tid, hit->goroutine },
-		                         .start = beginning_of(hit),
-		                         .end = hit->ns,
-		                         .serial = serial,
-		                         .duration_ns = has_duration ? hit->duration_ns : 0,
-		                         .has_duration = has_duration,
-		                         .is_unfinished = hit->why_unfinished != NULL };
+	*record = (struct ordered_record){ .thread = { hit->pid, hit->goroutine ? hit->pid : hit->tid, hit->goroutine },
+		                           .start = beginning_of(hit),
+		                           .end = hit->ns,
+		                           .serial = serial,
+		                           .duration_ns = has_duration ? hit->duration_ns : 0,
+		                           .has_duration = has_duration,
+		                           .is_unfinished = hit->why_unfinished != NULL };
 	/* Without a duration, nothing says when an unfinished call was left, and so which later records were in it. */
-	if (hit->site->kind == HIT_SPAN || (record.is_unfinished && !has_duration))
-		record.end = record.start;
-	return record;
+	if (hit->site->kind == HIT_SPAN || (record->is_unfinished && !has_duration))
+		record->end = record->start;
 }
 
 struct error *call_order_add(struct call_order *order, const struct hit *hit, const struct buf *payload)
 {
-	struct ordered_record record = record_of(hit, order->count);
+	struct ordered_record record;
+	describe(hit, order->count, &record);
 	order->record.length = 0;
 	buf_add(&order->record, &record, sizeof(record));
 	buf_add(&order->record, payload->data, payload->length);

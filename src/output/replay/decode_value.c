@@ -178,6 +178,20 @@ static const struct definition *definition_named(const struct decoder *decoder, 
 	return name ? map_find(&decoder->definitions, TEXT_KEY(name)) : NULL;
 }
 
+/* One that lacks the tag's member is damaged: its value would be written without the way back to it. */
+static const struct definition *definition_by_tag(struct decoder *decoder, const struct shape *link,
+                                                  const struct json *json)
+{
+	const char *tag = link->tag_key ? json_string(json_member(json, link->tag_key)) : NULL;
+	const struct definition *definition = definition_named(decoder, tag);
+	if (!definition || definition->field->shape->kind != SHAPE_STRUCT)
+		return definition;
+	for (size_t i = 0; i < definition->field->shape->count; i++)
+		if (same_text(definition->field->children[i].key, link->tag_key))
+			return definition;
+	return NULL;
+}
+
 /* Where the shape's record has been filtered out, the JSON stands for itself. */
 static bool decode_link(struct body *body, const struct path *path, const struct shape *link, const struct json *json,
                         struct value *value)
@@ -185,8 +199,7 @@ static bool decode_link(struct body *body, const struct path *path, const struct
 	enum { MOST_LINKS = 64 };
 	static const struct shape unknown = { .kind = SHAPE_UNKNOWN };
 	struct decoder *decoder = body->decoder;
-	const char *tag = link->tag_key ? json_string(json_member(json, link->tag_key)) : NULL;
-	const struct definition *first = definition_named(decoder, tag);
+	const struct definition *first = definition_by_tag(decoder, link, json);
 	first = first ? first : definition_named(decoder, link->link);
 	struct choice_level outer = body->level;
 	const struct json *namesake = take_choice(body, path, JSON_STRING);
