@@ -7,8 +7,11 @@
 enum { REGISTER_CFA = 1000 };
 /* What a hit in the kernel has besides its registers: the running task, and the address of an existing event's record.
  */
+enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD };
+/* What a watchpoint's hit has: the watched bytes before and after the write. */
+enum { REGISTER_OLD_BYTES = REGISTER_EVENT_RECORD + 1, REGISTER_NEW_BYTES };
+
 enum { MOST_WATCHPOINTS = 4 };
-enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD, REGISTER_OLD_BYTES, REGISTER_NEW_BYTES };
 
 struct register_info {
 	const char *name; /* as tracefs spells it */

@@ -86,16 +86,23 @@ static long last_status_number(pid_t pid, const char *name)
 	return number;
 }
 
+/* The rest of the process's stat file, from that many fields after its name; or NULL. */
+static const char *stat_field(pid_t pid, int fields_from_name, struct buf *text)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	error_free(file_read(proc_path(&arena, pid, "stat"), 1 << 16, text));
+	const char *at = strrchr(buf_string(text), ')');
+	for (int i = 0; at && i < fields_from_name; i++)
+		at = strchr(at + 1, ' ');
+	return at;
+}
+
 bool proc_identity(pid_t pid, struct proc_identity *identity)
 {
 	enum { FIELDS_FROM_NAME_TO_START = 20, NS_PER_SECOND = 1000000000 };
-	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf text = { 0 };
 	long own_pid = last_status_number(pid, "NSpid"), user = last_status_number(pid, "Uid");
-	error_free(file_read(proc_path(&arena, pid, "stat"), 1 << 16, &text));
-	const char *at = strrchr(buf_string(&text), ')');
-	for (int i = 0; at && i < FIELDS_FROM_NAME_TO_START; i++)
-		at = strchr(at + 1, ' ');
+	const char *at = stat_field(pid, FIELDS_FROM_NAME_TO_START, &text);
 	struct timespec uptime;
 	if (!at || user < 0 || clock_gettime(CLOCK_BOOTTIME, &uptime) != 0)
 		return false;
@@ -131,14 +138,10 @@ struct proc_stat proc_stat(pid_t tid)
 int proc_exit_status(pid_t pid)
 {
 	enum { FIELDS_FROM_NAME_TO_STATUS = 50 };
-	AUTO_ARENA struct arena arena = { 0 };
 	AUTO_BUF struct buf text = { 0 };
 	if (!proc_stat(pid).is_exiting)
 		return -1;
-	error_free(file_read(proc_path(&arena, pid, "stat"), 1 << 16, &text));
-	const char *at = strrchr(buf_string(&text), ')');
-	for (int i = 0; at && i < FIELDS_FROM_NAME_TO_STATUS; i++)
-		at = strchr(at + 1, ' ');
+	const char *at = stat_field(pid, FIELDS_FROM_NAME_TO_STATUS, &text);
 	return at ? (int)strtol(at, NULL, 10) : -1;
 }
 

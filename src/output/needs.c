@@ -15,8 +15,8 @@ struct hit_needs output_needs(struct arena *arena, const struct output_options *
 	add_keys(arena, &needs.keys, options->hist);
 	add_keys(arena, &needs.keys, options->stats);
 	add_keys(arena, &needs.keys, options->weight);
-	needs.has_only_keys = (options->summary || options->sort || options->hist) &&
-	                      (options->format == OUTPUT_TEXT || options->format == OUTPUT_JSON);
+	needs.has_only_keys =
+		output_wants_tables(options) && (options->format == OUTPUT_TEXT || options->format == OUTPUT_JSON);
 	if (string_list_has(&needs.keys, "stack"))
 		needs.stack = STACK_WHOLE;
 	else if (string_list_has(&needs.keys, "caller"))

@@ -54,8 +54,7 @@ struct error *names_conclude(const struct names *names, const struct notes *note
 		if (name->is_enumerator && !name->was_seen)
 			note(notes,
 			     "--if met no value called %s; check its spelling, since a recording has only the names "
-			     "that "
-			     "occurred",
+			     "that occurred",
 			     name->text);
 		if (name->was_lacking && !name->was_supplied)
 			return key_lacking_error(&name->key);

@@ -61,10 +61,7 @@ struct error *flame_tree_write(const struct flame_tree *tree, struct stream *str
 	AUTO_BUF struct buf json = { 0 };
 	page_begin_line(&json, "frames");
 	json_put_bool(&json, "is_full", tree->is_full);
-	json_open_array(&json, "names");
-	FOR_EACH(name, &tree->names)
-		json_put_string(&json, NULL, *name);
-	json_close_array(&json);
+	json_put_strings(&json, "names", &tree->names);
 	json_open_array(&json, "nodes");
 	FOR_EACH(node, &tree->nodes) {
 		json_open_array(&json, NULL);

@@ -4,8 +4,8 @@
  *	7f31c0004280 1c4 JS:*parse /srv/app.js:12	the start and the size in hex, and the name
  *
  * When it uses memory again, it only adds a line. So a line takes the place of every earlier one that it overlaps.
- *Lines have no times, and a record may be named long after it was made. If the file was written after the record, a
- *line that replaced another may be too new for it, and the address gets no name.
+ * Lines have no times, and a record may be named long after it was made. If the file was written after the record, a
+ * line that replaced another may be too new for it, and the address gets no name.
  */
 #pragma once
 

@@ -247,7 +247,7 @@ struct error *session_flush(struct session *session)
 	/* The records of a thread that has ended wait for its process. */
 	uint64_t settled = session->strands.ended ? session->strands.ended->ended_at : session->now;
 	if (session->sink->advance)
-		TRY(session->sink->advance(session->sink, settled - MIN(session->start_time, settled)));
+		TRY(session->sink->advance(session->sink, session_since_start(session, settled)));
 	return session->sink->flush(session->sink);
 }
 
