@@ -17,9 +17,9 @@ struct hit_needs output_needs(struct arena *arena, const struct output_options *
 	add_keys(arena, &needs.keys, options->weight);
 	needs.has_only_keys =
 		output_wants_tables(options) && (options->format == OUTPUT_TEXT || options->format == OUTPUT_JSON);
-	if (string_list_has(&needs.keys, "stack"))
+	if (hit_needs_key(&needs, "stack"))
 		needs.stack = STACK_WHOLE;
-	else if (string_list_has(&needs.keys, "caller"))
+	else if (hit_needs_key(&needs, "caller"))
 		needs.stack = STACK_CALLER;
 	return needs;
 }

@@ -76,6 +76,15 @@ struct hit_needs {
 	string_list keys;      /* as tables name them */
 };
 
+/* Whether a table has that built-in key, which may be written with a $. */
+static inline bool hit_needs_key(const struct hit_needs *needs, const char *name)
+{
+	FOR_EACH(key, &needs->keys)
+		if (same_text(*key + (**key == '$'), name))
+			return true;
+	return false;
+}
+
 struct run_info {
 	const char *host, *kernel, *engine;
 	const char *command; /* the program's short name, or NULL if none was started */

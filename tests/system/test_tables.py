@@ -50,6 +50,14 @@ def test_a_live_table_takes_the_stacks_and_cpus_that_its_keys_need(program, tmp_
     assert_statistics(done.records[0], requests, ("caller", "cpu", "host"), "result")
 
 
+@pytest.mark.parametrize("key", ["$caller", "$stack"])
+def test_a_live_table_takes_stacks_for_a_key_that_is_written_with_a_dollar(program, tmp_path, engine, key):
+    done = harness.record(tmp_path, "-e", SERVE, "--sort", key, program, engine=engine)
+    rows = done.records[0]["rows"]
+    counts = {(row["keys"][key] if key == "$caller" else row["keys"][key][1],): row["count"] for row in rows}
+    assert counts == tally(ledger.json_lines(done.stdout), "caller")
+
+
 def test_live_intervals_hold_every_hit_once(program, tmp_path, engine):
     done = harness.record(tmp_path, "-e", SERVE, "--interval", "1ms", "--stats", "retval", program, engine=engine)
     *tables, end = done.records

@@ -134,8 +134,7 @@ static void read_name(const struct tracer *tracer, struct task *task, struct thr
 
 static int32_t cpu_if_asked_for(const struct session *session, const struct task *task, const site_list *sites)
 {
-	bool is_asked_for =
-		string_list_has(&session->needs.keys, "cpu") || string_list_has(&session->needs.keys, "$cpu");
+	bool is_asked_for = hit_needs_key(&session->needs, "cpu");
 	FOR_EACH(site, sites)
 		is_asked_for |= (*site)->capture->asks_for_cpu;
 	if (!is_asked_for)
