@@ -254,6 +254,22 @@ number_list proc_threads(struct arena *arena, pid_t pid)
 	return ids_in(arena, proc_path(arena, pid, "task"));
 }
 
+bool proc_has_open(pid_t pid, const char *target)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	const char *folder = proc_path(&arena, pid, "fd");
+	number_list descriptors = ids_in(&arena, folder);
+	PUSH(&arena, &descriptors, 0);
+	size_t size = strlen(target);
+	char *link = arena_alloc(&arena, size + 1);
+	FOR_EACH(descriptor, &descriptors)
+		if (readlink(arena_printf(&arena, "%s/%" PRIu64, folder, *descriptor), link, size + 1) ==
+		            (ssize_t)size &&
+		    memcmp(link, target, size) == 0)
+			return true;
+	return false;
+}
+
 /* Not every kernel has the lists of children, so each process is asked for its parent. */
 number_list proc_descendants(struct arena *arena, const number_list *roots)
 {

@@ -56,6 +56,9 @@ uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
 /* Returns a descriptor, or -1 with errno. It allocates nothing once proc_check has been called. */
 int proc_open_memory(pid_t tid, int access);
 
+/* Whether one of its descriptors is shown as that. */
+bool proc_has_open(pid_t pid, const char *target);
+
 enum { COMM_SIZE = 16 };
 
 /* A descriptor from which the thread's name can be read again and again; or -1. */

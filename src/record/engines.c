@@ -1,10 +1,11 @@
 #include "record/engines.h"
 
+#include "record/jump/jump_type.h"
 #include "record/kernel/kernel_type.h"
 #include "record/ptrace/ptrace_type.h"
 
 /* Each NAME has a NAME_engine_type. */
-#define EACH_ENGINE(row) row(kernel) row(ptrace)
+#define EACH_ENGINE(row) row(kernel) row(ptrace) row(jump)
 
 #define TYPE_OF(name) &name##_engine_type,
 #define NAME_OF(name) #name,
@@ -15,7 +16,8 @@ abilities_list engines_abilities(struct arena *arena)
 {
 	abilities_list list = { 0 };
 	for (const struct engine_type *const *type = engine_types; *type; type++)
-		PUSH(arena, &list, (*type)->abilities);
+		if (!(*type)->is_only_on_request)
+			PUSH(arena, &list, (*type)->abilities);
 	return list;
 }
 
@@ -41,7 +43,7 @@ static const struct engine_type *successor(const struct engine_type *type, const
 {
 	bool is_later = false;
 	for (const struct engine_type *const *each = engine_types; *each; each++) {
-		if (is_later && !beyond(*each, options, planner))
+		if (is_later && !(*each)->is_only_on_request && !beyond(*each, options, planner))
 			return *each;
 		is_later |= *each == type;
 	}

@@ -39,7 +39,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", type=parse_seeds, default="1-3", help="such as 7, or 1-20,31 (default: 1-3)")
     parser.add_argument("--builds", type=parse_builds, default=list(BUILDS), help=f"of {', '.join(BUILDS)}")
     parser.add_argument("--tool", action="extend", nargs="+", choices=TOOLS, help="default: probectl")
-    parser.add_argument("--engine", choices=["kernel", "ptrace"], default="kernel", help="probectl's engine")
+    parser.add_argument("--engine", choices=["kernel", "ptrace", "jump"], default="kernel", help="probectl's engine")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the programs in DIR/SEED/BUILD")
     parser.add_argument("--verbose", action="store_true", help="list wrong, miscounted and declined questions")
     return parser.parse_args()

@@ -1,1 +1,2 @@
 from rules import *  # noqa: F401, F403
+from tracing import may_attach, start, tracer  # noqa: F401

@@ -13,6 +13,8 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 FIXTURES = TESTS / "fixtures"
 ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel,ptrace").replace(",", " ").split()
+# The jump engine is the ptrace engine with a cheaper way to fire, and is held to what that one gives.
+KIN = {"kernel": "kernel", "ptrace": "ptrace", "jump": "ptrace"}
 AVOIDS_BPF = bool(os.environ.get("PROBECTL_NO_BPF"))
 TIMEOUT = 120
 COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc", ".go": "go"}

@@ -108,7 +108,8 @@ def faults_of_run(fixture, tags, recording):
                          [case for engine in harness.ENGINES for case in all_builds(engine)])
 def test_fixture(fixture, build, variant, engine, tmp_path):
     harness.need_engine(engine)
-    tags = build.tags | {variant, engine} | ({"fetches"} if engine == "kernel" and harness.AVOIDS_BPF else set())
+    kin = harness.KIN[engine]
+    tags = build.tags | {variant, kin} | ({"fetches"} if engine == "kernel" and harness.AVOIDS_BPF else set())
     checks = {f"check{number}": check for number, check in enumerate(fixture.checks(tags), 1)}
     assert checks, "no probe applies to this build"
     built_by = build_program(fixture, build, tags, tmp_path)
@@ -126,7 +127,7 @@ def test_fixture(fixture, build, variant, engine, tmp_path):
                 check.declinable = set(check.columns)
                 own = check.faults(hits)
             else:
-                own = check.faults(hits) or declines.new_ones(fixture, check, check.declined(hits), build, engine)
+                own = check.faults(hits) or declines.new_ones(fixture, check, check.declined(hits), build, kin)
             faults += [f"{check.where}: '{check.spec}': {fault}" for fault in own]
     if faults:
         steps = [f"$ {command}" for command in built_by]

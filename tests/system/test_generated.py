@@ -39,5 +39,5 @@ def test_no_generated_question_is_answered_wrongly(sample, engine, tmp_path):
     # Declining everything would never be wrong. Other compilers are held less closely.
     print(f"answered: {sample} {engine} {100 * answered / questions:.1f}")
     own = ANSWERED.get((harness.compiler_release("gcc"), harness.compiler_release("clang")))
-    floor = own[sample][engine == "ptrace"] - 0.5 if own else min(row[sample][0] for row in ANSWERED.values()) - 5
+    floor = own[sample][engine != "kernel"] - 0.5 if own else min(row[sample][0] for row in ANSWERED.values()) - 5
     assert 100 * answered / questions >= floor

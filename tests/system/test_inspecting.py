@@ -156,7 +156,7 @@ def test_vars_agrees_with_record(programs, engine, tmp_path):
         hit, = harness.record(tmp_path, "-e", f"{place} $params", programs["O2"], engine=engine).hits()
         assert hit["args"]
         for name, value in hit["args"].items():
-            assert (value is not None) == (engine in said[name]["engines"]), name
+            assert (value is not None) == (harness.KIN[engine] in said[name]["engines"]), name
 
 
 def test_vars_says_why_a_variable_cannot_be_had(programs):

@@ -392,7 +392,7 @@ def test_a_pointer_that_is_tagged_as_the_users_is_fetched_as_one(tmp_path):
 def test_only_the_kernel_engine_waits_for_a_float_to_reach_its_slot(tmp_path, engine):
     program = compile_source(tmp_path, "int half(double x) { return x / 2; } int main(void) { return half(1.5); }")
     (hit,) = record(tmp_path, "-g", "-e", "half x", program, engine=engine).hits()
-    assert (hit["args"], hit["stack"][0]["offset"] == 0) == ({"x": 1.5}, engine == "ptrace")
+    assert (hit["args"], hit["stack"][0]["offset"] == 0) == ({"x": 1.5}, engine != "kernel")
 
 
 def test_a_dry_run_is_for_the_engine_that_was_named(tmp_path):

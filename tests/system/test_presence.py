@@ -23,7 +23,7 @@ def test_code_that_was_tampered_with_before_attaching(tmp_path, tamperer, engine
             assert program.ask("call 2") == "7"
             recording = recorder.finish(signal.SIGINT)
         assert program.ask("call 3") == "10"
-    if engine == "ptrace":
+    if engine != "kernel":
         assert recording.values("number") == [2] and not recording.said
     else:
         assert not recording.hits() and cause in recording.notes and "--engine ptrace" in recording.notes
@@ -34,7 +34,7 @@ def test_code_that_was_tampered_with_before_attaching(tmp_path, tamperer, engine
 def test_code_that_moves_and_runs_at_once(tmp_path, tamperer, engine, order):
     """On a loaded machine, a check can come between the two and save the program."""
     recording = record(tmp_path, "-e", "work number", tamperer, "call 1", order, "call 2", engine=engine, status=None)
-    if engine == "ptrace":
+    if engine != "kernel":
         assert (recording.returncode, recording.values("number")) == (0, [1, 2])
     else:
         cause = {TRAPPED: "copied breakpoint", 0: "moved the code"}[recording.returncode]
@@ -90,7 +90,7 @@ def test_a_discarded_page_is_noticed(tmp_path, tamperer, engine):
         recorder.wait_for_note("madvise")
         assert recorder.ask("call 2") == "7"
         recorder.stdin.close()
-        assert recorder.finish().values("number") == ([1, 2] if engine == "ptrace" else [1])
+        assert recorder.finish().values("number") == ([1, 2] if engine != "kernel" else [1])
 
 
 def test_under_ptrace_it_is_noticed_even_in_a_program_that_ends_at_once(tmp_path, tamperer):
@@ -122,7 +122,7 @@ def test_a_file_that_an_overlay_has_copied_up(tmp_path, tamperer, engine):
         with attached(tmp_path, program.pid, "-e", "work number", engine=engine) as recorder:
             assert program.ask("call 2") == "7"
             recording = recorder.finish(signal.SIGINT)
-    assert recording.values("number") == [2] if engine == "ptrace" else "copied up" in recording.notes
+    assert recording.values("number") == [2] if engine != "kernel" else "copied up" in recording.notes
 
 
 def test_a_file_is_known_by_any_path(tmp_path, engine):

@@ -185,6 +185,6 @@ def test_a_glob_leaves_out_the_c_runtime_whose_code_is_not_all_known(tmp_path):
 def test_a_crash_under_a_launcher_is_named_where_the_kernel_keeps_the_status(tmp_path, engine):
     harness.compile_source(tmp_path, "int peek(int *at) { return *at; } int main(void) { return peek(0); }")
     recording = harness.record(tmp_path, "-e", "peek() $comm", "sh", "-c", "./program; true", engine=engine)
-    is_told = engine == "ptrace" or tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15)
+    is_told = engine != "kernel" or tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 15)
     (comm, why), = endings(recording)
     assert comm == "program" and (why == "killed by SIGSEGV" or (why == "process ended" and not is_told))

@@ -8,6 +8,7 @@ struct builder {
 	const uint8_t *bytes;
 	struct x86_decoded decoded;
 	uint64_t from, next, to;
+	bool runs_on; /* the next instruction's copy follows, so no jump is needed to get there */
 	bool is_out_of_reach;
 };
 
@@ -100,14 +101,20 @@ static void emit_branch(struct builder *builder, uint64_t target)
 	bool is_short = instruction->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT;
 	if (instruction->address_width == 32)
 		EMIT(builder, 0x67);
-	EMIT(builder, is_short ? instruction->opcode : 0x70 | (instruction->opcode & 0xf), 5);
-	emit_exit(builder, builder->next);
+	EMIT(builder, is_short ? instruction->opcode : 0x70 | (instruction->opcode & 0xf), builder->runs_on ? 2 : 5);
+	mark(builder, builder->next, 0, true);
+	if (builder->runs_on)
+		EMIT(builder, 0xeb, 5);
+	else
+		emit_jump(builder, builder->next);
 	emit_exit(builder, target);
 }
 
 static void emit_plain(struct builder *builder)
 {
 	emit_copy(builder);
+	if (builder->runs_on)
+		return;
 	emit_exit(builder, builder->next);
 	if (!(builder->decoded.instruction.attributes &
 	      (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)))
@@ -120,9 +127,9 @@ static void emit_plain(struct builder *builder)
 	mark(builder, builder->next, 0, true);
 }
 
-bool x86_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint64_t to, struct detour *detour)
+bool x86_move(const uint8_t *bytes, size_t size, uint64_t from, uint64_t to, bool runs_on, struct detour *detour)
 {
-	struct builder builder = { .detour = detour, .bytes = bytes, .from = from, .to = to };
+	struct builder builder = { .detour = detour, .bytes = bytes, .from = from, .to = to, .runs_on = runs_on };
 	const ZydisDecodedInstruction *instruction = &builder.decoded.instruction;
 	*detour = (struct detour){ 0 };
 	if (!x86_decode_fully(bytes, size, &builder.decoded) || instruction->mnemonic == ZYDIS_MNEMONIC_XBEGIN)
@@ -142,4 +149,9 @@ bool x86_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint64_t 
 	else
 		emit_plain(&builder);
 	return !builder.is_out_of_reach && detour->size < DETOUR_SIZE;
+}
+
+bool x86_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint64_t to, struct detour *detour)
+{
+	return x86_move(bytes, size, from, to, false, detour);
 }

@@ -7,6 +7,7 @@
 #include "probe/sites/span_edges.h"
 #include "probe/spec/place.h"
 #include "record/engines.h"
+#include "record/jump/jump_type.h"
 #include "tracefs/formats.h"
 
 enum {
@@ -19,6 +20,7 @@ enum {
 	OPTION_STACK_SIZE,
 	OPTION_USER,
 	OPTION_ENGINE,
+	OPTION_DROP_WHEN_FULL,
 	OPTION_NO_BPF,
 	OPTION_NO_THROWS,
 	OPTION_CHILDREN,
@@ -58,17 +60,20 @@ const struct option_row record_options[] = {
 	  .help = "copy this much of the stack for -g: 16K by default, 56K at most" },
 	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE",
 	  .help = "the kernel's buffer for each CPU: by default 4M, or 16M with -g, and less on a machine with many "
-	          "CPUs" },
+	          "CPUs; with --engine jump, the hits that wait to be written: 64M by default" },
 	{ "engine", OPTION_ENGINE, "ENGINE", COMPLETE_CHOICE, .choices = engine_choices,
 	  .help = "auto, the default, takes the kernel's probes if they work and are safe, and else runs COMMAND "
-	          "under ptrace" },
+	          "under ptrace; jump patches the program for the cheapest hits" },
+	{ "drop-when-full", OPTION_DROP_WHEN_FULL,
+	  .help = "with --engine jump, drop and count the hits that cannot be kept, rather than have the program "
+	          "wait" },
 	{ "no-bpf", OPTION_NO_BPF,
 	  .help = "have the kernel engine use tracefs's own fetches, which can read less, and no BPF program" },
 	{ "no-throws", OPTION_NO_THROWS,
 	  .help = "do not probe exceptions, panics and longjmp to see which calls they leave" },
 	{ "dry-run", 'n',
-	  .help = "print the tracefs lines, or the breakpoints of --engine ptrace, and run nothing; needs no "
-	          "privilege" },
+	  .help = "print the tracefs lines, or the breakpoints and jumps of the other engines, and run nothing; "
+	          "needs no privilege" },
 	{ 0 },
 };
 
@@ -150,6 +155,9 @@ static struct error *take_option(struct record_request *request, const struct gi
 	case OPTION_FOLLOW:
 		request->run.awaits_descendants = true;
 		break;
+	case OPTION_DROP_WHEN_FULL:
+		request->run.drops_when_full = true;
+		break;
 	case OPTION_NO_THROWS:
 		request->invocation.planner.options.skips_nonlocal_exits = true;
 		break;
@@ -194,6 +202,9 @@ static struct error *check(const struct record_request *request)
 	if (run->is_system_wide && run->watches_variables)
 		return error_hint(error_usage("%%write cannot be combined with -a"),
 		                  "a watchpoint is set in each process: give a command, or -p");
+	if (run->drops_when_full && run->engine != &jump_engine_type)
+		return error_hint(error_usage("--drop-when-full applies only to --engine jump"),
+		                  "the kernel engine always drops what it cannot keep, and ptrace never does");
 	if (run->command.user && !run->command.argv)
 		return error_usage("--user applies only to a command");
 	return NULL;

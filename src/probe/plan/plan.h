@@ -152,6 +152,15 @@ static inline bool site_reports(const struct site *site)
 	return role == SITE_HIT || role == SITE_RETURN || role == SITE_TAIL_CALL_OUT || role == SITE_AFTER_CALL;
 }
 
+/* Any other site opens, ends or cancels something in the recorder, which must hear of it whatever its condition says.
+ */
+static inline bool site_only_reports(const struct site *site)
+{
+	if (site->bypassing != BYPASSED_NEVER || site->capture->guard)
+		return false;
+	return site->role == SITE_HIT || (site->role == SITE_RETURN && !site->state && !site->is_foreign);
+}
+
 /* Of a site that reports, and whose probe has spans. */
 static inline const struct span_place *site_span_place(const struct site *site)
 {

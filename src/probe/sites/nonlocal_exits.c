@@ -16,6 +16,7 @@
 #include "dwarf/code/code.h"
 #include "image/dynamic.h"
 #include "image/loader/libraries.h"
+#include "image/own_symbols.h"
 #include "image/symbols.h"
 
 enum { LONGEST_TYPE_NAME = 512 };
@@ -70,20 +71,14 @@ static const struct hook *hook_named(const char *name)
 
 static void scan_dynamic_symbols(struct search *search, struct image *image)
 {
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+	FOR_EACH_OWN_SYMBOL(symbol, image) {
+		if (!symbol.is_dynamic)
 			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-			const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
-			const struct hook *hook = name ? hook_named(name) : NULL;
-			if (hook && symbol.st_shndx == SHN_UNDEF)
-				search->is_imported[hook - hooks] = true;
-			else if (hook && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-				PUSH(search->arena, &search->definitions, { hook, image, symbol.st_value });
-		}
+		const struct hook *hook = hook_named(symbol.name);
+		if (hook && symbol.entry.st_shndx == SHN_UNDEF)
+			search->is_imported[hook - hooks] = true;
+		else if (hook && GELF_ST_TYPE(symbol.entry.st_info) == STT_FUNC)
+			PUSH(search->arena, &search->definitions, { hook, image, symbol.entry.st_value });
 	}
 }
 

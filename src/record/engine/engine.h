@@ -20,7 +20,7 @@ struct run_options {
 	bool is_system_wide;
 	string_list events;                                     /* GROUP:EVENT */
 	uint64_t duration_ns, max_hits, sample_hz, buffer_size; /* 0 if not given */
-	bool takes_stacks, avoids_bpf;
+	bool takes_stacks, avoids_bpf, drops_when_full;
 	uint64_t stack_size;
 	struct hit_needs needs;
 };

@@ -10,6 +10,7 @@ struct engine_type {
 	bool has_perf_events;     /* which -a, existing events and --sample need */
 	bool probes_outlast_halt; /* so they can be checked after it */
 	bool holds_at_load;       /* it calls the watcher's on_hold; else only on_mapping */
+	bool is_only_on_request;  /* auto never takes it, and `vars` leaves it to the engine that it builds on */
 	const char *fatal_trap_cure;
 
 	/* Those that it has in this run, on this machine. It is NULL if they are always the same. */

@@ -153,7 +153,7 @@ void family_on_exec(struct tracer *tracer, pid_t pid)
 	struct task *task, *next;
 	/* Else the end of its threads would pass for that of the process. */
 	if (!tracer->is_leaving) {
-		session_advance(tracer->engine.session, monotonic_ns());
+		session_advance(tracer->engine.session, tracer_now(tracer));
 		processes_exec(processes, processes_thread(processes, pid, pid));
 	}
 	HASH_ITER(hh, tracer->tasks, task, next)

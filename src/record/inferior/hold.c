@@ -56,3 +56,32 @@ void tracer_resume_all(struct tracer *tracer)
 		if (task->is_held)
 			task_resume(tracer, task, 0);
 }
+
+/* Takes off `running` those that have a result from `first` on. */
+static void drop_reported(const struct tracer *tracer, size_t first, number_list *running)
+{
+	for (size_t i = first; i < tracer->waits.count; i++)
+		KEEP_IF(tid, running, (pid_t)*tid != tracer->waits.items[i].tid);
+}
+
+bool space_freeze(struct tracer *tracer, const struct task *task)
+{
+	const uint64_t deadline = monotonic_ns() + UINT64_C(5) * 1000 * 1000 * 1000;
+	AUTO_ARENA struct arena arena = { 0 };
+	number_list running = { 0 };
+	for (const struct task *other = tracer->tasks; other && task->space->users > 1; other = other->hh.next)
+		if (other != task && other->space == task->space && !other->is_held && !other->awaits_vfork &&
+		    !other->awaits_first_stop)
+			PUSH(&arena, &running, (uint64_t)other->tid);
+	drop_reported(tracer, tracer->next_wait, &running);
+	FOR_EACH(tid, &running) {
+		struct task *other = task_find(tracer, (pid_t)*tid);
+		other->was_interrupted = task_request(other, PTRACE_INTERRUPT, 0, 0) == 0;
+	}
+	while (running.count && monotonic_ns() < deadline) {
+		size_t known = tracer->waits.count;
+		tracer_collect(tracer);
+		drop_reported(tracer, known, &running);
+	}
+	return !running.count;
+}

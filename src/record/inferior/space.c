@@ -38,6 +38,8 @@ void space_release(struct tracer *tracer, struct space *space)
 	if (--space->users)
 		return;
 	space_withdraw(space);
+	if (tracer->hooks->on_space_end)
+		tracer->hooks->on_space_end(space);
 	if (tracer->over_budget == space)
 		tracer->over_budget = NULL;
 	close_descriptor(&space->memory);

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 
 struct loaded_file;
+struct patched_space;
 struct tracer;
 
 struct space {
@@ -15,6 +16,7 @@ struct space {
 	VEC(struct loaded_file) loaded_files; /* the engine defines and fills them */
 	unsigned changes;                     /* to loaded_files */
 	size_t files_known;                   /* how many files the engine had when it last looked at the mappings */
+	struct patched_space *patched;        /* the jump engine's; or NULL */
 	bool is_probed;
 	bool is_stuck;        /* the engine's patches cannot be taken out, so it cannot be let go */
 	bool may_be_patched;  /* a copy of one that was changing, or whose owner has gone */

@@ -42,6 +42,8 @@ void task_set_space(struct tracer *tracer, struct task *task, struct space *spac
 
 void task_remove(struct tracer *tracer, struct task *task)
 {
+	if (tracer->hooks->on_task_end)
+		tracer->hooks->on_task_end(tracer, task);
 	HASH_DEL(tracer->tasks, task);
 	task_set_space(tracer, task, NULL);
 	close_descriptor(&task->comm_file);

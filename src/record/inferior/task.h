@@ -7,6 +7,7 @@
 
 #include "arch/live.h"
 
+struct hit_source;
 struct space;
 struct tracer;
 
@@ -17,9 +18,11 @@ struct task {
 	uint64_t appeared_at;
 	unsigned changes_seen; /* of its space, when it last went on */
 	int comm_file;
+	struct hit_source *source; /* of its records, on the jump engine; or NULL */
 
 	bool is_held; /* stopped, where it can be left or be made to run a system call */
 	bool is_group_stopped;
+	bool was_interrupted; /* alone, and is to go on as if it had not been */
 	bool awaits_first_stop;
 	bool awaits_vfork; /* kept at its vfork stop, since it could not be stopped while it waits */
 	pid_t vfork_parent;
@@ -33,7 +36,6 @@ struct task {
 	int signal_to_repeat;
 
 	struct hardware_watch watches[MOST_WATCHPOINTS]; /* that it was last given */
-	bool awaits_watches;                             /* it was interrupted to get others */
 
 	bool enters_handler, guards_trap_action;
 	unsigned stops_left;     /* at system calls, to see whether that action or the mask changes */

@@ -25,6 +25,9 @@ struct tracer_hooks {
 	void (*on_mappings)(struct tracer *tracer, struct task *task, const maps_lines *lines);
 	/* A fork has copied the parent's memory, with the engine's patches. */
 	void (*on_fork)(const struct space *parent, struct space *child);
+	/* Each is called before the thing is freed, and may be NULL. */
+	void (*on_task_end)(struct tracer *tracer, struct task *task);
+	void (*on_space_end)(struct space *space);
 };
 
 struct tracer {
@@ -42,6 +45,8 @@ struct tracer {
 	bool has_noted_closed_memory;
 	bool only_holds; /* for the kernel engine, so that its one breakpoint is in the loader */
 
+	uint64_t time_reached; /* by an engine whose hits are handled later than they happen; else 0 */
+
 	bool is_holding; /* every thread is to stop */
 	bool is_leaving, has_left;
 	bool command_has_executed;
@@ -50,4 +55,10 @@ struct tracer {
 static inline uint64_t *pc_of(const struct tracer *tracer, struct thread_registers *general)
 {
 	return tracer->live->general(general, tracer->arch->pc);
+}
+
+/* The time for what a stopped thread has done. No hit from before it is still to come. */
+static inline uint64_t tracer_now(const struct tracer *tracer)
+{
+	return tracer->time_reached ? tracer->time_reached : monotonic_ns();
 }

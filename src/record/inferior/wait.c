@@ -23,12 +23,18 @@ void tracer_collect(struct tracer *tracer)
 	take_waits(tracer);
 }
 
+bool tracer_has_news(struct tracer *tracer)
+{
+	if (tracer->next_wait < tracer->waits.count)
+		return true;
+	tracer->next_wait = tracer->waits.count = 0;
+	return take_waits(tracer);
+}
+
 struct error *tracer_advance(struct tracer *tracer)
 {
-	if (tracer->next_wait == tracer->waits.count) {
-		tracer->next_wait = tracer->waits.count = 0;
+	if (!tracer_has_news(tracer))
 		tracer_collect(tracer);
-	}
 	/* What comes in meanwhile is left for the next call: after the command's exec, the output has yet to start. */
 	for (size_t end = tracer->waits.count; tracer->next_wait < MIN(end, tracer->waits.count);)
 		TRY(tracer->hooks->on_wait(tracer, tracer->waits.items[tracer->next_wait++]));

@@ -12,6 +12,7 @@ struct inspected {
 	int32_t pid;
 	maps_lines lines;
 	int memory;
+	placed_jumps jumps; /* sorted */
 };
 
 static void inspected_free(struct inspected *process)
@@ -65,6 +66,14 @@ static bool is_breakpoint(const uint8_t *code)
 	return code && memcmp(code, live->breakpoint, live->breakpoint_size) == 0;
 }
 
+static bool has_jump_for(const struct inspected *process, struct code_page *page, uint64_t address)
+{
+	size_t count = COUNT_UP_TO(&process->jumps, address);
+	const struct placed_jump *jump = count ? &process->jumps.items[count - 1] : NULL;
+	const uint8_t *code = jump && address < jump->end ? code_at_address(process, page, jump->start) : NULL;
+	return code && memcmp(code, jump->bytes, jump->size) == 0;
+}
+
 /* The kernel does not know the copy, and would give the thread that reaches it a SIGTRAP. */
 static void remove_copied_breakpoint(const struct inspected *process, const struct probed_address *probed,
                                      uint64_t bias)
@@ -110,6 +119,10 @@ static void look_at_copy(const struct presence *presence, const struct probed_fi
 		uint64_t address = copy.bias + probed->address;
 		const struct maps_line *line = maps_line_at(&process->lines, address);
 		bool is_code = line && line->mapping.executable && (!copy.only || line == copy.only);
+		if (is_code && has_jump_for(process, &page, address)) {
+			finding->present++;
+			continue;
+		}
 		const uint8_t *code = is_code ? code_at_address(process, &page, address) : NULL;
 		if (!code || (presence->mend && !is_breakpoint(code) && is_being_moved(file, line) && !*code))
 			continue;
@@ -166,6 +179,9 @@ bool presence_look(const struct presence *presence, int32_t pid, struct finding 
 {
 	CLEANUP(inspected_free) struct inspected process = inspect(pid, presence->mend ? O_RDONLY : O_RDWR);
 	bool has_cause = false;
+	if (presence->list_jumps)
+		presence->list_jumps(presence->context, pid, &process.arena, &process.jumps);
+	SORT(&process.jumps, compare_leading_u64);
 	for (size_t i = 0; i < presence->files.count; i++) {
 		findings[i] = look_at_file(presence, &presence->files.items[i], &process);
 		has_cause |= findings[i].cause != CAUSE_NONE;

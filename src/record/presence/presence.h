@@ -28,6 +28,14 @@ struct probed_file {
 	int32_t seen_in;                      /* a process in which all its probes were in place, or 0 */
 };
 
+/* A jump that serves the probed addresses from `start` up to `end`, in one process. It is within one page. */
+struct placed_jump {
+	uint64_t start, end;
+	uint8_t size, bytes[MAX_INSTRUCTION_SIZE];
+};
+
+typedef VEC(struct placed_jump) placed_jumps;
+
 struct presence;
 
 /* The times of hits, which need not be those of monotonic_ns. */
@@ -50,6 +58,8 @@ struct presence {
 	 * still absent then is a fault. Without it, breakpoints are the kernel's, and work only in the file's mappings.
 	 */
 	bool (*mend)(void *context, int32_t pid);
+	/* Adds the jumps that the process should have in place of breakpoints. It may be NULL. */
+	void (*list_jumps)(void *context, int32_t pid, struct arena *arena, placed_jumps *jumps);
 	void *context;
 	/* Retires the plan of a file that was overwritten, if the run can go on without it. It may be NULL. */
 	bool (*retire)(void *retirer, const struct image *image);

@@ -1,16 +1,12 @@
 #include "record/ptrace/breakpoints.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "image/changes.h"
 #include "image/loader/loaded.h"
-#include "record/inferior/inject.h"
 #include "record/inferior/memory.h"
-
-enum { LOWEST_ADDRESS = 0x10000, MAP_ATTEMPTS = 8 };
+#include "record/inferior/near_memory.h"
 
 static uint64_t detours_size(const struct loaded_file *loaded)
 {
@@ -39,43 +35,13 @@ static uint64_t find_padding(const struct loaded_file *loaded)
 	return 0;
 }
 
-/* Below the code if possible: above it, a heap may want to grow. */
-static uint64_t find_gap(const maps_lines *lines, uint64_t code, uint64_t size, uint64_t reach)
+static const char *map_detours(struct tracer *tracer, struct task *task, const maps_lines *lines,
+                               struct loaded_file *loaded)
 {
-	uint64_t start = LOWEST_ADDRESS, found = 0;
-	FOR_EACH(line, lines) {
-		uint64_t end = line->mapping.start;
-		bool fits = end >= start + size;
-		if (fits && end <= code && code - end < reach)
-			found = end - size;
-		else if (fits && !found && start > code && start - code < reach)
-			found = start;
-		start = MAX(start, line->mapping.end);
-	}
-	return found;
-}
-
-/* Another thread may take the gap first. */
-static const char *map_memory(struct tracer *tracer, struct task *task, const maps_lines *known,
-                              struct loaded_file *loaded)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	uint64_t size = rounded_up(detours_size(loaded), PAGE_BYTES);
-	uint64_t code = loaded->bias + loaded->file->breakpoints.items[0].address;
-	maps_lines lines = *known;
-	int64_t result = -EEXIST;
-	for (int attempt = 0; attempt < MAP_ATTEMPTS && result == -EEXIST; attempt++) {
-		if (attempt)
-			error_free(maps_read(&arena, task->pid, &lines));
-		uint64_t gap = find_gap(&lines, code, size, tracer->live->detour_reach);
-		if (!gap)
-			return "there is no free memory near its code; use --engine kernel";
-		struct system_call call = { .number = SYS_mmap,
-			                    .arguments = { gap, size, PROT_READ | PROT_EXEC,
-			                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-			                                   UINT64_MAX } };
-		result = task_call(tracer, task, call);
-	}
+	int64_t result = map_code_near(tracer, task, lines, loaded->bias + loaded->file->breakpoints.items[0].address,
+	                               detours_size(loaded));
+	if (result == -ENOSPC)
+		return "there is no free memory near its code; use --engine kernel";
 	if (result < 0)
 		return "the process may not map the memory that its probes need, as under a seccomp filter of its own; "
 		       "use fewer probes, or --engine kernel";
@@ -86,9 +52,10 @@ static const char *map_memory(struct tracer *tracer, struct task *task, const ma
 
 void detours_unmap(struct tracer *tracer, struct task *task, const struct loaded_file *loaded)
 {
-	struct system_call call = { .number = SYS_munmap, .arguments = { loaded->detours, detours_size(loaded) } };
 	if (loaded->has_own_memory)
-		task_call(tracer, task, call);
+		unmap_in(tracer, task, loaded->detours, detours_size(loaded));
+	if (loaded->stubs)
+		jumps_of(tracer)->unmap_stubs(tracer, task, loaded);
 }
 
 static bool has_breakpoint(const struct tracer *tracer, const struct space *space, uint64_t address)
@@ -102,7 +69,8 @@ static bool has_breakpoint(const struct tracer *tracer, const struct space *spac
 bool loaded_file_is_there(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded)
 {
 	struct image *image = loaded->file->image;
-	if (image_has_header_in(image, space->memory, loaded->bias))
+	if (image_has_header_in(image, space->memory, loaded->bias) ||
+	    (loaded->stubs && jumps_of(tracer)->has_a_jump_in_place(space, loaded)))
 		return true;
 	FOR_EACH(breakpoint, &loaded->file->breakpoints) {
 		uint64_t address = loaded->bias + breakpoint->address;
@@ -130,7 +98,7 @@ void breakpoints_lift(const struct tracer *tracer, const struct space *space, co
 {
 	FOR_EACH(breakpoint, &loaded->file->breakpoints) {
 		uint64_t address = loaded->bias + breakpoint->address;
-		if (has_breakpoint(tracer, space, address)) {
+		if (breakpoint_traps(loaded, breakpoint) && has_breakpoint(tracer, space, address)) {
 			space_write(space, address, breakpoint->bytes, tracer->live->breakpoint_size);
 			change_semaphores(space, loaded->bias, breakpoint, -1);
 		}
@@ -156,6 +124,11 @@ void breakpoints_lift_with_detours(const struct tracer *tracer, const struct spa
                                    const struct loaded_file *loaded)
 {
 	breakpoints_lift(tracer, space, loaded);
+	if (loaded->stubs)
+		jumps_of(tracer)->unpatch(space, loaded);
+	FOR_EACH(breakpoint, &loaded->file->breakpoints)
+		if (breakpoint_has_jump(loaded, breakpoint))
+			change_semaphores(space, loaded->bias, breakpoint, -1);
 	if (!loaded->has_own_memory)
 		restore_padding(space, loaded);
 }
@@ -173,7 +146,7 @@ static const char *find_difference(const struct space *space, const struct loade
 		return "the process runs another build than the file holds now, as after a copy-up in an overlay; "
 		       "restart it";
 	FOR_EACH(breakpoint, &loaded->file->breakpoints)
-		if (!is_as_in_file(space, loaded->bias, breakpoint))
+		if (breakpoint_is_needed(breakpoint) && !is_as_in_file(space, loaded->bias, breakpoint))
 			return "its code in memory differs from the file; end any other tracer that has probes there";
 	return NULL;
 }
@@ -196,13 +169,21 @@ void detour_check(const struct tracer *tracer, const struct space *space, const 
 		space_write(space, address, detour.bytes, sizeof(bytes));
 }
 
+bool breakpoint_write(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
+                      const struct breakpoint *breakpoint)
+{
+	return space_write(space, loaded->bias + breakpoint->address, tracer->live->breakpoint,
+	                   tracer->live->breakpoint_size);
+}
+
 size_t breakpoints_mend(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded)
 {
 	size_t count = 0;
+	if (loaded->stubs)
+		jumps_of(tracer)->find_lost_jumps(space, loaded);
 	FOR_EACH(breakpoint, &loaded->file->breakpoints)
-		if (is_as_in_file(space, loaded->bias, breakpoint))
-			count += space_write(space, loaded->bias + breakpoint->address, tracer->live->breakpoint,
-			                     tracer->live->breakpoint_size);
+		if (breakpoint_traps(loaded, breakpoint) && is_as_in_file(space, loaded->bias, breakpoint))
+			count += breakpoint_write(tracer, space, loaded, breakpoint);
 	return count;
 }
 
@@ -237,7 +218,7 @@ const char *breakpoints_set(struct tracer *tracer, struct task *task, const maps
 			       "privately";
 	}
 	loaded->detours = loaded->file->is_twin ? 0 : find_padding(loaded);
-	problem = loaded->detours ? NULL : map_memory(tracer, task, lines, loaded);
+	problem = loaded->detours ? NULL : map_detours(tracer, task, lines, loaded);
 	if (!problem)
 		problem = write_detours(tracer, space, loaded);
 	if (problem) {
@@ -246,10 +227,12 @@ const char *breakpoints_set(struct tracer *tracer, struct task *task, const maps
 		loaded->has_own_memory = false;
 		return problem;
 	}
+	if (jumps_of(tracer) && !tracer->is_leaving)
+		jumps_of(tracer)->patch(tracer, task, lines, loaded);
 	FOR_EACH(breakpoint, &loaded->file->breakpoints) {
 		change_semaphores(space, loaded->bias, breakpoint, 1);
-		space_write(space, loaded->bias + breakpoint->address, tracer->live->breakpoint,
-		            tracer->live->breakpoint_size);
+		if (breakpoint_traps(loaded, breakpoint))
+			breakpoint_write(tracer, space, loaded, breakpoint);
 	}
 	return NULL;
 }

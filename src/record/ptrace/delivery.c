@@ -13,8 +13,7 @@ static uint64_t fault_signals(void)
 	return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
 }
 
-/* Raised by the instruction itself, and not sent. */
-static bool is_fault(const siginfo_t *info)
+bool is_fault(const siginfo_t *info)
 {
 	return (fault_signals() & signal_bit(info->si_signo)) && info->si_code > 0;
 }
@@ -80,14 +79,25 @@ static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *i
 	task_resume(tracer, task, info->si_signo);
 }
 
+void signal_postpone(struct task *task, const siginfo_t *info)
+{
+	if (task->is_postponing) {
+		task->signal_to_repeat = info->si_signo;
+		return;
+	}
+	task->is_postponing = true;
+	task->runs_to_breakpoint = false;
+	task->postponed = *info;
+	task->mask_before = task_signal_mask(task);
+	/* If a step's SIGTRAP were blocked, the kernel would drop its handler. */
+	task_set_signal_mask(task, (task->mask_before | ~fault_signals()) & ~signal_bit(SIGTRAP));
+}
+
 /* The hit is recorded, so going back to the breakpoint would count it twice: the instruction has to run first. */
 static void postpone(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct detour *detour,
                      struct thread_registers *general)
 {
-	task->is_postponing = true;
-	task->postponed = *info;
-	task->mask_before = task_signal_mask(task);
-	task_set_signal_mask(task, task->mask_before | ~fault_signals());
+	signal_postpone(task, info);
 	if ((task->runs_to_breakpoint = detour->trapping_copy)) {
 		*pc_of(tracer, general) += detour->trapping_copy;
 		task_set_registers(tracer, task, general);
@@ -143,7 +153,7 @@ void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info)
 		task_resume(tracer, task, 0);
 	} else if (info->si_signo == SIGSTOP || !task_get_registers(tracer, task, &general)) {
 		task_resume(tracer, task, info->si_signo);
-	} else {
+	} else if (!jumps_of(tracer) || !jumps_of(tracer)->take_signal(tracer, task, info, &general)) {
 		deliver_from(tracer, task, info, &general);
 	}
 }

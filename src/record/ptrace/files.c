@@ -4,22 +4,7 @@
 
 #include "base/proc.h"
 #include "image/changes.h"
-
-uint64_t file_symbol(const struct image *image, const char *name)
-{
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
-			continue;
-		Elf_Data *data = elf_getdata(section, NULL);
-		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++)
-			if (symbol.st_shndx != SHN_UNDEF &&
-			    same_text(elf_strptr(image->elf, header.sh_link, symbol.st_name), name))
-				return symbol.st_value;
-	}
-	return 0;
-}
+#include "image/own_symbols.h"
 
 static bool read_instruction(const struct tracer *tracer, const struct image *image, struct breakpoint *breakpoint)
 {
@@ -33,23 +18,34 @@ static bool read_instruction(const struct tracer *tracer, const struct image *im
 	return true;
 }
 
-static void add_loader_hook(struct tracer *tracer, struct traced_file *file)
+struct breakpoint *file_enter_breakpoint(struct tracer *tracer, struct traced_file *file, uint64_t address)
 {
-	struct breakpoint hook = { .address = file_symbol(file->image, "_dl_debug_state"), .is_loader_hook = true };
-	if (!hook.address || !read_instruction(tracer, file->image, &hook))
-		return;
-	file->loader_state = file_symbol(file->image, "_r_debug");
-	size_t before = COUNT_UP_TO(&file->breakpoints, hook.address);
-	if (file->breakpoints.count && before && file->breakpoints.items[before - 1].address == hook.address) {
-		file->breakpoints.items[before - 1].is_loader_hook = true;
-		return;
+	struct breakpoint added = { .address = address };
+	size_t before = COUNT_UP_TO(&file->breakpoints, address);
+	if (file->breakpoints.count && before && file->breakpoints.items[before - 1].address == address)
+		return &file->breakpoints.items[before - 1];
+	if (!address || !read_instruction(tracer, file->image, &added))
+		return NULL;
+	PUSH(&tracer->arena, &file->breakpoints, added);
+	struct breakpoint *place = &file->breakpoints.items[before];
+	memmove(place + 1, place, (file->breakpoints.count - 1 - before) * sizeof(*place));
+	*place = added;
+	return place;
+}
+
+static void add_hooks(struct tracer *tracer, struct traced_file *file)
+{
+	struct breakpoint *hook = file_enter_breakpoint(tracer, file, image_own_symbol(file->image, "_dl_debug_state"));
+	if (hook) {
+		hook->is_loader_hook = true;
+		file->loader_state = image_own_symbol(file->image, "_r_debug");
 	}
-	PUSH(&tracer->arena, &file->breakpoints, hook);
-	SORT(&file->breakpoints, compare_leading_u64);
+	if (jumps_of(tracer))
+		jumps_of(tracer)->on_new_file(tracer, file);
 }
 
 /* Each plan has images of its own. */
-static bool is_of_file(const struct traced_file *file, const struct image *image)
+bool traced_file_is_of(const struct traced_file *file, const struct image *image)
 {
 	return file->image == image ||
 	       (file->image->status.st_dev == image->status.st_dev &&
@@ -59,7 +55,7 @@ static bool is_of_file(const struct traced_file *file, const struct image *image
 static bool has_file(struct tracer *tracer, const struct image *image)
 {
 	FOR_EACH(file, &ptrace_engine_of(tracer)->files)
-		if (is_of_file(*file, image))
+		if (traced_file_is_of(*file, image))
 			return true;
 	return false;
 }
@@ -78,7 +74,8 @@ static bool join_earlier_breakpoint(struct tracer *tracer, size_t earlier_files,
 		struct traced_file *file = ptrace_engine_of(tracer)->files.items[i];
 		size_t count = COUNT_UP_TO(&file->breakpoints, added->address);
 		struct breakpoint *known = count ? &file->breakpoints.items[count - 1] : NULL;
-		if (!known || known->address != added->address || !is_of_file(file, site_image(added->sites.items[0])))
+		if (!known || known->address != added->address ||
+		    !traced_file_is_of(file, site_image(added->sites.items[0])))
 			continue;
 		site_list all = { 0 };
 		FOR_EACH(site, &known->sites)
@@ -115,25 +112,45 @@ struct error *files_from_plan(struct tracer *tracer, const struct plan *plan)
 	}
 	for (size_t i = earlier_files; i < engine->files.count; i++)
 		if (!engine->files.items[i]->is_twin)
-			add_loader_hook(tracer, engine->files.items[i]);
+			add_hooks(tracer, engine->files.items[i]);
 	return NULL;
+}
+
+/* NULL unless it is new. */
+static struct traced_file *add_mapped(struct tracer *tracer, pid_t pid, const struct maps_line *line)
+{
+	struct image *image = NULL;
+	if (line)
+		error_free(maps_open_image(tracer->engine.plan->images, pid, line, &image));
+	if (!image || image->arch != tracer->arch || has_file(tracer, image))
+		return NULL;
+	struct traced_file *file = add_file(tracer, image);
+	add_hooks(tracer, file);
+	return file;
+}
+
+void files_add_mapped(struct tracer *tracer, pid_t pid, const struct maps_line *line)
+{
+	add_mapped(tracer, pid, line);
+}
+
+static bool has_loader_hook(const struct traced_file *file)
+{
+	FOR_EACH(breakpoint, &file->breakpoints)
+		if (breakpoint->is_loader_hook)
+			return true;
+	return false;
 }
 
 /* A static program is its own loader. */
 void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 {
 	uint64_t base = proc_auxiliary_value(pid, AT_BASE);
-	const struct maps_line *line = maps_line_at(lines, base ? base : proc_auxiliary_value(pid, AT_ENTRY));
-	struct image *image = NULL;
-	if (line)
-		error_free(maps_open_image(tracer->engine.plan->images, pid, line, &image));
-	if (!image || image->arch != tracer->arch || has_file(tracer, image))
-		return;
-	struct traced_file *file = add_file(tracer, image);
-	add_loader_hook(tracer, file);
-	if (base && !file->breakpoints.count && tracer->engine.session)
+	const struct traced_file *file =
+		add_mapped(tracer, pid, maps_line_at(lines, base ? base : proc_auxiliary_value(pid, AT_ENTRY)));
+	if (file && base && !has_loader_hook(file) && tracer->engine.session)
 		session_note(tracer->engine.session,
 		             "%s does not announce the libraries that it loads, so their hits will be missing; "
 		             "use --engine kernel",
-		             image->path);
+		             file->image->path);
 }

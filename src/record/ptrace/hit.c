@@ -58,6 +58,8 @@ static void hide_breakpoints(const struct stopped *stopped, struct cache_block *
 {
 	FOR_EACH(loaded, &stopped->task->space->loaded_files) {
 		const struct traced_file *file = loaded->file;
+		if (loaded->stubs)
+			jumps_of(stopped->tracer)->hide_jumps(loaded, block->address, block->bytes, CACHE_BLOCK_SIZE);
 		size_t count = COUNT_UP_TO(&file->breakpoints, block->address + CACHE_BLOCK_SIZE - 1 - loaded->bias);
 		for (; count && loaded->detours; count--) {
 			const struct breakpoint *breakpoint = &file->breakpoints.items[count - 1];
@@ -118,7 +120,12 @@ static const struct reason *thread_local_block(const struct machine *machine, ui
 	struct stopped *stopped = machine->context;
 	if (stopped->tracer->has_left)
 		return LET_GO;
-	return tls_block(stopped->tracer, stopped->task, stopped->loaded, machine, address);
+	const struct reason *reason = tls_block(stopped->tracer, stopped->task, stopped->loaded, machine, address);
+	uint64_t thread_pointer;
+	if (!reason && stopped->loaded->stubs &&
+	    !machine_register(machine, stopped->tracer->arch->thread_pointer, 0, &thread_pointer))
+		jumps_of(stopped->tracer)->on_tls_block(stopped->task, stopped->loaded, thread_pointer, *address);
+	return reason;
 }
 
 /* Nothing tells a tracer that a thread was renamed. */
@@ -132,12 +139,17 @@ static void read_name(const struct tracer *tracer, struct task *task, struct thr
 		close_descriptor(&task->comm_file);
 }
 
-static int32_t cpu_if_asked_for(const struct session *session, const struct task *task, const site_list *sites)
+bool sites_want_cpu(const struct session *session, const site_list *sites)
 {
 	bool is_asked_for = hit_needs_key(&session->needs, "cpu");
 	FOR_EACH(site, sites)
 		is_asked_for |= (*site)->capture->asks_for_cpu;
-	if (!is_asked_for)
+	return is_asked_for;
+}
+
+static int32_t cpu_if_asked_for(const struct session *session, const struct task *task, const site_list *sites)
+{
+	if (!sites_want_cpu(session, sites))
 		return -1;
 	struct proc_stat stat = proc_stat(task->tid);
 	return stat.state ? stat.cpu : -1;
@@ -166,7 +178,7 @@ static void begin_visit(struct visit *visit, struct tracer *tracer, struct task 
 		visit->machine.read_memory = NULL;
 	visit->stack = (struct stack_source){ .user = &visit->for_stack,
 		                              .if_unreadable = TRUNCATED("the next frame cannot be read") };
-	visit->firing = (struct firing){ .time = monotonic_ns(),
+	visit->firing = (struct firing){ .time = tracer_now(tracer),
 		                         .thread = processes_thread(&session->processes, task->pid, task->tid),
 		                         .cpu = cpu_if_asked_for(session, task, sites),
 		                         .stack = &visit->stack };
@@ -175,10 +187,15 @@ static void begin_visit(struct visit *visit, struct tracer *tracer, struct task 
 }
 
 struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
-                          const struct breakpoint *breakpoint, const struct thread_registers *general)
+                          const struct breakpoint *breakpoint, const struct thread_registers *general,
+                          const struct thread_registers *floats)
 {
 	struct visit visit;
 	begin_visit(&visit, tracer, task, &breakpoint->sites, general);
+	if ((visit.stopped.has_floats = floats)) {
+		visit.stopped.floats = *floats;
+		ptrace_engine_of(tracer)->firing = NULL;
+	}
 	visit.stopped.loaded = loaded;
 	visit.machine.bias = loaded->bias;
 	struct interpreter interpreter = interpreter_of(&visit.machine);
@@ -189,6 +206,8 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loade
 		    !tracer->has_left)
 			error = site_fire(tracer->engine.session, breakpoint->sites.items[i], &visit.firing,
 			                  &interpreter.reader, loaded->bias);
+	if (jumps_of(tracer) && !tracer->has_left)
+		jumps_of(tracer)->on_hit(tracer, task, breakpoint, &visit.machine);
 	ptrace_engine_of(tracer)->firing = NULL;
 	return error;
 }
@@ -214,13 +233,9 @@ struct error *tracer_fire_writes(struct tracer *tracer, struct task *task, unsig
 {
 	const site_list *sites = &tracer->engine.watchpoints.sites;
 	struct thread_registers general;
-	struct detour detour;
 	if (!task_get_registers(tracer, task, &general))
 		return NULL;
-	/* The instruction may have had a breakpoint too. */
-	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
-	if (point)
-		detour_abandon(tracer, point, &general);
+	leave_engines_code(tracer, task, &general); /* the instruction may have had a probe too */
 	struct visit visit;
 	begin_visit(&visit, tracer, task, sites, &general);
 	visit.stack.is_after_write = true;

@@ -12,14 +12,8 @@
 static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
 {
 	struct thread_registers general;
-	struct detour detour;
-	if (!task_get_registers(tracer, task, &general))
-		return;
-	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, &general), &detour);
-	if (point) {
-		detour_abandon(tracer, point, &general);
+	if (task_get_registers(tracer, task, &general) && leave_engines_code(tracer, task, &general))
 		task_set_registers(tracer, task, &general);
-	}
 }
 
 /* A child whose creator was killed before it could report it is known only once it stops. */
@@ -57,6 +51,8 @@ static void detach_held(struct tracer *tracer)
 		watches_clear(tracer, task);
 		if (task->space->is_stuck)
 			continue;
+		if (jumps_of(tracer))
+			jumps_of(tracer)->release_thread(tracer, task);
 		task->is_held = task->awaits_vfork = false;
 		if (task_request(task, PTRACE_DETACH, 0, 0) == 0)
 			task_remove(tracer, task);
@@ -96,6 +92,8 @@ void tracer_leave(struct tracer *tracer)
 	if (tracer->is_leaving)
 		return;
 	tracer->is_leaving = tracer->is_holding = true;
+	if (jumps_of(tracer))
+		jumps_of(tracer)->silence();
 	if (ptrace_engine_of(tracer)->firing) /* the output was blocked in the middle of a hit */
 		task_resume(tracer, ptrace_engine_of(tracer)->firing, 0);
 	let_go(tracer);

@@ -21,6 +21,14 @@ static void note_problem(struct tracer *tracer, const struct loaded_file *loaded
 	             loaded->file->loader_state ? ", and in the libraries that it loads" : "", problem);
 }
 
+static bool is_needed(const struct traced_file *file)
+{
+	FOR_EACH(breakpoint, &file->breakpoints)
+		if (breakpoint_is_needed(breakpoint))
+			return true;
+	return false;
+}
+
 static void place(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file loaded,
                   bool is_overdue)
 {
@@ -32,11 +40,11 @@ static void place(struct tracer *tracer, struct task *task, const maps_lines *li
 	PUSH(&space->arena, &space->loaded_files, loaded);
 	const char *problem =
 		breakpoints_set(tracer, task, lines, &space->loaded_files.items[space->loaded_files.count - 1]);
-	if (problem && proc_is_alive(task->pid))
+	if (problem && is_needed(loaded.file) && proc_is_alive(task->pid))
 		note_problem(tracer, &loaded, problem);
 	else if (!problem && probed(tracer, &loaded))
 		probed(tracer, &loaded)->seen_in = task->pid;
-	if (!problem && is_overdue)
+	if (!problem && is_overdue && is_needed(loaded.file))
 		session_note(tracer->engine.session,
 		             "%s was mapped without the loader's announcing it, and is probed only now, "
 		             "so its first hits may be missing; use --engine kernel",
@@ -127,6 +135,8 @@ void space_follow_mappings(struct tracer *tracer, struct task *task, const maps_
 		files_add_loader(tracer, task->tid, lines);
 	watches_follow_mappings(tracer, task, lines);
 	forget_unmapped(tracer, task, lines);
+	if (jumps_of(tracer))
+		jumps_of(tracer)->before_placing(tracer, task, lines);
 	FOR_EACH(file, &engine->files) {
 		if (!(*file)->breakpoints.count || image_is_overwritten((*file)->image))
 			continue;
@@ -140,8 +150,13 @@ void space_follow_mappings(struct tracer *tracer, struct task *task, const maps_
 
 void space_inherit(const struct space *parent, struct space *child)
 {
-	FOR_EACH(loaded, &parent->loaded_files)
-		PUSH(&child->arena, &child->loaded_files, *loaded);
+	FOR_EACH(loaded, &parent->loaded_files) {
+		struct loaded_file copy = *loaded;
+		if (copy.has_jump)
+			copy.has_jump =
+				arena_copy(&child->arena, copy.has_jump, copy.file->breakpoints.count * sizeof(bool));
+		PUSH(&child->arena, &child->loaded_files, copy);
+	}
 	child->files_known = parent->files_known;
 }
 

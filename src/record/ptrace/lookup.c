@@ -5,7 +5,8 @@ const struct breakpoint *space_breakpoint_at(const struct space *space, uint64_t
 	FOR_EACH(each, &space->loaded_files) {
 		const struct traced_file *file = each->file;
 		size_t count = each->detours ? COUNT_UP_TO(&file->breakpoints, address - each->bias) : 0;
-		if (count && file->breakpoints.items[count - 1].address == address - each->bias) {
+		if (count && file->breakpoints.items[count - 1].address == address - each->bias &&
+		    breakpoint_traps(each, &file->breakpoints.items[count - 1])) {
 			*loaded = each;
 			return &file->breakpoints.items[count - 1];
 		}
@@ -35,4 +36,13 @@ void detour_abandon(const struct tracer *tracer, const struct detour_point *poin
 {
 	*pc_of(tracer, general) = point->pc;
 	*tracer->live->general(general, tracer->arch->sp) += point->pushed;
+}
+
+bool leave_engines_code(const struct tracer *tracer, const struct task *task, struct thread_registers *general)
+{
+	struct detour detour;
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, general), &detour);
+	if (point)
+		detour_abandon(tracer, point, general);
+	return point || (jumps_of(tracer) && jumps_of(tracer)->leave_stub(task, general));
 }

@@ -9,3 +9,5 @@ const struct detour_point *space_detour_at(const struct tracer *tracer, const st
                                            struct detour *detour);
 /* Moves the registers from that point to the program's own code. */
 void detour_abandon(const struct tracer *tracer, const struct detour_point *point, struct thread_registers *general);
+/* The same for a thread in any code of the engine's; false if it is in the program's own. */
+bool leave_engines_code(const struct tracer *tracer, const struct task *task, struct thread_registers *general);

@@ -105,10 +105,10 @@ static struct error *poll_tasks(struct engine *engine)
 	struct tracer *tracer = self(engine);
 	uint64_t until = monotonic_ns() + POLL_INTERVAL_MS * UINT64_C(1000000);
 	while (!tracer->has_left && !is_over(tracer) && monotonic_ns() < until)
-		TRY(tracer_advance(tracer));
+		TRY(jumps_of(tracer) ? jumps_of(tracer)->advance(tracer) : tracer_advance(tracer));
 	family_adopt_orphans(tracer);
 	presence_check_files(&engine->session->presence);
-	session_advance(engine->session, monotonic_ns());
+	session_advance(engine->session, tracer_now(tracer));
 	return take_held_error(tracer);
 }
 
@@ -158,13 +158,12 @@ static void on_new_thread(struct tracer *tracer, struct task *task)
 	watches_update(tracer, task);
 }
 
-struct engine *ptrace_engine_new(void)
+void ptrace_engine_init(struct ptrace_engine *engine)
 {
 	static const struct tracer_hooks hooks = { .on_wait = stops_handle,
 		                                   .on_new_thread = on_new_thread,
 		                                   .on_mappings = space_follow_mappings,
 		                                   .on_fork = space_inherit };
-	struct ptrace_engine *engine = xalloc(sizeof(*engine));
 	struct tracer *tracer = &engine->tracer;
 	tracer->hooks = &hooks;
 	tracer->engine = (struct engine){ .prepare = prepare,
@@ -178,5 +177,11 @@ struct engine *ptrace_engine_new(void)
 		                          .destroy = destroy };
 	tracer->arch = arch_of_host();
 	tracer->live = live_arch_of_host();
-	return &tracer->engine;
+}
+
+struct engine *ptrace_engine_new(void)
+{
+	struct ptrace_engine *engine = xalloc(sizeof(*engine));
+	ptrace_engine_init(engine);
+	return &engine->tracer.engine;
 }

@@ -10,11 +10,11 @@
 #pragma once
 
 #include "base/map.h"
-#include "record/inferior/tracer.h"
-#include "record/ptrace/traced_file.h"
+#include "record/ptrace/jump_hooks.h"
 
 struct ptrace_engine {
 	struct tracer tracer;
+	const struct jump_hooks *jumps; /* or NULL */
 	VEC(struct traced_file *) files;
 	address_list removed_copies; /* of breakpoints */
 	struct map tls_blocks;       /* from an image to its expr */
@@ -26,8 +26,15 @@ struct ptrace_engine {
 };
 
 struct engine *ptrace_engine_new(void);
+/* For an engine that starts with this one, in memory from xalloc. */
+void ptrace_engine_init(struct ptrace_engine *engine);
 
 static inline struct ptrace_engine *ptrace_engine_of(struct tracer *tracer)
 {
 	return CONTAINER_OF(tracer, struct ptrace_engine, tracer);
+}
+
+static inline const struct jump_hooks *jumps_of(const struct tracer *tracer)
+{
+	return CONTAINER_OF(tracer, const struct ptrace_engine, tracer)->jumps;
 }

@@ -30,14 +30,14 @@ static bool reads_all_registers(const struct arch *arch, unsigned number)
 	return true;
 }
 
-static const struct abilities abilities = {
-	.name = "ptrace",
-	.has_recorder = true,
-	.finds_thread_locals = true,
-	.refusal = refusal,
-	.is_cheap = all_cost_the_same,
-	.reads_register = reads_all_registers,
-};
+#define ABILITIES(engine) \
+	{ \
+		.name = (engine), .has_recorder = true, .finds_thread_locals = true, .refusal = refusal, \
+		.is_cheap = all_cost_the_same, .reads_register = reads_all_registers \
+	}
+
+static const struct abilities abilities = ABILITIES("ptrace");
+const struct abilities jump_abilities = ABILITIES("jump");
 
 static struct error *check(const struct run_options *options, const struct planner *planner)
 {

@@ -4,3 +4,5 @@
 #include "record/engine/engine_type.h"
 
 extern const struct engine_type ptrace_engine_type;
+/* The same as this one's, to which the jump engine leaves whatever a stub cannot do. */
+extern const struct abilities jump_abilities;

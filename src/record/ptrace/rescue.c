@@ -77,6 +77,8 @@ static void release_thread(struct tracer *tracer, const struct task *task)
 	} while (event == PTRACE_EVENT_STOP && task_has_trap_pending(task) &&
 	         task_request(task, PTRACE_CONT, 0, 0) == 0);
 	int signal = event ? 0 : info.si_signo == SIGTRAP ? settle_trap(tracer, task, &info) : info.si_signo;
+	if (signal && is_fault(&info) && jumps_of(tracer) && jumps_of(tracer)->skip_hit(tracer, task))
+		signal = 0;
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_CLONE)
 		lift_in_child(tracer, task);
 	if (event == PTRACE_EVENT_STOP)
@@ -92,6 +94,8 @@ static void release_thread(struct tracer *tracer, const struct task *task)
 
 static void rescue(struct tracer *tracer)
 {
+	if (jumps_of(tracer))
+		jumps_of(tracer)->silence();
 	for (struct task *task = tracer->tasks; task; task = task->hh.next) {
 		if (task->space && task->space->pid && lift_all(tracer, task->space, task->space, task->tid))
 			space_withdraw(task->space);

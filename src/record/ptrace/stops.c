@@ -16,12 +16,26 @@
 #include "record/ptrace/lookup.h"
 #include "record/ptrace/watches.h"
 
-static void on_loader_hook(struct tracer *tracer, struct task *task, uint64_t state_address)
+static void on_loader_hook(struct tracer *tracer, struct task *task, const struct loaded_file *loaded)
 {
+	uint64_t state_address = loaded->file->loader_state ? loaded->bias + loaded->file->loader_state : 0;
 	struct r_debug state = { 0 };
 	task->is_loading = state_address && space_read(task->space, state_address, &state, sizeof(state)) &&
 	                   state.r_state == RT_ADD;
 	space_refresh(tracer, task);
+}
+
+struct error *stops_do_hit(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
+                           const struct breakpoint *breakpoint, const struct thread_registers *general)
+{
+	if (tracer->is_leaving)
+		return NULL;
+	struct error *error = breakpoint->sites.count || breakpoint->interception
+	                              ? tracer_fire(tracer, task, loaded, breakpoint, general, NULL)
+	                              : NULL;
+	if (!tracer->is_leaving && breakpoint->is_loader_hook)
+		on_loader_hook(tracer, task, loaded);
+	return error;
 }
 
 static struct error *on_breakpoint(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
@@ -38,17 +52,16 @@ static struct error *on_breakpoint(struct tracer *tracer, struct task *task, str
 	detour_check(tracer, task->space, loaded, breakpoint);
 	if (task->guards_trap_action)
 		trap_action_restore(tracer, task);
-	struct error *error = NULL;
-	if (!tracer->is_leaving && breakpoint->sites.count) {
-		error = tracer_fire(tracer, task, loaded, breakpoint, general);
-		if (tracer->has_left)
-			return error;
-	}
-	uint64_t state = loaded->file->loader_state;
-	if (!tracer->is_leaving && breakpoint->is_loader_hook)
-		on_loader_hook(tracer, task, state ? loaded->bias + state : 0);
-	task_resume(tracer, task, 0);
+	bool had_left = tracer->has_left;
+	struct error *error = stops_do_hit(tracer, task, loaded, breakpoint, general);
+	if (tracer->has_left == had_left)
+		task_resume(tracer, task, 0);
 	return error;
+}
+
+static bool is_in_stub(const struct tracer *tracer, const struct task *task, struct thread_registers general)
+{
+	return jumps_of(tracer) && jumps_of(tracer)->leave_stub(task, &general);
 }
 
 /* A write that is made in a single step has one trap for both. */
@@ -79,7 +92,7 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 	if (task->space && (is_step || trap_is_of_watch(tracer, &info)))
 		return on_writes(tracer, task, &info);
 	if (info.si_signo == SIGTRAP && task->space && !task->is_postponing &&
-	    task_get_registers(tracer, task, &general)) {
+	    task_get_registers(tracer, task, &general) && !is_in_stub(tracer, task, general)) {
 		struct loaded_file *loaded;
 		uint64_t address = *pc_of(tracer, &general) - tracer->live->trap_advance;
 		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &loaded);
@@ -118,9 +131,9 @@ static void on_system_call(struct tracer *tracer, struct task *task)
 static void on_pause(struct tracer *tracer, struct task *task, int signal)
 {
 	task->is_group_stopped = signal != SIGTRAP;
-	if (task->awaits_watches)
+	if (task->was_interrupted)
 		restart_interrupted_wait(tracer, task);
-	task->awaits_watches = false;
+	task->was_interrupted = false;
 	if (task->space && task->awaits_first_stop)
 		family_on_first_stop(tracer, task);
 	if (!task->space) {
@@ -141,7 +154,7 @@ static void end_task(struct tracer *tracer, struct task *task, int status)
 {
 	struct session *session = tracer->engine.session;
 	if (!tracer->is_leaving) {
-		session_advance(session, monotonic_ns());
+		session_advance(session, tracer_now(tracer));
 		session_set_exit_status(session, task->pid, status);
 	}
 	family_on_end(tracer, task);

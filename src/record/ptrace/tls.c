@@ -4,8 +4,8 @@
 
 #include "base/proc.h"
 #include "image/loader/thread_local.h"
+#include "image/own_symbols.h"
 #include "record/inferior/memory.h"
-#include "record/ptrace/files.h"
 
 enum { MAX_LINKS = 100000, VECTOR_ENTRY_SIZE = 16, SLOT_SIZE = 16 };
 
@@ -29,7 +29,7 @@ static uint64_t word_at(const struct space *space, uint64_t address)
 static bool read_offset(const struct image *libc, const char *member, uint64_t *offset)
 {
 	AUTO_FREE char *name = xprintf("_thread_db_%s", member);
-	uint64_t address = file_symbol(libc, name);
+	uint64_t address = image_own_symbol(libc, name);
 	uint32_t bits_count_offset[3];
 	if (!address || !image_read(libc, address, bits_count_offset, sizeof(bits_count_offset)))
 		return false;
@@ -86,7 +86,8 @@ static void study(struct tracer *tracer, const struct task *task, struct loaded_
 	struct tls_module *tls = &loaded->tls;
 	tls->is_known = true;
 	FOR_EACH(loader, &task->space->loaded_files) {
-		uint64_t globals = loader->file->loader_state ? file_symbol(loader->file->image, "_rtld_global") : 0;
+		uint64_t globals =
+			loader->file->loader_state ? image_own_symbol(loader->file->image, "_rtld_global") : 0;
 		if (!globals)
 			continue;
 		tls->loader_globals = loader->bias + globals;

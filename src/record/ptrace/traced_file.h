@@ -9,6 +9,7 @@ struct breakpoint {
 	uint64_t address; /* as linked; first, for searching */
 	site_list sites;
 	bool is_loader_hook; /* the loader comes here before and after it changes the list of libraries */
+	const struct interception *interception; /* the jump engine's; or NULL */
 	uint8_t length, bytes[MAX_INSTRUCTION_SIZE];
 };
 
@@ -25,6 +26,9 @@ struct loaded_file {
 	uint64_t bias;
 	uint64_t detours;    /* one for each breakpoint; 0 if the file could not be probed */
 	bool has_own_memory; /* else they are in the padding after the code */
+	/* On the jump engine; else both are NULL. The second is by breakpoint. */
+	struct stubs *stubs;
+	bool *has_jump;
 	struct tls_module {
 		bool is_known;
 		uint64_t link_map;
@@ -36,4 +40,20 @@ struct loaded_file {
 static inline uint64_t detour_address(const struct loaded_file *loaded, const struct breakpoint *breakpoint)
 {
 	return loaded->detours + (uint64_t)(breakpoint - loaded->file->breakpoints.items) * DETOUR_SIZE;
+}
+
+static inline bool breakpoint_has_jump(const struct loaded_file *loaded, const struct breakpoint *breakpoint)
+{
+	return loaded->has_jump && loaded->has_jump[breakpoint - loaded->file->breakpoints.items];
+}
+
+/* A function that is only intercepted gets a jump or nothing. */
+static inline bool breakpoint_is_needed(const struct breakpoint *breakpoint)
+{
+	return breakpoint->sites.count || breakpoint->is_loader_hook;
+}
+
+static inline bool breakpoint_traps(const struct loaded_file *loaded, const struct breakpoint *breakpoint)
+{
+	return breakpoint_is_needed(breakpoint) && !breakpoint_has_jump(loaded, breakpoint);
 }

@@ -34,7 +34,7 @@ static void interrupt_other_threads(struct tracer *tracer, const struct task *st
 		if (task->is_held)
 			watches_update(tracer, task);
 		else
-			task->awaits_watches = task_request(task, PTRACE_INTERRUPT, 0, 0) == 0;
+			task->was_interrupted = task_request(task, PTRACE_INTERRUPT, 0, 0) == 0;
 	}
 }
 

@@ -19,15 +19,6 @@ struct log_layout body_empty_layout(const struct body_options *options)
 	return (struct log_layout){ .fixed_size = options->counts_in_order ? sizeof(struct dropped_hits) : 0 };
 }
 
-/* Any other site opens, ends or cancels something in the recorder, which must hear of it whatever its condition says.
- */
-static bool only_reports(const struct site *site)
-{
-	if (site->bypassing != BYPASSED_NEVER || site->capture->guard)
-		return false;
-	return site->role == SITE_HIT || (site->role == SITE_RETURN && !site->state && !site->is_foreign);
-}
-
 /* The status in R1 says which count. */
 static void count_dropped(const struct site_compiler *compiler)
 {
@@ -57,7 +48,7 @@ static void compile_condition(struct site_compiler *compiler, step_id condition)
 	get_word(&compiler->site, R2, condition);
 	asm_jump_if_constant(code, R2, BPF_JNE, 0, &goes_on);
 	asm_bind(code, &stops);
-	if (only_reports(compiler->site.site)) {
+	if (site_only_reports(compiler->site.site)) {
 		count_dropped(compiler);
 		asm_jump(code, &compiler->is_skipped);
 	} else {

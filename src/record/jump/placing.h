@@ -1,0 +1,11 @@
+/* Giving a process its jumps, and each of its threads a ring. These are for struct jump_hooks and struct tracer_hooks.
+ */
+#pragma once
+
+#include "record/jump/jump_engine.h"
+
+void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines *lines);
+void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded);
+void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);
+void placing_admit_thread(struct tracer *tracer, struct task *task);
+void placing_release_thread(struct tracer *tracer, struct task *task);
