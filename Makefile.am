@@ -37,6 +37,8 @@ endif
 unit_tests_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
 unit_tests_LDADD = $(LDADD) $(CHECK_LIBS)
 unit_tests_SOURCES = \
+	tests/bpf/random_program.c \
+	tests/bpf/random_program.h \
 	tests/unit/arena_test.c \
 	tests/unit/capture.h \
 	tests/unit/capture_program_test.c \
@@ -57,6 +59,7 @@ unit_tests_SOURCES = \
 	tests/unit/spec_equal.h \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \
+	tests/unit/stub_test.c \
 	tests/unit/thread_local_test.c \
 	tests/unit/unit.h \
 	tests/unit/word_index_test.c

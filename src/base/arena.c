@@ -26,7 +26,7 @@ struct arena_block {
 	alignas(max_align_t) char bytes[];
 };
 
-static void add_block(struct arena *arena, size_t needed)
+__attribute__((noinline)) static void add_block(struct arena *arena, size_t needed)
 {
 	size_t size = arena->blocks ? MIN(arena->blocks->size * 2, LARGEST_BLOCK_SIZE) : FIRST_BLOCK_SIZE;
 	size = MAX(size, needed);
@@ -37,7 +37,7 @@ static void add_block(struct arena *arena, size_t needed)
 	ASAN_POISON_MEMORY_REGION(block->bytes, size);
 }
 
-static void *take(struct arena *arena, size_t size)
+static inline void *take(struct arena *arena, size_t size)
 {
 	if (size > SIZE_MAX / 2)
 		abort();

@@ -38,33 +38,42 @@ void buf_hex_digits(struct buf *buf, uint64_t value, size_t count)
 		first[i] = digit_names[value % 16];
 }
 
-static size_t count_decimal_digits(uint64_t value)
+enum { DIGITS_IN_WORD = 8, WORD_LIMIT = 100 * 1000 * 1000 };
+
+/* One digit in each byte, the first in the lowest. It halves the number, and then all halves at once, twice. */
+static uint64_t spread_digits(uint64_t value)
 {
-	size_t count = 1;
-	for (; value >= 10000; value /= 10000)
-		count += 4;
-	return count + (value >= 10) + (value >= 100) + (value >= 1000);
+	uint64_t fours = value / 10000 | value % 10000 << 32;
+	uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+	uint64_t pairs = hundreds | (fours - 100 * hundreds) << 16;
+	uint64_t tens = pairs * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	return tens | (pairs - 10 * tens) << 8;
 }
 
-static const char digit_pairs[] = "00010203040506070809101112131415161718192021222324"
-				  "25262728293031323334353637383940414243444546474849"
-				  "50515253545556575859606162636465666768697071727374"
-				  "75767778798081828384858687888990919293949596979899";
+static void add_last_digits(struct buf *buf, uint64_t digits, size_t count)
+{
+	uint64_t text = (digits | UINT64_C(0x3030303030303030)) >> 8 * (DIGITS_IN_WORD - count);
+	memcpy(buf_reserve(buf, sizeof(text)), &text, sizeof(text));
+	buf->length += count;
+}
 
 void buf_decimal_digits(struct buf *buf, uint64_t value, size_t count)
 {
-	char *first = buf_reserve(buf, count);
-	buf->length += count;
-	/* Two at a time, since each division waits for the one before. */
-	for (; count >= 2; count -= 2, value /= 100)
-		memcpy(first + count - 2, digit_pairs + value % 100 * 2, 2);
+	if (count > DIGITS_IN_WORD)
+		buf_decimal_digits(buf, value / WORD_LIMIT, count - DIGITS_IN_WORD);
 	if (count)
-		first[0] = digit_names[value % 10];
+		add_last_digits(buf, spread_digits(value % WORD_LIMIT), MIN(count, DIGITS_IN_WORD));
 }
 
 void buf_unsigned(struct buf *buf, uint64_t value)
 {
-	buf_decimal_digits(buf, value, count_decimal_digits(value));
+	if (value >= WORD_LIMIT) {
+		buf_unsigned(buf, value / WORD_LIMIT);
+		buf_decimal_digits(buf, value, DIGITS_IN_WORD);
+		return;
+	}
+	uint64_t digits = spread_digits(value);
+	add_last_digits(buf, digits, value ? DIGITS_IN_WORD - (size_t)__builtin_ctzll(digits) / 8 : 1);
 }
 
 void buf_signed(struct buf *buf, int64_t value)

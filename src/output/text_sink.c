@@ -5,9 +5,21 @@
 #include "output/encoding/stream.h"
 #include "output/encoding/timestamp.h"
 
+/* "comm/tid ", as the last hit had it. */
+struct thread_text {
+	int32_t tid;
+	struct buf comm, text;
+};
+
+struct label {
+	const char *text;
+	size_t length;
+};
+
 struct text_sink {
 	struct stream stream;
-	string_list labels; /* by site */
+	VEC(struct label) labels; /* by site */
+	struct thread_text thread;
 	struct timestamps timestamps;
 };
 
@@ -28,8 +40,10 @@ static struct error *text_add_sites(struct sink *sink, const struct site_info *c
 	AUTO_BUF struct buf label = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		label.length = 0;
+		paint_if(&label, text->stream.options.colour, PAINT_BOLD);
 		format_label(&label, sites[i]);
-		PUSH(arena, &text->labels, arena_strdup(arena, buf_string(&label)));
+		paint_if(&label, text->stream.options.colour, PAINT_PLAIN);
+		PUSH(arena, &text->labels, { arena_strdup(arena, buf_string(&label)), label.length });
 	}
 	return NULL;
 }
@@ -76,19 +90,30 @@ static void add_stack(struct stream *stream, const struct hit *hit)
 	paint(stream, PAINT_PLAIN);
 }
 
+static void add_thread(struct buf *out, struct thread_text *last, const struct hit *hit)
+{
+	const char *comm = hit->comm ? hit->comm : "?";
+	if (!last->text.length || last->tid != hit->tid || strcmp(last->comm.data, comm) != 0) {
+		last->tid = hit->tid;
+		last->comm.length = last->text.length = 0;
+		buf_add(&last->comm, comm, strlen(comm) + 1);
+		format_comm(&last->text, comm);
+		buf_char(&last->text, '/');
+		buf_signed(&last->text, hit->tid);
+		buf_char(&last->text, ' ');
+	}
+	buf_add(out, last->text.data, last->text.length);
+}
+
 static struct error *text_hit(struct sink *sink, const struct hit *hit)
 {
 	struct text_sink *text = text_sink_of(sink);
 	struct stream *stream = &text->stream;
 	struct buf *out = &stream->out;
 	add_time(text, hit->ns);
-	format_comm(out, hit->comm);
-	buf_char(out, '/');
-	buf_signed(out, hit->tid);
-	buf_char(out, ' ');
-	paint(stream, PAINT_BOLD);
-	buf_text(out, text->labels.items[hit->site->index]);
-	paint(stream, PAINT_PLAIN);
+	add_thread(out, &text->thread, hit);
+	const struct label *label = &text->labels.items[hit->site->index];
+	buf_add(out, label->text, label->length);
 	format_record_values(out, hit, stream->options.colour);
 	if (site_lasts(hit->site))
 		add_ending(stream, hit);
@@ -115,6 +140,8 @@ static struct error *text_end(struct sink *sink, const struct run_totals *totals
 static void text_destroy(struct sink *sink)
 {
 	struct text_sink *text = text_sink_of(sink);
+	buf_free(&text->thread.comm);
+	buf_free(&text->thread.text);
 	stream_free(&text->stream);
 	free(text);
 }

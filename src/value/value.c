@@ -9,7 +9,9 @@ size_t values_size(const struct value *values, size_t count)
 {
 	size_t size = count * sizeof(*values);
 	for (size_t i = 0; i < count; i++) {
-		size += padded(values[i].length) + values_size(values[i].children, values[i].count);
+		size += padded(values[i].length);
+		if (values[i].count)
+			size += values_size(values[i].children, values[i].count);
 		if (values[i].view)
 			size += values_size(values[i].view, 1);
 	}
@@ -35,8 +37,8 @@ static struct value *copy_into(char **space, const struct value *values, size_t 
 	return copies;
 }
 
-struct value *values_clone(const struct value *values, size_t count)
+struct value *values_copy(void *room, const struct value *values, size_t count)
 {
-	char *space = xresize(NULL, values_size(values, count));
+	char *space = room;
 	return copy_into(&space, values, count);
 }

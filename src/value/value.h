@@ -101,6 +101,6 @@ static inline const struct shape *shape_of_child(const struct shape *shape, cons
 	return shape->children[is_one_of ? value->low : shape->kind == SHAPE_ARRAY ? 0 : index];
 }
 
-/* Deep copies in one block for the caller to free. Shapes, notes and remarks are shared. */
-struct value *values_clone(const struct value *values, size_t count);
 size_t values_size(const struct value *values, size_t count);
+/* Deep copies, in `room` of that size. Shapes, notes and remarks are shared. */
+struct value *values_copy(void *room, const struct value *values, size_t count);

@@ -16,6 +16,11 @@
 #include "value/capture/compile.h"
 #include "value/capture/values.h"
 
+static void read_every_byte(const struct value *values, size_t count)
+{
+	free(values_copy(xalloc(values_size(values, count) + 1), values, count));
+}
+
 static const struct type *any_type(struct arena *arena, struct input *input, unsigned depth);
 
 static const struct type *any_struct(struct arena *arena, struct input *input, unsigned depth)
@@ -129,7 +134,7 @@ static void decode_own_event(struct arena *arena, struct input *input)
 	capture_run_keys(&run);
 	capture_run_rest(&run);
 	const struct value *values = capture_values(&run);
-	free(values_clone(values, trees.value_count)); /* which reads every byte that they point to */
+	read_every_byte(values, trees.value_count);
 	write_with_each_sink(arena, values, trees.value_count);
 }
 
@@ -179,7 +184,7 @@ static void decode_tracepoint(struct arena *arena, const struct input *input)
 	static const struct tracepoint *tracepoint;
 	tracepoint = tracepoint ? tracepoint : load_tracepoint();
 	AUTO_FREE uint8_t *raw = raw_hit(input, input->size);
-	free(values_clone(tracepoint_decode(tracepoint, raw, input->size, arena), tracepoint->info.arg_count));
+	read_every_byte(tracepoint_decode(tracepoint, raw, input->size, arena), tracepoint->info.arg_count);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -59,16 +59,6 @@ void format_real(struct buf *out, double real, bool single)
 		format_finite(out, real, single);
 }
 
-void format_fixed(struct buf *out, uint64_t value, unsigned decimals)
-{
-	uint64_t unit = 1;
-	for (unsigned i = 0; i < decimals; i++)
-		unit *= 10;
-	buf_unsigned(out, value / unit);
-	buf_char(out, '.');
-	buf_decimal_digits(out, value, decimals);
-}
-
 static uint64_t divide_rounding(uint64_t value, uint64_t divisor)
 {
 	return value / divisor + (value % divisor >= divisor / 2);
@@ -95,10 +85,12 @@ void format_duration(struct buf *out, uint64_t ns)
 
 void format_name(struct buf *out, const char *name)
 {
+	enum { USUAL_LENGTH = 64 };
+	char *copy = buf_reserve(out, USUAL_LENGTH);
 	size_t plain = 0;
-	while (name[plain] >= ' ' && name[plain] < 0x7f)
-		plain++;
-	buf_add(out, name, plain);
+	for (; plain < USUAL_LENGTH && name[plain] >= ' ' && name[plain] < 0x7f; plain++)
+		copy[plain] = name[plain];
+	out->length += plain;
 	if (!name[plain])
 		return;
 	size_t rest = strlen(name + plain);

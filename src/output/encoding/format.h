@@ -52,7 +52,17 @@ void format_integer(struct buf *out, uint128 bits, bool is_signed);
 /* The fewest digits that read back as the same number, or nan, inf or -inf. */
 void format_real(struct buf *out, double real, bool single);
 /* `value` over ten to the power of `decimals`, with that many decimals. */
-void format_fixed(struct buf *out, uint64_t value, unsigned decimals);
+static inline void format_fixed(struct buf *out, uint64_t value, unsigned decimals)
+{
+	uint64_t unit = 1; /* a constant once this is inlined, so that there is no division */
+#pragma GCC unroll 9
+	for (unsigned i = 0; i < decimals; i++)
+		unit *= 10;
+	buf_unsigned(out, value / unit);
+	buf_char(out, '.');
+	buf_decimal_digits(out, value, decimals);
+}
+
 /* As 850ns, 2.1us or 12.0s. */
 void format_duration(struct buf *out, uint64_t ns);
 

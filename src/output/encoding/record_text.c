@@ -10,17 +10,19 @@ static void add_value(struct buf *out, const struct shape *shape, const struct v
 	paint_if(out, colour && value->missing, PAINT_PLAIN);
 }
 
-static void add_arguments(struct buf *out, const struct hit *hit, const char *before_first, const char *between,
-                          bool colour)
+static void add_arguments(struct buf *out, const struct hit *hit, bool colour)
 {
-	const char *separator = before_first;
+	bool is_call = hit->site->kind == HIT_CALL, is_first = true;
 	for (size_t i = 0; i < hit->site->arg_count; i++) {
 		const struct shape *shape = hit->site->args[i];
 		/* An unfinished record says once that it has nothing from its end. */
 		if (hit->why_unfinished && same_text(hit->args[i].note, NOTE_UNFINISHED))
 			continue;
-		buf_text(out, separator);
-		separator = between;
+		if (!is_call)
+			buf_char(out, ' ');
+		else if (!is_first)
+			buf_text(out, ", ");
+		is_first = false;
 		if (shape->name) {
 			paint_if(out, colour, PAINT_CYAN);
 			format_name(out, shape->name);
@@ -38,11 +40,11 @@ void format_record_values(struct buf *out, const struct hit *hit, bool colour)
 		format_frame(out, hit->where);
 	}
 	if (hit->site->kind != HIT_CALL) {
-		add_arguments(out, hit, " ", " ", colour);
+		add_arguments(out, hit, colour);
 		return;
 	}
 	buf_char(out, '(');
-	add_arguments(out, hit, "", ", ", colour);
+	add_arguments(out, hit, colour);
 	buf_char(out, ')');
 	if (record_has_result(hit)) {
 		buf_text(out, " = ");

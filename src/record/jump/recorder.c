@@ -57,7 +57,8 @@ void recorder_end(struct recorder *recorder, struct hit_source *source)
 
 static void free_source(struct recorder *recorder, struct hit_source *source)
 {
-	thread_ring_discard(&source->ring, &recorder->backlog);
+	while (source->ring.first)
+		thread_ring_drop_batch(&source->ring, &recorder->backlog);
 	patched_space_release(source->patched);
 	free(source);
 }

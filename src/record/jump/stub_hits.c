@@ -82,12 +82,13 @@ static struct error *fire_sites(struct engine *engine, const struct hit_source *
                                 const struct stub_record *record, struct firing *firing)
 {
 	const struct stub_plan *plan = stubs->plans[place_index(record->place)];
-	struct logged_thread logged = { { stub_hit_reader, record, NULL, stubs->bias, source->patched->ranges.items,
-		                          source->patched->ranges.count, restore_code },
+	struct logged_thread logged = { { stub_hit_reader, record, NULL, stubs->bias, NULL,
+		                          source->patched->ranges.items, source->patched->ranges.count, restore_code },
 		                        source->patched };
 	for (size_t i = 0; i < plan->sites.count; i++) {
 		const struct site *site = plan->sites.items[i];
 		logged.hit.site = &plan->layout.sites[i];
+		logged.hit.called = &(struct called_reads){ 0 };
 		if (stub_outcome(record, logged.hit.site) != SITE_SKIPPED &&
 		    !engine_hides(engine, site, firing->thread->process))
 			TRY(site_fire(engine->session, site, firing, &logged.hit.reader, stubs->bias));

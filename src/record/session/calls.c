@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "base/word_hash.h"
 #include "probe/plan/plan.h"
 
 /* Enough for recursion half a million deep. */
@@ -19,9 +20,17 @@ struct open_call *calls_find(const struct calls *calls, const struct call_key *k
 	return call;
 }
 
-static size_t size_of(const struct open_call *call)
+struct open_call *calls_new(struct calls *calls)
 {
-	return sizeof(*call) + beginning_size(&call->entry) + call->word_count * sizeof(*call->words);
+	struct open_call *call = calls->spare ? calls->spare : xresize(NULL, sizeof(*call));
+	calls->spare = NULL;
+	memset(call, 0, offsetof(struct open_call, hh));
+	return call;
+}
+
+static struct open_call *oldest_call(const struct calls *calls)
+{
+	return calls->table ? calls->table->hh.next : NULL;
 }
 
 static void unlink_call(struct calls *calls, struct open_call *call)
@@ -62,17 +71,24 @@ void calls_drop(struct calls *calls, struct open_call *call, bool is_finished)
 		else if (call->is_given_up && !calls->has_stopped_counting)
 			take_back(calls, call);
 		calls->doubtful_scopes += call->has_kernel_hits && !is_finished;
-		calls->bytes -= size_of(call);
+		calls->bytes -= call->size;
 		beginning_free(&call->entry);
-		free(call->words);
-		free(call);
+		if (call->words)
+			free(call->words);
+		if (calls->spare)
+			free(call);
+		else
+			calls->spare = call;
 	}
 }
 
-void calls_put(struct calls *calls, struct open_call given, struct strand *strand)
+void calls_put(struct calls *calls, struct open_call *call, struct strand *strand)
 {
-	struct open_call *old = calls_find(calls, &given.key), *call = xresize(NULL, sizeof(*call));
-	*call = given;
+	struct open_call *old = calls_find(calls, &call->key);
+	if (!calls->table) {
+		calls->placeholder.key.pid = -1;
+		HASH_ADD(hh, calls->table, key, sizeof(call->key), &calls->placeholder);
+	}
 	if (strand)
 		beginning_join(&call->entry, strand);
 	if (old && old->state == CALL_JUMPING) {
@@ -86,8 +102,9 @@ void calls_put(struct calls *calls, struct open_call given, struct strand *stran
 	DL_APPEND2(call->process->calls, call, previous, next);
 	if (call->scope)
 		DL_PREPEND2(call->process->scoped_calls, call, previous_scoped, next_scoped);
-	for (calls->bytes += size_of(call); calls->bytes > MAX_BYTES && calls->table; calls->has_overflowed = true)
-		calls_drop(calls, calls->table, false);
+	call->size = sizeof(*call) + beginning_size(&call->entry) + call->word_count * sizeof(*call->words);
+	for (calls->bytes += call->size; calls->bytes > MAX_BYTES && oldest_call(calls); calls->has_overflowed = true)
+		calls_drop(calls, oldest_call(calls), false);
 }
 
 void calls_move(struct calls *calls, struct open_call *call, struct call_key key)
@@ -113,8 +130,11 @@ void calls_drop_process(struct calls *calls, struct process *process)
 
 void calls_drop_all(struct calls *calls)
 {
-	while (calls->table)
-		calls_drop(calls, calls->table, false);
+	while (oldest_call(calls))
+		calls_drop(calls, oldest_call(calls), false);
+	HASH_CLEAR(hh, calls->table);
+	free(calls->spare);
+	calls->spare = NULL;
 }
 
 static void *duplicate(const void *bytes, size_t size)
@@ -144,5 +164,5 @@ void calls_inherit(struct calls *calls, const struct thread *parent, const struc
 		PUSH(&arena, &copies, copy);
 	}
 	FOR_EACH(copy, &copies)
-		calls_put(calls, *copy, NULL);
+		calls_put(calls, duplicate(copy, sizeof(*copy)), NULL);
 }

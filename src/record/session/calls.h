@@ -36,11 +36,14 @@ struct open_call {
 	const struct probe *scope;         /* or NULL */
 	bool has_kernel_hits; /* that were taken to be within it, with no stack pointer of its own to go by */
 	struct open_call *previous_scoped, *next_scoped;
-	UT_hash_handle hh;
+	size_t size;       /* with all that it owns */
+	UT_hash_handle hh; /* last */
 };
 
 struct calls {
 	struct open_call *table;
+	struct open_call placeholder; /* its first entry: uthash frees a table that is empty, as after each call */
+	struct open_call *spare;
 	size_t bytes;
 	uint64_t unfinished;       /* calls that awaited a return, and were dropped */
 	uint64_t unready;          /* those of them that were futures */
@@ -54,11 +57,13 @@ struct calls {
 /* How it may end in the usual course, with no site to show that; or NULL. */
 const char *call_unseen_end(const struct open_call *call);
 struct open_call *calls_find(const struct calls *calls, const struct call_key *key);
+/* A zeroed one, for calls_put. */
+struct open_call *calls_new(struct calls *calls);
 /*
  * Takes over `call`'s memory, and the place of any call with its key. Past a bound, the oldest are dropped. `strand`
  * may be NULL.
  */
-void calls_put(struct calls *calls, struct open_call call, struct strand *strand);
+void calls_put(struct calls *calls, struct open_call *call, struct strand *strand);
 /* Counts it as unfinished now, and keeps it. */
 void calls_give_up(struct calls *calls, struct open_call *call);
 /* Gives it another key, in place of any call that has that. */

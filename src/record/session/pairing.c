@@ -53,12 +53,13 @@ static struct open_call *find(const struct visit *visit, const struct entry_stat
 	return calls_find(&visit->session->calls, &key);
 }
 
-static struct open_call new_call(const struct visit *visit, struct call_key key)
+static struct open_call *new_call(const struct visit *visit, struct call_key key)
 {
-	struct thread *thread = visit->firing->thread;
-	return (struct open_call){ .key = key,
-		                   .entry = beginning_at(thread, visit->firing->time),
-		                   .process = thread->process };
+	struct open_call *call = calls_new(&visit->session->calls);
+	call->key = key;
+	call->process = visit->firing->thread->process;
+	beginning_start(&call->entry, visit->firing->thread, visit->firing->time);
+	return call;
 }
 
 static void save_values(struct visit *visit, struct open_call *call)
@@ -117,22 +118,22 @@ static void enter(struct visit *visit)
 			session_count_distrusted(session);
 		return;
 	}
-	struct open_call call = new_call(visit, visit->key);
-	call.key.id = site->state->id;
-	call.saver = site->state;
-	call.entry.frame = site->state->is_future ? 0 : visit->key.frame;
-	call.is_future = site->state->is_future;
-	if (call.is_future)
-		call.key = future_key(visit, visit->key.frame);
-	call.awaits_return = site->state->awaits_return;
-	call.return_address = visit->return_address;
-	call.scope = site->probe->is_scope ? site->probe : NULL;
-	save_values(visit, &call);
-	beginning_keep_stack(&call.entry, take_stack(visit));
+	struct open_call *call = new_call(visit, visit->key);
+	call->key.id = site->state->id;
+	call->saver = site->state;
+	call->entry.frame = site->state->is_future ? 0 : visit->key.frame;
+	call->is_future = site->state->is_future;
+	if (call->is_future)
+		call->key = future_key(visit, visit->key.frame);
+	call->awaits_return = site->state->awaits_return;
+	call->return_address = visit->return_address;
+	call->scope = site->probe->is_scope ? site->probe : NULL;
+	save_values(visit, call);
+	beginning_keep_stack(&call->entry, take_stack(visit));
 	struct strand *strand = strand_of_call(visit);
-	if (strand && !call.is_future)
-		nonlocal_exits_check(session, strand, &call, true);
-	struct open_call *old = strand ? calls_find(&session->calls, &call.key) : NULL;
+	if (strand && !call->is_future)
+		nonlocal_exits_check(session, strand, call, true);
+	struct open_call *old = strand ? calls_find(&session->calls, &call->key) : NULL;
 	if (old && old->state != CALL_JUMPING)
 		nonlocal_exit_found(session, old);
 	calls_put(&session->calls, call, strand);

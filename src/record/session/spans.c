@@ -140,7 +140,8 @@ static void begin(struct session *session, const struct span_edge *edge, const s
 		open_spans_drop(spans, earlier);
 	else if (earlier)
 		unfinished_add(session, &earlier->beginning, (struct ending){ "its key began again", now, false });
-	struct beginning beginning = beginning_at(hit->firing->thread, now);
+	struct beginning beginning = { 0 };
+	beginning_start(&beginning, hit->firing->thread, now);
 	beginning.frame = edge->is_bound_to_frame ? hit->frame : 0;
 	beginning_keep_values(&beginning, hit->values, edge->arg_count);
 	beginning_keep_stack(&beginning, hit->stack);

@@ -2,6 +2,8 @@
 
 #include <utlist.h>
 
+#include "base/word_hash.h"
+
 struct strand *strands_find(const struct strands *strands, struct strand_key key)
 {
 	struct strand *strand;
@@ -50,16 +52,18 @@ const struct departure *strand_departure_since(const struct strand *strand, cons
 	return latest && latest->time > beginning->time ? latest : NULL;
 }
 
-struct beginning beginning_at(const struct thread *thread, uint64_t time)
+void beginning_start(struct beginning *beginning, const struct thread *thread, uint64_t time)
 {
-	struct beginning beginning = { .time = time, .pid = thread->process->pid, .tid = thread->tid };
-	memcpy(beginning.comm, thread->comm, sizeof(beginning.comm));
-	return beginning;
+	beginning->time = time;
+	beginning->pid = thread->process->pid;
+	beginning->tid = thread->tid;
+	memcpy(beginning->comm, thread->comm, sizeof(beginning->comm));
 }
 
 void beginning_keep_values(struct beginning *beginning, const struct value *values, size_t count)
 {
-	beginning->values = count ? values_clone(values, count) : NULL;
+	beginning->values_size = values_size(values, count);
+	beginning->values = count ? values_copy(xresize(NULL, beginning->values_size), values, count) : NULL;
 	beginning->value_count = count;
 }
 
@@ -85,8 +89,7 @@ void beginning_leave_strand(struct beginning *beginning)
 
 size_t beginning_size(const struct beginning *beginning)
 {
-	return values_size(beginning->values, beginning->value_count) +
-	       beginning->stack.depth * sizeof(*beginning->stack.frames);
+	return beginning->values_size + beginning->stack.depth * sizeof(*beginning->stack.frames);
 }
 
 void beginning_free(struct beginning *beginning)

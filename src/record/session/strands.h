@@ -27,7 +27,7 @@ struct beginning {
 	bool is_span;
 	bool was_passed; /* its thread has run above its frame since: it was left, or is a suspended coroutine's */
 	struct value *values;
-	size_t value_count;
+	size_t value_count, values_size;
 	struct stack stack;
 	struct strand *strand; /* NULL if it would get no record */
 	struct beginning *previous, *next;
@@ -80,8 +80,8 @@ static inline struct strand_key strand_of_thread(const struct thread *thread)
 	return (struct strand_key){ .pid = thread->process->pid, .tid = thread->tid };
 }
 
-/* With no values and no stack yet. */
-struct beginning beginning_at(const struct thread *thread, uint64_t time);
+/* For a zeroed one. It has no values and no stack yet. */
+void beginning_start(struct beginning *beginning, const struct thread *thread, uint64_t time);
 void beginning_keep_values(struct beginning *beginning, const struct value *values, size_t count);
 void beginning_keep_stack(struct beginning *beginning, struct stack stack);
 void beginning_join(struct beginning *beginning, struct strand *strand);

@@ -56,6 +56,8 @@ struct thread_block {
 	uint64_t limit; /* a record that ends by here needs no look at `tail` */
 	struct filtered_hits counts;
 	uint64_t lost;
+	int64_t turns_left;   /* of a call that is under way */
+	uint64_t log_limit;   /* likewise: no read is logged that would end past here */
 	uint64_t missed_page; /* the last that was not among `readable_pages` */
 
 	/* The recorder writes these. */
@@ -77,9 +79,6 @@ struct thread_block {
 	uint8_t ring[RING_SIZE + LARGEST_RECORD];
 };
 
-_Static_assert(sizeof(struct area_header) <= AREA_HEADER_SIZE, "the blocks follow it");
-_Static_assert(sizeof(struct thread_block) == THREAD_BLOCK_SIZE, "blocks lie side by side");
-
 /* What a place's layout says follows it. */
 struct stub_record {
 	uint16_t size; /* a multiple of 8 */
@@ -91,6 +90,13 @@ struct stub_record {
 /* Bytes that follow the fixed part of a record. */
 struct copied_bytes {
 	uint32_t at, size;
+};
+
+/* One read of a subcapture. Its bytes follow, up to a multiple of 8. */
+struct stub_read {
+	uint64_t address;
+	uint32_t wanted;
+	uint32_t size; /* 0 if it has faulted */
 };
 
 enum { COPIED_REGISTERS = 16 };

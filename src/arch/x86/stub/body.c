@@ -1,6 +1,6 @@
 #include "arch/x86/stub/body.h"
 
-#include "arch/x86/stub/operations.h"
+#include "arch/x86/stub/steps.h"
 
 struct body {
 	struct assembler *code;
@@ -42,47 +42,22 @@ static void compile_stop(struct body *body, const struct site_code *steps, const
 
 static struct site_code code_of_site(struct body *body, const struct stub_site *site)
 {
-	return (struct site_code){ body->code,  body->runtime,     site->capture->steps,
-		                   site->homes, body->place->bias, &body->asks };
-}
-
-static void compile_step(struct body *body, const struct stub_site *site, step_id id, struct code_label *done)
-{
-	struct site_code steps = code_of_site(body, site);
-	const struct step *step = &steps.steps[id];
-	switch (step->kind) {
-	case STEP_REGISTER:
-	case STEP_TLS:
-	case STEP_LOAD:
-	case STEP_COPY:
-	case STEP_CALL:
-		stub_compile_read(&steps, &body->place->context, id);
-		break;
-	case STEP_CONTEXT:
-		OP(body->code, MOV, reg(RAX), step->item == CONTEXT_PID ? IN_BLOCK(pid) : IN_BLOCK(tid));
-		put_word(&steps, id, RAX);
-		break;
-	case STEP_OPERATION:
-		stub_compile_operation(&steps, id);
-		break;
-	case STEP_SELECT:
-		stub_compile_select(&steps, id);
-		break;
-	case STEP_STOP_UNLESS:
-		if (!step_is_text(&steps.steps[step->condition]))
-			compile_stop(body, &steps, site, id, done);
-		break;
-	default: /* it is a constant */
-		break;
-	}
+	const struct place_layout *layout = body->place->layout;
+	return (struct site_code){ body->code,  body->runtime,     site->capture->steps, site->homes, body->place->bias,
+		                   &body->asks, layout->work_size, layout->log_limit,    false };
 }
 
 static void compile_site(struct body *body, const struct stub_site *site)
 {
+	struct site_code steps = code_of_site(body, site);
 	struct code_label done = { 0 };
-	for (step_id id = 1; id <= site->capture->last; id++)
-		if (site->homes[id].is_run)
-			compile_step(body, site, id, &done);
+	for (step_id id = 1; id <= site->capture->last; id++) {
+		const struct step *step = &steps.steps[id];
+		if (step->kind == STEP_STOP_UNLESS && !step_is_text(&steps.steps[step->condition]))
+			compile_stop(body, &steps, site, id, &done);
+		else if (site->homes[id].is_run)
+			stub_compile_step(&steps, &body->place->context, id);
+	}
 	put_outcome(body->code, site, SITE_WHOLE);
 	code_bind(body->code, &done);
 }

@@ -1,6 +1,7 @@
 /* The code that does one hit at one place. A trampoline calls it, and it returns with every register as it was. */
 #pragma once
 
+#include "arch/x86/stub/calls.h"
 #include "arch/x86/stub/reads.h"
 
 enum { MOST_ASKED_VALUES = 5 };
@@ -24,5 +25,5 @@ struct stub_place {
 	struct stub_hook hook;
 };
 
-/* Returns where it starts. */
+/* Returns where it starts. After the last, call stub_compile_callees. */
 struct code_label stub_compile_body(struct assembler *code, struct runtime *runtime, const struct stub_place *place);

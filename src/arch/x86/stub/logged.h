@@ -8,11 +8,19 @@ struct patched_range {
 	uint64_t start, size;
 };
 
+/* What a site's calls have read, listed on first use. */
+struct called_reads {
+	VEC(const struct stub_read *) reads;
+	size_t next;
+	bool is_listed;
+};
+
 struct stub_hit {
 	struct reader reader;
 	const struct stub_record *record; /* of at least the layout's fixed size */
 	const struct stub_site *site;
 	uint64_t bias;
+	struct called_reads *called; /* it starts zeroed for each site */
 	/* The stub may have read patched code in these; `restore` puts the program's own bytes back. */
 	const struct patched_range *patched;
 	size_t patched_count;

@@ -6,8 +6,8 @@
 
 #define WORD(name) (offsetof(struct user_regs_struct, name) / sizeof(uint64_t))
 
-const unsigned stub_saved_registers[SAVED_REGISTERS] = { X86_AX, X86_CX, X86_DX,  X86_BX,  X86_SI, X86_DI,
-	                                                 X86_R8, X86_R9, X86_R10, X86_R11, X86_BP };
+const unsigned stub_saved_registers[SAVED_REGISTERS] = { X86_AX, X86_CX, X86_DX,  X86_BX,  X86_SI,  X86_DI,
+	                                                 X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_BP };
 
 static uint64_t *word_of(struct thread_registers *general, unsigned number)
 {

@@ -13,7 +13,7 @@
 #include "arch/live.h"
 
 /* What a body saves, above its return address and below the red zone. */
-enum { SAVED_REGISTERS = 11 };
+enum { SAVED_REGISTERS = 12 };
 
 struct stub_frame {
 	uint64_t return_address;

@@ -1,6 +1,7 @@
 #include "arch/x86/stub/reads.h"
 
 #include "arch/x86/regs/regs.h"
+#include "arch/x86/stub/calls.h"
 #include "value/capture/guard.h"
 
 bool stub_load_is_sure(const struct step *steps, const struct step *step)
@@ -103,6 +104,20 @@ static void get_address(const struct site_code *site, const struct access *acces
 	add_constant(site->code, RSI, access->offset);
 }
 
+static void log_if_callee(const struct site_code *site)
+{
+	if (!site->is_callee)
+		return;
+	GO(site->code, CALL, &site->runtime->log_read);
+	GO(site->code, JNBE, site->asks);
+}
+
+/* That of the struct stub_read which ends at `end`. */
+static operand logged_size(ZydisRegister end)
+{
+	return mem(4, end, (int64_t)offsetof(struct stub_read, size) - (int64_t)sizeof(struct stub_read));
+}
+
 static void call_checking(const struct site_code *site, struct code_label *routine, struct code_label *has_faulted)
 {
 	GO(site->code, CALL, routine);
@@ -131,16 +146,22 @@ static void load_bytes(struct assembler *code, unsigned size)
 static void compile_load(const struct site_code *site, step_id id, struct code_label *fails)
 {
 	const struct step *step = &site->steps[id];
-	if (stub_load_is_sure(site->steps, step)) {
+	if (stub_load_is_sure(site->steps, step) && !site->is_callee) {
 		get_word(site, RSI, step->load.base);
 		add_constant(site->code, RSI, step->load.offset);
 	} else {
 		get_address(site, &step->load, fails);
 		OP(site->code, MOV, low(RDX, 4), imm((int64_t)step->load.size));
+		log_if_callee(site);
 		call_checking(site, &site->runtime->check_word, fails);
 	}
 	load_bytes(site->code, (unsigned)step->load.size);
 	put_word(site, id, RAX);
+	if (!site->is_callee)
+		return;
+	OP(site->code, MOV, logged_size(RECORD_END), imm((int64_t)step->load.size));
+	OP(site->code, MOV, mem(8, RECORD_END, 0), reg(RAX));
+	OP(site->code, ADD, reg(RECORD_END), imm(8));
 }
 
 static void compile_copy(const struct site_code *site, step_id id, struct code_label *fails)
@@ -161,18 +182,18 @@ static void compile_copy(const struct site_code *site, step_id id, struct code_l
 	get_address(site, &step->copy.access, fails);
 	code_bind(code, &has_address);
 	OP(code, MOV, reg(R8), imm(bounds->length ? 0 : ONE_IN_EACH_BYTE));
+	log_if_callee(site);
 	call_checking(site, &site->runtime->copy, fails);
 	put_word(site, id, R9);
+	if (!site->is_callee)
+		return;
+	OP(code, MOV, low(RAX, 4), low(R9, 4));
+	OP(code, ADD, reg(RAX), reg(RECORD));
+	OP(code, SHR, reg(R9), imm(32));
+	OP(code, MOV, logged_size(RAX), low(R9, 4));
 }
 
-static void compile_call(const struct site_code *site, const struct step *step, struct code_label *fails)
-{
-	for (size_t i = 0; i < step->call.count; i++)
-		go_by_status(site, step->call.arguments[i], fails, site->asks);
-	GO(site->code, JMP, site->asks);
-}
-
-static void compile_memory_step(const struct site_code *site, step_id id)
+void stub_compile_memory_read(const struct site_code *site, step_id id)
 {
 	const struct step *step = &site->steps[id];
 	struct code_label fails = { 0 };
@@ -183,18 +204,14 @@ static void compile_memory_step(const struct site_code *site, step_id id)
 	else if (step->kind == STEP_COPY)
 		compile_copy(site, id, &fails);
 	else
-		compile_call(site, step, &fails);
+		stub_compile_call(site, id, &fails);
 	put_status(site, id, imm(STUB_KNOWN));
 	code_bind(site->code, &fails);
 }
 
-void stub_compile_read(const struct site_code *site, const struct stub_context *context, step_id id)
+void stub_compile_thread_read(const struct site_code *site, const struct stub_context *context, step_id id)
 {
 	const struct step *step = &site->steps[id];
-	if (step->kind != STEP_REGISTER && step->kind != STEP_TLS) {
-		compile_memory_step(site, id);
-		return;
-	}
 	if (step->kind == STEP_REGISTER)
 		get_register(site, context, step->reg.number, step->reg.word);
 	else

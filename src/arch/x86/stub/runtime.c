@@ -121,6 +121,7 @@ static void compile_enter(struct assembler *code, struct runtime *runtime)
 	OP(code, CMP, reg(RAX), imm((int64_t)runtime->options.area_size));
 	GO(code, JNB, &cannot);
 	OP(code, MOV, reg(RECORD), IN_BLOCK(cursor));
+	OP(code, LEA, reg(WORK), mem(8, BLOCK, RING_AT));
 	return_zero(code);
 	code_bind(code, &cannot);
 	return_not_zero(code);
@@ -288,6 +289,21 @@ static void compile_copy(struct assembler *code, struct runtime *runtime)
 	OP(code, OR, reg(R9), reg(RCX));
 	return_result(code, &passed, CHECK_PASSED);
 	code_bind(code, &failed);
+	BARE_OP(code, RET);
+}
+
+static void compile_log_read(struct assembler *code, struct runtime *runtime)
+{
+	struct code_label done = { 0 };
+	code_bind(code, &runtime->log_read);
+	OP(code, LEA, reg(RAX), indexed(8, RECORD_END, RDX, 1));
+	OP(code, CMP, reg(RAX), IN_BLOCK(log_limit));
+	GO(code, JNBE, &done);
+	OP(code, MOV, MEMBER(RECORD_END, struct stub_read, address), reg(RSI));
+	OP(code, MOV, MEMBER(RECORD_END, struct stub_read, wanted), low(RDX, 4));
+	OP(code, MOV, MEMBER(RECORD_END, struct stub_read, size), imm(0));
+	OP(code, LEA, reg(RECORD_END), mem(8, RECORD_END, sizeof(struct stub_read)));
+	code_bind(code, &done);
 	BARE_OP(code, RET);
 }
 
@@ -459,6 +475,7 @@ void runtime_compile(struct assembler *code, struct runtime *runtime)
 	compile_check_page(code, runtime);
 	compile_check_word(code, runtime);
 	compile_copy(code, runtime);
+	compile_log_read(code, runtime);
 	compile_forget_pages(code, runtime);
 	compile_trap(code, runtime);
 	compile_ask(code, runtime);

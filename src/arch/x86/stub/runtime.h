@@ -6,11 +6,14 @@
 
 #include "arch/x86/stub/area.h"
 #include "arch/x86/stub/assembler.h"
+#include "base/map.h"
+#include "value/capture/subcapture.h"
 
-#define FRAME RBP      /* a struct stub_frame */
-#define BLOCK RBX      /* the thread's struct thread_block */
-#define RECORD RDI     /* that is being built */
-#define RECORD_END R10 /* so far */
+#define FRAME RBP               /* a struct stub_frame */
+#define BLOCK RBX               /* the thread's struct thread_block */
+#define WORK ZYDIS_REGISTER_R12 /* the end of the work memory that is free */
+#define RECORD RDI              /* that is being built */
+#define RECORD_END R10          /* so far */
 
 #define IN_BLOCK(member) MEMBER(BLOCK, struct thread_block, member)
 
@@ -24,6 +27,9 @@ struct stub_options {
 
 struct runtime {
 	struct stub_options options;
+	struct arena *scratch;
+	struct map routines;                    /* from a subcapture to its label */
+	VEC(const struct subcapture *) callees; /* that are still to be compiled */
 
 	/* These are called. The first saves the registers; ZF says that the recorder lives and the thread has a ring.
 	 */
@@ -34,6 +40,8 @@ struct runtime {
 	struct code_label check_word; /* the same for RDX bytes, up to 8; it loses R8 */
 	/* Copies RDX bytes from RSI to the record, or up to a NUL if R8 is ONE_IN_EACH_BYTE. R9 is a copied_bytes. */
 	struct code_label copy;
+	/* Adds a struct stub_read of RDX bytes at RSI, that has failed so far. It is "above" if there is no room. */
+	struct code_label log_read;
 	struct code_label forget_pages;
 
 	/* A body ends by jumping to one of these. */

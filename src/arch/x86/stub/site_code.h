@@ -11,11 +11,13 @@ struct site_code {
 	const struct stub_home *homes;
 	uint64_t bias;
 	struct code_label *asks;
+	size_t work_size, log_limit; /* as in struct place_layout */
+	bool is_callee;
 };
 
 static inline operand home_at(int at, unsigned size)
 {
-	return at > 0 ? mem(size, RECORD, at) : mem(size, BLOCK, (int64_t)offsetof(struct thread_block, ring) + at);
+	return at > 0 ? mem(size, RECORD, at) : mem(size, WORK, at);
 }
 
 static inline bool is_always_known(const struct site_code *site, step_id id)

@@ -183,6 +183,7 @@ static const char *build(struct builder *builder, struct task *task, const maps_
 			compile_bodies(builder, &windows->items[i]);
 		room += trampoline_room(windows->items[i].count) + MOST_SHIFT + 1;
 	}
+	stub_compile_callees(&builder->code, &builder->runtime, stubs->bias);
 	if (builder->code.has_failed)
 		return "probectl could not compile them; please report it";
 	uint64_t size = bytes->length + room;
@@ -211,6 +212,7 @@ const char *stubs_build(struct stubs *stubs, struct tracer *tracer, struct task 
 {
 	size_t count = stubs->file->traced->breakpoints.count;
 	struct builder builder = { stubs, tracer, .code.arena = &stubs->arena, .runtime.options = *options };
+	builder.runtime.scratch = &builder.scratch;
 	builder.bodies = ARENA_ARRAY(&builder.scratch, struct code_label, count);
 	stubs->plans = ARENA_ARRAY(&stubs->arena, const struct stub_plan *, count);
 	stubs->trampolines = ARENA_ARRAY(&stubs->arena, uint64_t, stubs->file->windows.count);

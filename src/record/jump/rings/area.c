@@ -24,6 +24,9 @@
 /* Only what is written takes memory. But all of it counts against a limit on the address space. */
 enum { MOST_THREADS = 1024, SHARE_OF_LIMIT = 64 };
 
+_Static_assert(sizeof(struct area_header) <= AREA_HEADER_SIZE, "the blocks follow it");
+_Static_assert(sizeof(struct thread_block) == THREAD_BLOCK_SIZE, "blocks lie side by side");
+
 static struct area *areas;
 static size_t area_count;
 static struct robust_list_head robust = { .list.next = &robust.list, .futex_offset = sizeof(struct robust_list) };

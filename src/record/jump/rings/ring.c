@@ -31,39 +31,10 @@ size_t thread_ring_collect(struct thread_ring *ring)
 	return is_sound ? ring->last->size : 0;
 }
 
-static void drop_batch(struct thread_ring *ring, size_t *backlog)
+void thread_ring_drop_batch(struct thread_ring *ring, size_t *backlog)
 {
 	struct batch *batch = ring->first;
 	ring->first = batch->next;
 	*backlog -= batch->size;
 	free(batch);
-}
-
-const struct stub_record *thread_ring_peek(struct thread_ring *ring, size_t *backlog)
-{
-	for (struct batch *batch; (batch = ring->first); drop_batch(ring, backlog)) {
-		struct stub_record *record = (struct stub_record *)(batch->bytes + batch->used);
-		size_t left = batch->size - batch->used;
-		if (left >= sizeof(*record) && record->size >= sizeof(*record) && record->size <= left &&
-		    record->size % sizeof(uint64_t) == 0) {
-			record->ticks = MIN(record->ticks, batch->copied_at);
-			return record;
-		}
-		ring->is_damaged = true;
-	}
-	return NULL;
-}
-
-void thread_ring_pop(struct thread_ring *ring, size_t *backlog)
-{
-	struct batch *batch = ring->first;
-	batch->used += ((const struct stub_record *)(batch->bytes + batch->used))->size;
-	if (batch->used == batch->size)
-		drop_batch(ring, backlog);
-}
-
-void thread_ring_discard(struct thread_ring *ring, size_t *backlog)
-{
-	while (ring->first)
-		drop_batch(ring, backlog);
 }

@@ -23,7 +23,31 @@ struct thread_ring {
 
 /* Copies out what is new, and returns how many bytes that is. */
 size_t thread_ring_collect(struct thread_ring *ring);
-/* The oldest record, whose size and time are within bounds; or NULL. It takes what it discards off `backlog`. */
-const struct stub_record *thread_ring_peek(struct thread_ring *ring, size_t *backlog);
-void thread_ring_pop(struct thread_ring *ring, size_t *backlog);
-void thread_ring_discard(struct thread_ring *ring, size_t *backlog);
+/* Frees the oldest, and takes its size off `backlog`. */
+void thread_ring_drop_batch(struct thread_ring *ring, size_t *backlog);
+
+/* The oldest record, whose size and time are within bounds; or NULL. */
+static inline const struct stub_record *thread_ring_peek(struct thread_ring *ring, size_t *backlog)
+{
+	enum { AHEAD = 1024 }; /* a backlog is far larger than the caches */
+	for (struct batch *batch; (batch = ring->first); thread_ring_drop_batch(ring, backlog)) {
+		struct stub_record *record = (struct stub_record *)(batch->bytes + batch->used);
+		size_t left = batch->size - batch->used;
+		if (left >= sizeof(*record) && record->size >= sizeof(*record) && record->size <= left &&
+		    record->size % sizeof(uint64_t) == 0) {
+			__builtin_prefetch((const char *)record + MIN(left, AHEAD));
+			record->ticks = MIN(record->ticks, batch->copied_at);
+			return record;
+		}
+		ring->is_damaged = true;
+	}
+	return NULL;
+}
+
+static inline void thread_ring_pop(struct thread_ring *ring, size_t *backlog)
+{
+	struct batch *batch = ring->first;
+	batch->used += ((const struct stub_record *)(batch->bytes + batch->used))->size;
+	if (batch->used == batch->size)
+		thread_ring_drop_batch(ring, backlog);
+}

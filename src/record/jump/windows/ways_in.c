@@ -171,7 +171,6 @@ static bool has_unknown_jump(struct routine *routine, const struct code *code)
 		uint64_t taken = instruction->flow == FLOW_CALL ? instruction->target : instruction->refers_to;
 		takes_label |= taken != routine->entry && code_containing(code, taken);
 		takes_entry |= taken == routine->entry && instruction->flow != FLOW_CALL;
-		has_switch |= instruction->is_switch;
 		if (instruction->flow != FLOW_JUMP || instruction->target)
 			continue;
 		const struct instruction *origin =
@@ -181,6 +180,8 @@ static bool has_unknown_jump(struct routine *routine, const struct code *code)
 		has_computed |= is_computed;
 		has_unknown |= !origin;
 	}
+	FOR_EACH(jump, &code->jumps)
+		has_switch |= !jump->from->target;
 	if (has_computed && (!has_switch || takes_entry || routine_has_computed_gotos(routine)))
 		return true;
 	return takes_label && (has_computed || has_unknown || !has_plain);

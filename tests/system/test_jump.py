@@ -1,0 +1,228 @@
+"""What only the jump engine has to get right. test_ptrace.py and the fixtures hold it to the ptrace engine's results."""
+import json
+import os
+import re
+import shutil
+import signal
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import harness
+import live
+import tracing
+from tracing import UNPRIVILEGED, code_of, last_words, pid_when_ready, status_of, wait_until
+
+JUMP = tracing.Tracer("jump")
+record = JUMP.record
+ROUNDS = int(os.environ.get("PROBECTL_ATTACHES", 30))
+
+
+def build(folder, name, *flags):
+    return harness.compile_file(folder, live.PROGRAMS / "jump" / name, "-O2", "-pthread", *flags)
+
+
+@pytest.fixture(scope="module")
+def hazards(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("hazards"), "hazards.c")
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    return tracing.build(tmp_path_factory.mktemp("busy"), "busy")
+
+
+def ways_to_fire(program, *specs):
+    lines = harness.probectl("record", "-n", "--engine", "jump", *(f"-e{spec}" for spec in specs), program).stdout
+    return Counter(line.split()[0] for line in lines.splitlines())
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
+def test_entries_lines_and_returns_take_jumps(tmp_path, level):
+    program = harness.compile_file(tmp_path, harness.FIXTURES / "isprime.c", level, "-fno-inline")
+    assert set(ways_to_fire(program, "isprime()", "main:*")) == {"jump"} or level == "-Os"
+    ours, theirs = (harness.record(tmp_path, "-e", "isprime()", "-e", "isprime:*", "-e", "main:*", program, engine=engine)
+                    for engine in ("jump", "ptrace"))
+    assert [(hit["site"], hit["args"]) for hit in ours.hits()] == [(hit["site"], hit["args"]) for hit in theirs.hits()]
+    assert ours.stdout == theirs.stdout and len(ours.hits()) > 30
+
+
+@pytest.mark.parametrize("flags", [["-pie", "-fPIE"], ["-no-pie"]], ids=["pie", "fixed"])
+def test_no_jump_covers_a_place_that_is_entered_from_elsewhere(tmp_path, flags):
+    program = build(tmp_path, "ways_in.cc", *flags)
+    symbols = harness.run("nm", program).stdout
+    places = [f"0x{address}" for address in re.findall(r"(\w+) T (?:by_(?!exception)\w+|before_pad)", symbols)]
+    recording = record(tmp_path, *(f"-e{place}" for place in places), program)
+    assert recording.stdout == "166\n"
+    assert sorted(Counter(hit["probe"] for hit in recording.hits()).values()) == [1] * 6 + [2]
+
+
+def test_the_run_says_how_many_places_got_a_breakpoint(tmp_path):
+    program = harness.compile_source(tmp_path, """
+        __asm__(".type copy, @function; copy: rep movsb; ret; .size copy, . - copy");
+        void copy(void *to, void *from, long unused, long size);
+        int main(void) { copy(0, 0, 0, 0); }""")
+    assert ways_to_fire(program, "copy+0", "main") == {"breakpoint": 1, "jump": 1}
+    recording = record(tmp_path, "-e", "copy+0", "-e", "main", program)
+    assert re.match(r"1 of the 2 probed addresses in \S+ has a breakpoint", recording.notes)
+    assert len(recording.hits()) == 2
+
+
+def test_no_handler_sees_a_stub_and_no_hit_is_lost_or_doubled(tmp_path):
+    program = build(tmp_path, "interrupted.cc")
+    recording = record(tmp_path, "-e", "step() n if n % 1000 == 0", "-e", "in_handler n", program, "backtraces")
+    calls, signals, cut, wrong = map(int, re.findall(r"\d+", recording.stdout))
+    assert (cut, wrong, recording.said) == (0, 0, [])
+    assert recording.values("n", "in_handler") == list(range(signals))
+    assert [(hit["args"]["n"], hit["retval"]) for hit in recording.hits("step()")] == [
+        (n, 3 * n + 1) for n in range(0, calls, 1000)]
+    assert recording.end["filtered"] + len(recording.hits("step()")) == calls
+
+
+def test_a_thread_that_is_cancelled_in_a_stub_runs_its_destructors(tmp_path):
+    recording = record(tmp_path, "-e", "step if n == 0", "-e", "step%return if $retval == 0",
+                       build(tmp_path, "interrupted.cc"), "cancels")
+    assert recording.stdout == "40 destroyed\n" and recording.end["filtered"] > 0
+
+
+def test_a_bad_pointer_raises_no_signal(tmp_path, hazards):
+    recording = record(tmp_path, "-e", "look n=*at", hazards, "pointers")
+    assert recording.stdout == "0 faults, handler 1, blocked 1\n"
+    assert recording.values("n") == [1, 2, None, 2, None, None, None]
+
+
+def test_a_page_that_goes_behind_the_c_librarys_back_is_a_fault_and_no_signal(tmp_path, hazards):
+    recording = record(tmp_path, "-e", "look n=*at", hazards, "unseen")
+    assert (recording.stdout, recording.values("n")) == ("0 faults\n", [1, None])
+
+
+def test_a_handler_can_return_to_a_displaced_instruction_that_faulted(tmp_path, hazards):
+    recording = record(tmp_path, "-e", "load+0", hazards, "fault")
+    assert (recording.stdout, len(recording.hits())) == ("10 after 1 fault in place\n", 2)
+    assert "has faulted" in recording.notes
+
+
+@pytest.mark.parametrize("how, flags", [("prctl", []), ("syscall", []), ("strict", []), ("prctl", ["-static"])])
+def test_a_filter_that_allows_only_write_and_exit_does_not_kill(tmp_path, how, flags):
+    recording = record(tmp_path, "-e", "look n=*at", build(tmp_path, "hazards.c", *flags), "filter", how)
+    assert recording.stdout == "alive\n"
+    assert recording.values("n") == [None] + [1, 2] * (50 if how == "strict" else 30000)
+
+
+def test_a_program_can_take_gs_for_itself(tmp_path, hazards):
+    recording = record(tmp_path, "-e", "look n=*at", hazards, "gs")
+    assert (recording.stdout, recording.values("n")) == ("42 0\n", [1, 2])
+
+
+def test_a_program_that_writes_over_its_ring_does_not_upset_the_recorder(tmp_path, hazards):
+    recording = record(tmp_path, "-g", "-e", "look n=*at text=at:string", hazards, "scribble")
+    assert recording.stdout == "done\n" and "written over its ring" in recording.notes and recording.end["lost"] > 0
+
+
+def test_hits_of_two_threads_come_in_the_order_that_they_took_turns(tmp_path, hazards):
+    assert record(tmp_path, "-e", "look n=*at", hazards, "turns").values("n") == list(range(20000))
+
+
+def test_a_hit_has_the_name_that_its_thread_had_then(tmp_path, hazards):
+    hits = record(tmp_path, "-e", "look", hazards, "names").hits()
+    assert [hit["comm"] for hit in hits] == ["hazards", "a name that is ", "a name that is ", "worker"]
+
+
+def test_a_limit_on_the_address_space_is_mostly_left_to_the_program(tmp_path):
+    program = harness.compile_source(tmp_path, "#include <stdlib.h>\nint main(void) { return !malloc(560 << 20); }")
+    recording = record(tmp_path, "-x", program, "-e", "main", "prlimit", f"--as={600 << 20}", program)
+    assert (len(recording.hits()), recording.said) == (1, [])
+
+
+def read_late(tmp_path, start, busy, *options):
+    """Nothing is read until the tracer is blocked on its output."""
+    job = start(*JUMP.command("--format", "json", "--buffer-size", "64K", *options, busy, 25000))
+    wait_until(lambda: "pipe_write" in "".join(Path(f"/proc/{pid}/wchan").read_text() for pid in
+                                               harness.run("pgrep", "-P", job.pid, status=None).stdout.split()))
+    time.sleep(0.2)
+    return [json.loads(line) for line in last_words(job).splitlines()]
+
+
+def test_a_full_ring_makes_its_thread_wait(tmp_path, start, busy):
+    records = read_late(tmp_path, start, busy, "-e", "step n")
+    assert Counter(each["args"]["n"] for each in records if each["type"] == "hit") == dict.fromkeys(range(25000), 8)
+
+
+def test_on_request_what_does_not_fit_is_dropped_and_counted(tmp_path, start, busy):
+    records = read_late(tmp_path, start, busy, "--drop-when-full", "-e", "step n")
+    assert records[-1]["lost"] > 0 and records[-1]["hits"] + records[-1]["lost"] == 8 * 25000
+
+
+def test_no_call_is_paired_across_dropped_hits(tmp_path, start, busy):
+    records = read_late(tmp_path, start, busy, "--drop-when-full", "-e", "step() n")
+    assert records[-1]["lost"] > 0
+    assert all(each["retval"] == 3 * each["args"]["n"] + 1 for each in records if each["type"] == "call")
+
+
+def test_dropping_is_refused_on_another_engine():
+    assert "only to --engine jump" in harness.probectl("record", "--drop-when-full", "-e", "main", "true",
+                                                       status=125).stderr
+
+
+def test_attaching_never_strands_a_thread_or_a_handler_within_a_jump(tmp_path, start, may_attach):
+    job = start("nice", "-19", build(tmp_path, "lingering.c"))
+    pid = pid_when_ready(job)
+    before, with_jumps = code_of(pid), 0
+    for _ in range(ROUNDS):
+        recording = record(tmp_path, "--max-hits", 20, "-e", "linger+0", "-p", pid)
+        with_jumps += not recording.said
+        assert len(recording.hits()) == 20
+    assert with_jumps and code_of(pid) == before and "memfd" not in Path(f"/proc/{pid}/maps").read_text()
+    assert last_words(job) == "0 wrong\n"
+
+
+@pytest.mark.parametrize("spec", ["step() n", "step if n < 0"], ids=["full rings", "false condition"])
+def test_a_busy_program_survives_kill_9_of_both_processes_again_and_again(tmp_path, start, may_attach, busy, spec):
+    job = start("nice", "-19", busy)
+    pid = pid_when_ready(job)
+    before = code_of(pid)
+    for number in range(ROUNDS // 10):
+        with live.attached(tmp_path, pid, "--buffer-size", "64K", "-e", spec, engine="jump") as probectl:
+            probectl.wait_for_note("recording")
+            time.sleep(number % 10 / 200)
+            probectl.send_signal(signal.SIGSTOP)
+            os.kill(int(status_of(pid, "TracerPid")), signal.SIGKILL)
+            probectl.kill()
+            wait_until(lambda: status_of(pid, "TracerPid") == "0")
+    assert len(record(tmp_path, "--max-hits", 5, "-e", "step() n", "-p", pid).hits()) == 5
+    after = code_of(pid)
+    assert all(after[line] == code for line, code in before.items())
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_it_needs_no_privilege():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        result = harness.run(shutil.copy(harness.probectl_path(), folder), "record", "--engine", "jump", "--summary",
+                             "-e", "step n", tracing.build(folder, "busy"), 20000, cwd=folder, **UNPRIVILEGED)
+    assert "160000 hits, 0 lost" in result.stderr and result.said == []
+
+
+def probe_every_call(tmp_path, *command):
+    """Returns how many calls there were."""
+    result = harness.run(*JUMP.command("--summary", "-o", "summary", "--max-probes", 10**6, "-e", "*()", *command),
+                         cwd=tmp_path)
+    assert result.stdout == harness.run(*command, cwd=tmp_path).stdout != ""
+    return int(re.search(r"(\d+) hits, 0 lost", result.stderr)[1])
+
+
+def test_real_code_runs_as_usual_with_every_call_probed_python(tmp_path):
+    script = "import json, re; print(json.dumps(sorted(re.findall('[a-z]+', json.__doc__))[-5:]))"
+    assert probe_every_call(tmp_path, "/usr/bin/python3", "-S", "-c", script) > 100000
+
+
+def test_real_code_runs_as_usual_with_every_call_probed_go(tmp_path):
+    assert probe_every_call(tmp_path, harness.compile_go(tmp_path, live.PROGRAMS / "jump/server.go")) > 10000
+
+
+def test_real_code_runs_as_usual_with_every_call_probed_rust(tmp_path):
+    program = harness.compile_file(tmp_path, live.PROGRAMS / "calculator.rs", "--edition=2021", "-O")
+    assert probe_every_call(tmp_path, program) > 100
