@@ -36,6 +36,7 @@ struct unit {
 	VEC(struct line_sequence) sequences;
 	address_list call_targets; /* of jumps too; sorted, and once for each */
 	struct global_index *globals;
+	struct definitions *definitions; /* names/folding.c's */
 };
 
 typedef VEC(struct unit *) unit_list;

@@ -25,26 +25,56 @@ static bool is_link_time_optimised(struct routine *routine)
 	return die_origin(&routine->self.die).cu != routine->self.die.cu;
 }
 
-static void look_for_twin(void *context, Dwarf_Die *die, Dwarf_Die *routine)
+struct definition {
+	Dwarf_Die die;
+	const char *linkage_name; /* or NULL */
+	bool has_code;
+};
+
+/* Of one unit's functions. Each C++ constructor has several symbols, so a unit is searched many times. */
+struct definitions {
+	struct arena *arena;
+	VEC(struct definition) all;
+};
+
+static void add_definition(void *context, Dwarf_Die *die, Dwarf_Die *routine)
 {
-	struct twin_search *search = context;
+	struct definitions *definitions = context;
+	if ((!routine || die == routine) && !dwarf_hasattr(die, DW_AT_declaration))
+		PUSH(definitions->arena, &definitions->all, { *die, die_linkage_name(die), routine != NULL });
+}
+
+static void try_as_twin(struct twin_search *search, Dwarf_Die *die, bool has_code)
+{
 	struct debug_info *info = search->unit->info;
 	Dwarf_Die *own = &search->routine->self.die;
-	if ((routine && die != routine) || dwarf_hasattr(die, DW_AT_declaration) ||
-	    !die_is_of_symbol(info, die, search->symbol))
-		return;
-	struct routine *other = routine ? routine_of_die(search->unit, die) : NULL;
+	struct routine *other = has_code ? routine_of_die(search->unit, die) : NULL;
 	/* The forms of a constructor, and the copies of a header's static function, are one function in the source. */
 	bool is_other =
 		die_number(die, DW_AT_decl_line, 0) != die_number(own, DW_AT_decl_line, 0) ||
 		die_file(info, die, DW_AT_decl_file) != die_file(info, own, DW_AT_decl_file) ||
 		!same_text(die_qualified_name(search->arena, info, die), die_qualified_name(search->arena, info, own));
 	bool is_by_linker = other && other->entry == search->routine->entry;
-	bool is_by_gcc = !routine && (search->unit == search->routine->unit || is_link_time_optimised(search->routine));
+	bool is_by_gcc =
+		!has_code && (search->unit == search->routine->unit || is_link_time_optimised(search->routine));
 	if (is_other && (is_by_linker || is_by_gcc)) {
 		search->twin = die_qualified_name(info->arena, info, die);
 		search->definition = *die;
 	}
+}
+
+static void look_for_twin(struct twin_search *search, struct unit *unit)
+{
+	search->unit = unit;
+	if (!unit->definitions) {
+		unit->definitions = ARENA_NEW(unit->info->arena, struct definitions);
+		unit->definitions->arena = unit->info->arena;
+		unit_visit_functions(unit, add_definition, unit->definitions);
+	}
+	FOR_EACH(each, &unit->definitions->all)
+		if (each->linkage_name ? same_text(each->linkage_name, search->symbol)
+		                       : die_is_of_symbol(unit->info, &each->die, search->symbol))
+			try_as_twin(search, &each->die, each->has_code);
 }
 
 /*
@@ -103,7 +133,7 @@ const char *routine_folded_with(struct routine *routine)
 		PUSH(&arena, &tried, search.symbol);
 		unit_list units = units_for(&arena, routine, search.symbol);
 		FOR_EACH(unit, &units)
-			unit_visit_functions(search.unit = *unit, look_for_twin, &search);
+			look_for_twin(&search, *unit);
 	}
 	return !search.twin && has_second_sequence(&arena, routine) ? "another function" : search.twin;
 }
@@ -123,7 +153,7 @@ bool routine_stands_in_for(struct routine *routine, const struct symbol *symbol,
 	else
 		PUSH(&arena, &units, routine->unit);
 	for (size_t i = 0; i < units.count && !search.twin; i++)
-		unit_visit_functions(search.unit = units.items[i], look_for_twin, &search);
+		look_for_twin(&search, units.items[i]);
 	*definition = search.definition;
 	return search.twin != NULL;
 }

@@ -14,7 +14,7 @@
 #include "record/jump/thread_names.h"
 #include "record/ptrace/loading.h"
 
-enum { US = 1000, DEFAULT_BACKLOG = 64 << 20 };
+enum { US = 1000, DEFAULT_BACKLOG = 128 << 20 };
 
 static struct jump_engine *self(struct engine *engine)
 {

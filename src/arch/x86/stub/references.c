@@ -3,12 +3,6 @@
 #include "arch/x86/decode.h"
 #include "arch/x86/detour.h"
 
-static void offer(struct reference_sink *sink, uint64_t address, bool is_taken)
-{
-	if (address - sink->start < sink->size)
-		sink->add(sink, address, is_taken);
-}
-
 void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
                              struct reference_sink *sink)
 {
@@ -16,8 +10,9 @@ void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address
 	enum { RELATIVE_MASK = 0xc7, RELATIVE = 0x05 };
 	for (size_t at = 1; at + 4 <= size; at++) {
 		uint64_t word = read_number(bytes + at, 4), target = address + at + 4 + (uint64_t)(int32_t)word;
-		if (is_fixed)
-			offer(sink, sink->start >> 32 && at + 8 <= size ? read_number(bytes + at, 8) : word, false);
+		uint64_t constant = sink->start >> 32 && at + 8 <= size ? read_number(bytes + at, 8) : word;
+		if (is_fixed && constant - sink->start < sink->size)
+			sink->add_constant(sink, constant, address + at);
 		if (target - sink->start >= sink->size)
 			continue;
 		unsigned last = bytes[at - 1], before = at > 1 ? bytes[at - 2] : 0;
@@ -26,6 +21,17 @@ void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address
 		    (last << 8 | before) == XBEGIN)
 			sink->add(sink, target, is_taken);
 	}
+}
+
+bool x86_has_constant_at(const struct instruction *instruction, uint64_t source)
+{
+	struct x86_decoded decoded;
+	if (!x86_decode_fully(instruction->bytes, instruction->length, &decoded))
+		return true;
+	const ZydisDecodedInstruction *raw = &decoded.instruction;
+	uint64_t offset = source - instruction->address;
+	return (raw->raw.imm[0].size && raw->raw.imm[0].offset == offset && !raw->raw.imm[0].is_relative) ||
+	       (raw->raw.disp.size && raw->raw.disp.offset == offset && !(raw->attributes & ZYDIS_ATTRIB_IS_RELATIVE));
 }
 
 uint64_t x86_short_jump_target(const uint8_t *bytes, uint64_t address)

@@ -6,12 +6,16 @@
 struct reference_sink {
 	/* The target of a call or a long jump, or an address that is taken. */
 	void (*add)(struct reference_sink *sink, uint64_t address, bool is_taken);
+	/* The bytes at `source` may be a constant, or a part of something else. */
+	void (*add_constant)(struct reference_sink *sink, uint64_t address, uint64_t source);
 	uint64_t start, size; /* only addresses in here are of interest */
 };
 
 /* With `is_fixed`, any constant may be an address. */
 void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
                              struct reference_sink *sink);
+/* Whether an immediate operand or an absolute displacement of the instruction starts at that address. */
+bool x86_has_constant_at(const struct instruction *instruction, uint64_t source);
 /* Where the two bytes lead if they are a short jump; else 0. */
 uint64_t x86_short_jump_target(const uint8_t *bytes, uint64_t address);
 /* Whether an assembler or a linker may have put it there as a filler. */

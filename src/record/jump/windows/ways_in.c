@@ -37,6 +37,13 @@ static void add_reference(struct reference_sink *sink, uint64_t address, bool is
 		PUSH(&scan->arena, &scan->tables, address);
 }
 
+static void add_constant(struct reference_sink *sink, uint64_t address, uint64_t source)
+{
+	struct far_entries *far = CONTAINER_OF(sink, struct scan, sink)->far;
+	if (address - far->start < far->size)
+		PUSH(far->arena, &far->constants, { address, source });
+}
+
 /* A table of distances from its own start. It ends at one that leads out of the code, or where the next begins. */
 static void add_tables_in(struct scan *scan, const struct segment *segment, const uint8_t *bytes)
 {
@@ -98,8 +105,10 @@ struct far_entries far_entries_find(struct arena *arena, struct image *image)
 	if (code.end - code.start > INT32_MAX)
 		return (struct far_entries){ 0 };
 	struct far_entries far = { code.start, code.end - code.start,
-		                   arena_alloc(arena, (code.end - code.start) / 8 + 1), true };
-	struct scan scan = { { add_reference, all.start, all.end - all.start }, .image = image, .far = &far };
+		                   arena_alloc(arena, (code.end - code.start) / 8 + 1), true, .arena = arena };
+	struct scan scan = { { add_reference, add_constant, all.start, all.end - all.start },
+		             .image = image,
+		             .far = &far };
 	address_list entries = { 0 };
 	scan_segments(&scan);
 	far.is_whole &= image_add_landing_pads(image, &scan.arena, &entries);
@@ -108,6 +117,7 @@ struct far_entries far_entries_find(struct arena *arena, struct image *image)
 		add_entry(&far, *entry);
 	FOR_EACH_OWN_SYMBOL(symbol, image)
 		add_entry(&far, symbol.entry.st_value);
+	SORT(&far.constants, compare_leading_u64);
 	arena_free(&scan.arena);
 	return far;
 }
@@ -119,12 +129,31 @@ struct routine *routine_around(struct arena *arena, struct image *image, uint64_
 	return routine ? routine : routine_containing(image, address);
 }
 
-/* Whether what looks like a jump there is one, or may be. */
-static bool may_start_instruction(struct arena *arena, struct image *image, uint64_t address)
+/* NULL if that is not known. */
+static const struct instruction *instruction_around(struct arena *arena, struct image *image, uint64_t address)
 {
 	struct routine *routine = routine_around(arena, image, address, true);
 	const struct code *code = routine ? routine_code(routine) : NULL;
-	return !code || !code->is_complete || code_at(code, address);
+	return code && code->is_complete ? code_containing(code, address) : NULL;
+}
+
+static bool may_start_instruction(struct arena *arena, struct image *image, uint64_t address)
+{
+	const struct instruction *instruction = instruction_around(arena, image, address);
+	return !instruction || instruction->address == address;
+}
+
+static bool has_constant_between(const struct ways_in *ways, uint64_t start, uint64_t end)
+{
+	const struct far_entries *far = ways->far;
+	for (size_t i = COUNT_UP_TO(&far->constants, start - 1);
+	     i < far->constants.count && far->constants.items[i].target < end; i++) {
+		uint64_t source = far->constants.items[i].address;
+		const struct instruction *instruction = instruction_around(far->arena, ways->routine->image, source);
+		if (!instruction || x86_has_constant_at(instruction, source))
+			return true;
+	}
+	return false;
 }
 
 /* Hand-written functions share their ends, and so jump into each other. */
@@ -226,7 +255,8 @@ bool ways_in_lead_between(const struct ways_in *ways, uint64_t start, uint64_t e
 	for (uint64_t at = start; at < end; at++)
 		if (has_entry(ways->far, at))
 			return true;
-	return start < end && COUNT_UP_TO(&ways->near, end - 1) > COUNT_UP_TO(&ways->near, start - 1);
+	return start < end && (COUNT_UP_TO(&ways->near, end - 1) > COUNT_UP_TO(&ways->near, start - 1) ||
+	                       has_constant_between(ways, start, end));
 }
 
 bool ways_in_only_falls_into(const struct ways_in *ways, const struct instruction *instruction)

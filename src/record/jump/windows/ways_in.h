@@ -11,6 +11,9 @@ struct far_entries {
 	uint64_t start, size; /* of its code */
 	uint8_t *bits;
 	bool is_whole;
+	/* In code that is not position-independent. Most are false, so each is checked once it is in the way. */
+	VEC(struct reference) constants; /* by target */
+	struct arena *arena;
 };
 
 struct far_entries far_entries_find(struct arena *arena, struct image *image);
