@@ -1,4 +1,4 @@
-"""Runs probectl, perf and bpftrace on the same work. doc/performance.md has the method."""
+"""Runs probectl, perf, bpftrace and uftrace on the same work. doc/performance.md has the method."""
 import argparse
 import os
 import shutil
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+from loaded_redis import throughput_kept
 from measure import Incomplete, Run, Seconds, Trial, compare, complete_runs, expect, judge, medians, run, show
 from programs import build_blocks, build_locals, build_long, build_loops, build_many, build_sdt, build_slots
 
@@ -127,6 +128,41 @@ class Bench:
                 {"probectl": lambda: self.probectl("--engine ptrace -e 'work a b'", "push 5000", 5000).number("each"),
                  "gdb": lambda: self.dprintf("push 5000", 5000).number("each")}, self.runs, 0.2)
 
+    def uftrace(self, command: str, calls: int) -> Run:
+        result = run(self.folder, f"uftrace record -P work -a ./{command}")
+        report = run(self.folder, "uftrace report -f call", "rm -r uftrace.data").output
+        expect(sum(int(line.split()[0]) for line in report.splitlines() if line.split()[1:] == ["work"]), calls)
+        return result
+
+    def jump_calls(self, calls: int, target: float | None) -> None:
+        command = f"push {calls}"
+        compare(f"A call with its arguments and result, {calls:,} times, with jumps",
+                {"probectl": lambda: self.probectl("--engine jump -e 'work()'", command, calls).number("each"),
+                 "uftrace": lambda: self.uftrace(command, calls).number("each")},
+                self.runs if target else self.few_runs, target)
+
+    def jump(self) -> None:
+        self.jump_calls(10**6, 0.5)
+        self.jump_calls(10**7, None)
+        never = "--engine jump -e 'work a b if a < 0'"
+        compare("A false condition, with jumps",
+                {"probectl": lambda: self.probectl(never, "push 30000000", 0).number("each"),
+                 "bpftrace": lambda: self.bpftrace("work", "push 500000", 0, "/(int64)arg0 < 0/").number("each")},
+                self.runs, 0.02)
+        million = self.all_three("work", "a b", "push 1000000", 10**6)
+        million["probectl"] = lambda: self.probectl("--engine jump -e 'work a b'", "push 1000000", 10**6).seconds
+        compare("1,000,000 hits, with jumps", million, min(self.runs, 5), 0.1)
+        for name, options, hits in (("two arguments", "-e 'work a b'", 10**6), ("a string", "-e 'work a text'", 10**6),
+                                    ("-g", "-g -e 'work a'", 10**5)):
+            trial = partial(self.probectl, f"--engine jump {options}", f"push {hits}", hits)
+            times = [result.number("each") for result in complete_runs(trial, self.runs)]
+            print(f"Cost of a jump's hit with {name}: {show(statistics.median(times))}", flush=True)
+
+    def redis(self) -> None:
+        function, kept = throughput_kept(self.folder, PROBECTL, 2 * self.runs + 3)
+        print(f"redis with a false condition on {function}, with jumps: {kept:.1%} of its throughput, "
+              f"target 95%: {'met' if kept >= 0.95 else 'MISSED'}", flush=True)
+
     def grow(self, label: str, options: str, command: str, hits: int) -> None:
         trial = partial(self.probectl, options, command, hits, under="/usr/bin/time -f peak=%M")
         results = complete_runs(trial, self.few_runs)
@@ -231,8 +267,8 @@ class Bench:
 
 
 def main() -> int:
-    jobs = ["look", "million", "cost", "conditions", "glob", "resolve", "ptrace", "growth", "planning", "features",
-            "format", "replay"]
+    jobs = ["look", "million", "cost", "conditions", "glob", "resolve", "ptrace", "jump", "redis", "growth",
+            "planning", "features", "format", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--runs", type=int, default=9, help="for the quick jobs; the slow ones take 3 at most")

@@ -76,7 +76,8 @@ def medians(trials: dict[str, Trial], runs: int) -> dict[str, Seconds]:
 
 
 def show(seconds: Seconds) -> str:
-    scale, unit = (1.0, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "us")
+    units = (1.0, "s"), (1e3, "ms"), (1e6, "us")
+    scale, unit = next((each for each in units if seconds * each[0] >= 1), (1e9, "ns"))
     return f"{seconds * scale:.3g} {unit}"
 
 

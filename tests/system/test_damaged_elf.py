@@ -15,7 +15,7 @@ SEEDS = range(*map(int, os.environ.get("PROBECTL_MUTANTS", "0:12").split(":")))
 BUILDS = [("inlined.c", "gcc", "-O2"), ("aggregates.c", "gcc", "-O0"), ("computed.c", "clang", "-O2"),
           ("bitfields.c", "gcc", "-O2 -gdwarf-4"), ("sdt.c", "gcc", "-O2"), ("cxx_names.cc", "g++", "-O2"),
           ("tail_calls.c", "gcc", "-O2"), ("struct_by_value.c", "clang", "-O0")]
-READ_SECTIONS = re.compile(r"\.(debug_|eh_frame|symtab|strtab|dyn|note|gnu\.version|rela|text|shstrtab)")
+READ_SECTIONS = re.compile(r"\.(debug_|eh_frame|gcc_except|symtab|strtab|dyn|note|gnu\.version|rela|text|shstrtab)")
 
 
 def regions_of(data):
@@ -71,7 +71,8 @@ def test_a_damaged_file_neither_crashes_nor_hangs(tmp_path, source, compiler, fl
     program = harness.compile_file(tmp_path, harness.FIXTURES / source, *flags.split(), compiler=compiler)
     commands = [["funcs"], ["lines", "*"], ["vars", "--externs", f"{source};*"],
                 ["add", "-n", "* $params", "*%return $retval"],
-                ["record", "-n", "-e", "*()", "-e", f"{source};* $vars"]]
+                ["record", "-n", "-e", "*()", "-e", f"{source};* $vars"],
+                ["record", "-n", "--engine", "jump", "-e", "*"]]
     for command in commands:
         harness.probectl(command[0], "-x", program, *command[1:])
     data, references, failures = program.read_bytes(), references_in(program), []

@@ -1,4 +1,4 @@
-"""What only the jump engine has to get right. test_ptrace.py and the fixtures hold it to the ptrace engine's results."""
+"""What only the jump engine has to get right. test_ptrace.py and the fixtures hold it to ptrace's results."""
 import json
 import os
 import re
@@ -18,7 +18,7 @@ from tracing import UNPRIVILEGED, code_of, last_words, pid_when_ready, status_of
 
 JUMP = tracing.Tracer("jump")
 record = JUMP.record
-ROUNDS = int(os.environ.get("PROBECTL_ATTACHES", 30))
+ROUNDS = int(os.environ.get("PROBECTL_JUMP_ROUNDS", 30))
 
 
 def build(folder, name, *flags):
@@ -40,11 +40,18 @@ def ways_to_fire(program, *specs):
     return Counter(line.split()[0] for line in lines.splitlines())
 
 
+def test_a_return_with_no_padding_after_it_takes_a_jump(tmp_path):
+    program = harness.compile_file(tmp_path, harness.FIXTURES / "isprime.c", "-O0")
+    assert ways_to_fire(program, "isprime()") == {"jump": 2}
+
+
 @pytest.mark.parametrize("level", ["-O0", "-O2", "-Os"])
-def test_entries_lines_and_returns_take_jumps(tmp_path, level):
+def test_places_that_are_close_together_give_what_they_give_under_ptrace(tmp_path, level):
     program = harness.compile_file(tmp_path, harness.FIXTURES / "isprime.c", level, "-fno-inline")
-    assert set(ways_to_fire(program, "isprime()", "main:*")) == {"jump"} or level == "-Os"
-    ours, theirs = (harness.record(tmp_path, "-e", "isprime()", "-e", "isprime:*", "-e", "main:*", program, engine=engine)
+    specs = "isprime()", "isprime:*", "main:*"
+    ways = ways_to_fire(program, *specs)
+    assert ways["jump"] >= 5 * ways["breakpoint"]
+    ours, theirs = (harness.record(tmp_path, *(f"-e{spec}" for spec in specs), program, engine=engine)
                     for engine in ("jump", "ptrace"))
     assert [(hit["site"], hit["args"]) for hit in ours.hits()] == [(hit["site"], hit["args"]) for hit in theirs.hits()]
     assert ours.stdout == theirs.stdout and len(ours.hits()) > 30
@@ -89,9 +96,9 @@ def test_a_thread_that_is_cancelled_in_a_stub_runs_its_destructors(tmp_path):
 
 
 def test_a_bad_pointer_raises_no_signal(tmp_path, hazards):
-    recording = record(tmp_path, "-e", "look n=*at", hazards, "pointers")
+    recording = record(tmp_path, "-e", "look n=*(int *)at", hazards, "pointers")
     assert recording.stdout == "0 faults, handler 1, blocked 1\n"
-    assert recording.values("n") == [1, 2, None, 2, None, None, None]
+    assert recording.values("n") == [1, 2, None, 2, None, 3, None, 0, None, None, None]
 
 
 def test_a_page_that_goes_behind_the_c_librarys_back_is_a_fault_and_no_signal(tmp_path, hazards):
@@ -103,6 +110,63 @@ def test_a_handler_can_return_to_a_displaced_instruction_that_faulted(tmp_path, 
     recording = record(tmp_path, "-e", "load+0", hazards, "fault")
     assert (recording.stdout, len(recording.hits())) == ("10 after 1 fault in place\n", 2)
     assert "has faulted" in recording.notes
+
+
+def test_a_handler_can_skip_a_displaced_instruction_that_faulted(tmp_path, hazards):
+    assert record(tmp_path, "-e", "peek+0", hazards, "skip").stdout == f"{signal.SIGSEGV + 1}\n"
+
+
+def test_leaving_takes_a_stubs_own_fault_along(tmp_path, start, may_attach, hazards):
+    job = start("nice", hazards, "keep-unseen")
+    pid = pid_when_ready(job)
+    for _ in range(ROUNDS):
+        assert set(record(tmp_path, "--max-hits", 100, "-e", "look n=*at", "-p", pid).values("n")) == {1, None}
+    assert last_words(job) == "0 faults\n"
+
+
+def test_a_stack_goes_on_from_a_signal_stack(tmp_path, hazards):
+    hit, = record(tmp_path, "-g", "-e", "look", hazards, "signal-stack").hits()
+    assert "main" in [frame["symbol"] for frame in hit["stack"]]
+
+
+def test_a_filter_that_one_thread_has_already_is_heeded(tmp_path, start, may_attach, hazards):
+    job = start(hazards, "thread-filter")
+    assert "filtered\n" in [job.stdout.readline() for _ in range(2)]
+    assert record(tmp_path, "--max-hits", 3, "-e", "look n=*at", "-p", job.pid).values("n") == [1] * 3
+    assert last_words(job) == "0 faults\n"
+
+
+def test_a_child_that_probectl_may_not_read_lives_and_has_its_hits(hazards):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        result = harness.run(shutil.copy(harness.probectl_path(), folder), "record", "--engine", "jump", "-e",
+                             "look at", shutil.copy(hazards, folder), "sandbox", cwd=folder, **UNPRIVILEGED)
+    assert "status 0\n" in result.stdout and re.findall(r"at=(\w+)", result.stdout) == ["0x0", "0x1", "0x2"]
+
+
+def test_more_children_than_descriptors_are_taken_out_of_their_stubs(tmp_path, hazards):
+    with live.Recorder(tmp_path, "--duration", "500ms", "-e", "look if at", hazards, "children", engine="jump",
+                       prefix=("nice", "prlimit", "--nofile=64:64")) as probectl:
+        pid = pid_when_ready(probectl)
+        wait_until(lambda: status_of(pid, "TracerPid") == "0")
+        assert probectl.ask("") == "0 harmed"
+
+
+def test_thread_locals_stay_quick_however_often_their_library_is_loaded(tmp_path):
+    plugin = harness.compile_source(tmp_path, "__thread int own; void bump(void) { own++; }", "-shared", "-fPIC",
+                                    name="plugin.so")
+    program = harness.compile_source(tmp_path, """
+        #include <dlfcn.h>
+        int main(void) {
+            for (int loads = 1; loads <= 40; loads++) {
+                void *plugin = dlopen("./plugin.so", RTLD_NOW), (*bump)(void) = dlsym(plugin, "bump");
+                for (int i = 0; i < (loads == 40 ? 11000 : 3); i++)
+                    bump();
+                dlclose(plugin);
+            }
+        }""")
+    recording = record(tmp_path, "-x", plugin, "-e", "bump%return own", program)
+    assert recording.values("own") == [1, 2, 3] * 39 + list(range(1, 11001)) and "had to wait" not in recording.notes
 
 
 @pytest.mark.parametrize("how, flags", [("prctl", []), ("syscall", []), ("strict", []), ("prctl", ["-static"])])
@@ -131,35 +195,43 @@ def test_a_hit_has_the_name_that_its_thread_had_then(tmp_path, hazards):
     assert [hit["comm"] for hit in hits] == ["hazards", "a name that is ", "a name that is ", "worker"]
 
 
+def test_a_limit_on_the_size_of_files_leaves_room_for_some_rings(tmp_path, hazards):
+    recording = record(tmp_path, "-e", "look", hazards, "names", prefix=("prlimit", f"--fsize={4 << 20}"))
+    assert (len(recording.hits()), recording.said) == (4, [])
+
+
 def test_a_limit_on_the_address_space_is_mostly_left_to_the_program(tmp_path):
     program = harness.compile_source(tmp_path, "#include <stdlib.h>\nint main(void) { return !malloc(560 << 20); }")
     recording = record(tmp_path, "-x", program, "-e", "main", "prlimit", f"--as={600 << 20}", program)
     assert (len(recording.hits()), recording.said) == (1, [])
 
 
-def read_late(tmp_path, start, busy, *options):
+def read_late(start, *words):
     """Nothing is read until the tracer is blocked on its output."""
-    job = start(*JUMP.command("--format", "json", "--buffer-size", "64K", *options, busy, 25000))
-    wait_until(lambda: "pipe_write" in "".join(Path(f"/proc/{pid}/wchan").read_text() for pid in
-                                               harness.run("pgrep", "-P", job.pid, status=None).stdout.split()))
+    job = start(*JUMP.command("--format", "json", "--buffer-size", "64K", *words))
+    wait_until(lambda: "pipe_write" in harness.run("ps", "-o", "wchan:30=", "--ppid", job.pid, status=None).stdout)
     time.sleep(0.2)
     return [json.loads(line) for line in last_words(job).splitlines()]
 
 
-def test_a_full_ring_makes_its_thread_wait(tmp_path, start, busy):
-    records = read_late(tmp_path, start, busy, "-e", "step n")
+def test_a_full_ring_makes_its_thread_wait(start, busy):
+    records = read_late(start, "-e", "step n", busy, 25000)
     assert Counter(each["args"]["n"] for each in records if each["type"] == "hit") == dict.fromkeys(range(25000), 8)
 
 
-def test_on_request_what_does_not_fit_is_dropped_and_counted(tmp_path, start, busy):
-    records = read_late(tmp_path, start, busy, "--drop-when-full", "-e", "step n")
+def test_on_request_what_does_not_fit_is_dropped_and_counted(start, busy):
+    records = read_late(start, "--drop-when-full", "-e", "step n", busy, 25000)
     assert records[-1]["lost"] > 0 and records[-1]["hits"] + records[-1]["lost"] == 8 * 25000
 
 
-def test_no_call_is_paired_across_dropped_hits(tmp_path, start, busy):
-    records = read_late(tmp_path, start, busy, "--drop-when-full", "-e", "step() n")
-    assert records[-1]["lost"] > 0
-    assert all(each["retval"] == 3 * each["args"]["n"] + 1 for each in records if each["type"] == "call")
+def test_no_call_is_paired_across_dropped_hits(tmp_path, start):
+    program = harness.compile_source(tmp_path, """
+        long step(long n) { return 3 * n + 1; }
+        int main(void) { for (long n = 0; n < 3000000; n++) step(n); }""")
+    records = read_late(start, "--drop-when-full", "-e", "step() n", program)
+    calls = [each for each in records if each["type"] == "call"]
+    assert records[-1]["lost"] > 0 and len(calls) > 1000
+    assert all(call["retval"] == 3 * call["args"]["n"] + 1 for call in calls)
 
 
 def test_dropping_is_refused_on_another_engine():

@@ -156,7 +156,7 @@ static void try_hit(const struct trial *trial, struct tally *tally)
 	if (!is_sent)
 		return;
 	struct stub_hit hit = { stub_hit_reader, (const struct stub_record *)block->ring, &trial->site,
-		                .called = &(struct called_reads){ .next = 0 } };
+		                .called = &(struct called_reads){ .is_listed = false } };
 	ck_assert_uint_eq(hit.record->place, PLACE);
 	ck_assert_uint_eq(hit.record->size, block->cursor - block->tail);
 	ck_assert_int_eq(run_with(trial, &hit.reader, &values), true_verdict);
@@ -181,6 +181,41 @@ UNIT_TEST(a_stub_gives_what_the_interpreter_gives)
 	ck_assert_uint_gt(tally.missing, PROGRAMS);
 	ck_assert_uint_lt(tally.asked, PROGRAMS * RUNS_OF_EACH / 20);
 	ck_assert_uint_gt(tally.dropped_by_stub, 3 * tally.dropped_by_recorder);
+}
+
+/* The copy has the record's own size, so that the sanitizers see any read past it. */
+static void read_damaged(const struct trial *trial, struct tally *tally)
+{
+	const struct stub_record *sound = (const struct stub_record *)trial->block->ring;
+	AUTO_FREE uint8_t *bytes = memcpy(xalloc(sound->size), sound, sound->size);
+	const struct value *values;
+	for (int i = 0; i < 4 && trial->layout.fixed_size > sizeof(*sound); i++)
+		bytes[sizeof(*sound) + below(trial->world, trial->layout.fixed_size - sizeof(*sound))] ^=
+			1 << below(trial->world, 8);
+	struct stub_hit hit = { stub_hit_reader, (const struct stub_record *)bytes, &trial->site,
+		                .called = &(struct called_reads){ .is_listed = false } };
+	run_with(trial, &hit.reader, &values);
+	size_t count = values ? trial->site.capture->value_count : 0;
+	free(values_copy(xalloc(values_size(values, count) + 1), values, count));
+	for (size_t i = 0; i < count; i++)
+		tally->missing += values[i].missing && strstr(values[i].note, "written over");
+}
+
+UNIT_TEST(a_damaged_record_is_never_read_past_its_end)
+{
+	struct tally tally = { 0 };
+	answer_asks();
+	for (uint64_t seed = 1; seed <= 200; seed++) {
+		CLEANUP(world_free) struct world *world = world_new(seed);
+		struct trial trial;
+		load(&trial, world);
+		world_shuffle(world);
+		reset(&trial);
+		fire(&trial);
+		for (int i = 0; i < 50 && trial.block->cursor != trial.block->tail; i++)
+			read_damaged(&trial, &tally);
+	}
+	ck_assert_uint_gt(tally.missing, 0);
 }
 
 static struct thread_registers step(pid_t child)

@@ -92,8 +92,10 @@ static uint64_t find_instruction(const struct tracer *tracer, const struct task 
 }
 
 /* A filter that we share, such as a container's, has let us make these calls. One of its own might kill it. */
-static bool has_own_filter(const struct task *task)
+bool task_has_own_filter(const struct task *task)
 {
+	if (!proc_status_field(task->tid, "Seccomp", 10))
+		return false;
 	return proc_status_field(task->tid, "Seccomp", 10) != proc_status_field(getpid(), "Seccomp", 10) ||
 	       proc_status_field(task->tid, "Seccomp_filters", 10) > proc_status_field(getpid(), "Seccomp_filters", 10);
 }
@@ -101,7 +103,7 @@ static bool has_own_filter(const struct task *task)
 static int64_t make_call(struct tracer *tracer, struct task *task, struct system_call call)
 {
 	struct thread_registers saved, general;
-	if (task->awaits_vfork || (proc_status_field(task->tid, "Seccomp", 10) && has_own_filter(task)))
+	if (task->awaits_vfork || task_has_own_filter(task))
 		return -EPERM;
 	uint64_t instruction = find_instruction(tracer, task);
 	if (!instruction || !run(tracer, task, false) || !task_get_registers(tracer, task, &saved))

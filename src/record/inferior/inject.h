@@ -7,3 +7,4 @@
 int64_t task_call(struct tracer *tracer, struct task *task, struct system_call call);
 /* Finds the instruction for that, while the mappings can still be read. */
 void space_find_system_call(const struct tracer *tracer, struct space *space, const maps_lines *lines);
+bool task_has_own_filter(const struct task *task);

@@ -84,7 +84,7 @@ static int way_to_resume(const struct tracer *tracer, const struct task *task)
 {
 	if (task->is_group_stopped && !tracer->is_holding)
 		return PTRACE_LISTEN;
-	if (task->enters_handler || (task->is_postponing && !task->runs_to_breakpoint))
+	if (task->enters_handler || task->steps_out || (task->is_postponing && !task->runs_to_breakpoint))
 		return PTRACE_SINGLESTEP;
 	return task->is_loading || (task->guards_trap_action && task->stops_left) ? PTRACE_SYSCALL : PTRACE_CONT;
 }
@@ -99,13 +99,24 @@ void task_resume(struct tracer *tracer, struct task *task, int signal)
 	task_request(task, way_to_resume(tracer, task), 0, (uint64_t)signal);
 }
 
-/* An interrupt is reported ahead of the SIGTRAP that the thread raised just before it. */
+uint64_t fault_signals(void)
+{
+	return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
+}
+
+bool is_fault(const siginfo_t *info)
+{
+	return (fault_signals() & signal_bit(info->si_signo)) && info->si_code > 0;
+}
+
+/* An interrupt is reported ahead of the signal that the thread raised just before it. */
 bool task_has_trap_pending(const struct task *task)
 {
 	siginfo_t info;
 	struct __ptrace_peeksiginfo_args next = { .nr = 1 };
 	for (; task_request(task, PTRACE_PEEKSIGINFO, (uintptr_t)&next, (uintptr_t)&info) == 1; next.off++)
-		if (info.si_signo == SIGTRAP)
-			return !(task_signal_mask(task) & signal_bit(SIGTRAP));
+		if ((info.si_signo == SIGTRAP || is_fault(&info)) &&
+		    !(task_signal_mask(task) & signal_bit(info.si_signo)))
+			return true;
 	return false;
 }

@@ -35,6 +35,9 @@ struct task {
 	uint64_t mask_before;
 	int signal_to_repeat;
 
+	/* It is being stepped out of a stub whose frame cannot be read; the second, past a trap for a hit. */
+	bool steps_out, owes_hit;
+
 	struct hardware_watch watches[MOST_WATCHPOINTS]; /* that it was last given */
 
 	bool enters_handler, guards_trap_action;
@@ -61,4 +64,8 @@ bool task_set_registers(const struct tracer *tracer, const struct task *task, co
 uint64_t task_signal_mask(const struct task *task);
 void task_set_signal_mask(const struct task *task, uint64_t mask);
 void task_resume(struct tracer *tracer, struct task *task, int signal);
+uint64_t fault_signals(void);
+/* Raised by the instruction itself, and not sent. */
+bool is_fault(const siginfo_t *info);
+/* Or any fault. */
 bool task_has_trap_pending(const struct task *task);

@@ -14,7 +14,7 @@
 #include "record/jump/thread_names.h"
 #include "record/ptrace/loading.h"
 
-enum { US = 1000, DEFAULT_BACKLOG = 128 << 20 };
+enum { US = 1000 };
 
 static struct jump_engine *self(struct engine *engine)
 {
@@ -36,7 +36,7 @@ const char *jump_engine_obstacle(void)
 }
 
 /* Whether the session will hear of it. */
-static bool takes_a_place_in_time(const struct tracer *tracer, struct wait_result result)
+static bool takes_a_place_in_time(struct tracer *tracer, struct wait_result result)
 {
 	const struct task *task = task_find(tracer, result.tid);
 	int event = result.status >> 16, signal = WSTOPSIG(result.status);
@@ -115,7 +115,7 @@ static struct error *advance(struct tracer *tracer)
 	return NULL;
 }
 
-static void hide_jumps(const struct loaded_file *loaded, uint64_t address, void *bytes, size_t size)
+static void hide_patches(const struct loaded_file *loaded, uint64_t address, void *bytes, size_t size)
 {
 	stubs_hide(loaded->stubs, address, bytes, size);
 }
@@ -128,7 +128,7 @@ static const struct jump_hooks jump_hooks = {
 	.find_lost_jumps = jumps_find_lost,
 	.unpatch = jumps_remove,
 	.unmap_stubs = placing_unmap_stubs,
-	.hide_jumps = hide_jumps,
+	.hide_patches = hide_patches,
 	.leave_stub = stub_leave,
 	.take_signal = stub_signal_take,
 	.on_hit = slow_hits_on_hit,
@@ -149,10 +149,9 @@ static struct error *prepare(struct engine *engine)
 		                               .has_clock = ticks_are_reliable() && has_extended_feature(0, RDTSCP_BIT),
 		                               .counts_in_order = options->max_hits != 0,
 		                               .stack_size = options->stack_size };
-	jump->recorder =
-		(struct recorder){ .tracer = &jump->ptrace.tracer,
-		                   .counts_in_order = jump->options.counts_in_order,
-		                   .most_backlog = options->buffer_size ? options->buffer_size : DEFAULT_BACKLOG };
+	jump->recorder = (struct recorder){ .tracer = &jump->ptrace.tracer,
+		                            .counts_in_order = jump->options.counts_in_order,
+		                            .given_backlog = options->buffer_size };
 	engine->session->presence.list_jumps = jumps_list;
 	return jump->plain.prepare(engine);
 }

@@ -2,6 +2,7 @@
 
 #include "base/proc.h"
 #include "record/inferior/hold.h"
+#include "record/inferior/inject.h"
 #include "record/inferior/near_memory.h"
 #include "record/jump/patch/interceptions.h"
 #include "record/jump/patch/jumps.h"
@@ -108,6 +109,8 @@ void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines 
 	struct patched_space *patched = patched_space_of(space);
 	if (!space->is_probed)
 		leftovers_remove(tracer, space, lines);
+	if (patched->area) /* the loader makes its own system calls */
+		area_forget_pages(patched->area);
 	if (tracer->is_leaving || engine->why_no_jumps)
 		return;
 	add_c_library(tracer, task, lines);
@@ -126,9 +129,12 @@ static const char *get_area(struct tracer *tracer, struct task *task)
 	if (patched->area)
 		return NULL;
 	patched->area = area_new(tracer, task, NULL, &problem);
-	for (struct task *each = tracer->tasks; each && patched->area; each = each->hh.next)
+	for (struct task *each = tracer->tasks; each && patched->area; each = each->hh.next) {
+		if (each->space == task->space && task_has_own_filter(each))
+			SHARED_PUT(patched->area->header->has_filter, true);
 		if (each->space == task->space && !each->awaits_first_stop)
 			give_ring(tracer, each);
+	}
 	return problem;
 }
 
@@ -180,11 +186,7 @@ static void note_breakpoints(struct tracer *tracer, const struct loaded_file *lo
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded)
 {
 	const char *problem = patch(tracer, task, lines, loaded);
-	struct area *area = task->space->patched->area;
-	FOR_EACH(breakpoint, &loaded->file->breakpoints)
-		if (area && interception_sees_filters(breakpoint->interception) &&
-		    !breakpoint_has_jump(loaded, breakpoint))
-			SHARED_PUT(area->header->has_filter, true); /* one could come unseen */
+	jumps_check_interceptions(task->space, loaded);
 	if (!problem || proc_is_alive(task->pid))
 		note_breakpoints(tracer, loaded, problem);
 }
@@ -195,7 +197,10 @@ void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct 
 	struct patched_space *patched = task->space->patched;
 	if (!patched->stays_mapped)
 		unmap_in(tracer, task, loaded->stubs->code.start, loaded->stubs->code.size);
-	area_forget_pages(patched->area);
-	if (!tracer->is_leaving)
-		patched_space_put(patched, loaded->stubs->number, NULL);
+	if (tracer->is_leaving)
+		return;
+	for (const struct task *each = tracer->tasks; each && loaded->stubs->tls_slot < TLS_SLOTS; each = each->hh.next)
+		if (each->space == task->space && each->source)
+			each->source->ring.block->tls[loaded->stubs->tls_slot] = (struct known_tls){ 0 };
+	patched_space_put(patched, loaded->stubs->number, NULL);
 }

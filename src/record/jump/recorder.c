@@ -23,7 +23,24 @@ struct hit_source *recorder_add(struct recorder *recorder, const struct task *ta
 	return source;
 }
 
-static void collect_from(struct recorder *recorder, struct hit_source *source, uint64_t since)
+/* `since` is the horizon before the last look, and so no later record has been handled. */
+static void report_losses(struct session *session, struct hit_source *source, struct anchor since)
+{
+	enum { MARGIN_NS = 1000 }; /* the records around get their times from other anchors */
+	struct thread_block *block = source->ring.block;
+	uint64_t lost = SHARED_GET(block->lost);
+	if (lost <= source->lost)
+		return;
+	uint64_t first = SHARED_GET(block->first_lost_at), last = SHARED_GET(block->last_lost_at);
+	struct anchor now = anchor_now();
+	session_distrust(session,
+	                 (struct loss_window){ ns_between(since, now, first) - MARGIN_NS,
+	                                       ns_between(since, now, last) + MARGIN_NS, lost - source->lost });
+	source->lost = lost;
+	SHARED_PUT(block->lost_seen, lost);
+}
+
+static void collect_from(struct recorder *recorder, struct hit_source *source, struct anchor since)
 {
 	struct session *session = recorder->tracer->engine.session;
 	struct thread_block *block = source->ring.block;
@@ -38,10 +55,7 @@ static void collect_from(struct recorder *recorder, struct hit_source *source, u
 		(struct filtered_hits){ SHARED_GET(block->counts.filtered), SHARED_GET(block->counts.unjudged) };
 	if (!recorder->counts_in_order)
 		stub_hits_count_filtered(session, source, source->latest_counts);
-	uint64_t lost = SHARED_GET(block->lost);
-	if (lost > source->lost)
-		session_distrust(session, (struct loss_window){ since, monotonic_ns(), lost - source->lost });
-	source->lost = lost;
+	report_losses(session, source, since);
 	if (SHARED_GET(block->is_asking))
 		recorder->has_asks = true;
 	else
@@ -50,7 +64,7 @@ static void collect_from(struct recorder *recorder, struct hit_source *source, u
 
 void recorder_end(struct recorder *recorder, struct hit_source *source)
 {
-	collect_from(recorder, source, recorder->horizon.ns);
+	collect_from(recorder, source, recorder->horizon);
 	area_return_block(source->patched->area, source->ring.block);
 	source->ring.block = NULL;
 }
@@ -71,7 +85,7 @@ static void settle_counts(const struct recorder *recorder, struct hit_source *so
 }
 
 /* Returns whether it is still of use. */
-static bool tend_source(struct recorder *recorder, struct hit_source *source, uint64_t since)
+static bool tend_source(struct recorder *recorder, struct hit_source *source, struct anchor since)
 {
 	if (source->ring.block)
 		collect_from(recorder, source, since);
@@ -86,16 +100,36 @@ static bool tend_source(struct recorder *recorder, struct hit_source *source, ui
 
 static void collect(struct recorder *recorder)
 {
-	uint64_t since = recorder->horizon.ns;
+	struct anchor since = recorder->horizon;
 	recorder->horizon = tick_clock_add_anchor(&recorder->clock);
 	recorder->last_collected = 0;
 	KEEP_IF(source, &recorder->busy, ((*source)->is_listed = (*source)->ring.first != NULL));
 	KEEP_IF(source, &recorder->sources, tend_source(recorder, *source, since));
 }
 
+/* A terminal would take minutes for what a file takes in a second, and so would lag that far behind. */
+static size_t most_backlog(const struct recorder *recorder)
+{
+	enum { LEAST = 1 << 20, MOST = 128 << 20, LONGEST_LAG_NS = 1500 * 1000 * 1000 };
+	if (recorder->given_backlog)
+		return recorder->given_backlog;
+	return recorder->fed_ns ? MAX(LEAST, MIN(recorder->fed_bytes * LONGEST_LAG_NS / recorder->fed_ns, MOST)) : MOST;
+}
+
+static void measure_feeding(struct recorder *recorder, uint64_t bytes, uint64_t ns)
+{
+	enum { REMEMBERED_NS = 200 * 1000 * 1000 };
+	recorder->fed_bytes += bytes;
+	recorder->fed_ns += MIN(ns, REMEMBERED_NS / 2);
+	if (recorder->fed_ns > REMEMBERED_NS) {
+		recorder->fed_bytes /= 2;
+		recorder->fed_ns /= 2;
+	}
+}
+
 void recorder_collect(struct recorder *recorder)
 {
-	recorder->is_full = recorder->backlog > recorder->most_backlog / (recorder->is_full ? 2 : 1);
+	recorder->is_full = recorder->backlog > most_backlog(recorder) / (recorder->is_full ? 2 : 1);
 	if (!recorder->is_full)
 		collect(recorder);
 }
@@ -124,9 +158,26 @@ static void reach(struct recorder *recorder, uint64_t ticks)
 	recorder->tracer->time_reached = MAX(recorder->tracer->time_reached, time);
 }
 
+static struct error *feed_from(struct recorder *recorder, struct hit_source *source, uint64_t until, size_t *left,
+                               uint64_t *bytes)
+{
+	const struct session *session = recorder->tracer->engine.session;
+	for (const struct stub_record *record;
+	     *left && (record = thread_ring_peek(&source->ring, &recorder->backlog)) && record->ticks <= until;
+	     --*left) {
+		reach(recorder, record->ticks);
+		*bytes += record->size;
+		struct error *error =
+			session_is_full(session) ? NULL : stub_hits_handle(recorder->tracer, source, record);
+		thread_ring_pop(&source->ring, &recorder->backlog);
+		TRY(error);
+	}
+	return NULL;
+}
+
 static struct error *feed_until(struct recorder *recorder, uint64_t last_tick, bool *is_done)
 {
-	struct session *session = recorder->tracer->engine.session;
+	uint64_t bytes = 0, start = monotonic_ns();
 	for (size_t left = MAX(RECORDS_IN_TURN, recorder->sources.count); left;) {
 		uint64_t until = last_tick;
 		struct hit_source *source = oldest_source(recorder, &until);
@@ -134,25 +185,21 @@ static struct error *feed_until(struct recorder *recorder, uint64_t last_tick, b
 			reach(recorder, last_tick);
 			break;
 		}
-		const struct stub_record *record;
-		for (; left && (record = thread_ring_peek(&source->ring, &recorder->backlog)) && record->ticks <= until;
-		     left--) {
-			reach(recorder, record->ticks);
-			struct error *error =
-				session_is_full(session) ? NULL : stub_hits_handle(recorder->tracer, source, record);
-			thread_ring_pop(&source->ring, &recorder->backlog);
-			TRY(error);
-		}
+		TRY(feed_from(recorder, source, until, &left, &bytes));
 	}
+	if (bytes)
+		measure_feeding(recorder, bytes, monotonic_ns() - start);
 	return NULL;
 }
 
 struct error *recorder_feed(struct recorder *recorder, bool *is_done)
 {
+	bool was_full = recorder->is_full;
 	TRY(feed_until(recorder, recorder->horizon.ticks, is_done));
-	recorder->is_full &= !*is_done; /* or what is newer than the horizon could keep it so */
-	if (*is_done && recorder->backlog > recorder->most_backlog)
+	if (*is_done && was_full) { /* of what is newer than the horizon */
 		collect(recorder);
+		*is_done = false;
+	}
 	return NULL;
 }
 

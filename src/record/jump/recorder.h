@@ -28,14 +28,15 @@ struct hit_source {
 struct recorder {
 	struct tracer *tracer;
 	bool counts_in_order;
-	size_t most_backlog;
+	size_t given_backlog; /* by --buffer-size; or 0 */
 
 	VEC(struct hit_source *) sources, busy; /* the second have a backlog */
 	struct tick_clock clock;
 	struct anchor horizon;
 	size_t backlog;
-	bool is_full;          /* so nothing is collected until the backlog has halved */
-	size_t last_collected; /* bytes */
+	bool is_full;               /* so nothing is collected until the backlog has halved */
+	size_t last_collected;      /* bytes */
+	uint64_t fed_bytes, fed_ns; /* of late */
 	bool has_asks;
 	struct arena arena;
 };

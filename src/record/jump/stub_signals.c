@@ -1,5 +1,6 @@
 #include "record/jump/stub_signals.h"
 
+#include "record/inferior/memory.h"
 #include "record/jump/patch/jumps.h"
 #include "record/jump/slow_hits.h"
 #include "record/ptrace/delivery.h"
@@ -10,7 +11,8 @@ bool stub_leave(const struct task *task, struct thread_registers *general)
 	struct stub_position position;
 	if (!task->space || !space_stub_position(task->space, general, &position))
 		return false;
-	*general = position.general;
+	if (!position.is_unknown)
+		*general = position.general;
 	return true;
 }
 
@@ -18,19 +20,20 @@ static bool is_pending(const struct task *task, const struct stub_position *posi
 {
 	if (position->progress == HIT_ASKED)
 		return task->source && SHARED_GET(task->source->ring.block->is_asking);
-	return position->progress == HIT_PENDING;
+	return position->progress == HIT_PENDING || task->owes_hit;
 }
 
-bool stub_signal_may_fire(const struct tracer *tracer, const struct task *task, int signal)
+bool stub_signal_may_fire(struct tracer *tracer, const struct task *task, int signal)
 {
 	struct thread_registers general;
 	struct stub_position position;
 	if (signal == SIGTRAP && tracer->engine.watchpoints.sites.count)
 		return true;
+	space_open(tracer, task->space, task->tid);
 	if (!task_get_registers(tracer, task, &general) || !space_stub_position(task->space, &general, &position))
 		return signal == SIGTRAP && !task->is_postponing && !task->enters_handler;
 	bool may_be_fault = (signal == SIGTRAP && !task->is_postponing) || signal == SIGSEGV || signal == SIGBUS;
-	return is_pending(task, &position) && (position.mark->is_covered || may_be_fault);
+	return !position.is_unknown && is_pending(task, &position) && (position.mark->is_covered || may_be_fault);
 }
 
 /* To the copy of the instruction that the hit is for. */
@@ -50,7 +53,7 @@ bool stub_skip_hit(const struct tracer *tracer, const struct task *task)
 	                                           ? space_stub_position(task->space, &general, &position)
 	                                           : NULL;
 	if (!loaded || !position.mark || position.is_in_copy)
-		return false;
+		return loaded && position.is_unknown;
 	move_past_hit(tracer, task, loaded, &position);
 	return true;
 }
@@ -58,9 +61,10 @@ bool stub_skip_hit(const struct tracer *tracer, const struct task *task)
 static void report_at_original(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
                                const struct stub_position *position, siginfo_t *info, uint64_t pc)
 {
-	if (position->mark->is_covered) {
-		jump_give_up(tracer, task, loaded,
-		             window_containing(&loaded->stubs->file->windows, position->mark->pc - loaded->bias));
+	const struct window *window =
+		window_containing(&loaded->stubs->file->windows, position->mark->pc - loaded->bias);
+	if (window->count > 1 && window_is_live(loaded, window)) {
+		jump_give_up(tracer, task, loaded, window);
 		session_note(tracer->engine.session,
 		             "an instruction that a jump had displaced in %s has faulted, so that jump is replaced by "
 		             "breakpoints, where a hit costs what it does under ptrace",
@@ -92,13 +96,30 @@ static void absorb_fault(struct tracer *tracer, struct task *task, const struct 
 		trap_action_restore(tracer, task);
 }
 
+/* The memory of a process that is not dumpable may be closed to us. In the trampoline, the registers tell all. */
+static bool step_out_of_body(struct tracer *tracer, struct task *task, const siginfo_t *info)
+{
+	if (is_fault(info) && info->si_signo != SIGTRAP)
+		return false;
+	if (is_fault(info))
+		task->owes_hit |= info->si_code == tracer->live->trap_code;
+	else
+		signal_postpone(task, info);
+	task->steps_out = true;
+	task_resume(tracer, task, 0);
+	return true;
+}
+
 bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info, struct thread_registers *general)
 {
 	struct stub_position position;
 	struct loaded_file *loaded = task->space ? space_stub_position(task->space, general, &position) : NULL;
 	if (!loaded)
 		return false;
+	if (position.is_unknown)
+		return step_out_of_body(tracer, task, info);
 	bool has_hit = is_pending(task, &position), is_sent = !is_fault(info);
+	task->steps_out = task->owes_hit = false;
 	bool is_programs_fault = !is_sent && info->si_signo != SIGTRAP && position.is_in_copy;
 	bool can_go_out = !position.mark || (!position.mark->is_covered && (has_hit || position.progress == HIT_NONE));
 	if (position.progress == HIT_ASKED && task->source)

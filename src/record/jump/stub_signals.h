@@ -7,15 +7,15 @@
  *     in a later hit, not yet published             the tracer does the hit, and steps   likewise
  *     after a hit, or in a displaced instruction    single steps to the window's end     it is the program's own
  *
- * The program's own fault is reported at the original address. If that is within the jump, the handler could not return
- * there, so the window gets breakpoints first.
+ * The program's own fault is reported at the original address. The handler may return there or to the next
+ * instruction, which may be within the jump; so a window of several instructions gets breakpoints first.
  */
 #pragma once
 
 #include "record/jump/jump_engine.h"
 
 /* Whether handling the thread's signal may give the session a hit. */
-bool stub_signal_may_fire(const struct tracer *tracer, const struct task *task, int signal);
+bool stub_signal_may_fire(struct tracer *tracer, const struct task *task, int signal);
 
 /* For struct jump_hooks. */
 bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info, struct thread_registers *general);

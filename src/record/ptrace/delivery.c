@@ -8,16 +8,6 @@
 #include "record/inferior/memory.h"
 #include "record/ptrace/lookup.h"
 
-static uint64_t fault_signals(void)
-{
-	return signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE) | signal_bit(SIGTRAP);
-}
-
-bool is_fault(const siginfo_t *info)
-{
-	return (fault_signals() & signal_bit(info->si_signo)) && info->si_code > 0;
-}
-
 static bool catches_trap(const struct task *task)
 {
 	return proc_status_field(task->tid, "SigCgt", 16) & signal_bit(SIGTRAP);

@@ -5,8 +5,6 @@
 
 /* Gives the thread a signal of its own, or ends the step that it took in order to get one. */
 void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info);
-/* Raised by the instruction itself, and not sent. */
-bool is_fault(const siginfo_t *info);
 /* From now on the thread is resumed by single steps, and gets the signal once it is out of the engine's code. */
 void signal_postpone(struct task *task, const siginfo_t *info);
 void restart_interrupted_wait(const struct tracer *tracer, const struct task *task);

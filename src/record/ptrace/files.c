@@ -116,8 +116,7 @@ struct error *files_from_plan(struct tracer *tracer, const struct plan *plan)
 	return NULL;
 }
 
-/* NULL unless it is new. */
-static struct traced_file *add_mapped(struct tracer *tracer, pid_t pid, const struct maps_line *line)
+struct traced_file *files_add_mapped(struct tracer *tracer, pid_t pid, const struct maps_line *line)
 {
 	struct image *image = NULL;
 	if (line)
@@ -127,11 +126,6 @@ static struct traced_file *add_mapped(struct tracer *tracer, pid_t pid, const st
 	struct traced_file *file = add_file(tracer, image);
 	add_hooks(tracer, file);
 	return file;
-}
-
-void files_add_mapped(struct tracer *tracer, pid_t pid, const struct maps_line *line)
-{
-	add_mapped(tracer, pid, line);
 }
 
 static bool has_loader_hook(const struct traced_file *file)
@@ -147,7 +141,7 @@ void files_add_loader(struct tracer *tracer, pid_t pid, const maps_lines *lines)
 {
 	uint64_t base = proc_auxiliary_value(pid, AT_BASE);
 	const struct traced_file *file =
-		add_mapped(tracer, pid, maps_line_at(lines, base ? base : proc_auxiliary_value(pid, AT_ENTRY)));
+		files_add_mapped(tracer, pid, maps_line_at(lines, base ? base : proc_auxiliary_value(pid, AT_ENTRY)));
 	if (file && base && !has_loader_hook(file) && tracer->engine.session)
 		session_note(tracer->engine.session,
 		             "%s does not announce the libraries that it loads, so their hits will be missing; "

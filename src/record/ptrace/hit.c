@@ -58,8 +58,10 @@ static void hide_breakpoints(const struct stopped *stopped, struct cache_block *
 {
 	FOR_EACH(loaded, &stopped->task->space->loaded_files) {
 		const struct traced_file *file = loaded->file;
-		if (loaded->stubs)
-			jumps_of(stopped->tracer)->hide_jumps(loaded, block->address, block->bytes, CACHE_BLOCK_SIZE);
+		if (loaded->stubs) {
+			jumps_of(stopped->tracer)->hide_patches(loaded, block->address, block->bytes, CACHE_BLOCK_SIZE);
+			continue;
+		}
 		size_t count = COUNT_UP_TO(&file->breakpoints, block->address + CACHE_BLOCK_SIZE - 1 - loaded->bias);
 		for (; count && loaded->detours; count--) {
 			const struct breakpoint *breakpoint = &file->breakpoints.items[count - 1];

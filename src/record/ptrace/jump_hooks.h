@@ -18,7 +18,7 @@ struct jump_hooks {
 	void (*unpatch)(const struct space *space, const struct loaded_file *loaded);
 	void (*unmap_stubs)(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);
 	/* Puts the program's own bytes in a copy of its memory. */
-	void (*hide_jumps)(const struct loaded_file *loaded, uint64_t address, void *bytes, size_t size);
+	void (*hide_patches)(const struct loaded_file *loaded, uint64_t address, void *bytes, size_t size);
 
 	/* If the thread is in a stub, sets the registers to the program's own. */
 	bool (*leave_stub)(const struct task *task, struct thread_registers *general);

@@ -4,14 +4,18 @@
 
 #include "record/inferior/family.h"
 #include "record/inferior/hold.h"
+#include "record/inferior/memory.h"
 #include "record/inferior/wait.h"
 #include "record/ptrace/loading.h"
 #include "record/ptrace/lookup.h"
 #include "record/ptrace/watches.h"
 
-static void take_out_of_detour(const struct tracer *tracer, const struct task *task)
+/* A stub has the thread's registers in memory. If that cannot be opened, its jump stays too. */
+static void take_out_of_detour(struct tracer *tracer, struct task *task)
 {
 	struct thread_registers general;
+	if (task->space->patched && (task->space->is_stuck || !space_open_held(tracer, task, false)))
+		return;
 	if (task_get_registers(tracer, task, &general) && leave_engines_code(tracer, task, &general))
 		task_set_registers(tracer, task, &general);
 }

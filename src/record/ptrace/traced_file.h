@@ -57,3 +57,8 @@ static inline bool breakpoint_traps(const struct loaded_file *loaded, const stru
 {
 	return breakpoint_is_needed(breakpoint) && !breakpoint_has_jump(loaded, breakpoint);
 }
+
+static inline bool file_has_breakpoint_between(const struct traced_file *file, uint64_t start, uint64_t end)
+{
+	return start < end && COUNT_UP_TO(&file->breakpoints, end - 1) > COUNT_UP_TO(&file->breakpoints, start - 1);
+}

@@ -55,13 +55,15 @@ struct thread_block {
 	uint64_t cursor, wrapped_at;
 	uint64_t limit; /* a record that ends by here needs no look at `tail` */
 	struct filtered_hits counts;
-	uint64_t lost;
-	int64_t turns_left;   /* of a call that is under way */
-	uint64_t log_limit;   /* likewise: no read is logged that would end past here */
-	uint64_t missed_page; /* the last that was not among `readable_pages` */
+	uint64_t lost, last_lost_at;
+	uint64_t first_lost_at; /* since `lost` was `lost_seen`; both times are in ticks */
+	int64_t turns_left;     /* of a call that is under way */
+	uint64_t log_limit;     /* likewise: no read is logged that would end past here */
+	uint64_t missed_page;   /* the last that was not among `readable_pages` */
 
 	/* The recorder writes these. */
 	_Alignas(CACHE_LINE) uint64_t tail;
+	uint64_t lost_seen;
 	/* A stub sets each of these two, and the recorder clears it. The second is a futex. */
 	uint32_t is_asking, is_waiting;
 	_Alignas(CACHE_LINE) int64_t pid;

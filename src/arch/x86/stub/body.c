@@ -1,5 +1,6 @@
 #include "arch/x86/stub/body.h"
 
+#include "arch/x86/regs/regs.h"
 #include "arch/x86/stub/steps.h"
 
 struct body {
@@ -118,6 +119,7 @@ static void compile_sites(struct body *body)
 {
 	struct assembler *code = body->code;
 	const struct place_layout *layout = body->place->layout;
+	runtime_trap_without_ring(code, body->runtime);
 	OP(code, LEA, reg(RECORD_END), mem(8, RECORD, (int64_t)layout->fixed_size));
 	for (size_t i = 0; i < layout->count; i++)
 		compile_site(body, &layout->sites[i]);
@@ -132,20 +134,26 @@ static void compile_sites(struct body *body)
 	GO(code, JMP, body->runtime->options.has_clock ? &body->runtime->publish : &body->asks);
 }
 
+static void compile_action(struct body *body, enum hook_action action)
+{
+	if (action == HOOK_FORGETS_PAGES)
+		GO(body->code, CALL, &body->runtime->forget_pages);
+	else if (action != HOOK_NOTHING)
+		GO(body->code, JMP, action == HOOK_ASKS ? &body->asks : &body->runtime->trap);
+}
+
+/* It needs no ring. */
 static void compile_hook(struct body *body, const struct stub_hook *hook)
 {
-	struct assembler *code = body->code;
-	if (hook->traps)
-		GO(code, JMP, &body->runtime->trap);
-	if (hook->forgets_pages)
-		GO(code, CALL, &body->runtime->forget_pages);
-	if (hook->asks && !hook->asked_count)
-		GO(code, JMP, &body->asks);
-	if (hook->asked_count)
-		runtime_get_register(code, hook->asked_register);
-	for (size_t i = 0; i < hook->asked_count; i++) {
-		OP(code, CMP, low(RAX, 4), imm(hook->asked_values[i]));
-		GO(code, JZ, &body->asks);
+	compile_action(body, hook->action);
+	if (hook->cases)
+		runtime_get_register(body->code, X86_DI);
+	for (const struct hook_case *each = hook->cases; each && each->action != HOOK_NOTHING; each++) {
+		struct code_label is_other = { 0 };
+		OP(body->code, CMP, low(RAX, 4), imm(each->first_argument));
+		GO(body->code, JNZ, &is_other);
+		compile_action(body, each->action);
+		code_bind(body->code, &is_other);
 	}
 }
 
@@ -158,7 +166,6 @@ struct code_label stub_compile_body(struct assembler *code, struct runtime *runt
 	          (struct stub_mark){ .registers = REGISTERS_ENTERING, .progress = HIT_PENDING, .is_in_body = true });
 	GO(code, CALL, &runtime->enter);
 	runtime_mark_pending(code);
-	GO(code, JNZ, &runtime->trap);
 	compile_hook(&body, &place->hook);
 	if (place->layout->is_too_large)
 		GO(code, JMP, &body.asks);

@@ -4,17 +4,22 @@
 #include "arch/x86/stub/calls.h"
 #include "arch/x86/stub/reads.h"
 
-enum { MOST_ASKED_VALUES = 5 };
+enum hook_action {
+	HOOK_NOTHING,
+	HOOK_FORGETS_PAGES, /* the call may make memory unreadable */
+	HOOK_ASKS,
+	HOOK_TRAPS, /* the tracer needs the thread stopped */
+};
 
-/* What a place does besides its sites, for a function of the program that the engine must hear of. */
+struct hook_case {
+	int32_t first_argument;
+	enum hook_action action;
+};
+
+/* What a place does besides its sites, at a function of the program that the engine must hear of. */
 struct stub_hook {
-	bool traps;         /* the tracer needs the thread stopped */
-	bool forgets_pages; /* it may make memory unreadable */
-	bool asks;
-	/* If there are any, it asks only where the register has one of them in its low half. */
-	unsigned asked_register;
-	int32_t asked_values[MOST_ASKED_VALUES];
-	size_t asked_count;
+	enum hook_action action;       /* at every call */
+	const struct hook_case *cases; /* up to one with HOOK_NOTHING; or NULL */
 };
 
 struct stub_place {

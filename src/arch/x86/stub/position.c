@@ -19,11 +19,9 @@ uint64_t *stub_block_register(struct thread_registers *general)
 	return &general->words[WORD(gs_base)];
 }
 
-uint64_t stub_flags(uint64_t live, uint64_t saved)
+static uint64_t restored_flags(uint64_t live, uint64_t saved)
 {
-	enum { FROM_LAHF = 0xd5, OVERFLOW_BIT = 11 };
-	return (live & ~(uint64_t)(FROM_LAHF | 1 << OVERFLOW_BIT)) | (saved >> 8 & FROM_LAHF) |
-	       (saved & 1) << OVERFLOW_BIT;
+	return (live & ~(uint64_t)SAVED_FLAGS) | (saved >> 8 & FLAGS_FROM_LAHF) | (saved & 1) << OVERFLOW_BIT;
 }
 
 static const struct stub_mark *mark_at(const struct stub_code *code, uint64_t address)
@@ -44,7 +42,7 @@ static const struct stub_mark *leave_body(const struct stub_code *code, const vo
 	for (size_t i = 0; i < SAVED_REGISTERS && mark->registers != REGISTERS_ENTERING; i++)
 		*word_of(general, stub_saved_registers[i]) = frame.registers[i];
 	if (mark->registers == REGISTERS_IN_FRAME || mark->registers == REGISTERS_LEAVING)
-		*word_of(general, X86_FLAGS) = stub_flags(*word_of(general, X86_FLAGS), frame.flags);
+		*word_of(general, X86_FLAGS) = restored_flags(*word_of(general, X86_FLAGS), frame.flags);
 	*word_of(general, X86_SP) = address + sizeof(frame.return_address);
 	general->words[WORD(orig_rax)] = UINT64_MAX; /* or the kernel would restart the stub's wait */
 	return mark_at(code, frame.return_address);
@@ -53,7 +51,7 @@ static const struct stub_mark *leave_body(const struct stub_code *code, const vo
 bool stub_position(const struct stub_code *code, const void *context, const struct thread_registers *general,
                    struct stub_position *position)
 {
-	position->general = *general;
+	*position = (struct stub_position){ .general = *general };
 	const struct stub_mark *mark = mark_at(code, *word_of(&position->general, X86_IP));
 	if (!mark)
 		return false;
@@ -61,8 +59,9 @@ bool stub_position(const struct stub_code *code, const void *context, const stru
 	position->is_in_copy = mark->is_in_copy;
 	if (mark->is_in_body)
 		mark = leave_body(code, context, mark, &position->general);
-	if (!mark || mark->is_in_body)
-		return false;
+	position->is_unknown = !mark || mark->is_in_body;
+	if (position->is_unknown)
+		return true;
 	position->mark = mark;
 	*word_of(&position->general, X86_SP) += mark->pushed;
 	*word_of(&position->general, X86_IP) = mark->pc;

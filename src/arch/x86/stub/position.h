@@ -21,6 +21,9 @@ struct stub_frame {
 	uint64_t flags; /* as lahf and seto leave them */
 };
 
+/* The bits of the flags register that a frame has. */
+enum { FLAGS_FROM_LAHF = 0xd5, OVERFLOW_BIT = 11, SAVED_FLAGS = FLAGS_FROM_LAHF | 1 << OVERFLOW_BIT };
+
 /* By the architecture's numbers. */
 extern const unsigned stub_saved_registers[SAVED_REGISTERS];
 
@@ -59,6 +62,7 @@ struct stub_position {
 	struct thread_registers general;
 	enum hit_progress progress;
 	const struct stub_mark *mark; /* of the trampoline */
+	bool is_unknown;              /* it is in a body whose frame cannot be read: only `progress` is set */
 	bool is_in_copy;              /* of the program's instruction, so a fault is the program's own */
 };
 
@@ -69,10 +73,8 @@ struct stub_code {
 	bool (*read)(const void *context, uint64_t address, void *bytes, size_t size);
 };
 
-/* False if the thread is not in that code, or its stack cannot be read. */
+/* False if the thread is not in that code. */
 bool stub_position(const struct stub_code *code, const void *context, const struct thread_registers *general,
                    struct stub_position *position);
-/* The flags register, from its live value and what a frame has of it. */
-uint64_t stub_flags(uint64_t live, uint64_t saved);
 /* Where a thread's gs base is. */
 uint64_t *stub_block_register(struct thread_registers *general);

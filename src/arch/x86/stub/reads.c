@@ -18,7 +18,7 @@ void stub_get_stack_pointer(struct assembler *code, ZydisRegister to, const stru
 
 static void get_float_register(struct assembler *code, unsigned number, unsigned word)
 {
-	enum { AT = offsetof(struct thread_block, floats), FXSAVE_SIZE = 512, FXSAVE_ST0 = 32, REGISTER_SIZE = 16 };
+	enum { AT = offsetof(struct thread_block, floats), FXSAVE_ST0 = 32, REGISTER_SIZE = 16 };
 	if (number < X86_ST0) {
 		OP(code, MOVUPS, mem(REGISTER_SIZE, BLOCK, AT), reg(ZYDIS_REGISTER_XMM0 + (number - X86_XMM0)));
 		OP(code, MOV, reg(RAX), mem(8, BLOCK, AT + 8 * word));
@@ -251,6 +251,9 @@ void stub_compile_stack(const struct site_code *site, const struct stub_context 
 		call_checking(site, &site->runtime->check_word, site->asks);
 		OP(code, MOV, reg(RDX), mem(8, RSI, 0));
 	} else {
+		OP(code, MOV, reg(RAX), IN_BLOCK(tid)); /* what is below the main thread's may be a signal stack */
+		OP(code, CMP, reg(RAX), IN_BLOCK(pid));
+		GO(code, JZ, site->asks);
 		OP(code, RDFSBASE, reg(RDX));
 	}
 	go_if_top_is_near(site, &has_size);

@@ -46,10 +46,10 @@ static int64_t slot_offset(size_t index)
 /* The tracer never steps a thread through a body, so pushf cannot leak the trap flag. */
 static void get_flags(struct assembler *code)
 {
-	enum { FROM_LAHF = 0xd5, OVERFLOW_BIT = 11, AT = offsetof(struct stub_frame, flags) };
+	enum { AT = offsetof(struct stub_frame, flags) };
 	BARE_OP(code, PUSHFQ);
 	OP(code, POP, reg(RAX));
-	OP(code, AND, reg(RAX), imm(~(FROM_LAHF | 1 << OVERFLOW_BIT)));
+	OP(code, AND, reg(RAX), imm(~SAVED_FLAGS));
 	OP(code, OR, low(RAX, 1), mem(1, FRAME, AT + 1));
 	OP(code, MOVZX, low(RCX, 4), mem(1, FRAME, AT));
 	OP(code, SHL, low(RCX, 4), imm(OVERFLOW_BIT));
@@ -122,9 +122,10 @@ static void compile_enter(struct assembler *code, struct runtime *runtime)
 	GO(code, JNB, &cannot);
 	OP(code, MOV, reg(RECORD), IN_BLOCK(cursor));
 	OP(code, LEA, reg(WORK), mem(8, BLOCK, RING_AT));
-	return_zero(code);
+	BARE_OP(code, RET);
 	code_bind(code, &cannot);
-	return_not_zero(code);
+	OP(code, XOR, low(RECORD, 4), low(RECORD, 4));
+	BARE_OP(code, RET);
 }
 
 static void compile_leave(struct assembler *code, struct runtime *runtime)
@@ -364,6 +365,12 @@ static void doze_or_trap(struct assembler *code, struct runtime *runtime, struct
 	compile_doze(code, runtime);
 }
 
+void runtime_trap_without_ring(struct assembler *code, struct runtime *runtime)
+{
+	OP(code, TEST, reg(RECORD), reg(RECORD));
+	GO(code, JZ, &runtime->trap);
+}
+
 static void compile_trap(struct assembler *code, struct runtime *runtime)
 {
 	code_bind(code, &runtime->trap);
@@ -408,6 +415,22 @@ static void find_room(struct assembler *code, struct code_label *has_room)
 	code_bind(code, &is_full);
 }
 
+static void compile_drop(struct assembler *code, struct runtime *runtime)
+{
+	struct code_label is_not_first = { 0 };
+	BARE_OP(code, RDTSCP);
+	OP(code, SHL, reg(RDX), imm(32));
+	OP(code, OR, reg(RDX), reg(RAX));
+	OP(code, MOV, IN_BLOCK(last_lost_at), reg(RDX));
+	OP(code, MOV, reg(RAX), IN_BLOCK(lost));
+	OP(code, CMP, reg(RAX), IN_BLOCK(lost_seen));
+	GO(code, JNZ, &is_not_first);
+	OP(code, MOV, IN_BLOCK(first_lost_at), reg(RDX));
+	code_bind(code, &is_not_first);
+	OP(code, MOV, low(RCX, 4), imm(1));
+	compile_count(code, runtime, IN_BLOCK(lost));
+}
+
 /* rdtscp waits for what came before, so that two threads' records are in the order that their locks gave them. */
 static void compile_publish(struct assembler *code, struct runtime *runtime)
 {
@@ -415,12 +438,10 @@ static void compile_publish(struct assembler *code, struct runtime *runtime)
 	struct code_label has_room = { 0 }, look_at_tail = { 0 };
 	code_bind(code, &look_at_tail);
 	find_room(code, &has_room);
-	if (runtime->options.drops_when_full) {
-		OP(code, MOV, low(RCX, 4), imm(1));
-		compile_count(code, runtime, IN_BLOCK(lost));
-	} else {
+	if (runtime->options.drops_when_full)
+		compile_drop(code, runtime);
+	else
 		doze_or_trap(code, runtime, &look_at_tail);
-	}
 	code_bind(code, &runtime->publish);
 	OP(code, MOV, reg(R9), reg(RECORD_END));
 	OP(code, CMP, reg(RECORD_END), IN_BLOCK(limit));
@@ -445,9 +466,9 @@ static operand asked_register(unsigned number)
 
 static void compile_ask(struct assembler *code, struct runtime *runtime)
 {
-	enum { FXSAVE_SIZE = 512 };
 	struct code_label look_again = { 0 };
 	code_bind(code, &runtime->ask);
+	runtime_trap_without_ring(code, runtime);
 	get_header(code, runtime);
 	OP(code, CMP, IN_HEADER(has_filter), imm(0));
 	GO(code, JNZ, &runtime->trap);

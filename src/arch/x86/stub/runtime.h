@@ -17,6 +17,8 @@
 
 #define IN_BLOCK(member) MEMBER(BLOCK, struct thread_block, member)
 
+enum { FXSAVE_SIZE = 512 };
+
 struct stub_options {
 	uint64_t area, area_size; /* in the process */
 	bool drops_when_full;
@@ -31,8 +33,8 @@ struct runtime {
 	struct map routines;                    /* from a subcapture to its label */
 	VEC(const struct subcapture *) callees; /* that are still to be compiled */
 
-	/* These are called. The first saves the registers; ZF says that the recorder lives and the thread has a ring.
-	 */
+	/* These are called. The first saves the registers. RECORD is 0 if the recorder has died or the thread has no
+	 * ring. */
 	struct code_label enter;
 	/* The next three leave the flags "below" if all is well, "equal" at a fault, and "above" if they cannot tell.
 	 */
@@ -60,3 +62,4 @@ void runtime_compile(struct assembler *code, struct runtime *runtime);
 void runtime_get_register(struct assembler *code, unsigned number);
 /* What a body has, from the end of `enter` to its last jump. */
 void runtime_mark_pending(struct assembler *code);
+void runtime_trap_without_ring(struct assembler *code, struct runtime *runtime);

@@ -13,7 +13,7 @@ static const struct interception interceptions[] = {
 	{ "mremap", INTERCEPTS_MAPPING },        { "munmap", INTERCEPTS_MAPPING },
 	{ "pkey_mprotect", INTERCEPTS_MAPPING }, { "shmdt", INTERCEPTS_MAPPING },
 	{ "prctl", INTERCEPTS_PRCTL },           { "pthread_setname_np", INTERCEPTS_RENAMING },
-	{ "syscall", INTERCEPTS_ANY_CALL },
+	{ "syscall", INTERCEPTS_ANY_CALL },      { "ftruncate", INTERCEPTS_MAPPING },
 };
 
 static const unsigned argument_registers[] = { X86_DI, X86_SI, X86_DX };
@@ -51,19 +51,24 @@ bool interceptions_are_in(const struct maps_line *line)
 
 struct stub_hook interception_hook(const struct breakpoint *breakpoint)
 {
-	static const struct stub_hook hooks[] = {
-		[INTERCEPTS_MAPPING] = { .forgets_pages = true },
-		[INTERCEPTS_PRCTL] = { .asks = true, X86_DI, { PR_SET_SECCOMP, PR_SET_NAME }, 2 },
-		[INTERCEPTS_ANY_CALL] = { .asks = true,
-		                          X86_DI,
-		                          { SYS_seccomp, SYS_prctl, SYS_userfaultfd, SYS_munmap, SYS_mprotect },
-		                          5 },
-		[INTERCEPTS_RENAMING] = { .asks = true },
+	static const struct hook_case options[] = { { PR_SET_SECCOMP, HOOK_ASKS }, { PR_SET_NAME, HOOK_ASKS }, { 0 } };
+	static const struct hook_case numbers[] = {
+		{ SYS_seccomp, HOOK_ASKS },           { SYS_prctl, HOOK_ASKS },
+		{ SYS_userfaultfd, HOOK_ASKS },       { SYS_brk, HOOK_FORGETS_PAGES },
+		{ SYS_madvise, HOOK_FORGETS_PAGES },  { SYS_mmap, HOOK_FORGETS_PAGES },
+		{ SYS_mprotect, HOOK_FORGETS_PAGES }, { SYS_mremap, HOOK_FORGETS_PAGES },
+		{ SYS_munmap, HOOK_FORGETS_PAGES },   { SYS_pkey_mprotect, HOOK_FORGETS_PAGES },
+		{ SYS_shmdt, HOOK_FORGETS_PAGES },    { 0 },
 	};
-	struct stub_hook hook =
-		breakpoint->interception ? hooks[breakpoint->interception->call] : (struct stub_hook){ 0 };
-	hook.traps = breakpoint->is_loader_hook;
-	return hook;
+	static const struct stub_hook hooks[] = {
+		[INTERCEPTS_MAPPING] = { .action = HOOK_FORGETS_PAGES },
+		[INTERCEPTS_PRCTL] = { .cases = options },
+		[INTERCEPTS_ANY_CALL] = { .cases = numbers },
+		[INTERCEPTS_RENAMING] = { .action = HOOK_ASKS },
+	};
+	if (breakpoint->is_loader_hook)
+		return (struct stub_hook){ .action = HOOK_TRAPS };
+	return breakpoint->interception ? hooks[breakpoint->interception->call] : (struct stub_hook){ 0 };
 }
 
 static uint64_t register_of(const struct machine *machine, unsigned number)

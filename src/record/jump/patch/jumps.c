@@ -2,6 +2,7 @@
 
 #include "record/inferior/hold.h"
 #include "record/inferior/memory.h"
+#include "record/jump/patch/interceptions.h"
 #include "record/jump/patch/occupied.h"
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/files.h"
@@ -36,8 +37,9 @@ static bool is_as_in_file(const struct space *space, uint64_t bias, const struct
 
 static bool has_breakpoint_in(const struct traced_file *file, const struct window *window)
 {
-	uint64_t end = MAX(window->end, window->start + window_jump_size(window));
-	return COUNT_UP_TO(&file->breakpoints, end - 1) > COUNT_UP_TO(&file->breakpoints, window->start - 1);
+	return file_has_breakpoint_between(file, window->start,
+	                                   MAX(window->end, window->start + window_jump_size(window))) ||
+	       (window->island && file_has_breakpoint_between(file, window->island, window->island + LONG_JUMP_SIZE));
 }
 
 static bool are_twins(const struct traced_file *one, const struct traced_file *other)
@@ -74,6 +76,15 @@ static bool reads_thread_locals(const struct traced_file *file)
 	return false;
 }
 
+/* TLS_SLOTS if there is none. */
+static size_t free_tls_slot(const struct patched_space *patched)
+{
+	uint64_t used = 0;
+	FOR_EACH(stubs, &patched->stubs)
+		used |= *stubs && (*stubs)->tls_slot < TLS_SLOTS ? UINT64_C(1) << (*stubs)->tls_slot : 0;
+	return (size_t)__builtin_ctzll(~used);
+}
+
 static bool patch_write(const struct space *space, const struct patch *patch)
 {
 	return !patch->address || space_write(space, patch->address, patch->bytes, patch->size);
@@ -98,9 +109,8 @@ const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines
 	if (patched_space_free_number(patched) == MOST_STUBS)
 		return "the process has too many probed files";
 	struct stubs *stubs = xalloc(sizeof(*stubs));
-	*stubs =
-		(struct stubs){ 1, file, loaded->bias, patched_space_free_number(patched),
-		                .tls_slot = reads_thread_locals(loaded->file) ? patched->tls_slots_used++ : TLS_SLOTS };
+	*stubs = (struct stubs){ 1, file, loaded->bias, patched_space_free_number(patched),
+		                 .tls_slot = reads_thread_locals(loaded->file) ? free_tls_slot(patched) : TLS_SLOTS };
 	AUTO_FREE bool *is_wanted = xalloc(file->windows.count * sizeof(bool));
 	FOR_EACH(window, &file->windows)
 		is_wanted[window - file->windows.items] =
@@ -132,6 +142,15 @@ void threads_move(const struct tracer *tracer, const struct space *space, uint64
 	}
 }
 
+void jumps_check_interceptions(const struct space *space, const struct loaded_file *loaded)
+{
+	const struct area *area = space->patched->area;
+	FOR_EACH(breakpoint, &loaded->file->breakpoints)
+		if (area && interception_sees_filters(breakpoint->interception) &&
+		    !breakpoint_has_jump(loaded, breakpoint) && !breakpoint_is_needed(breakpoint))
+			SHARED_PUT(area->header->has_filter, true);
+}
+
 static void undo_window(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
                         const struct window *window)
 {
@@ -161,6 +180,7 @@ void jump_give_up(struct tracer *tracer, struct task *task, const struct loaded_
 	undo_window(tracer, task->space, loaded, window);
 	if (partner && !partner->is_short)
 		undo_window(tracer, task->space, loaded, partner);
+	jumps_check_interceptions(task->space, loaded);
 	task->space->changes++;
 }
 
@@ -207,6 +227,7 @@ void jumps_find_lost(const struct space *space, const struct loaded_file *loaded
 		if (window_is_live(loaded, window) &&
 		    has_bytes(space, loaded->bias + window->start, window->original, window_jump_size(window)))
 			set_live(loaded, window, false);
+	jumps_check_interceptions(space, loaded);
 }
 
 void jumps_remove(const struct space *space, const struct loaded_file *loaded)

@@ -11,6 +11,8 @@ void jump_give_up(struct tracer *tracer, struct task *task, const struct loaded_
                   const struct window *window);
 /* The same for the windows in which a later plan has sites. Returns how many. */
 size_t jumps_give_way(struct tracer *tracer, struct task *task);
+/* Where a seccomp filter could come unseen, the stubs act as if there were one. */
+void jumps_check_interceptions(const struct space *space, const struct loaded_file *loaded);
 /* Those of the space that are stopped at that address. */
 void threads_move(const struct tracer *tracer, const struct space *space, uint64_t from, uint64_t to);
 /* False if its bytes are not there. */

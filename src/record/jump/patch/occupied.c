@@ -15,11 +15,9 @@ struct search {
 /* NULL unless one of its later instructions starts there. */
 static const struct window *window_around(const struct stubs *stubs, uint64_t address)
 {
-	const struct window *window = window_containing(&stubs->file->windows, address - stubs->bias);
-	for (size_t i = 1; window && i < window->count; i++)
-		if (window->instructions[i].address == address - stubs->bias)
-			return window;
-	return NULL;
+	uint64_t linked = address - stubs->bias;
+	const struct window *window = window_containing(&stubs->file->windows, linked);
+	return window && linked != window->start && window_has_instruction_at(window, linked) ? window : NULL;
 }
 
 static void consider(const struct search *search, uint64_t word)

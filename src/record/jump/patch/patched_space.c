@@ -21,7 +21,7 @@ void patched_space_inherit(const struct space *parent, struct space *child)
 	to->borrows_area = to->needs_own_area = to->area != NULL;
 	to->plans_known = from->plans_known;
 	to->has_c_library = from->has_c_library;
-	to->tls_slots_used = from->tls_slots_used;
+
 	for (uint32_t number = 0; number < from->stubs.count; number++) {
 		if (from->stubs.items[number])
 			from->stubs.items[number]->users++;
@@ -81,7 +81,7 @@ struct loaded_file *space_stub_position(const struct space *space, const struct 
 			continue;
 		if (stub_position(&loaded->stubs->code, space, general, position))
 			return loaded;
-		*position = (struct stub_position){ .general = *general };
+
 		uint64_t *pc = live_arch_of_host()->general(&position->general, arch_of_host()->pc);
 		const struct window *window = window_with_island(loaded, *pc - loaded->bias);
 		if (window) {

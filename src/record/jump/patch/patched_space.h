@@ -11,7 +11,7 @@ struct patched_space {
 	bool needs_own_area;       /* it has just been forked */
 	VEC(struct stubs *) stubs; /* by number; NULL where the file has gone */
 	VEC(struct patched_range) ranges;
-	size_t tls_slots_used;
+
 	unsigned plans_known; /* how many the run had gained when its jumps last gave way */
 	bool has_c_library, is_unmapped;
 	bool stays_mapped; /* the program has written over a jump, and may have kept it to run elsewhere */

@@ -95,8 +95,7 @@ static bool is_sound_patch(const struct stubs *stubs, const struct patch *patch)
 	const struct traced_file *file = stubs->file->traced;
 	for (size_t i = 0; i < patch->size; i++) {
 		uint64_t linked = patch->address + i - stubs->bias;
-		if (patch->bytes[i] == X86_INT3 &&
-		    COUNT_UP_TO(&file->breakpoints, linked) > COUNT_UP_TO(&file->breakpoints, linked - 1))
+		if (patch->bytes[i] == X86_INT3 && file_has_breakpoint_between(file, linked, linked + 1))
 			return false;
 	}
 	return patch->address != 0;

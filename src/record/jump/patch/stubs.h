@@ -43,7 +43,7 @@ struct stubs {
 
 /*
  * Compiles the windows that are wanted, and has the process map them. The caller has filled in the stubs up to
- * `tls_slot`. `arena` is the file's. Returns why it has failed, or NULL.
+ * `tls_slot`.  Returns why it has failed, or NULL.
  */
 const char *stubs_build(struct stubs *stubs, struct tracer *tracer, struct task *task, const maps_lines *lines,
                         const struct stub_options *options, const bool *is_wanted);

@@ -24,9 +24,6 @@
 /* Only what is written takes memory. But all of it counts against a limit on the address space. */
 enum { MOST_THREADS = 1024, SHARE_OF_LIMIT = 64 };
 
-_Static_assert(sizeof(struct area_header) <= AREA_HEADER_SIZE, "the blocks follow it");
-_Static_assert(sizeof(struct thread_block) == THREAD_BLOCK_SIZE, "blocks lie side by side");
-
 static struct area *areas;
 static size_t area_count;
 static struct robust_list_head robust = { .list.next = &robust.list, .futex_offset = sizeof(struct robust_list) };
@@ -103,12 +100,14 @@ static void unmap_ours(const struct area *area)
 	munmap((char *)area->header - PAGE_BYTES, PAGE_BYTES + area->size);
 }
 
+/* We set the file's size, so it is our own limit on that which counts. */
 static uint64_t size_for(pid_t pid)
 {
-	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
-	prlimit(pid, RLIMIT_AS, NULL, &limit);
-	return AREA_HEADER_SIZE + MAX(1, MIN(limit.rlim_cur / SHARE_OF_LIMIT / THREAD_BLOCK_SIZE, MOST_THREADS)) *
-	                                  (uint64_t)THREAD_BLOCK_SIZE;
+	struct rlimit memory = { .rlim_cur = RLIM_INFINITY }, file = memory;
+	prlimit(pid, RLIMIT_AS, NULL, &memory);
+	getrlimit(RLIMIT_FSIZE, &file);
+	uint64_t room = MIN(memory.rlim_cur / SHARE_OF_LIMIT, file.rlim_cur - MIN(file.rlim_cur, AREA_HEADER_SIZE));
+	return AREA_HEADER_SIZE + MAX(1, MIN(room / THREAD_BLOCK_SIZE, MOST_THREADS)) * (uint64_t)THREAD_BLOCK_SIZE;
 }
 
 static const char *share(struct tracer *tracer, struct task *task, struct area *area)
@@ -117,6 +116,7 @@ static const char *share(struct tracer *tracer, struct task *task, struct area *
 	if (file < 0)
 		return file == -EPERM ? "it has a seccomp filter of its own" : "it cannot make a memfd";
 	area->header = map_ours(task->tid, file, area->size);
+	bool is_too_large = !area->header && errno == EFBIG;
 	if (area->header)
 		address = task_call(
 			tracer, task,
@@ -126,7 +126,8 @@ static const char *share(struct tracer *tracer, struct task *task, struct area *
 		                                             (uint64_t)file } });
 	call(tracer, task, SYS_close, (uint64_t)file, 0, 0);
 	if (!area->header)
-		return "probectl cannot map its memory, as when it is not dumpable";
+		return is_too_large ? "'ulimit -f' leaves no room for its rings"
+		                    : "probectl cannot map its memory, as when it is not dumpable";
 	if (address < 0) {
 		unmap_ours(area);
 		return "it cannot map the rings";
@@ -170,6 +171,8 @@ void area_release(struct area *area)
 
 struct thread_block *area_take_block(struct area *area)
 {
+	_Static_assert(sizeof(struct area_header) <= AREA_HEADER_SIZE, "the blocks follow it");
+	_Static_assert(sizeof(struct thread_block) == THREAD_BLOCK_SIZE, "blocks lie side by side");
 	enum { PATIENCE_NS = 100 * 1000 * 1000 }; /* so soon does a waiting thread see that the recorder has died */
 	uint64_t offset = AREA_HEADER_SIZE + area->blocks_used * THREAD_BLOCK_SIZE;
 	struct thread_block *block;

@@ -23,7 +23,7 @@ uint64_t ticks_now(void)
 }
 
 /* An interrupt between the two readings would put them apart. */
-static struct anchor read_both(void)
+struct anchor anchor_now(void)
 {
 	enum { TRIES = 4, CLOSE_TICKS = 1000 };
 	struct anchor best = { 0 };
@@ -35,6 +35,14 @@ static struct anchor read_both(void)
 		closest = MIN(closest, took);
 	}
 	return best;
+}
+
+uint64_t ns_between(struct anchor from, struct anchor to, uint64_t ticks)
+{
+	if (ticks <= from.ticks || ticks >= to.ticks)
+		return ticks <= from.ticks ? from.ns : to.ns;
+	return from.ns +
+	       (uint64_t)((double)(ticks - from.ticks) * (double)(to.ns - from.ns) / (double)(to.ticks - from.ticks));
 }
 
 static void make_room(struct tick_clock *clock)
@@ -49,7 +57,7 @@ static void make_room(struct tick_clock *clock)
 
 struct anchor tick_clock_add_anchor(struct tick_clock *clock)
 {
-	struct anchor anchor = read_both();
+	struct anchor anchor = anchor_now();
 	if (clock->count && anchor.ticks <= clock->anchors[clock->count - 1].ticks)
 		clock->first = clock->count = 0; /* the counter has started again, as after a suspend */
 	if (clock->count == clock->capacity)

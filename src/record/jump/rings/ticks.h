@@ -21,6 +21,9 @@ struct tick_clock {
 bool ticks_are_reliable(void);
 /* Nothing that comes later in the program is done before this. */
 uint64_t ticks_now(void);
+struct anchor anchor_now(void);
+/* It is never outside the two. */
+uint64_t ns_between(struct anchor from, struct anchor to, uint64_t ticks);
 struct anchor tick_clock_add_anchor(struct tick_clock *clock);
 /* For ticks up to the last anchor's. An earlier one than the last asked for may get a later time than its own. */
 uint64_t tick_clock_ns(struct tick_clock *clock, uint64_t ticks);

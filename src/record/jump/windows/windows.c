@@ -166,17 +166,12 @@ static void cover(struct planner_of_windows *planner, const struct breakpoint *b
 		add_own(planner, (struct wish){ ways, place, SHORT_JUMP_SIZE, true });
 }
 
-static bool is_start_of_instruction(const struct window *window, uint64_t address)
+bool window_has_instruction_at(const struct window *window, uint64_t address)
 {
 	for (size_t i = 0; i < window->count; i++)
 		if (window->instructions[i].address == address)
 			return true;
 	return false;
-}
-
-static bool has_breakpoint_between(const struct traced_file *file, uint64_t start, uint64_t end)
-{
-	return start < end && COUNT_UP_TO(&file->breakpoints, end - 1) > COUNT_UP_TO(&file->breakpoints, start - 1);
 }
 
 /* False if one is in padding that the window uses, as a line's marker can be, or within an instruction. */
@@ -185,9 +180,9 @@ static bool take_breakpoints(const struct traced_file *file, struct window *wind
 	window->first_breakpoint = COUNT_UP_TO(&file->breakpoints, window->start - 1);
 	window->breakpoint_count = COUNT_UP_TO(&file->breakpoints, window->end - 1) - window->first_breakpoint;
 	for (size_t i = 0; i < window->breakpoint_count; i++)
-		if (!is_start_of_instruction(window, file->breakpoints.items[window->first_breakpoint + i].address))
+		if (!window_has_instruction_at(window, file->breakpoints.items[window->first_breakpoint + i].address))
 			return false;
-	return !has_breakpoint_between(file, window->end, window->start + window_jump_size(window)) &&
+	return !file_has_breakpoint_between(file, window->end, window->start + window_jump_size(window)) &&
 	       !image_relocates_code(file->image, window->start, window->end);
 }
 
@@ -204,7 +199,7 @@ static bool find_padding_after(struct planner_of_windows *planner, const struct 
 	for (uint64_t at = instruction_end(last), end = dead_padding_end(ways, last); at + LONG_JUMP_SIZE <= end;
 	     at++) {
 		if (!can_reach(guest, at, at) || is_taken(planner, at, at + LONG_JUMP_SIZE) ||
-		    has_breakpoint_between(planner->file, at, at + LONG_JUMP_SIZE))
+		    file_has_breakpoint_between(planner->file, at, at + LONG_JUMP_SIZE))
 			continue;
 		take(planner, at, at + LONG_JUMP_SIZE);
 		guest->island = at;

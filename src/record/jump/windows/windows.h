@@ -36,6 +36,8 @@ window_list windows_plan(struct arena *arena, const struct traced_file *file);
 /* The one that has the address among its instructions, or NULL. */
 const struct window *window_containing(const window_list *windows, uint64_t address);
 
+bool window_has_instruction_at(const struct window *window, uint64_t address);
+
 static inline const struct window *window_partner(const window_list *windows, const struct window *window)
 {
 	return window->partner ? window_containing(windows, window->partner) : NULL;
