@@ -67,15 +67,30 @@ def test_no_jump_covers_a_place_that_is_entered_from_elsewhere(tmp_path, flags):
     assert sorted(Counter(hit["probe"] for hit in recording.hits()).values()) == [1] * 6 + [2]
 
 
+def test_assembly_takes_jumps_unless_its_file_jumps_through_a_register(tmp_path):
+    def function(name, code):
+        return f".globl {name}\n.type {name}, @function\n{name}: {code}\n.size {name}, . - {name}\n"
+
+    short_steps = "push %rbx; pop %rbx; mov %edi, %eax; inc %eax; ret"
+    (tmp_path / "plain.s").write_text(function("plain", short_steps))
+    (tmp_path / "sly.s").write_text(function("entered", short_steps) +
+                                    function("sly", "lea entered(%rip), %rax; add %rsi, %rax; jmp *%rax"))
+    program = harness.compile_source(tmp_path, """
+        int plain(int), entered(int), sly(int, long);
+        int main(void) { return plain(1) + entered(2) + sly(3, 2) != 9; }""", "plain.s", "sly.s", "-Wl,-z,noexecstack")
+    assert (ways_to_fire(program, "plain+0"), ways_to_fire(program, "entered+0")) == ({"jump": 1}, {"breakpoint": 1})
+    assert len(record(tmp_path, "-e", "plain+0", "-e", "entered+0", program).hits()) == 2
+
+
 def test_the_run_says_how_many_places_got_a_breakpoint(tmp_path):
     program = harness.compile_source(tmp_path, """
         __asm__(".type copy, @function; copy: rep movsb; ret; .size copy, . - copy");
         void copy(void *to, void *from, long unused, long size);
-        int main(void) { copy(0, 0, 0, 0); }""")
+        int main(void) { for (int i = 0; i < 10000; i++) copy(0, 0, 0, 0); }""")
     assert ways_to_fire(program, "copy+0", "main") == {"breakpoint": 1, "jump": 1}
     recording = record(tmp_path, "-e", "copy+0", "-e", "main", program)
     assert re.match(r"1 of the 2 probed addresses in \S+ has a breakpoint", recording.notes)
-    assert len(recording.hits()) == 2
+    assert len(recording.hits()) == 10001 and "were at breakpoints, 10000 of them at copy" in recording.notes
 
 
 def test_no_handler_sees_a_stub_and_no_hit_is_lost_or_doubled(tmp_path):
@@ -242,12 +257,36 @@ def test_dropping_is_refused_on_another_engine():
 def test_attaching_never_strands_a_thread_or_a_handler_within_a_jump(tmp_path, start, may_attach):
     job = start("nice", "-19", build(tmp_path, "lingering.c"))
     pid = pid_when_ready(job)
-    before, with_jumps = code_of(pid), 0
+    before = code_of(pid)
     for _ in range(ROUNDS):
-        recording = record(tmp_path, "--max-hits", 20, "-e", "linger+0", "-p", pid)
-        with_jumps += not recording.said
-        assert len(recording.hits()) == 20
-    assert with_jumps and code_of(pid) == before and "memfd" not in Path(f"/proc/{pid}/maps").read_text()
+        assert len(record(tmp_path, "--max-hits", 20, "-e", "linger+0", "-p", pid).hits()) == 20
+    assert code_of(pid) == before and "memfd" not in Path(f"/proc/{pid}/maps").read_text()
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_a_place_that_a_handler_will_return_to_gets_its_jump_afterwards(tmp_path, start, may_attach):
+    job = start(build(tmp_path, "lingering.c"), "held")
+    pid = pid_when_ready(job)
+    place = int(job.stdout.readline(), 16)
+
+    def first_byte():
+        with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), 1, place)
+
+    with live.attached(tmp_path, pid, "-e", "linger+0 if %di < 0", engine="jump") as probectl:
+        assert first_byte() == b"\xcc"
+        job.send_signal(signal.SIGUSR1)
+        wait_until(lambda: first_byte() == b"\xe9" or "attach again" in probectl.log.read_text())
+        assert first_byte() == b"\xe9" and probectl.finish(signal.SIGTERM).end["filtered"] > 0
+    assert last_words(job) == "0 wrong\n"
+
+
+def test_attaching_spares_preempted_goroutines(tmp_path, start, may_attach):
+    job = start("nice", "-19", harness.compile_go(tmp_path, live.PROGRAMS / "jump/preempted.go"))
+    pid = pid_when_ready(job)
+    for _ in range(ROUNDS // 5):
+        recording = record(tmp_path, "--duration", "100ms", "-e", "main.mix:* if %ax == -1", "-p", pid)
+        assert recording.end["filtered"] > 0
     assert last_words(job) == "0 wrong\n"
 
 

@@ -5,7 +5,7 @@
 enum { MOST_PIDS = 1 << 22 };
 
 struct shared {
-	bool is_rescued, is_watched;
+	bool is_rescued, is_jumped, is_watched;
 	pid_t lowest, highest; /* so that only the pages in use are read */
 	uint8_t spaces[MOST_PIDS];
 };
@@ -47,6 +47,16 @@ void patched_pids_set_rescued(void)
 bool patched_pids_are_rescued(void)
 {
 	return shared->is_rescued;
+}
+
+void patched_pids_set_jumped(void)
+{
+	shared->is_jumped = true;
+}
+
+bool patched_pids_are_jumped(void)
+{
+	return shared && shared->is_jumped;
 }
 
 void patched_pids_set_watched(void)

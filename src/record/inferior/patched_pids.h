@@ -14,6 +14,9 @@ pid_t patched_pids_next(pid_t pid);
 /* The tracer is crashing, but has let its threads go, and has withdrawn the processes that it cleaned. */
 void patched_pids_set_rescued(void);
 bool patched_pids_are_rescued(void);
+/* They may have jumps, which stay. */
+void patched_pids_set_jumped(void);
+bool patched_pids_are_jumped(void);
 /* Their threads may have watchpoints too. */
 void patched_pids_set_watched(void);
 bool patched_pids_are_watched(void);

@@ -108,6 +108,9 @@ static struct error *advance(struct tracer *tracer)
 		return NULL;
 	engine->waits_checked_at = now;
 	thread_names_check(tracer);
+	placing_retry(tracer);
+	if (tracer->is_leaving)
+		return NULL;
 	if (tracer_has_news(tracer))
 		return tracer_advance(tracer);
 	if (is_done)
@@ -131,6 +134,7 @@ static const struct jump_hooks jump_hooks = {
 	.hide_patches = hide_patches,
 	.leave_stub = stub_leave,
 	.take_signal = stub_signal_take,
+	.may_trap = stub_may_trap,
 	.on_hit = slow_hits_on_hit,
 	.on_tls_block = slow_hits_on_tls_block,
 	.advance = advance,
@@ -152,6 +156,7 @@ static struct error *prepare(struct engine *engine)
 	jump->recorder = (struct recorder){ .tracer = &jump->ptrace.tracer,
 		                            .counts_in_order = jump->options.counts_in_order,
 		                            .given_backlog = options->buffer_size };
+	engine->session->loss_cure = "raise --buffer-size, write to a file, or leave out --drop-when-full";
 	engine->session->presence.list_jumps = jumps_list;
 	return jump->plain.prepare(engine);
 }

@@ -16,6 +16,20 @@
 
 #include "record/jump/recorder.h"
 
+/* Of the windows that were occupied. */
+struct retries {
+	uint64_t due_at; /* or 0 */
+	uint64_t paused_ns;
+	unsigned count;
+};
+
+/* Those that the tracer had to do itself. */
+struct slow_hits {
+	uint64_t count, most;
+	const struct site *busiest;
+	struct map counts; /* by breakpoint */
+};
+
 struct jump_engine {
 	struct ptrace_engine ptrace;
 	struct tracer_hooks hooks;
@@ -27,7 +41,8 @@ struct jump_engine {
 	struct recorder recorder;
 	unsigned plans_added;
 	uint64_t waits_checked_at, names_checked_at;
-	uint64_t slow_hits; /* at a jump, that the tracer had to do all the same */
+	struct retries retries;
+	struct slow_hits at_jumps, at_breakpoints;
 };
 
 struct engine *jump_engine_new(void);

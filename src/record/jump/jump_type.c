@@ -1,5 +1,6 @@
 #include "record/jump/jump_type.h"
 
+#include "record/inferior/patched_pids.h"
 #include "record/jump/jump_engine.h"
 #include "record/ptrace/files.h"
 #include "record/ptrace/ptrace_type.h"
@@ -53,6 +54,7 @@ static struct error *describe(struct arena *arena, const struct run_options *opt
 static struct error *create(const struct plan *plan, struct engine **engine)
 {
 	TRY(supervisor_split(plan));
+	patched_pids_set_jumped();
 	*engine = jump_engine_new();
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/proc.h"
 #include "record/inferior/hold.h"
 #include "record/inferior/inject.h"
+#include "record/inferior/memory.h"
 #include "record/inferior/near_memory.h"
 #include "record/jump/patch/interceptions.h"
 #include "record/jump/patch/jumps.h"
@@ -41,7 +42,7 @@ static void give_ring(struct tracer *tracer, struct task *task)
 	}
 	task->source = has_area ? recorder_add(&jump_engine_of(tracer)->recorder, task) : NULL;
 	if (has_area && !task->source)
-		note_no_ring(tracer, "their process has too many");
+		note_no_ring(tracer, "their process has too many for its 'ulimit -v', or over 1024");
 	*base = task->source ? area_address_of(patched->area, task->source->ring.block) : 0;
 	if (*base != before)
 		task_set_registers(tracer, task, &general);
@@ -119,6 +120,8 @@ void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines 
 			tracer->engine.session,
 			"some probes have breakpoints in place of jumps, as a name that was found late is at or near "
 			"them: " AS_UNDER_PTRACE "; name the files with -x");
+	if (patched->plans_known != engine->plans_added)
+		patched->deferred.count = 0;
 	patched->plans_known = engine->plans_added;
 }
 
@@ -168,27 +171,84 @@ static const char *patch(struct tracer *tracer, struct task *task, const maps_li
 	return jumps_set(tracer, task, lines, loaded, file, &options);
 }
 
-static void note_breakpoints(struct tracer *tracer, const struct loaded_file *loaded, const char *problem)
+static void note_breakpoints(struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
+                             const char *cause)
 {
 	size_t places = 0, breakpoints = 0;
 	FOR_EACH(breakpoint, &loaded->file->breakpoints) {
 		places += breakpoint->sites.count > 0;
 		breakpoints += breakpoint->sites.count && !breakpoint_has_jump(loaded, breakpoint);
 	}
+	FOR_EACH(deferred, &space->patched->deferred)
+		for (size_t i = 0; deferred->stubs == loaded->stubs && i < deferred->window->breakpoint_count; i++)
+			breakpoints -=
+				loaded->file->breakpoints.items[deferred->window->first_breakpoint + i].sites.count > 0;
 	if (breakpoints)
 		session_note(
 			tracer->engine.session, "%zu of the %zu probed addresses in %s %s, so " AS_UNDER_PTRACE "; %s",
 			breakpoints, places, loaded->file->image->path,
 			breakpoints == 1 ? "has a breakpoint in place of a jump" : "have breakpoints in place of jumps",
-			problem ? problem : "--dry-run shows where no jump is safe");
+			cause);
 }
 
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded)
 {
 	const char *problem = patch(tracer, task, lines, loaded);
-	jumps_check_interceptions(task->space, loaded);
+	jumps_take_stock(task->space, loaded);
+	if (task->space->patched->deferred.count)
+		jump_engine_of(tracer)->retries = (struct retries){ .due_at = monotonic_ns() };
 	if (!problem || proc_is_alive(task->pid))
-		note_breakpoints(tracer, loaded, problem);
+		note_breakpoints(tracer, task->space, loaded,
+		                 problem ? problem : "--dry-run shows where no jump is safe");
+}
+
+static void give_up_deferred(struct tracer *tracer, const struct space *space)
+{
+	struct patched_space *patched = space->patched;
+	FOR_EACH(loaded, &space->loaded_files) {
+		size_t count = patched->deferred.count;
+		KEEP_IF(deferred, &patched->deferred, deferred->stubs != loaded->stubs);
+		if (count != patched->deferred.count)
+			note_breakpoints(
+				tracer, space, loaded,
+				"a signal handler or a goroutine seemed about to return within a jump; attach again");
+	}
+}
+
+/* Returns whether it is worth another try. */
+static bool retry_in(struct tracer *tracer, const struct task *task, bool is_last)
+{
+	AUTO_ARENA struct arena arena = { 0 };
+	struct space *space = task->space;
+	maps_lines lines = { 0 };
+	error_free(maps_read(&arena, task->pid, &lines));
+	if (lines.count && space_open(tracer, space, task->tid))
+		jumps_set_deferred(tracer, space, &lines);
+	if (is_last)
+		give_up_deferred(tracer, space);
+	return space->patched->deferred.count;
+}
+
+void placing_retry(struct tracer *tracer)
+{
+	enum { MS = 1000 * 1000, STEP_NS = 10 * MS, MOST_PAUSED_NS = 300 * MS, MOST_TRIES = 50 };
+	struct retries *retries = &jump_engine_of(tracer)->retries;
+	if (!retries->due_at || monotonic_ns() < retries->due_at)
+		return;
+	tracer_hold_all(tracer);
+	if (tracer->is_leaving)
+		return;
+	AUTO_ARENA struct arena arena = { 0 };
+	struct map tried = { 0 };
+	uint64_t start = monotonic_ns();
+	bool is_last = ++retries->count >= MOST_TRIES || retries->paused_ns >= MOST_PAUSED_NS, has_more = false;
+	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+		if (task->space->patched && task->space->patched->deferred.count &&
+		    map_add(&arena, &tried, POINTER_KEY(task->space)))
+			has_more |= retry_in(tracer, task, is_last);
+	tracer_resume_all(tracer);
+	retries->paused_ns += monotonic_ns() - start;
+	retries->due_at = has_more ? monotonic_ns() + (uint64_t)retries->count * STEP_NS : 0;
 }
 
 /* While leaving, its records may still wait. */
@@ -197,8 +257,10 @@ void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct 
 	struct patched_space *patched = task->space->patched;
 	if (!patched->stays_mapped)
 		unmap_in(tracer, task, loaded->stubs->code.start, loaded->stubs->code.size);
-	if (tracer->is_leaving)
+	if (tracer->is_leaving) {
+		give_up_deferred(tracer, task->space);
 		return;
+	}
 	for (const struct task *each = tracer->tasks; each && loaded->stubs->tls_slot < TLS_SLOTS; each = each->hh.next)
 		if (each->space == task->space && each->source)
 			each->source->ring.block->tls[loaded->stubs->tls_slot] = (struct known_tls){ 0 };

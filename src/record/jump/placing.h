@@ -6,6 +6,8 @@
 
 void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines *lines);
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded);
+/* Now and then, for the windows that were occupied. It stops every thread for that. */
+void placing_retry(struct tracer *tracer);
 void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);
 void placing_admit_thread(struct tracer *tracer, struct task *task);
 void placing_release_thread(struct tracer *tracer, struct task *task);

@@ -7,23 +7,34 @@
 #include "record/jump/thread_names.h"
 #include "record/ptrace/hit.h"
 
-void slow_hits_count(struct tracer *tracer, const struct breakpoint *breakpoint)
+static void count(struct tracer *tracer, struct slow_hits *hits, const struct breakpoint *breakpoint)
 {
-	jump_engine_of(tracer)->slow_hits += breakpoint->sites.count > 0;
+	uint64_t own = ++*MAP_ENTER(&tracer->arena, &hits->counts, POINTER_KEY(breakpoint), uint64_t);
+	hits->count++;
+	if (own > hits->most) {
+		hits->most = own;
+		hits->busiest = breakpoint->sites.items[0];
+	}
+}
+
+static void explain(struct tracer *tracer, const struct slow_hits *hits, const char *what, const char *cure)
+{
+	enum { WORTH_A_NOTE = 10000 };
+	if (hits->count >= WORTH_A_NOTE)
+		session_note(tracer->engine.session, "%" PRIu64 " hits %s, %" PRIu64 " of them at %s; %s", hits->count,
+		             what, hits->most, site_describe(&tracer->arena, hits->busiest), cure);
 }
 
 void slow_hits_explain(struct tracer *tracer)
 {
-	enum { WORTH_A_NOTE = 10000 };
 	const struct jump_engine *engine = jump_engine_of(tracer);
-	if (engine->slow_hits >= WORTH_A_NOTE)
-		session_explain(
-			tracer->engine.session, engine->slow_hits, "hit",
-			engine->options.has_clock
-				? "at a jump had to wait for probectl, as for a stack beyond --stack-size, a read "
-				  "through a value from the call's entry, or a seccomp filter; ask for less there"
-				: "had to wait for probectl, as the kernel does not trust this machine's "
-				  "time-stamp counter; only a false condition is cheap here");
+	explain(tracer, &engine->at_breakpoints, "were at breakpoints", "leave that out, or use --engine kernel");
+	explain(tracer, &engine->at_jumps, "at a jump had to wait for probectl",
+	        engine->options.has_clock
+	                ? "a stack beyond --stack-size, a read through a value from the call's entry and a seccomp "
+	                  "filter are the usual causes: ask for less there"
+	                : "the kernel does not trust this machine's time-stamp counter, so only a false condition is "
+	                  "cheap");
 }
 
 /* Its earlier records have been handled. */
@@ -38,7 +49,7 @@ static struct error *answer(struct tracer *tracer, struct task *task)
 		const struct breakpoint *breakpoint = &loaded->file->breakpoints.items[place_index((uint32_t)place)];
 		*pc_of(tracer, &general) = loaded->bias + breakpoint->address;
 		space_open(tracer, task->space, task->tid);
-		slow_hits_count(tracer, breakpoint);
+
 		error = tracer_fire(tracer, task, loaded, breakpoint, &general, &floats);
 	} else {
 		stub_hits_note_damage(tracer->engine.session, task->source);
@@ -89,10 +100,14 @@ static void rename_thread(struct tracer *tracer, struct task *task, const struct
 		thread_names_change(tracer, task, own_pointer, news->renamed_thread, name);
 }
 
-void slow_hits_on_hit(struct tracer *tracer, struct task *task, const struct breakpoint *breakpoint,
-                      const struct machine *machine)
+void slow_hits_on_hit(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
+                      const struct breakpoint *breakpoint, const struct machine *machine)
 {
 	const struct patched_space *patched = task->space->patched;
+	struct jump_engine *engine = jump_engine_of(tracer);
+	if (breakpoint->sites.count)
+		count(tracer, breakpoint_has_jump(loaded, breakpoint) ? &engine->at_jumps : &engine->at_breakpoints,
+		      breakpoint);
 	if (!patched || !patched->area || patched->borrows_area)
 		return;
 	struct area_header *header = patched->area->header;

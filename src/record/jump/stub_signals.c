@@ -2,9 +2,19 @@
 
 #include "record/inferior/memory.h"
 #include "record/jump/patch/jumps.h"
-#include "record/jump/slow_hits.h"
+
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/stops.h"
+
+bool stub_may_trap(const struct task *task)
+{
+	if (!task->source || SHARED_GET(task->space->patched->area->header->has_filter))
+		return true;
+	FOR_EACH(loaded, &task->space->loaded_files)
+		if (loaded->detours && loaded->has_traps)
+			return true;
+	return false;
+}
 
 bool stub_leave(const struct task *task, struct thread_registers *general)
 {
@@ -58,7 +68,7 @@ bool stub_skip_hit(const struct tracer *tracer, const struct task *task)
 	return true;
 }
 
-static void report_at_original(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
+static void report_at_original(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
                                const struct stub_position *position, siginfo_t *info, uint64_t pc)
 {
 	const struct window *window =
@@ -86,10 +96,8 @@ static bool do_hit(struct tracer *tracer, struct task *task, struct loaded_file 
 }
 
 /* A trap of the stub's own, or a load from a page that has gone since it was checked. */
-static void absorb_fault(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
-                         const struct stub_position *position, const siginfo_t *info)
+static void absorb_fault(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
-	slow_hits_count(tracer, &loaded->file->breakpoints.items[place_index(position->mark->place)]);
 	if (info->si_signo != SIGTRAP)
 		area_forget_pages(task->space->patched->area);
 	else if (task->guards_trap_action)
@@ -136,7 +144,7 @@ bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info,
 	if (is_sent)
 		signal_postpone(task, info);
 	else if (!task->is_postponing && position.progress != HIT_NONE && !position.is_in_copy)
-		absorb_fault(tracer, task, loaded, &position, info);
+		absorb_fault(tracer, task, info);
 	if (!has_hit || do_hit(tracer, task, loaded, &position))
 		task_resume(tracer, task, 0);
 	return true;

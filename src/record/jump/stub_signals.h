@@ -19,5 +19,6 @@ bool stub_signal_may_fire(struct tracer *tracer, const struct task *task, int si
 
 /* For struct jump_hooks. */
 bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info, struct thread_registers *general);
+bool stub_may_trap(const struct task *task);
 bool stub_leave(const struct task *task, struct thread_registers *general);
 bool stub_skip_hit(const struct tracer *tracer, const struct task *task);

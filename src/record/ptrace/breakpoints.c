@@ -147,7 +147,8 @@ static const char *find_difference(const struct space *space, const struct loade
 		       "restart it";
 	FOR_EACH(breakpoint, &loaded->file->breakpoints)
 		if (breakpoint_is_needed(breakpoint) && !is_as_in_file(space, loaded->bias, breakpoint))
-			return "its code in memory differs from the file; end any other tracer that has probes there";
+			return "its code in memory differs from the file; end any other tracer that has probes there, "
+			       "or if one with jumps was killed, use --engine jump";
 	return NULL;
 }
 
@@ -176,7 +177,7 @@ bool breakpoint_write(const struct tracer *tracer, const struct space *space, co
 	                   tracer->live->breakpoint_size);
 }
 
-size_t breakpoints_mend(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded)
+size_t breakpoints_mend(const struct tracer *tracer, const struct space *space, struct loaded_file *loaded)
 {
 	size_t count = 0;
 	if (loaded->stubs)

@@ -64,6 +64,8 @@ static void pass_on(struct tracer *tracer, struct task *task, const siginfo_t *i
 {
 	uint64_t both = signal_bit(SIGTRAP) | signal_bit(info->si_signo);
 	bool can_hit = !tracer->only_holds || !task->space || task->space->loaded_files.count;
+	if (jumps_of(tracer) && task->space && !task->guards_trap_action)
+		can_hit = jumps_of(tracer)->may_trap(task);
 	task->enters_handler = can_hit && (proc_status_field(task->tid, "SigCgt", 16) & both) == both;
 	task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)info);
 	task_resume(tracer, task, info->si_signo);

@@ -209,7 +209,7 @@ struct error *tracer_fire(struct tracer *tracer, struct task *task, struct loade
 			error = site_fire(tracer->engine.session, breakpoint->sites.items[i], &visit.firing,
 			                  &interpreter.reader, loaded->bias);
 	if (jumps_of(tracer) && !tracer->has_left)
-		jumps_of(tracer)->on_hit(tracer, task, breakpoint, &visit.machine);
+		jumps_of(tracer)->on_hit(tracer, task, loaded, breakpoint, &visit.machine);
 	ptrace_engine_of(tracer)->firing = NULL;
 	return error;
 }

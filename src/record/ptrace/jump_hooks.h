@@ -13,7 +13,7 @@ struct jump_hooks {
 	void (*patch)(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded);
 	bool (*has_a_jump_in_place)(const struct space *space, const struct loaded_file *loaded);
 	/* Clears `has_jump` where the file's own code is back. */
-	void (*find_lost_jumps)(const struct space *space, const struct loaded_file *loaded);
+	void (*find_lost_jumps)(const struct space *space, struct loaded_file *loaded);
 	/* Every thread is stopped, and outside the stubs. */
 	void (*unpatch)(const struct space *space, const struct loaded_file *loaded);
 	void (*unmap_stubs)(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);
@@ -25,9 +25,11 @@ struct jump_hooks {
 	/* For a thread in a stub. Either it resumes the thread and returns true, or it moves it out for the signal. */
 	bool (*take_signal)(struct tracer *tracer, struct task *task, siginfo_t *info,
 	                    struct thread_registers *general);
+	/* Whether a hit may raise SIGTRAP in the thread; loading a library aside. */
+	bool (*may_trap)(const struct task *task);
 	/* The tracer itself is doing a hit, of a thread that waits. */
-	void (*on_hit)(struct tracer *tracer, struct task *task, const struct breakpoint *breakpoint,
-	               const struct machine *machine);
+	void (*on_hit)(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
+	               const struct breakpoint *breakpoint, const struct machine *machine);
 	void (*on_tls_block)(const struct task *task, const struct loaded_file *loaded, uint64_t thread_pointer,
 	                     uint64_t block);
 

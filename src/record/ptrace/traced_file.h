@@ -29,6 +29,7 @@ struct loaded_file {
 	/* On the jump engine; else both are NULL. The second is by breakpoint. */
 	struct stubs *stubs;
 	bool *has_jump;
+	bool has_traps; /* some breakpoint has no jump; the jump engine keeps this */
 	struct tls_module {
 		bool is_known;
 		uint64_t link_map;

@@ -267,11 +267,11 @@ void session_finish(struct session *session)
 	uint64_t unfinished = session->calls.unfinished, unready = session->calls.unready;
 	totals->unpaired = unfinished + session->unseen_calls + session->unseen_entries + spans_explain(session);
 	totals->filtered += session->spans.null_results;
-	session_explain(session, totals->lost - session->presence.discarded_hits, "record",
-	                session->takes_stacks
-	                        ? "could not be kept: lower --stack-size, raise --buffer-size, or probe less; "
-	                          "--engine ptrace makes the program wait instead"
-	                        : "could not be kept: raise --buffer-size, write to a file, or probe less");
+	const char *cure = session->takes_stacks ? "lower --stack-size, raise --buffer-size, or probe less; "
+	                                           "--engine ptrace makes the program wait instead"
+	                                         : "raise --buffer-size, write to a file, or probe less";
+	AUTO_FREE char *lost = xprintf("could not be kept: %s", session->loss_cure ? session->loss_cure : cure);
+	session_explain(session, totals->lost - session->presence.discarded_hits, "record", lost);
 	session_explain(session, totals->lost_samples, "sample",
 	                "could not be kept: lower --sample, or raise --buffer-size");
 	session_explain(

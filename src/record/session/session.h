@@ -37,6 +37,7 @@ struct session {
 	uint64_t halt_time;                       /* after which no probe fired, though exits are still told; or 0 */
 	uint64_t clock_offset;                    /* of monotonic_ns from the engine's clock, in a time namespace */
 	bool takes_stacks;
+	const char *loss_cure; /* NULL for the kernel engine's */
 	/*
 	 * An engine leaves out the hits of this process, unless spans end in the kernel: a disk's interrupt may come
 	 * while it runs. Then it passes on the kernel's, and only the ends among them count.

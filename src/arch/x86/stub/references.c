@@ -41,6 +41,14 @@ uint64_t x86_short_jump_target(const uint8_t *bytes, uint64_t address)
 	return jumps ? address + 2 + (uint64_t)sign_extend(bytes[1], 8) : 0;
 }
 
+bool x86_is_through_register(const struct instruction *instruction)
+{
+	struct x86_decoded decoded;
+	return !x86_decode_fully(instruction->bytes, instruction->length, &decoded) ||
+	       decoded.operands[0].type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	       decoded.operands[0].mem.base != ZYDIS_REGISTER_RIP;
+}
+
 bool x86_is_padding(const struct instruction *instruction)
 {
 	enum { ENDBR64_PREFIX = 0xf3 };

@@ -18,6 +18,8 @@ void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address
 bool x86_has_constant_at(const struct instruction *instruction, uint64_t source);
 /* Where the two bytes lead if they are a short jump; else 0. */
 uint64_t x86_short_jump_target(const uint8_t *bytes, uint64_t address);
+/* Of an indirect jump or call: it does not just take a pointer from a fixed slot. */
+bool x86_is_through_register(const struct instruction *instruction);
 /* Whether an assembler or a linker may have put it there as a filler. */
 bool x86_is_padding(const struct instruction *instruction);
 /* Whether it may make a new address of code from a base and an offset. Unscrambling a pointer does not. */

@@ -91,14 +91,41 @@ static bool patch_write(const struct space *space, const struct patch *patch)
 }
 
 /* Hosts come before their guests, so that the code is whole at any moment at which the tracer may be killed. */
-static void write_jumps(const struct space *space, const struct loaded_file *loaded, bool short_ones)
+static void write_jumps(const struct space *space, const struct loaded_file *loaded, const bool *is_free,
+                        bool short_ones)
 {
-	FOR_EACH(window, &loaded->stubs->file->windows) {
-		if (window->is_short != short_ones || !stubs_trampoline(loaded->stubs, window))
+	const window_list *windows = &loaded->stubs->file->windows;
+	FOR_EACH(window, windows) {
+		if (window->is_short != short_ones || !is_free[window - windows->items])
 			continue;
 		struct window_patches patches = stubs_patches(loaded->stubs, window);
 		set_live(loaded, window, patch_write(space, &patches.island) && patch_write(space, &patches.jump));
 	}
+}
+
+/* `is_wanted` is left with those that are free. */
+static void defer_occupied(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
+                           const struct stubs *stubs, bool *is_wanted)
+{
+	const window_list *windows = &stubs->file->windows;
+	AUTO_FREE bool *is_occupied = xalloc(windows->count * sizeof(bool));
+	occupied_windows_find(tracer, space, lines, stubs, is_occupied);
+	FOR_EACH(window, windows) {
+		const struct window *partner = window_partner(windows, window);
+		size_t index = (size_t)(window - windows->items);
+		if (!is_wanted[index] || !(is_occupied[index] || (partner && is_occupied[partner - windows->items])))
+			continue;
+		is_wanted[index] = false;
+		PUSH(&space->patched->arena, &space->patched->deferred, { stubs, window });
+	}
+}
+
+static void set_free_jumps(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
+                           const bool *is_free)
+{
+	occupied_windows_vacate(tracer, space, loaded->stubs, is_free);
+	write_jumps(space, loaded, is_free, false);
+	write_jumps(space, loaded, is_free, true);
 }
 
 const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded,
@@ -115,7 +142,6 @@ const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines
 	FOR_EACH(window, &file->windows)
 		is_wanted[window - file->windows.items] =
 			is_as_in_file(space, loaded->bias, window) && !is_disputed(tracer, space, stubs, window);
-	occupied_windows_find(tracer, space, lines, stubs, is_wanted);
 	const char *problem = stubs_build(stubs, tracer, task, lines, options, is_wanted);
 	if (problem) {
 		stubs_release(stubs);
@@ -124,10 +150,46 @@ const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines
 	patched_space_put(patched, stubs->number, stubs);
 	loaded->has_jump = ARENA_ARRAY(&space->arena, bool, loaded->file->breakpoints.count);
 	loaded->stubs = stubs;
-	occupied_windows_vacate(tracer, space, stubs);
-	write_jumps(space, loaded, false);
-	write_jumps(space, loaded, true);
+	FOR_EACH(window, &file->windows)
+		is_wanted[window - file->windows.items] = stubs_trampoline(stubs, window) != 0;
+	defer_occupied(tracer, space, lines, stubs, is_wanted);
+	set_free_jumps(tracer, space, loaded, is_wanted);
 	return NULL;
+}
+
+static void lift_breakpoints_in(const struct space *space, const struct loaded_file *loaded,
+                                const struct window *window)
+{
+	for (size_t i = 0; i < window->breakpoint_count; i++) {
+		const struct breakpoint *breakpoint = &loaded->file->breakpoints.items[window->first_breakpoint + i];
+		if (breakpoint_traps(loaded, breakpoint))
+			space_write(space, loaded->bias + breakpoint->address, breakpoint->bytes, 1);
+	}
+}
+
+void jumps_set_deferred(struct tracer *tracer, struct space *space, const maps_lines *lines)
+{
+	struct patched_space *patched = space->patched;
+	FOR_EACH(loaded, &space->loaded_files) {
+		if (!loaded->stubs)
+			continue;
+		const window_list *windows = &loaded->stubs->file->windows;
+		AUTO_FREE bool *is_wanted = xalloc(windows->count * sizeof(bool));
+		size_t count = patched->deferred.count;
+		FOR_EACH(deferred, &patched->deferred)
+			if (deferred->stubs == loaded->stubs)
+				is_wanted[deferred->window - windows->items] = true;
+		KEEP_IF(deferred, &patched->deferred, deferred->stubs != loaded->stubs);
+		if (count == patched->deferred.count || !loaded_file_is_there(tracer, space, loaded))
+			continue;
+		defer_occupied(tracer, space, lines, loaded->stubs, is_wanted);
+		FOR_EACH(window, windows)
+			if (is_wanted[window - windows->items])
+				lift_breakpoints_in(space, loaded, window);
+		set_free_jumps(tracer, space, loaded, is_wanted);
+		jumps_take_stock(space, loaded);
+		space->changes++;
+	}
 }
 
 void threads_move(const struct tracer *tracer, const struct space *space, uint64_t from, uint64_t to)
@@ -142,13 +204,16 @@ void threads_move(const struct tracer *tracer, const struct space *space, uint64
 	}
 }
 
-void jumps_check_interceptions(const struct space *space, const struct loaded_file *loaded)
+void jumps_take_stock(const struct space *space, struct loaded_file *loaded)
 {
 	const struct area *area = space->patched->area;
-	FOR_EACH(breakpoint, &loaded->file->breakpoints)
+	loaded->has_traps = false;
+	FOR_EACH(breakpoint, &loaded->file->breakpoints) {
+		loaded->has_traps |= breakpoint_traps(loaded, breakpoint);
 		if (area && interception_sees_filters(breakpoint->interception) &&
 		    !breakpoint_has_jump(loaded, breakpoint) && !breakpoint_is_needed(breakpoint))
 			SHARED_PUT(area->header->has_filter, true);
+	}
 }
 
 static void undo_window(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
@@ -168,8 +233,7 @@ static void undo_window(const struct tracer *tracer, const struct space *space, 
 }
 
 /* Its trampoline stays, as threads may be there. */
-void jump_give_up(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
-                  const struct window *window)
+void jump_give_up(struct tracer *tracer, struct task *task, struct loaded_file *loaded, const struct window *window)
 {
 	const struct window *partner = window_partner(&loaded->stubs->file->windows, window);
 	if (!window_is_live(loaded, window))
@@ -180,7 +244,7 @@ void jump_give_up(struct tracer *tracer, struct task *task, const struct loaded_
 	undo_window(tracer, task->space, loaded, window);
 	if (partner && !partner->is_short)
 		undo_window(tracer, task->space, loaded, partner);
-	jumps_check_interceptions(task->space, loaded);
+	jumps_take_stock(task->space, loaded);
 	task->space->changes++;
 }
 
@@ -221,13 +285,13 @@ bool jumps_are_in_place(const struct space *space, const struct loaded_file *loa
 	return false;
 }
 
-void jumps_find_lost(const struct space *space, const struct loaded_file *loaded)
+void jumps_find_lost(const struct space *space, struct loaded_file *loaded)
 {
 	FOR_EACH(window, &loaded->stubs->file->windows)
 		if (window_is_live(loaded, window) &&
 		    has_bytes(space, loaded->bias + window->start, window->original, window_jump_size(window)))
 			set_live(loaded, window, false);
-	jumps_check_interceptions(space, loaded);
+	jumps_take_stock(space, loaded);
 }
 
 void jumps_remove(const struct space *space, const struct loaded_file *loaded)

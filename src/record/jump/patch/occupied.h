@@ -1,14 +1,15 @@
 /*
  * A thread that has been interrupted within a window would come back into the middle of its jump. One that is there now
  * can be moved. But a signal frame, or a goroutine that was preempted, has that address in memory, among words that
- * only look like it. So wherever a stack has such a word, the window is left alone.
+ * only look like it. So wherever a stack has such a word, the window is *occupied*, and gets no jump for now.
  */
 #pragma once
 
 #include "record/jump/patch/patched_space.h"
 
-/* Clears `is_wanted` for those windows. Every thread of the space is stopped. */
+/* Sets `is_occupied`, by window. Every thread of the space is stopped. */
 void occupied_windows_find(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
-                           const struct stubs *stubs, bool *is_wanted);
-/* Moves each thread that is within a window to the same instruction in its trampoline. */
-void occupied_windows_vacate(const struct tracer *tracer, const struct space *space, const struct stubs *stubs);
+                           const struct stubs *stubs, bool *is_occupied);
+/* Moves each thread that is within a free window, or in a detour from one, to the same point in its trampoline. */
+void occupied_windows_vacate(const struct tracer *tracer, const struct space *space, const struct stubs *stubs,
+                             const bool *is_free);

@@ -54,6 +54,7 @@ void patched_space_put(struct patched_space *patched, uint32_t number, struct st
 {
 	if (number == patched->stubs.count)
 		PUSH(&patched->arena, &patched->stubs, NULL);
+	KEEP_IF(deferred, &patched->deferred, deferred->stubs->number != number);
 	stubs_release(patched->stubs.items[number]);
 	patched->stubs.items[number] = stubs;
 	patched->ranges.count = 0;

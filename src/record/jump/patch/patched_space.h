@@ -4,6 +4,12 @@
 #include "record/jump/patch/stubs.h"
 #include "record/jump/rings/area.h"
 
+/* It has breakpoints for now, as it was occupied (occupied.h). */
+struct deferred_window {
+	const struct stubs *stubs;
+	const struct window *window;
+};
+
 struct patched_space {
 	unsigned users;
 	struct area *area;         /* NULL until the first jump */
@@ -11,6 +17,7 @@ struct patched_space {
 	bool needs_own_area;       /* it has just been forked */
 	VEC(struct stubs *) stubs; /* by number; NULL where the file has gone */
 	VEC(struct patched_range) ranges;
+	VEC(struct deferred_window) deferred;
 
 	unsigned plans_known; /* how many the run had gained when its jumps last gave way */
 	bool has_c_library, is_unmapped;

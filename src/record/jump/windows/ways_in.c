@@ -3,6 +3,7 @@
 #include "arch/x86/stub/references.h"
 #include "arch/x86/stub/trampoline.h"
 #include "dwarf/code/indirect_jumps.h"
+#include "dwarf/die.h"
 #include "image/go/program.h"
 #include "image/landing_pads.h"
 #include "image/own_symbols.h"
@@ -216,13 +217,37 @@ static bool has_unknown_jump(struct routine *routine, const struct code *code)
 	return takes_label && (has_computed || has_unknown || !has_plain);
 }
 
-/* Go's goroutines return to runtime.goexit + 1. */
-static bool is_hand_written(struct routine *routine)
+static bool may_go_through_register(struct image *image, struct range range)
+{
+	struct instruction instruction;
+	size_t size = range.end - range.start;
+	AUTO_FREE uint8_t *bytes = size <= (uint64_t)image->status.st_size ? xalloc(size + 1) : NULL;
+	if (!bytes || !image_read(image, range.start, bytes, size))
+		return true;
+	for (size_t at = 0; at < size; at += instruction.length)
+		if (!image->arch->decode(bytes + at, size - at, range.start + at, &instruction) ||
+		    ((instruction.flow == FLOW_JUMP || instruction.flow == FLOW_CALL) && !instruction.target &&
+		     x86_is_through_register(&instruction)))
+			return true;
+	return false;
+}
+
+/*
+ * Hand-written code keeps to no pattern, and may compute an address in a neighbouring function. So one jump through a
+ * register spoils its whole source file. Go's is never trusted: goroutines return to runtime.goexit + 1.
+ */
+static bool is_unruly_assembly(struct arena *arena, struct routine *routine)
 {
 	struct go_function function;
 	if (image_go_function(routine->image, routine->entry, &function) && function.is_assembly)
 		return true;
-	return routine->unit && unit_load(routine->unit)->language == LANGUAGE_ASSEMBLY;
+	if (!routine->unit || unit_load(routine->unit)->language != LANGUAGE_ASSEMBLY)
+		return false;
+	range_list ranges = die_code_ranges(arena, routine->image, &routine->unit->skeleton);
+	FOR_EACH(range, &ranges)
+		if (may_go_through_register(routine->image, *range))
+			return true;
+	return !ranges.count;
 }
 
 struct ways_in ways_in_find(struct arena *arena, const struct far_entries *far, struct routine *routine)
@@ -245,7 +270,7 @@ struct ways_in ways_in_find(struct arena *arena, const struct far_entries *far, 
 	}
 	PUSH(arena, &ways.near, routine->entry);
 	SORT(&ways.near, compare_leading_u64);
-	ways.is_opaque = !far->is_whole || !ways.code->is_complete || is_hand_written(routine) ||
+	ways.is_opaque = !far->is_whole || !ways.code->is_complete || is_unruly_assembly(arena, routine) ||
 	                 has_unknown_jump(routine, ways.code);
 	return ways;
 }

@@ -24,7 +24,7 @@ struct ways_in {
 	struct routine *routine;
 	const struct code *code;
 	address_list near; /* from the short jumps of its own and of its neighbours; sorted */
-	/* Any instruction may be entered: it is hand-written, or has a jump whose targets are not known. */
+	/* Any instruction may be entered: it, or assembly near it, has a jump whose targets are not known. */
 	bool is_opaque;
 };
 
