@@ -41,7 +41,7 @@ void buf_hex_digits(struct buf *buf, uint64_t value, size_t count)
 enum { DIGITS_IN_WORD = 8, WORD_LIMIT = 100 * 1000 * 1000 };
 
 /* One digit in each byte, the first in the lowest. It halves the number, and then all halves at once, twice. */
-static uint64_t spread_digits(uint64_t value)
+static inline uint64_t spread_digits(uint64_t value)
 {
 	uint64_t fours = value / 10000 | value % 10000 << 32;
 	uint64_t hundreds = fours * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
@@ -50,7 +50,7 @@ static uint64_t spread_digits(uint64_t value)
 	return tens | (pairs - 10 * tens) << 8;
 }
 
-static void add_last_digits(struct buf *buf, uint64_t digits, size_t count)
+static inline void add_last_digits(struct buf *buf, uint64_t digits, size_t count)
 {
 	uint64_t text = (digits | UINT64_C(0x3030303030303030)) >> 8 * (DIGITS_IN_WORD - count);
 	memcpy(buf_reserve(buf, sizeof(text)), &text, sizeof(text));
@@ -65,15 +65,25 @@ void buf_decimal_digits(struct buf *buf, uint64_t value, size_t count)
 		add_last_digits(buf, spread_digits(value % WORD_LIMIT), MIN(count, DIGITS_IN_WORD));
 }
 
+/* By branches, which are predicted: what is written next need not wait for the digits. */
+static size_t count_digits(uint64_t value)
+{
+	size_t count = 1;
+	for (uint64_t limit = 10; value >= limit; limit *= 10)
+		count++;
+	return count;
+}
+
 void buf_unsigned(struct buf *buf, uint64_t value)
 {
-	if (value >= WORD_LIMIT) {
+	if (value < 10) {
+		buf_char(buf, digit_names[value]);
+	} else if (value < WORD_LIMIT) {
+		add_last_digits(buf, spread_digits(value), count_digits(value));
+	} else {
 		buf_unsigned(buf, value / WORD_LIMIT);
-		buf_decimal_digits(buf, value, DIGITS_IN_WORD);
-		return;
+		add_last_digits(buf, spread_digits(value % WORD_LIMIT), DIGITS_IN_WORD);
 	}
-	uint64_t digits = spread_digits(value);
-	add_last_digits(buf, digits, value ? DIGITS_IN_WORD - (size_t)__builtin_ctzll(digits) / 8 : 1);
 }
 
 void buf_signed(struct buf *buf, int64_t value)

@@ -31,8 +31,9 @@ static inline void buf_add(struct buf *buf, const void *bytes, size_t size)
 
 static inline void buf_char(struct buf *buf, char character)
 {
-	*buf_reserve(buf, 1) = character;
-	buf->length++;
+	char *end = buf_reserve(buf, 1);
+	buf->length++; /* first, or it would be read again: a char may alias it */
+	*end = character;
 }
 
 static inline void buf_text(struct buf *buf, const char *text)

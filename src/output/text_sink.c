@@ -5,10 +5,11 @@
 #include "output/encoding/stream.h"
 #include "output/encoding/timestamp.h"
 
-/* "comm/tid ", as the last hit had it. */
-struct thread_text {
+/* "time comm/tid ", as the last hit had it. In a burst, many share a microsecond. */
+struct line_start {
+	uint64_t us;
 	int32_t tid;
-	struct buf comm, text;
+	struct buf comm, thread, time;
 };
 
 struct label {
@@ -19,7 +20,7 @@ struct label {
 struct text_sink {
 	struct stream stream;
 	VEC(struct label) labels; /* by site */
-	struct thread_text thread;
+	struct line_start last;
 	struct timestamps timestamps;
 };
 
@@ -55,13 +56,12 @@ static struct error *text_start(struct sink *sink, const struct run_info *run)
 	return text_add_sites(sink, run->sites, run->site_count);
 }
 
-static void add_time(struct text_sink *text, uint64_t ns)
+static void add_time(struct buf *out, struct text_sink *text, uint64_t ns)
 {
-	struct stream *stream = &text->stream;
-	paint(stream, PAINT_DIM);
-	format_timestamp(&stream->out, &text->timestamps, ns);
-	paint(stream, PAINT_PLAIN);
-	buf_char(&stream->out, ' ');
+	paint_if(out, text->stream.options.colour, PAINT_DIM);
+	format_timestamp(out, &text->timestamps, ns);
+	paint_if(out, text->stream.options.colour, PAINT_PLAIN);
+	buf_char(out, ' ');
 }
 
 static void add_ending(struct stream *stream, const struct hit *hit)
@@ -90,19 +90,26 @@ static void add_stack(struct stream *stream, const struct hit *hit)
 	paint(stream, PAINT_PLAIN);
 }
 
-static void add_thread(struct buf *out, struct thread_text *last, const struct hit *hit)
+static void add_line_start(struct text_sink *text, const struct hit *hit)
 {
+	struct line_start *last = &text->last;
 	const char *comm = hit->comm ? hit->comm : "?";
-	if (!last->text.length || last->tid != hit->tid || strcmp(last->comm.data, comm) != 0) {
-		last->tid = hit->tid;
-		last->comm.length = last->text.length = 0;
-		buf_add(&last->comm, comm, strlen(comm) + 1);
-		format_comm(&last->text, comm);
-		buf_char(&last->text, '/');
-		buf_signed(&last->text, hit->tid);
-		buf_char(&last->text, ' ');
+	if (!last->time.length || last->us != hit->ns / 1000 || text->timestamps.style != TIME_RELATIVE) {
+		last->us = hit->ns / 1000;
+		last->time.length = 0;
+		add_time(&last->time, text, hit->ns);
 	}
-	buf_add(out, last->text.data, last->text.length);
+	if (!last->thread.length || last->tid != hit->tid || strcmp(last->comm.data, comm) != 0) {
+		last->tid = hit->tid;
+		last->comm.length = last->thread.length = 0;
+		buf_add(&last->comm, comm, strlen(comm) + 1);
+		format_comm(&last->thread, comm);
+		buf_char(&last->thread, '/');
+		buf_signed(&last->thread, hit->tid);
+		buf_char(&last->thread, ' ');
+	}
+	buf_add(&text->stream.out, last->time.data, last->time.length);
+	buf_add(&text->stream.out, last->thread.data, last->thread.length);
 }
 
 static struct error *text_hit(struct sink *sink, const struct hit *hit)
@@ -110,8 +117,7 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 	struct text_sink *text = text_sink_of(sink);
 	struct stream *stream = &text->stream;
 	struct buf *out = &stream->out;
-	add_time(text, hit->ns);
-	add_thread(out, &text->thread, hit);
+	add_line_start(text, hit);
 	const struct label *label = &text->labels.items[hit->site->index];
 	buf_add(out, label->text, label->length);
 	format_record_values(out, hit, stream->options.colour);
@@ -124,7 +130,7 @@ static struct error *text_hit(struct sink *sink, const struct hit *hit)
 static struct error *text_lost(struct sink *sink, uint64_t ns, uint64_t count)
 {
 	struct stream *stream = stream_of(sink);
-	add_time(text_sink_of(sink), ns);
+	add_time(&stream->out, text_sink_of(sink), ns);
 	paint(stream, PAINT_RED);
 	buf_printf(&stream->out, "<%" PRIu64 " lost>", count);
 	paint(stream, PAINT_PLAIN);
@@ -140,8 +146,9 @@ static struct error *text_end(struct sink *sink, const struct run_totals *totals
 static void text_destroy(struct sink *sink)
 {
 	struct text_sink *text = text_sink_of(sink);
-	buf_free(&text->thread.comm);
-	buf_free(&text->thread.text);
+	buf_free(&text->last.comm);
+	buf_free(&text->last.thread);
+	buf_free(&text->last.time);
 	stream_free(&text->stream);
 	free(text);
 }

@@ -60,7 +60,7 @@ const struct option_row record_options[] = {
 	  .help = "copy this much of the stack for -g: 16K by default, 56K at most" },
 	{ "buffer-size", OPTION_BUFFER_SIZE, "SIZE",
 	  .help = "the kernel's buffer for each CPU: by default 4M, or 16M with -g, and less on a machine with many "
-	          "CPUs; with --engine jump, the hits that wait to be written: by default up to 128M" },
+	          "CPUs; with --engine jump, the hits that wait to be written: by default up to 256M" },
 	{ "engine", OPTION_ENGINE, "ENGINE", COMPLETE_CHOICE, .choices = engine_choices,
 	  .help = "auto, the default, takes the kernel's probes if they work and are safe, and else runs COMMAND "
 	          "under ptrace; jump patches the program for the cheapest hits" },

@@ -110,7 +110,7 @@ static void collect(struct recorder *recorder)
 /* A terminal would take minutes for what a file takes in a second, and so would lag that far behind. */
 static size_t most_backlog(const struct recorder *recorder)
 {
-	enum { LEAST = 1 << 20, MOST = 128 << 20, LONGEST_LAG_NS = 1500 * 1000 * 1000 };
+	enum { LEAST = 1 << 20, MOST = 256 << 20, LONGEST_LAG_NS = 1500 * 1000 * 1000 };
 	if (recorder->given_backlog)
 		return recorder->given_backlog;
 	return recorder->fed_ns ? MAX(LEAST, MIN(recorder->fed_bytes * LONGEST_LAG_NS / recorder->fed_ns, MOST)) : MOST;

@@ -173,10 +173,8 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 	struct session *session = visit->session;
 	const struct site *site = visit->site;
 	struct capture_run *run = &visit->run;
-	struct firing firing = *visit->firing;
-	if (call && site->info && site->info->kind == HIT_CALL)
-		firing.time = time_of_return(visit, call);
-	uint64_t now = firing.time;
+	uint64_t now =
+		call && site->info && site->info->kind == HIT_CALL ? time_of_return(visit, call) : visit->firing->time;
 	session->unseen_scope_ends += site->probe->is_scope && site->role == SITE_TAIL_CALL_OUT;
 	if (session_is_full(session) || site->probe->is_scope)
 		return NULL;
@@ -203,7 +201,7 @@ static struct error *report(struct visit *visit, const struct open_call *call)
 		hit.began_ns = session_since_start(session, call->entry.time);
 	if (!capture_word(run, site->capture->stack, &hit.goroutine))
 		hit.goroutine = 0;
-	return session_emit(session, &hit, &stack, &firing);
+	return session_emit(session, &hit, &stack, visit->firing, now);
 }
 
 /* Reports the call, and those that tail-called their way to it. */

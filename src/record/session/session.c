@@ -200,14 +200,14 @@ struct error *session_write(struct session *session, struct hit *hit, const stru
 }
 
 struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
-                           const struct firing *firing)
+                           const struct firing *firing, uint64_t time)
 {
 	hit->pid = firing->thread->process->pid;
 	hit->tid = firing->thread->tid;
 	hit->comm = firing->thread->comm;
 	hit->has_cpu = firing->cpu >= 0;
 	hit->cpu = firing->cpu;
-	return session_write(session, hit, stack, firing->time);
+	return session_write(session, hit, stack, time);
 }
 
 struct error *session_deliver(struct session *session, const struct site_info *info, const struct value *values,
@@ -218,7 +218,7 @@ struct error *session_deliver(struct session *session, const struct site_info *i
 	struct error *error = NULL;
 	if (!session_is_full(session)) {
 		struct stack stack = session_stack(session, firing);
-		error = session_emit(session, &hit, &stack, firing);
+		error = session_emit(session, &hit, &stack, firing, firing->time);
 	}
 	arena_reset(&session->scratch);
 	return error;

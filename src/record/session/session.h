@@ -121,7 +121,7 @@ static inline bool session_is_full(const struct session *session)
 
 /* Completes the hit from the firing, counts it and passes it on. */
 struct error *session_emit(struct session *session, struct hit *hit, const struct stack *stack,
-                           const struct firing *firing);
+                           const struct firing *firing, uint64_t time);
 /* The same for one that has its thread already. */
 struct error *session_write(struct session *session, struct hit *hit, const struct stack *stack, uint64_t time);
 /* Lets the run's views name the addresses of the firing's process. */

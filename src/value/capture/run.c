@@ -148,7 +148,7 @@ enum run_verdict capture_run_keys(struct capture_run *run)
 {
 	if (!run->log)
 		run->log = ARENA_ARRAY(run->scratch, struct logged, run->capture->last + 1);
-	return run_steps(run, 1, run->capture->last_key);
+	return run->capture->last_key ? run_steps(run, 1, run->capture->last_key) : RUN_GOES_ON;
 }
 
 enum run_verdict capture_run_rest(struct capture_run *run)

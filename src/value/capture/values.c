@@ -191,15 +191,15 @@ static const struct reason *make_value(const struct capture_run *run, const stru
 	return reason;
 }
 
-struct value *capture_values(const struct capture_run *run)
+struct value *capture_values(struct capture_run *run)
 {
 	struct value *values = ARENA_ARRAY(run->scratch, struct value, run->capture->value_count);
 	unsigned turns_left;
-	struct capture_run budgeted = *run;
-	budgeted.turns_left = &turns_left;
+	run->turns_left = &turns_left;
 	for (size_t i = 0; i < run->capture->value_count; i++) {
 		turns_left = MOST_TURNS;
-		make_value(&budgeted, &run->capture->emits[i], &values[i]);
+		make_value(run, &run->capture->emits[i], &values[i]);
 	}
+	run->turns_left = NULL;
 	return values;
 }

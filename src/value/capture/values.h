@@ -4,4 +4,4 @@
 #include "value/capture/run.h"
 
 /* value_count of them, once the program has run to its end. They are in the run's scratch, and point into the hit. */
-struct value *capture_values(const struct capture_run *run);
+struct value *capture_values(struct capture_run *run);

@@ -3,24 +3,41 @@
 #include "arch/x86/decode.h"
 #include "arch/x86/detour.h"
 
+enum { CALL_OR_JUMP = 1, BRANCH = 2, LEA = 4, XBEGIN = 8 };
+
+/* What the byte before a displacement may be part of, and the byte before that. */
+static const uint8_t by_last_byte[256] = {
+	[0xe8] = CALL_OR_JUMP, [0xe9] = CALL_OR_JUMP, [0x80 ... 0x8f] = BRANCH,
+	[0xf8] = XBEGIN,       [0x05] = LEA,          [0x0d] = LEA,
+	[0x15] = LEA,          [0x1d] = LEA,          [0x25] = LEA,
+	[0x2d] = LEA,          [0x35] = LEA,          [0x3d] = LEA,
+};
+static const uint8_t by_byte_before[256] = { [0x0f] = BRANCH, [0x8d] = LEA, [0xc7] = XBEGIN };
+
+static void scan_constants(const uint8_t *bytes, size_t size, uint64_t address, struct reference_sink *sink)
+{
+	size_t width = sink->start >> 32 ? 8 : 4;
+	for (size_t at = 1; at + width <= size; at++) {
+		uint64_t constant = width == 8 ? read_number(bytes + at, 8) : read_number(bytes + at, 4);
+		if (constant - sink->start < sink->size)
+			sink->add_constant(sink, constant, address + at);
+	}
+}
+
 void x86_scan_far_references(const uint8_t *bytes, size_t size, uint64_t address, bool is_fixed,
                              struct reference_sink *sink)
 {
-	enum { CALL_OR_JUMP = 0xe8, ESCAPE = 0x0f, BRANCH = 0x80, LEA = 0x8d, XBEGIN = 0xf8c7 };
-	enum { RELATIVE_MASK = 0xc7, RELATIVE = 0x05 };
-	for (size_t at = 1; at + 4 <= size; at++) {
-		uint64_t word = read_number(bytes + at, 4), target = address + at + 4 + (uint64_t)(int32_t)word;
-		uint64_t constant = sink->start >> 32 && at + 8 <= size ? read_number(bytes + at, 8) : word;
-		if (is_fixed && constant - sink->start < sink->size)
-			sink->add_constant(sink, constant, address + at);
-		if (target - sink->start >= sink->size)
+	unsigned may_be = CALL_OR_JUMP;
+	for (size_t at = 1; at + 4 <= size; may_be = by_byte_before[bytes[at - 1]] | CALL_OR_JUMP, at++) {
+		unsigned kind = may_be & by_last_byte[bytes[at - 1]];
+		if (!kind)
 			continue;
-		unsigned last = bytes[at - 1], before = at > 1 ? bytes[at - 2] : 0;
-		bool is_taken = before == LEA && (last & RELATIVE_MASK) == RELATIVE;
-		if (is_taken || (last & ~1U) == CALL_OR_JUMP || (before == ESCAPE && (last & 0xf0) == BRANCH) ||
-		    (last << 8 | before) == XBEGIN)
-			sink->add(sink, target, is_taken);
+		uint64_t target = address + at + 4 + (uint64_t)sign_extend(read_number(bytes + at, 4), 32);
+		if (target - sink->start < sink->size)
+			sink->add(sink, target, kind == LEA);
 	}
+	if (is_fixed)
+		scan_constants(bytes, size, address, sink);
 }
 
 bool x86_has_constant_at(const struct instruction *instruction, uint64_t source)
@@ -36,8 +53,8 @@ bool x86_has_constant_at(const struct instruction *instruction, uint64_t source)
 
 uint64_t x86_short_jump_target(const uint8_t *bytes, uint64_t address)
 {
-	enum { BRANCH = 0x70, LOOP = 0xe0, JUMP = 0xeb };
-	bool jumps = (bytes[0] & 0xf0) == BRANCH || (bytes[0] & 0xfc) == LOOP || bytes[0] == JUMP;
+	enum { SHORT_BRANCH = 0x70, LOOP = 0xe0, JUMP = 0xeb };
+	bool jumps = (bytes[0] & 0xf0) == SHORT_BRANCH || (bytes[0] & 0xfc) == LOOP || bytes[0] == JUMP;
 	return jumps ? address + 2 + (uint64_t)sign_extend(bytes[1], 8) : 0;
 }
 
