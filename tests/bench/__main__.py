@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
-from loaded_redis import throughput_kept
+from loaded_redis import LOADS, throughput_kept
 from measure import Incomplete, Run, Seconds, Trial, compare, complete_runs, expect, judge, medians, run, show
 from programs import build_blocks, build_locals, build_long, build_loops, build_many, build_sdt, build_slots
 
@@ -153,15 +153,17 @@ class Bench:
         million["probectl"] = lambda: self.probectl("--engine jump -e 'work a b'", "push 1000000", 10**6).seconds
         compare("1,000,000 hits, with jumps", million, min(self.runs, 5), 0.1)
         for name, options, hits in (("two arguments", "-e 'work a b'", 10**6), ("a string", "-e 'work a text'", 10**6),
-                                    ("-g", "-g -e 'work a'", 10**5)):
-            trial = partial(self.probectl, f"--engine jump {options}", f"push {hits}", hits)
+                                    ("-g", "-g -e 'work a'", 10**4),
+                                    ("a false condition on memory", "-e 'work a if *text == 0'", 0)):
+            trial = partial(self.probectl, f"--engine jump {options}", f"push {hits or 10**7}", hits)
             times = [result.number("each") for result in complete_runs(trial, self.runs)]
             print(f"Cost of a jump's hit with {name}: {show(statistics.median(times))}", flush=True)
 
     def redis(self) -> None:
-        function, kept = throughput_kept(self.folder, PROBECTL, 2 * self.runs + 3)
-        print(f"redis with a false condition on {function}, with jumps: {kept:.1%} of its throughput, "
-              f"target 95%: {'met' if kept >= 0.95 else 'MISSED'}", flush=True)
+        for name, load in LOADS.items():
+            function, kept = throughput_kept(self.folder, PROBECTL, load, 3 * self.runs + 4)
+            print(f"redis, {name}, with a false condition on {function}, with jumps: {kept:.1%} of its throughput, "
+                  f"target 95%: {'met' if kept >= 0.95 else 'MISSED'}", flush=True)
 
     def grow(self, label: str, options: str, command: str, hits: int) -> None:
         trial = partial(self.probectl, options, command, hits, under="/usr/bin/time -f peak=%M")

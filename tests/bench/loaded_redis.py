@@ -9,8 +9,8 @@ from typing import Iterator
 
 from measure import Incomplete, run
 
-# With pipelining the server, and not the client or the kernel, is what limits the rate.
-LOAD = "redis-benchmark -s redis.sock -t get -P 32 -n 1000000 --csv"
+# With pipelining the server spends its time in its own code, and not in the kernel: so a probe costs it most.
+LOADS = {"plain": "-n 100000", "pipelined": "-n 1000000 -P 32"}
 
 
 @contextmanager
@@ -34,26 +34,27 @@ def probed(folder: Path, probectl: str, pid: int, *options: str) -> Iterator[Non
             raise Incomplete("the probe was not run as a jump")
 
 
-def requests_per_second(folder: Path) -> float:
-    return float(run(folder, LOAD).output.splitlines()[-1].split('"')[3])
+def requests_per_second(folder: Path, load: str) -> float:
+    rows = run(folder, f"redis-benchmark -s redis.sock -t get --csv {load}").output.splitlines()
+    return float(rows[-1].split('"')[3])
 
 
-def most_called(folder: Path, probectl: str, pid: int) -> str:
+def most_called(folder: Path, probectl: str, pid: int, load: str) -> str:
     with probed(folder, probectl, pid, "-e", "*", "--summary", "-o", "calls.txt"):
-        run(folder, f"{LOAD} -n 20000")
+        requests_per_second(folder, f"{load} -n 20000")
     return (folder / "calls.txt").read_text().splitlines()[1].split()[-1]
 
 
-def throughput_kept(folder: Path, probectl: str, pairs: int) -> tuple[str, float]:
+def throughput_kept(folder: Path, probectl: str, load: str, pairs: int) -> tuple[str, float]:
     """The function, and the median of the pairs' ratios. Every other pair has the probed run first."""
     with running(folder, "redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", "") as server:
         while not (folder / "redis.sock").exists() and server.poll() is None:
             time.sleep(0.01)
         run(folder, "redis-benchmark -s redis.sock -t set -n 1000")
-        function, ratios = most_called(folder, probectl, server.pid), []
+        function, ratios = most_called(folder, probectl, server.pid, load), []
         for pair in range(pairs):
-            before = requests_per_second(folder) if pair % 2 else 0
+            before = requests_per_second(folder, load) if pair % 2 else 0
             with probed(folder, probectl, server.pid, "-e", f"{function} if %di == 1"):
-                rate = requests_per_second(folder)
-            ratios.append(rate / (before or requests_per_second(folder)))
+                rate = requests_per_second(folder, load)
+            ratios.append(rate / (before or requests_per_second(folder, load)))
         return function, statistics.median(ratios)

@@ -241,14 +241,21 @@ static void check_position(const struct trial *trial, const struct stub_position
 		ck_assert_uint_eq(register_in(position->general, number), register_in(*at_entry, number));
 	ck_assert_uint_eq(register_in(position->general, X86_FLAGS) & ARITHMETIC_FLAGS,
 	                  register_in(*at_entry, X86_FLAGS) & ARITHMETIC_FLAGS);
+	ck_assert(!position->is_unknown);
 	ck_assert_uint_eq(register_in(position->general, X86_IP), trial->code.start + CODE_SIZE);
 	bool is_done = block->cursor != block->tail || block->counts.filtered || block->counts.unjudged;
 	if (position->progress != HIT_ASKED && !asks)
 		ck_assert_int_eq(position->progress, is_done ? HIT_DONE : HIT_PENDING);
 }
 
+static const struct stub_mark *mark_at(const struct trial *trial, struct thread_registers general)
+{
+	return &trial->code.marks
+	                .items[COUNT_UP_TO(&trial->code.marks, register_in(general, X86_IP) - trial->code.start) - 1];
+}
+
 /* Returns how many instructions that took. */
-static size_t step_through(const struct trial *trial)
+static size_t step_through(const struct trial *trial, bool *is_counted_quickly)
 {
 	pid_t child = fork();
 	if (child == 0) {
@@ -264,8 +271,11 @@ static size_t step_through(const struct trial *trial)
 	while (register_in(at_entry = step(child), X86_IP) != trial->entry)
 		;
 	for (general = at_entry; stub_position(&trial->code, &child, &general, &position);
-	     general = step(child), count++)
+	     general = step(child), count++) {
 		check_position(trial, &position, &at_entry);
+		*is_counted_quickly |=
+			mark_at(trial, general)->registers == REGISTERS_QUICK && position.progress == HIT_DONE;
+	}
 	ck_assert_uint_eq(register_in(general, X86_SP), register_in(at_entry, X86_SP) + sizeof(uint64_t));
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
@@ -275,13 +285,14 @@ static size_t step_through(const struct trial *trial)
 UNIT_TEST(the_programs_registers_are_known_at_every_instruction_of_a_stub)
 {
 	size_t instructions = 0;
+	bool is_counted_quickly = false;
 	answer_asks();
-	for (uint64_t seed = 1; instructions < 20000; seed++) {
+	for (uint64_t seed = 1; instructions < 20000 || !is_counted_quickly; seed++) {
 		CLEANUP(world_free) struct world *world = world_new(seed);
 		struct trial trial;
 		load(&trial, world);
 		world_shuffle(world);
 		reset(&trial);
-		instructions += world->string_size < 100 ? step_through(&trial) : 0;
+		instructions += world->string_size < 100 ? step_through(&trial, &is_counted_quickly) : 0;
 	}
 }

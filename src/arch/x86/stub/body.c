@@ -1,6 +1,7 @@
 #include "arch/x86/stub/body.h"
 
 #include "arch/x86/regs/regs.h"
+#include "arch/x86/stub/quick_test.h"
 #include "arch/x86/stub/steps.h"
 
 struct body {
@@ -16,6 +17,12 @@ static void put_outcome(struct assembler *code, const struct stub_site *site, en
 		OP(code, MOV, home_at(site->outcome_at, 1), imm(outcome));
 }
 
+static void count_one(struct assembler *code, struct code_label *routine)
+{
+	OP(code, MOV, low(RCX, 4), imm(1));
+	GO(code, JMP, routine);
+}
+
 /* Two counts cannot be raised by one instruction, so only a site that is alone counts an unjudged hit itself. */
 static void compile_stop(struct body *body, const struct site_code *steps, const struct stub_site *site, step_id id,
                          struct code_label *done)
@@ -23,18 +30,19 @@ static void compile_stop(struct body *body, const struct site_code *steps, const
 	struct assembler *code = body->code;
 	struct code_label is_unjudged = { 0 }, goes_on = { 0 };
 	step_id condition = steps->steps[id].condition;
-	bool is_guard = id <= site->capture->last_key;
 	go_by_status(steps, condition, &is_unjudged, &goes_on);
 	get_word(steps, RAX, condition);
 	OP(code, TEST, reg(RAX), reg(RAX));
 	GO(code, JNZ, &goes_on);
-	put_outcome(code, site, is_guard ? SITE_SKIPPED : site->only_reports ? SITE_FILTERED : SITE_STOPPED);
-	GO(code, JMP, done);
-	code_bind(code, &is_unjudged);
 	if (site->only_reports && body->place->layout->count == 1) {
-		OP(code, MOV, low(RCX, 4), imm(1));
-		GO(code, JMP, &body->runtime->count_unjudged);
+		count_one(code, &body->runtime->count_filtered);
+		code_bind(code, &is_unjudged);
+		count_one(code, &body->runtime->count_unjudged);
 	} else {
+		bool is_guard = id <= site->capture->last_key;
+		put_outcome(code, site, is_guard ? SITE_SKIPPED : site->only_reports ? SITE_FILTERED : SITE_STOPPED);
+		GO(code, JMP, done);
+		code_bind(code, &is_unjudged);
 		put_outcome(code, site, SITE_STOPPED);
 		GO(code, JMP, done);
 	}
@@ -164,6 +172,8 @@ struct code_label stub_compile_body(struct assembler *code, struct runtime *runt
 	code_bind(code, &start);
 	code_mark(code,
 	          (struct stub_mark){ .registers = REGISTERS_ENTERING, .progress = HIT_PENDING, .is_in_body = true });
+	if (place->layout->count == 1 && place->hook.action == HOOK_NOTHING && !place->hook.cases)
+		quick_test_compile(code, runtime, place->layout->sites);
 	GO(code, CALL, &runtime->enter);
 	runtime_mark_pending(code);
 	compile_hook(&body, &place->hook);

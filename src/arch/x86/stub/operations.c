@@ -155,6 +155,19 @@ static void apply(struct assembler *code, const struct step *step, struct code_l
 		code_add(code, ways[operation].mnemonic, (operand[]){ reg(RAX), reg(RCX) }, 2);
 }
 
+bool stub_operation_is_plain(const struct step *step)
+{
+	enum operation operation = step->binary.operation;
+	bool shifts = operation == OP_SHIFT_LEFT || operation == OP_SHIFT_RIGHT || operation == OP_SHIFT_RIGHT_SIGNED;
+	return operation == OP_SIGN_EXTEND ? !step->binary.right
+	                                   : operation < OP_SIGN_EXTEND && !shifts && !divides(operation);
+}
+
+void stub_apply_plain(struct assembler *code, const struct step *step)
+{
+	apply(code, step, NULL, NULL);
+}
+
 /* Ends the code of a step whose word is in RAX, unless it has gone to one of the labels. */
 static void put_result(const struct site_code *site, step_id id, struct code_label *is_unavailable,
                        struct code_label *is_undecided)

@@ -34,14 +34,24 @@ static const struct stub_mark *mark_at(const struct stub_code *code, uint64_t ad
 static const struct stub_mark *leave_body(const struct stub_code *code, const void *context,
                                           const struct stub_mark *mark, struct thread_registers *general)
 {
+	static const struct {
+		unsigned base, saved_registers;
+		bool has_flags;
+	} frames[] = {
+		[REGISTERS_ENTERING] = { X86_SP, 0, false },
+		[REGISTERS_BUT_FLAGS] = { X86_BP, SAVED_REGISTERS, false },
+		[REGISTERS_IN_FRAME] = { X86_BP, SAVED_REGISTERS, true },
+		[REGISTERS_LEAVING] = { X86_SP, SAVED_REGISTERS, true },
+		[REGISTERS_QUICK_BUT_FLAGS] = { X86_SP, QUICKLY_SAVED_REGISTERS, false },
+		[REGISTERS_QUICK] = { X86_SP, QUICKLY_SAVED_REGISTERS, true },
+	};
 	struct stub_frame frame;
-	bool is_by_frame_pointer = mark->registers == REGISTERS_BUT_FLAGS || mark->registers == REGISTERS_IN_FRAME;
-	uint64_t address = *word_of(general, is_by_frame_pointer ? X86_BP : X86_SP) + mark->pushed;
+	uint64_t address = *word_of(general, frames[mark->registers].base) + mark->pushed;
 	if (!code->read(context, address, &frame, sizeof(frame)))
 		return NULL;
-	for (size_t i = 0; i < SAVED_REGISTERS && mark->registers != REGISTERS_ENTERING; i++)
+	for (size_t i = 0; i < frames[mark->registers].saved_registers; i++)
 		*word_of(general, stub_saved_registers[i]) = frame.registers[i];
-	if (mark->registers == REGISTERS_IN_FRAME || mark->registers == REGISTERS_LEAVING)
+	if (frames[mark->registers].has_flags)
 		*word_of(general, X86_FLAGS) = restored_flags(*word_of(general, X86_FLAGS), frame.flags);
 	*word_of(general, X86_SP) = address + sizeof(frame.return_address);
 	general->words[WORD(orig_rax)] = UINT64_MAX; /* or the kernel would restart the stub's wait */

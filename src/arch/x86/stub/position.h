@@ -13,7 +13,7 @@
 #include "arch/live.h"
 
 /* What a body saves, above its return address and below the red zone. */
-enum { SAVED_REGISTERS = 12 };
+enum { SAVED_REGISTERS = 12, QUICKLY_SAVED_REGISTERS = 2 };
 
 struct stub_frame {
 	uint64_t return_address;
@@ -33,6 +33,9 @@ enum register_whereabouts {
 	REGISTERS_BUT_FLAGS, /* in the frame, which %rbp points to */
 	REGISTERS_IN_FRAME,
 	REGISTERS_LEAVING, /* in the frame, which %rsp points to */
+	/* The same for only the first two, in a quick test. */
+	REGISTERS_QUICK_BUT_FLAGS,
+	REGISTERS_QUICK,
 };
 
 enum hit_progress {

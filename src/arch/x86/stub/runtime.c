@@ -95,6 +95,13 @@ static void return_not_zero(struct assembler *code)
 	BARE_OP(code, RET);
 }
 
+static void save_flags(struct assembler *code, ZydisRegister frame)
+{
+	BARE_OP(code, LAHF);
+	OP(code, SETO, low(RAX, 1));
+	OP(code, MOV, MEMBER(frame, struct stub_frame, flags), reg(RAX));
+}
+
 /* After the recorder's death a handler may run in the middle of a stub, so until that test only the stack is used. */
 static void compile_enter(struct assembler *code, struct runtime *runtime)
 {
@@ -110,9 +117,7 @@ static void compile_enter(struct assembler *code, struct runtime *runtime)
 		   reg(general_names[stub_saved_registers[i]]));
 	OP(code, LEA, reg(FRAME), mem(8, RSP, RETURN_ADDRESS));
 	mark(code, REGISTERS_BUT_FLAGS, HIT_PENDING);
-	BARE_OP(code, LAHF);
-	OP(code, SETO, low(RAX, 1));
-	OP(code, MOV, MEMBER(FRAME, struct stub_frame, flags), reg(RAX));
+	save_flags(code, FRAME);
 	runtime_mark_pending(code);
 	go_if_recorder_died(code, runtime, &cannot);
 	OP(code, RDGSBASE, reg(BLOCK));
@@ -128,16 +133,45 @@ static void compile_enter(struct assembler *code, struct runtime *runtime)
 	BARE_OP(code, RET);
 }
 
+static void restore(struct assembler *code, size_t count)
+{
+	OP(code, MOV, reg(RAX), MEMBER(RSP, struct stub_frame, flags));
+	OP(code, ADD, low(RAX, 1), imm(INT8_MAX)); /* which overflows if seto gave 1 */
+	BARE_OP(code, SAHF);
+	for (size_t i = 0; i < count; i++)
+		OP(code, MOV, reg(general_names[stub_saved_registers[i]]), mem(8, RSP, slot_offset(i)));
+}
+
 static void compile_leave(struct assembler *code, struct runtime *runtime)
 {
 	code_bind(code, &runtime->leave);
 	mark(code, REGISTERS_LEAVING, HIT_DONE);
-	OP(code, MOV, reg(RAX), MEMBER(RSP, struct stub_frame, flags));
-	OP(code, ADD, low(RAX, 1), imm(INT8_MAX)); /* which overflows if seto gave 1 */
-	BARE_OP(code, SAHF);
-	for (size_t i = 0; i < SAVED_REGISTERS; i++)
-		OP(code, MOV, reg(general_names[stub_saved_registers[i]]), mem(8, RSP, slot_offset(i)));
+	restore(code, SAVED_REGISTERS);
 	BARE_OP(code, RET);
+}
+
+void runtime_save_quickly(struct assembler *code)
+{
+	for (size_t i = 0; i < QUICKLY_SAVED_REGISTERS; i++)
+		OP(code, MOV, mem(8, RSP, slot_offset(i)), reg(general_names[stub_saved_registers[i]]));
+	mark(code, REGISTERS_QUICK_BUT_FLAGS, HIT_PENDING);
+	save_flags(code, RSP);
+	mark(code, REGISTERS_QUICK, HIT_PENDING);
+}
+
+operand runtime_quick_register(unsigned number)
+{
+	for (size_t i = 0; i < QUICKLY_SAVED_REGISTERS; i++)
+		if (stub_saved_registers[i] == number)
+			return mem(8, RSP, slot_offset(i));
+	return reg(general_names[number]);
+}
+
+void runtime_restore_quickly(struct assembler *code, enum hit_progress progress)
+{
+	mark(code, REGISTERS_QUICK, progress);
+	restore(code, QUICKLY_SAVED_REGISTERS);
+	mark(code, REGISTERS_ENTERING, progress);
 }
 
 /* The word is at RAX, and `timeout` is a member of the block. The result is in EAX; RCX and R11 are lost. */

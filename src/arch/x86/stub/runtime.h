@@ -63,3 +63,8 @@ void runtime_get_register(struct assembler *code, unsigned number);
 /* What a body has, from the end of `enter` to its last jump. */
 void runtime_mark_pending(struct assembler *code);
 void runtime_trap_without_ring(struct assembler *code, struct runtime *runtime);
+
+/* For a quick test, before `enter`. In between, RAX, RCX and the flags are free. */
+void runtime_save_quickly(struct assembler *code);
+operand runtime_quick_register(unsigned number);
+void runtime_restore_quickly(struct assembler *code, enum hit_progress progress);
