@@ -153,7 +153,7 @@ class Bench:
         million["probectl"] = lambda: self.probectl("--engine jump -e 'work a b'", "push 1000000", 10**6).seconds
         compare("1,000,000 hits, with jumps", million, min(self.runs, 5), 0.1)
         for name, options, hits in (("two arguments", "-e 'work a b'", 10**6), ("a string", "-e 'work a text'", 10**6),
-                                    ("-g", "-g -e 'work a'", 10**4),
+                                    ("-g", "-g -e 'work a'", 10**5),
                                     ("a false condition on memory", "-e 'work a if *text == 0'", 0)):
             trial = partial(self.probectl, f"--engine jump {options}", f"push {hits or 10**7}", hits)
             times = [result.number("each") for result in complete_runs(trial, self.runs)]

@@ -128,7 +128,7 @@ bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info,
 		return step_out_of_body(tracer, task, info);
 	bool has_hit = is_pending(task, &position), is_sent = !is_fault(info);
 	task->steps_out = task->owes_hit = false;
-	bool is_programs_fault = !is_sent && info->si_signo != SIGTRAP && position.is_in_copy;
+	bool is_programs_fault = !is_sent && info->si_signo != SIGTRAP && position.mark && position.is_in_copy;
 	bool can_go_out = !position.mark || (!position.mark->is_covered && (has_hit || position.progress == HIT_NONE));
 	if (position.progress == HIT_ASKED && task->source)
 		SHARED_PUT(task->source->ring.block->is_asking, false);

@@ -147,7 +147,8 @@ static void fault_that_is_skipped(void)
 
 static void look_in_handler(int signal)
 {
-	long number = signal;
+	static long number;
+	number = signal;
 	look(&number);
 }
 
@@ -281,7 +282,7 @@ static void scribble(void)
 		for (int i = 0; i < 20; i++)
 			look(&value);
 		for (int i = 0; i < 40; i++)
-			record[rand() % 640] = (unsigned char)rand();
+			record[random() % 640] = (unsigned char)random();
 	}
 	puts("done");
 }
