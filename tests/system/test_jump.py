@@ -14,7 +14,7 @@ import pytest
 import harness
 import live
 import tracing
-from tracing import UNPRIVILEGED, code_of, last_words, pid_when_ready, status_of, wait_until
+from tracing import UNPRIVILEGED, code_of, last_words, pid_when_ready, status_of, tracer_of, wait_until
 
 JUMP = tracing.Tracer("jump")
 record = JUMP.record
@@ -295,12 +295,13 @@ def test_a_busy_program_survives_kill_9_of_both_processes_again_and_again(tmp_pa
     job = start("nice", "-19", busy)
     pid = pid_when_ready(job)
     before = code_of(pid)
-    for number in range(ROUNDS // 10):
+    for number in range(ROUNDS // 10 + 2):
         with live.attached(tmp_path, pid, "--buffer-size", "64K", "-e", spec, engine="jump") as probectl:
             probectl.wait_for_note("recording")
+            assert "note:" not in probectl.log.read_text()
             time.sleep(number % 10 / 200)
             probectl.send_signal(signal.SIGSTOP)
-            os.kill(int(status_of(pid, "TracerPid")), signal.SIGKILL)
+            os.kill(tracer_of(pid), signal.SIGKILL)
             probectl.kill()
             wait_until(lambda: status_of(pid, "TracerPid") == "0")
     assert len(record(tmp_path, "--max-hits", 5, "-e", "step() n", "-p", pid).hits()) == 5

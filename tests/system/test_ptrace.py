@@ -14,7 +14,7 @@ import pytest
 import harness
 import live
 from tracing import (BUILDERS, PROGRAMS, UNPRIVILEGED, answer_to, build, build_plugin, build_without_padding, code_of,
-                     has_recorded, last_words, pid_when_ready, status_of, wait_until)
+                     has_recorded, last_words, pid_when_ready, status_of, tracer_of, wait_until)
 
 
 @pytest.mark.parametrize("flags", [[], ["-static"], ["-static-pie"]], ids=["dynamic", "static", "static-pie"])
@@ -264,7 +264,7 @@ def test_a_busy_program_survives_a_crash_of_the_tracing_process(tracer, tmp_path
     for _ in range(10):
         with live.attached(tmp_path, pid, "-e", "step() n", engine=tracer.engine, prefix=no_core) as probectl:
             probectl.wait_for_records(100)
-            os.kill(int(status_of(pid, "TracerPid")), crash)
+            os.kill(tracer_of(pid), crash)
             assert probectl.wait(harness.TIMEOUT) == 1 and "took the probes out" in probectl.log.read_text()
     assert last_words(job) == "0 wrong\n"
 

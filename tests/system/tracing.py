@@ -57,6 +57,13 @@ def status_of(pid, field):
     return re.search(rf"^{field}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1]
 
 
+def tracer_of(pid):
+    """Never 0, which kill would take for the whole process group."""
+    found = int(status_of(pid, "TracerPid"))
+    assert found, f"process {pid} is not traced; its state is {status_of(pid, 'State')}"
+    return found
+
+
 def has_recorded(path, kind):
     return path.exists() and f'"type":"{kind}"' in path.read_text()
 

@@ -8,7 +8,7 @@
 
 enum { LOWEST_ADDRESS = 0x10000, MAP_ATTEMPTS = 8 };
 
-/* Below the code if possible. Above it a heap may want to grow, so there it is as high as it can be. */
+/* Below the code if possible. Above it, it keeps away from what may grow: a heap upwards, the stack downwards. */
 static uint64_t find_gap(const maps_lines *lines, uint64_t code, uint64_t size, uint64_t reach)
 {
 	uint64_t start = LOWEST_ADDRESS, below = 0, above = 0;
@@ -19,6 +19,8 @@ static uint64_t find_gap(const maps_lines *lines, uint64_t code, uint64_t size, 
 			below = end - size;
 		else if (fits && start > code && !same_text(line->path, "[stack]"))
 			above = end - size;
+		else if (fits && start > code && !above)
+			above = start;
 		start = MAX(start, line->mapping.end);
 	}
 	return below ? below : above;

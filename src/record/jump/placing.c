@@ -194,7 +194,15 @@ static void note_breakpoints(struct tracer *tracer, const struct space *space, c
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded)
 {
 	const char *problem = patch(tracer, task, lines, loaded);
+	const struct area *area = task->space->patched->area;
+	bool had_filter = area && SHARED_GET(area->header->has_filter);
 	jumps_take_stock(task->space, loaded);
+	if (area && !had_filter && SHARED_GET(area->header->has_filter))
+		session_note(
+			tracer->engine.session,
+			"%s takes no jumps that would announce a seccomp filter, so a stub that needs the kernel stops "
+			"as under ptrace; %s",
+			loaded->file->image->path, problem ? problem : "attach again");
 	if (task->space->patched->deferred.count)
 		jump_engine_of(tracer)->retries = (struct retries){ .due_at = monotonic_ns() };
 	if (!problem || proc_is_alive(task->pid))
