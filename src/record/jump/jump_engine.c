@@ -9,6 +9,7 @@
 #include "record/jump/patch/interceptions.h"
 #include "record/jump/patch/jumps.h"
 #include "record/jump/placing.h"
+#include "record/jump/ring_giving.h"
 #include "record/jump/slow_hits.h"
 #include "record/jump/stub_signals.h"
 #include "record/jump/thread_names.h"
@@ -64,7 +65,7 @@ static struct error *on_wait(struct tracer *tracer, struct wait_result result)
 
 static void on_new_thread(struct tracer *tracer, struct task *task)
 {
-	placing_admit_thread(tracer, task);
+	rings_give_to_thread(tracer, task);
 	jump_engine_of(tracer)->plain_hooks->on_new_thread(tracer, task);
 }
 
@@ -140,7 +141,7 @@ static const struct jump_hooks jump_hooks = {
 	.advance = advance,
 	.silence = areas_abandon,
 	.skip_hit = stub_skip_hit,
-	.release_thread = placing_release_thread,
+	.release_thread = rings_take_back,
 };
 
 static struct error *prepare(struct engine *engine)

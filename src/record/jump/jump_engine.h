@@ -16,6 +16,8 @@
 
 #include "record/jump/recorder.h"
 
+#define AS_UNDER_PTRACE "a hit there costs what it does under ptrace"
+
 /* Of the windows that were occupied. */
 struct retries {
 	uint64_t due_at; /* or 0 */

@@ -1,5 +1,4 @@
-/* Giving a process its jumps, and each of its threads a ring. These are for struct jump_hooks and struct tracer_hooks.
- */
+/* Giving a process its jumps, and saying where it gets none. Most of these are for struct jump_hooks. */
 #pragma once
 
 #include "record/jump/jump_engine.h"
@@ -9,5 +8,3 @@ void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *l
 /* Now and then, for the windows that were occupied. It stops every thread for that. */
 void placing_retry(struct tracer *tracer);
 void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);
-void placing_admit_thread(struct tracer *tracer, struct task *task);
-void placing_release_thread(struct tracer *tracer, struct task *task);

@@ -2,7 +2,6 @@
 
 #include "record/inferior/memory.h"
 #include "record/jump/patch/jumps.h"
-
 #include "record/ptrace/delivery.h"
 #include "record/ptrace/stops.h"
 
@@ -77,7 +76,7 @@ static void report_at_original(struct tracer *tracer, struct task *task, struct 
 		jump_give_up(tracer, task, loaded, window);
 		session_note(tracer->engine.session,
 		             "an instruction that a jump had displaced in %s has faulted, so that jump is replaced by "
-		             "breakpoints, where a hit costs what it does under ptrace",
+		             "breakpoints: " AS_UNDER_PTRACE,
 		             loaded->file->image->path);
 	}
 	if ((uintptr_t)info->si_addr == pc)

@@ -17,6 +17,8 @@
 
 #define IN_BLOCK(member) MEMBER(BLOCK, struct thread_block, member)
 
+#define IN_HEADER(member) MEMBER(RCX, struct area_header, member) /* after runtime_get_header */
+
 enum { FXSAVE_SIZE = 512 };
 
 struct stub_options {
@@ -63,6 +65,9 @@ void runtime_get_register(struct assembler *code, unsigned number);
 /* What a body has, from the end of `enter` to its last jump. */
 void runtime_mark_pending(struct assembler *code);
 void runtime_trap_without_ring(struct assembler *code, struct runtime *runtime);
+void runtime_get_header(struct assembler *code, const struct runtime *runtime);
+/* The word is at RAX, and `timeout` is a member of the block. The result is in EAX; RCX and R11 are lost. */
+void runtime_call_futex(struct assembler *code, int operation, int32_t value, operand timeout);
 
 /* For a quick test, before `enter`. In between, RAX, RCX and the flags are free. */
 void runtime_save_quickly(struct assembler *code);

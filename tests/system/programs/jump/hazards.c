@@ -288,10 +288,11 @@ static void scribble(void)
 }
 
 static volatile long turn;
+static long turns = 20000;
 
 static void *take_turns(void *first)
 {
-	for (long mine = (long)first; mine < 20000; mine += 2) {
+	for (long mine = (long)first; mine < turns; mine += 2) {
 		while (turn != mine)
 			sched_yield();
 		look(&mine);
@@ -308,17 +309,6 @@ static void hand_over(void)
 	pthread_join(other, NULL);
 }
 
-static void *look_in_turn(void *unused)
-{
-	for (long mine = 1; mine < 4; mine += 2) {
-		while (turn != mine)
-			sched_yield();
-		look(&mine);
-		turn = mine + 1;
-	}
-	return unused;
-}
-
 static void rename_threads(void)
 {
 	pthread_t other;
@@ -326,7 +316,8 @@ static void rename_threads(void)
 	look(&zero);
 	prctl(PR_SET_NAME, "a name that is far too long");
 	look(&zero);
-	pthread_create(&other, NULL, look_in_turn, NULL);
+	turns = 4;
+	pthread_create(&other, NULL, take_turns, (void *)1);
 	for (turn = 1; turn != 2;)
 		sched_yield();
 	pthread_setname_np(other, "worker");
