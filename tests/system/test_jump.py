@@ -275,6 +275,11 @@ def test_a_place_that_a_handler_will_return_to_gets_its_jump_afterwards(tmp_path
 
     with live.attached(tmp_path, pid, "-e", "linger+0 if %di < 0", engine="jump") as probectl:
         assert first_byte() == b"\xcc"
+        wait_until(lambda: status_of(pid, "State") == "S")
+        switches = int(status_of(pid, "voluntary_ctxt_switches"))
+        time.sleep(0.6)
+        stops = (int(status_of(pid, "voluntary_ctxt_switches")) - switches) // 2
+        assert stops <= 3, "each stop starts the program's timeouts again"
         job.send_signal(signal.SIGUSR1)
         wait_until(lambda: first_byte() == b"\xe9" or "attach again" in probectl.log.read_text())
         assert first_byte() == b"\xe9" and probectl.finish(signal.SIGTERM).end["filtered"] > 0

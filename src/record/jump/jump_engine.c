@@ -66,6 +66,7 @@ static struct error *on_wait(struct tracer *tracer, struct wait_result result)
 static void on_new_thread(struct tracer *tracer, struct task *task)
 {
 	rings_give_to_thread(tracer, task);
+	placing_plan_retries(tracer, task->space);
 	jump_engine_of(tracer)->plain_hooks->on_new_thread(tracer, task);
 }
 

@@ -21,7 +21,8 @@
 /* Of the windows that were occupied. */
 struct retries {
 	uint64_t due_at; /* or 0 */
-	uint64_t paused_ns;
+	uint64_t began_at, paused_ns;
+	uint64_t next_try_ms; /* since it began */
 	unsigned count;
 };
 

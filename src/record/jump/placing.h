@@ -5,6 +5,8 @@
 
 void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines *lines);
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded);
-/* Now and then, for the windows that were occupied. It stops every thread for that. */
+/* If the space has windows that were occupied. */
+void placing_plan_retries(struct tracer *tracer, const struct space *space);
+/* Now and then. It may stop every thread. */
 void placing_retry(struct tracer *tracer);
 void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);

@@ -104,13 +104,17 @@ static void absorb_fault(struct tracer *tracer, struct task *task, const siginfo
 }
 
 /* The memory of a process that is not dumpable may be closed to us. In the trampoline, the registers tell all. */
-static bool step_out_of_body(struct tracer *tracer, struct task *task, const siginfo_t *info)
+static bool step_out_of_body(struct tracer *tracer, struct task *task, const struct stub_position *position,
+                             const siginfo_t *info)
 {
 	if (is_fault(info) && info->si_signo != SIGTRAP)
 		return false;
-	if (is_fault(info))
-		task->owes_hit |= info->si_code == tracer->live->trap_code;
-	else
+	bool is_asked = position->progress == HIT_ASKED;
+	if (is_asked || (info->si_signo == SIGTRAP && info->si_code == tracer->live->trap_code))
+		task->owes_hit |= is_pending(task, position);
+	if (is_asked && task->source)
+		SHARED_PUT(task->source->ring.block->is_asking, false);
+	if (!is_fault(info))
 		signal_postpone(task, info);
 	task->steps_out = true;
 	task_resume(tracer, task, 0);
@@ -124,7 +128,7 @@ bool stub_signal_take(struct tracer *tracer, struct task *task, siginfo_t *info,
 	if (!loaded)
 		return false;
 	if (position.is_unknown)
-		return step_out_of_body(tracer, task, info);
+		return step_out_of_body(tracer, task, &position, info);
 	bool has_hit = is_pending(task, &position), is_sent = !is_fault(info);
 	task->steps_out = task->owes_hit = false;
 	bool is_programs_fault = !is_sent && info->si_signo != SIGTRAP && position.mark && position.is_in_copy;

@@ -170,8 +170,8 @@ void detour_check(const struct tracer *tracer, const struct space *space, const 
 		space_write(space, address, detour.bytes, sizeof(bytes));
 }
 
-bool breakpoint_write(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
-                      const struct breakpoint *breakpoint)
+static bool breakpoint_write(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
+                             const struct breakpoint *breakpoint)
 {
 	return space_write(space, loaded->bias + breakpoint->address, tracer->live->breakpoint,
 	                   tracer->live->breakpoint_size);

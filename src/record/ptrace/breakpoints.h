@@ -7,8 +7,6 @@
 const char *breakpoints_set(struct tracer *tracer, struct task *task, const maps_lines *lines,
                             struct loaded_file *loaded);
 bool loaded_file_is_there(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded);
-bool breakpoint_write(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
-                      const struct breakpoint *breakpoint);
 /* Returns how many it has put back. */
 size_t breakpoints_mend(const struct tracer *tracer, const struct space *space, struct loaded_file *loaded);
 /* Writes the detour again if the program has discarded its page. */

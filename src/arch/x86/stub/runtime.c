@@ -42,13 +42,13 @@ static int64_t slot_offset(size_t index)
 	return (int64_t)(offsetof(struct stub_frame, registers) + index * sizeof(uint64_t));
 }
 
-/* The tracer never steps a thread through a body, so pushf cannot leak the trap flag. */
+/* With no popf, a single step cannot leak the trap flag into the program. */
 static void get_flags(struct assembler *code)
 {
-	enum { AT = offsetof(struct stub_frame, flags) };
+	enum { AT = offsetof(struct stub_frame, flags), TRAP_FLAG = 1 << 8 };
 	BARE_OP(code, PUSHFQ);
 	OP(code, POP, reg(RAX));
-	OP(code, AND, reg(RAX), imm(~SAVED_FLAGS));
+	OP(code, AND, reg(RAX), imm(~(SAVED_FLAGS | TRAP_FLAG)));
 	OP(code, OR, low(RAX, 1), mem(1, FRAME, AT + 1));
 	OP(code, MOVZX, low(RCX, 4), mem(1, FRAME, AT));
 	OP(code, SHL, low(RCX, 4), imm(OVERFLOW_BIT));

@@ -104,19 +104,19 @@ static void write_jumps(const struct space *space, const struct loaded_file *loa
 }
 
 /* `is_wanted` is left with those that are free. */
-static void defer_occupied(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
-                           const struct stubs *stubs, bool *is_wanted)
+static void defer_occupied(const struct space *space, const struct stubs *stubs, const struct occupant *occupants,
+                           bool *is_wanted)
 {
 	const window_list *windows = &stubs->file->windows;
-	AUTO_FREE bool *is_occupied = xalloc(windows->count * sizeof(bool));
-	occupied_windows_find(tracer, space, lines, stubs, is_occupied);
 	FOR_EACH(window, windows) {
 		const struct window *partner = window_partner(windows, window);
 		size_t index = (size_t)(window - windows->items);
-		if (!is_wanted[index] || !(is_occupied[index] || (partner && is_occupied[partner - windows->items])))
+		struct occupant occupant =
+			occupants[partner && !occupants[index].word ? (size_t)(partner - windows->items) : index];
+		if (!is_wanted[index] || !occupant.word)
 			continue;
 		is_wanted[index] = false;
-		PUSH(&space->patched->arena, &space->patched->deferred, { stubs, window });
+		PUSH(&space->patched->arena, &space->patched->deferred, { stubs, window, occupant });
 	}
 }
 
@@ -152,19 +152,44 @@ const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines
 	loaded->stubs = stubs;
 	FOR_EACH(window, &file->windows)
 		is_wanted[window - file->windows.items] = stubs_trampoline(stubs, window) != 0;
-	defer_occupied(tracer, space, lines, stubs, is_wanted);
+	AUTO_FREE struct occupant *occupants = xalloc(file->windows.count * sizeof(*occupants));
+	occupied_windows_find(tracer, space, lines, stubs, occupants);
+	defer_occupied(space, stubs, occupants, is_wanted);
 	set_free_jumps(tracer, space, loaded, is_wanted);
 	return NULL;
 }
 
-static void lift_breakpoints_in(const struct space *space, const struct loaded_file *loaded,
-                                const struct window *window)
+static void write_breakpoints_in(const struct tracer *tracer, const struct space *space,
+                                 const struct loaded_file *loaded, const struct window *window, bool lifts)
 {
 	for (size_t i = 0; i < window->breakpoint_count; i++) {
 		const struct breakpoint *breakpoint = &loaded->file->breakpoints.items[window->first_breakpoint + i];
 		if (breakpoint_traps(loaded, breakpoint))
-			space_write(space, loaded->bias + breakpoint->address, breakpoint->bytes, 1);
+			space_write(space, loaded->bias + breakpoint->address,
+			            lifts ? breakpoint->bytes : tracer->live->breakpoint,
+			            tracer->live->breakpoint_size);
 	}
+}
+
+/* Since it was deferred, the program or another plan may have taken its bytes or its padding. */
+static void set_if_free_now(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
+                            const struct loaded_file *loaded, bool *is_wanted)
+{
+	const window_list *windows = &loaded->stubs->file->windows;
+	AUTO_FREE struct occupant *occupants = xalloc(windows->count * sizeof(*occupants));
+	occupied_windows_find(tracer, space, lines, loaded->stubs, occupants);
+	defer_occupied(space, loaded->stubs, occupants, is_wanted);
+	for (size_t i = 0; i < windows->count; i++)
+		if (is_wanted[i])
+			write_breakpoints_in(tracer, space, loaded, &windows->items[i], true);
+	for (size_t i = 0; i < windows->count; i++)
+		occupants[i] =
+			(struct occupant){ is_wanted[i] && !is_as_in_file(space, loaded->bias, &windows->items[i]), 0 };
+	size_t occupied = space->patched->deferred.count;
+	defer_occupied(space, loaded->stubs, occupants, is_wanted);
+	for (size_t i = occupied; i < space->patched->deferred.count; i++)
+		write_breakpoints_in(tracer, space, loaded, space->patched->deferred.items[i].window, false);
+	set_free_jumps(tracer, space, loaded, is_wanted);
 }
 
 void jumps_set_deferred(struct tracer *tracer, struct space *space, const maps_lines *lines)
@@ -182,11 +207,7 @@ void jumps_set_deferred(struct tracer *tracer, struct space *space, const maps_l
 		KEEP_IF(deferred, &patched->deferred, deferred->stubs != loaded->stubs);
 		if (count == patched->deferred.count || !loaded_file_is_there(tracer, space, loaded))
 			continue;
-		defer_occupied(tracer, space, lines, loaded->stubs, is_wanted);
-		FOR_EACH(window, windows)
-			if (is_wanted[window - windows->items])
-				lift_breakpoints_in(space, loaded, window);
-		set_free_jumps(tracer, space, loaded, is_wanted);
+		set_if_free_now(tracer, space, lines, loaded, is_wanted);
 		jumps_take_stock(space, loaded);
 		space->changes++;
 	}
@@ -225,11 +246,7 @@ static void undo_window(const struct tracer *tracer, const struct space *space, 
 	patch_undo(space, &patches.jump);
 	patch_undo(space, &patches.island);
 	set_live(loaded, window, false);
-	for (size_t i = 0; i < window->breakpoint_count; i++) {
-		const struct breakpoint *breakpoint = &loaded->file->breakpoints.items[window->first_breakpoint + i];
-		if (breakpoint_traps(loaded, breakpoint))
-			breakpoint_write(tracer, space, loaded, breakpoint);
-	}
+	write_breakpoints_in(tracer, space, loaded, window, false);
 }
 
 /* Its trampoline stays, as threads may be there. */

@@ -11,7 +11,7 @@ struct search {
 	const struct space *space;
 	const struct stubs *stubs;
 	struct patched_range code;
-	bool *is_occupied;
+	struct occupant *occupants;
 };
 
 /* NULL unless one of its later instructions starts there. */
@@ -22,12 +22,12 @@ static const struct window *window_around(const struct stubs *stubs, uint64_t ad
 	return window && linked != window->start && window_has_instruction_at(window, linked) ? window : NULL;
 }
 
-static void consider(const struct search *search, uint64_t word)
+static void consider(const struct search *search, uint64_t word, uint64_t address)
 {
 	const struct window *window =
 		word - search->code.start < search->code.size ? window_around(search->stubs, word) : NULL;
 	if (window)
-		search->is_occupied[window - search->stubs->file->windows.items] = true;
+		search->occupants[window - search->stubs->file->windows.items] = (struct occupant){ word, address };
 }
 
 static void search_memory(const struct search *search, uint64_t start, uint64_t end)
@@ -38,7 +38,7 @@ static void search_memory(const struct search *search, uint64_t start, uint64_t 
 		if (!space_read(search->space, at, words, count * sizeof(*words)))
 			continue;
 		for (size_t i = 0; i < count; i++)
-			consider(search, words[i]);
+			consider(search, words[i], at + i * sizeof(*words));
 	}
 }
 
@@ -65,7 +65,7 @@ static void search_goroutine(const struct search *search, const struct goroutine
 		search_memory(search, start, goroutine->stack_high);
 }
 
-/* False without the symbol that lists them. */
+/* False without the symbol that lists them. A plugin has one too, but it is the program's that is used. */
 static bool search_goroutines(const struct search *search, address_list *stack_pointers)
 {
 	uint64_t symbol = image_own_symbol(search->stubs->file->traced->image, "runtime.allgs"), address;
@@ -73,7 +73,7 @@ static bool search_goroutines(const struct search *search, address_list *stack_p
 		uint64_t items, count;
 	} all;
 	struct goroutine goroutine;
-	if (!symbol || !space_read(search->space, search->stubs->bias + symbol, &all, sizeof(all)))
+	if (!symbol || !space_read(search->space, search->stubs->bias + symbol, &all, sizeof(all)) || !all.count)
 		return false;
 	for (uint64_t i = 0; i < all.count; i++) {
 		if (!space_read(search->space, all.items + i * sizeof(address), &address, sizeof(address)) ||
@@ -93,16 +93,16 @@ static bool has_go_code(const struct jump_file *file)
 }
 
 void occupied_windows_find(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
-                           const struct stubs *stubs, bool *is_occupied)
+                           const struct stubs *stubs, struct occupant *occupants)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	struct search search = { space, stubs, stubs_patched_range(stubs), NULL };
+	struct search search = { space, stubs, stubs_patched_range(stubs), occupants };
 	struct thread_registers general;
 	address_list stack_pointers = { 0 };
 	bool is_go = has_go_code(stubs->file);
-	search.is_occupied = is_occupied;
+
 	FOR_EACH(address, &space->patched->old_exits)
-		consider(&search, *address);
+		consider(&search, *address, 0);
 	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (task->space == space && task_get_registers(tracer, task, &general))
 			PUSH(&arena, &stack_pointers, *tracer->live->general(&general, tracer->arch->sp));
@@ -116,6 +116,12 @@ void occupied_windows_find(const struct tracer *tracer, const struct space *spac
 			search_memory(&search, *pointer,
 			              MIN(line->mapping.end, *pointer + (is_go ? GO_SIGNAL_STACK : DEEPEST_STACK)));
 	}
+}
+
+bool occupant_has_gone(const struct space *space, struct occupant occupant)
+{
+	uint64_t word;
+	return occupant.address && (!space_read(space, occupant.address, &word, sizeof(word)) || word != occupant.word);
 }
 
 /* With `is_past_hit`, its place there has had its hit. */

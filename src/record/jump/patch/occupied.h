@@ -7,9 +7,11 @@
 
 #include "record/jump/patch/patched_space.h"
 
-/* Sets `is_occupied`, by window. Every thread of the space is stopped. */
+/* Sets `occupants`, by window. Every thread of the space is stopped. */
 void occupied_windows_find(const struct tracer *tracer, const struct space *space, const maps_lines *lines,
-                           const struct stubs *stubs, bool *is_occupied);
+                           const struct stubs *stubs, struct occupant *occupants);
+/* The threads may be running. */
+bool occupant_has_gone(const struct space *space, struct occupant occupant);
 /* Moves each thread that is within a free window, or in a detour from one, to the same point in its trampoline. */
 void occupied_windows_vacate(const struct tracer *tracer, const struct space *space, const struct stubs *stubs,
                              const bool *is_free);

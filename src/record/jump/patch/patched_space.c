@@ -27,6 +27,8 @@ void patched_space_inherit(const struct space *parent, struct space *child)
 			from->stubs.items[number]->users++;
 		patched_space_put(to, number, from->stubs.items[number]);
 	}
+	FOR_EACH(deferred, &from->deferred)
+		PUSH(&to->arena, &to->deferred, *deferred);
 	FOR_EACH(range, &from->old_areas)
 		PUSH(&to->arena, &to->old_areas, *range);
 }

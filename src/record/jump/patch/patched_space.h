@@ -4,10 +4,17 @@
 #include "record/jump/patch/stubs.h"
 #include "record/jump/rings/area.h"
 
+/* A word that points into a window. */
+struct occupant {
+	uint64_t word;    /* or 0 */
+	uint64_t address; /* 0 for a cause that does not pass */
+};
+
 /* It has breakpoints for now, as it was occupied (occupied.h). */
 struct deferred_window {
 	const struct stubs *stubs;
 	const struct window *window;
+	struct occupant occupant;
 };
 
 struct patched_space {
