@@ -261,11 +261,12 @@ def test_a_busy_program_survives_a_crash_of_the_tracing_process(tracer, tmp_path
     job = start("nice", builder(tmp_path, "busy"))
     pid = pid_when_ready(job)
     no_core = "prlimit", "--core=0"
+    rescued = f"took the {'breakpoints' if tracer.engine == 'jump' else 'probes'} out first, so the program runs on"
     for _ in range(10):
         with live.attached(tmp_path, pid, "-e", "step() n", engine=tracer.engine, prefix=no_core) as probectl:
             probectl.wait_for_records(100)
             os.kill(tracer_of(pid), crash)
-            assert probectl.wait(harness.TIMEOUT) == 1 and "took the probes out" in probectl.log.read_text()
+            assert probectl.wait(harness.TIMEOUT) == 1 and rescued in probectl.log.read_text()
     assert last_words(job) == "0 wrong\n"
 
 

@@ -59,8 +59,10 @@ static struct error *clean_up_after(struct tracer *tracer, int signal)
 		return error_hint(
 			error,
 			"the recording is cut short. Its jumps stay in the program and do nothing, but no other "
-			"engine can probe there until --engine jump has attached once more. A thread that was at a "
-			"breakpoint in that moment may have died of SIGTRAP");
+			"engine can probe there until --engine jump has attached once more. %s",
+			patched_pids_are_rescued()
+				? "It took the breakpoints out first, so the program runs on"
+				: "A thread that was at a breakpoint in that moment may have died of SIGTRAP");
 	if (patched_pids_are_rescued())
 		return error_hint(error,
 		                  "it took the probes out first, so the program runs on; the recording is cut short");
