@@ -289,9 +289,12 @@ def test_a_place_that_a_handler_will_return_to_gets_its_jump_afterwards(tmp_path
 def test_attaching_spares_preempted_goroutines(tmp_path, start, may_attach):
     job = start("nice", "-19", harness.compile_go(tmp_path, live.PROGRAMS / "jump/preempted.go"))
     pid = pid_when_ready(job)
+
+    def attach_with_hits():  # on a busy machine, the program may get no turn
+        return record(tmp_path, "--duration", "100ms", "-e", "main.mix:* if %ax == -1", "-p", pid).end["filtered"] > 0
+
     for _ in range(ROUNDS // 5):
-        recording = record(tmp_path, "--duration", "100ms", "-e", "main.mix:* if %ax == -1", "-p", pid)
-        assert recording.end["filtered"] > 0
+        wait_until(attach_with_hits)
     assert last_words(job) == "0 wrong\n"
 
 

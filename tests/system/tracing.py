@@ -44,7 +44,7 @@ class Tracer(NamedTuple):
         return [harness.probectl_path(), "record", "--engine", self.engine, *map(str, words)]
 
 
-@pytest.fixture(params=["ptrace", "jump"])
+@pytest.fixture(params=[engine for engine in harness.ENGINES if engine != "kernel"] or ["ptrace"])
 def tracer(request):
     return Tracer(request.param)
 
