@@ -298,6 +298,7 @@ static void *take_turns(void *first)
 		look(&mine);
 		turn = mine + 1;
 	}
+	sink = 0; /* it held the address of `mine` */
 	return NULL;
 }
 
