@@ -8,8 +8,8 @@
  */
 #include "dwarf/line_program.h"
 
-#include "dwarf/cursor.h"
 #include "dwarf/die.h"
+#include "image/cursor.h"
 
 struct line_machine {
 	struct unit *unit;

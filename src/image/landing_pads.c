@@ -7,76 +7,65 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-struct cursor {
-	const uint8_t *at, *end;
-	uint64_t address; /* of `at` */
-	bool has_failed;
+#include "image/cursor.h"
+
+/* Bytes that have an address, as linked: a pointer among them may count from its own. */
+struct placed_bytes {
+	struct cursor cursor;
+	const uint8_t *start;
+	uint64_t address; /* of `start` */
 };
 
-static uint64_t take_fixed(struct cursor *cursor, size_t size)
+static struct placed_bytes bytes_placed_at(const uint8_t *start, const uint8_t *end, uint64_t address)
 {
-	if ((size_t)(cursor->end - cursor->at) < size) {
-		cursor->has_failed = true;
-		return 0;
-	}
-	cursor->at += size;
-	cursor->address += size;
-	return read_number(cursor->at - size, size);
-}
-
-static uint64_t take_leb128(struct cursor *cursor)
-{
-	uint64_t value = 0, byte = 0x80;
-	for (unsigned shift = 0; byte & 0x80; shift += 7) {
-		byte = take_fixed(cursor, 1);
-		value |= shift < 64 ? (byte & 0x7f) << shift : 0;
-	}
-	return value;
+	return (struct placed_bytes){ { start, end, false }, start, address };
 }
 
 /* One that is 0 stays 0. */
-static uint64_t take_encoded(struct cursor *cursor, unsigned encoding)
+static uint64_t take_encoded(struct placed_bytes *bytes, unsigned encoding)
 {
 	static const uint8_t sizes[DW_EH_PE_signed] = {
 		[DW_EH_PE_absptr] = 8, [DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8
 	};
+	struct cursor *cursor = &bytes->cursor;
 	unsigned size = sizes[encoding % DW_EH_PE_signed], relative_to = encoding & 0x70;
-	uint64_t base = relative_to == DW_EH_PE_pcrel ? cursor->address : 0;
-	cursor->has_failed |= (relative_to && !base) || (!size && (encoding & 0xf) != DW_EH_PE_uleb128);
-	uint64_t value = size ? take_fixed(cursor, size) : take_leb128(cursor);
+	uint64_t base = relative_to == DW_EH_PE_pcrel ? bytes->address + (uint64_t)(cursor->at - bytes->start) : 0;
+	cursor->has_overrun |= (relative_to && !base) || (!size && (encoding & 0xf) != DW_EH_PE_uleb128);
+	uint64_t value = size ? cursor_number(cursor, size) : cursor_unsigned(cursor);
 	if (encoding & DW_EH_PE_signed)
 		value = (uint64_t)sign_extend(value, 8 * size);
 	return value ? base + value : 0;
 }
 
-static struct cursor cursor_at(const struct image *image, uint64_t address)
+static struct placed_bytes bytes_at(const struct image *image, uint64_t address)
 {
 	size_t size = 0;
 	const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, &size);
 	const struct segment *segment = image_segment_at(image, address);
 	uint64_t offset = segment ? segment->file_offset + (address - segment->address) : size;
 	if (!file || offset >= size)
-		return (struct cursor){ .has_failed = true };
-	return (struct cursor){ file + offset, file + size, address, false };
+		return (struct placed_bytes){ .cursor.has_overrun = true };
+	return bytes_placed_at(file + offset, file + size, address);
 }
 
-static bool add_pads(struct cursor table, uint64_t function, struct arena *arena, address_list *pads)
+static bool add_pads(struct placed_bytes table, uint64_t function, struct arena *arena, address_list *pads)
 {
-	unsigned encoding = (unsigned)take_fixed(&table, 1);
+	unsigned encoding = (unsigned)cursor_number(&table.cursor, 1);
 	uint64_t base = encoding == DW_EH_PE_omit ? function : take_encoded(&table, encoding);
-	if (take_fixed(&table, 1) != DW_EH_PE_omit)
-		take_leb128(&table); /* where the types are */
-	encoding = (unsigned)take_fixed(&table, 1);
-	uint64_t size = take_leb128(&table), start = table.address;
-	while (table.address - start < size && !table.has_failed) {
+	if (cursor_number(&table.cursor, 1) != DW_EH_PE_omit)
+		cursor_unsigned(&table.cursor); /* where the types are */
+	encoding = (unsigned)cursor_number(&table.cursor, 1);
+	uint64_t size = cursor_unsigned(&table.cursor);
+	const uint8_t *start = table.cursor.at;
+	while ((uint64_t)(table.cursor.at - start) < size && !table.cursor.has_overrun) {
 		take_encoded(&table, encoding);
 		take_encoded(&table, encoding);
 		uint64_t pad = take_encoded(&table, encoding);
-		take_leb128(&table);
+		cursor_unsigned(&table.cursor);
 		if (pad)
 			PUSH(arena, pads, base + pad);
 	}
-	return !table.has_failed;
+	return !table.cursor.has_overrun;
 }
 
 struct encodings {
@@ -85,21 +74,22 @@ struct encodings {
 
 static bool read_encodings(const Dwarf_CIE *cie, struct encodings *encodings)
 {
-	struct cursor data = { cie->augmentation_data, cie->augmentation_data + cie->augmentation_data_size, 1, false };
+	struct placed_bytes data =
+		bytes_placed_at(cie->augmentation_data, cie->augmentation_data + cie->augmentation_data_size, 1);
 	*encodings = (struct encodings){ DW_EH_PE_absptr, DW_EH_PE_omit };
 	if (!strchr(cie->augmentation, 'L'))
 		return true;
 	for (const char *letter = cie->augmentation; *letter; letter++) {
 		if (*letter == 'R')
-			encodings->function = (unsigned)take_fixed(&data, 1);
+			encodings->function = (unsigned)cursor_number(&data.cursor, 1);
 		else if (*letter == 'L')
-			encodings->table = (unsigned)take_fixed(&data, 1);
+			encodings->table = (unsigned)cursor_number(&data.cursor, 1);
 		else if (*letter == 'P')
-			take_encoded(&data, (unsigned)take_fixed(&data, 1));
+			take_encoded(&data, (unsigned)cursor_number(&data.cursor, 1));
 		else if (!strchr("zS", *letter))
 			return false;
 	}
-	return !data.has_failed;
+	return !data.cursor.has_overrun;
 }
 
 struct frames {
@@ -120,14 +110,14 @@ static bool add_pads_of(const struct frames *frames, const Dwarf_FDE *fde, struc
 	if (encodings.table == DW_EH_PE_omit)
 		return true;
 	uint64_t offset = (uint64_t)(fde->start - (const uint8_t *)frames->data->d_buf);
-	struct cursor fields = { fde->start, fde->end, frames->address + offset, false };
+	struct placed_bytes fields = bytes_placed_at(fde->start, fde->end, frames->address + offset);
 	uint64_t function = take_encoded(&fields, encodings.function);
 	take_encoded(&fields, encodings.function & 0xf); /* its size */
-	take_leb128(&fields);
+	cursor_unsigned(&fields.cursor);
 	uint64_t table = take_encoded(&fields, encodings.table);
-	if (fields.has_failed || (encodings.table & DW_EH_PE_indirect))
+	if (fields.cursor.has_overrun || (encodings.table & DW_EH_PE_indirect))
 		return false;
-	return !table || add_pads(cursor_at(frames->image, table), function, arena, pads);
+	return !table || add_pads(bytes_at(frames->image, table), function, arena, pads);
 }
 
 bool image_add_landing_pads(const struct image *image, struct arena *arena, address_list *pads)

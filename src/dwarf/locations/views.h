@@ -1,8 +1,8 @@
 /* gcc's location views, which order what happens between two instructions. libdw does not read them. */
 #pragma once
 
-#include "dwarf/cursor.h"
 #include "dwarf/routine.h"
+#include "image/cursor.h"
 
 /* An address, and a place among the rows that it has. */
 struct view {

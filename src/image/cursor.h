@@ -1,4 +1,4 @@
-/* Reading the parts of a debug section that libdw does not. Past the end, everything reads as 0. */
+/* Reading the parts of a section that libdw does not. Past the end, everything reads as 0. */
 #pragma once
 
 #include <libelf.h>
