@@ -94,9 +94,10 @@ static uint64_t find_instruction(const struct tracer *tracer, const struct task 
 /* A filter that we share, such as a container's, has let us make these calls. One of its own might kill it. */
 bool task_has_own_filter(const struct task *task)
 {
-	if (!proc_status_field(task->tid, "Seccomp", 10))
+	uint64_t mode = proc_status_field(task->tid, "Seccomp", 10);
+	if (!mode)
 		return false;
-	return proc_status_field(task->tid, "Seccomp", 10) != proc_status_field(getpid(), "Seccomp", 10) ||
+	return mode != proc_status_field(getpid(), "Seccomp", 10) ||
 	       proc_status_field(task->tid, "Seccomp_filters", 10) > proc_status_field(getpid(), "Seccomp_filters", 10);
 }
 

@@ -67,13 +67,14 @@ void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines 
 	if (tracer->is_leaving || engine->why_no_jumps)
 		return;
 	add_c_library(tracer, task, lines);
-	if (patched->plans_known != engine->plans_added && jumps_give_way(tracer, task))
+	if (patched->plans_known == engine->plans_added)
+		return;
+	if (jumps_give_way(tracer, task))
 		session_note(
 			tracer->engine.session,
 			"some probes have breakpoints in place of jumps, as a name that was found late is at or near "
 			"them: " AS_UNDER_PTRACE "; name the files with -x");
-	if (patched->plans_known != engine->plans_added)
-		give_up_deferred(tracer, space);
+	give_up_deferred(tracer, space);
 	patched->plans_known = engine->plans_added;
 }
 

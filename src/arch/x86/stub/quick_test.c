@@ -97,7 +97,7 @@ void quick_test_compile(struct assembler *code, const struct runtime *runtime, c
 	}
 	GO(code, JNZ, &goes_on);
 	code_bind(code, &is_false);
-	OP(code, MOV, reg(RCX), imm((int64_t)runtime->options.area));
+	runtime_get_header(code, runtime);
 	OP(code, RDGSBASE, reg(RAX));
 	OP(code, SUB, reg(RAX), reg(RCX));
 	OP(code, CMP, reg(RAX), imm((int64_t)runtime->options.area_size));

@@ -242,8 +242,8 @@ void stub_compile_stack(const struct site_code *site, const struct stub_context 
 		   reg(RAX));
 	}
 	OP(code, LEA, reg(R9), mem(8, FRAME, sizeof(struct stub_frame)));
-	OP(code, MOV, reg(RCX), imm((int64_t)site->runtime->options.area));
-	OP(code, MOV, reg(RDX), MEMBER(RCX, struct area_header, main_stack_top));
+	runtime_get_header(code, site->runtime);
+	OP(code, MOV, reg(RDX), IN_HEADER(main_stack_top));
 	go_if_top_is_near(site, &has_size);
 	if (goroutine) {
 		get_address(site, &(struct access){ .base = goroutine, .offset = 8 }, site->asks);

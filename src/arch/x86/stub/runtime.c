@@ -219,15 +219,20 @@ static void compile_doze(struct assembler *code, struct runtime *runtime)
 	return_not_zero(code);
 }
 
+static void trap_and_leave(struct assembler *code, struct runtime *runtime)
+{
+	go_if_recorder_died(code, runtime, &runtime->leave);
+	BARE_OP(code, INT3);
+	GO(code, JMP, &runtime->leave);
+}
+
 /* Each wait has a copy, since the marks differ. */
 static void doze_or_trap(struct assembler *code, struct runtime *runtime, struct code_label *look_again)
 {
 	struct code_label doze = { 0 };
 	GO(code, CALL, &doze);
 	GO(code, JZ, look_again);
-	go_if_recorder_died(code, runtime, &runtime->leave);
-	BARE_OP(code, INT3);
-	GO(code, JMP, &runtime->leave);
+	trap_and_leave(code, runtime);
 	code_bind(code, &doze);
 	compile_doze(code, runtime);
 }
@@ -236,14 +241,6 @@ void runtime_trap_without_ring(struct assembler *code, struct runtime *runtime)
 {
 	OP(code, TEST, reg(RECORD), reg(RECORD));
 	GO(code, JZ, &runtime->trap);
-}
-
-static void compile_trap(struct assembler *code, struct runtime *runtime)
-{
-	code_bind(code, &runtime->trap);
-	go_if_recorder_died(code, runtime, &runtime->leave);
-	BARE_OP(code, INT3);
-	GO(code, JMP, &runtime->leave);
 }
 
 static void compile_count(struct assembler *code, struct runtime *runtime, operand counter)
@@ -361,7 +358,8 @@ void runtime_compile(struct assembler *code, struct runtime *runtime)
 {
 	compile_enter(code, runtime);
 	checked_memory_compile(code, runtime);
-	compile_trap(code, runtime);
+	code_bind(code, &runtime->trap);
+	trap_and_leave(code, runtime);
 	compile_ask(code, runtime);
 	code_bind(code, &runtime->count_filtered);
 	compile_count(code, runtime, IN_BLOCK(counts.filtered));
