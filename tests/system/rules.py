@@ -79,11 +79,20 @@ def pytest_collection_modifyitems(items):
         items[:] = [item for item in items if not item.get_closest_marker("beyond_fetches")]
 
 
+def remove_orphaned_bystanders():
+    """A run that is killed cannot remove its own."""
+    for line in live.uprobes_with("p:probe_bystander/"):
+        found = re.match(r"p:(probe_bystander/bystander_(\d+)_\w+) ", line)
+        if found and not os.path.exists(f"/proc/{found[2]}"):
+            live.write_uprobe_events(f"-:{found[1]}")
+
+
 def pytest_sessionstart(session):
     """Defines a probe as another tool would. It must still be there at the end."""
     if hasattr(session.config, "workerinput") or os.geteuid() != 0 or not harness.uprobe_events():
         return
-    stack, name = ExitStack(), live.unique("bystander")
+    remove_orphaned_bystanders()
+    stack, name = ExitStack(), live.unique(f"bystander_{os.getpid()}")
     session.config.add_cleanup(stack.close)
     file = stack.enter_context(tempfile.NamedTemporaryFile())
     stack.enter_context(live.foreign_probe("probe_bystander", name, file.name))
