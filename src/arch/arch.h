@@ -12,6 +12,7 @@ enum { REGISTER_CURRENT_TASK = 1001, REGISTER_EVENT_RECORD };
 enum { REGISTER_OLD_BYTES = REGISTER_EVENT_RECORD + 1, REGISTER_NEW_BYTES };
 
 enum { MOST_WATCHPOINTS = 4 };
+enum { NO_DWARF_NUMBER = INT32_MAX, NOT_SAMPLED = -1 };
 
 struct register_info {
 	const char *name; /* as tracefs spells it */
@@ -20,7 +21,7 @@ struct register_info {
 	bool fetchable;       /* tracefs can read it */
 	bool preserved;       /* across a call */
 	bool carries_arguments;
-	int sample_bit; /* in perf's register mask, if fetchable */
+	int sample_bit; /* in perf's register mask, if fetchable; or NOT_SAMPLED */
 };
 
 enum flow {

@@ -6,23 +6,26 @@
 
 #include "base/util.h"
 
-enum { MAX_REGISTERS = 64 };
+enum { MAX_REGISTERS = 68 };
+
+/* With its own alignment, it would pad each struct that has one. */
+typedef unsigned __int128 register_bits __attribute__((aligned(8)));
 
 typedef struct {
-	uint64_t bits;
+	register_bits bits;
 } register_set;
 
 #define NO_REGISTERS ((register_set){ 0 })
-#define ALL_REGISTERS ((register_set){ UINT64_MAX })
+#define ALL_REGISTERS ((register_set){ ~(register_bits)0 })
 
 static inline register_set registers_of(uint64_t number)
 {
-	return (register_set){ number < MAX_REGISTERS ? UINT64_C(1) << number : 0 };
+	return (register_set){ number < MAX_REGISTERS ? (register_bits)1 << number : 0 };
 }
 
 static inline register_set registers_range(unsigned first, unsigned count)
 {
-	return (register_set){ low_bits(UINT64_MAX, count) << first };
+	return (register_set){ (register_bits)low_bits(UINT64_MAX, count) << first };
 }
 
 static inline register_set registers_union(register_set left, register_set right)
@@ -74,10 +77,13 @@ static inline bool registers_have(register_set set, uint64_t number)
 /* The lowest number in it; MAX_REGISTERS if it is empty. */
 static inline unsigned registers_first(register_set set)
 {
-	return set.bits ? (unsigned)__builtin_ctzll(set.bits) : MAX_REGISTERS;
+	uint64_t low = (uint64_t)set.bits, high = (uint64_t)(set.bits >> 64);
+	if (low)
+		return (unsigned)__builtin_ctzll(low);
+	return high ? 64 + (unsigned)__builtin_ctzll(high) : MAX_REGISTERS;
 }
 
 static inline unsigned registers_count(register_set set)
 {
-	return (unsigned)__builtin_popcountll(set.bits);
+	return (unsigned)(__builtin_popcountll((uint64_t)set.bits) + __builtin_popcountll((uint64_t)(set.bits >> 64)));
 }
