@@ -59,10 +59,12 @@ unit_tests_SOURCES = \
 	tests/unit/spec_equal.h \
 	tests/unit/spec_random.h \
 	tests/unit/spec_test.c \
-	tests/unit/stub_test.c \
 	tests/unit/thread_local_test.c \
 	tests/unit/unit.h \
 	tests/unit/word_index_test.c
+if HAS_JUMP_ENGINE
+unit_tests_SOURCES += tests/unit/stub_test.c
+endif
 
 # It needs root, so tests/system and tests/kernel run it.
 bpf_tests_CFLAGS = $(unit_tests_CFLAGS)

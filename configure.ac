@@ -4,6 +4,18 @@ AC_CONFIG_SRCDIR([src/cli/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Werror])
 AM_SILENT_RULES([yes])
+
+# Files of every architecture can be read anywhere, but the code that handles running threads is the host's own.
+AC_CANONICAL_HOST
+AS_CASE([$host],
+	[*x32|*ilp32], [AC_MSG_ERROR([probectl needs 64-bit pointers, which $host lacks])],
+	[x86_64-*linux*|aarch64-*linux*], [],
+	[AC_MSG_ERROR([probectl runs on Linux for x86-64 and arm64, and not on $host; doc/architecture.md says what a port takes])])
+AM_CONDITIONAL([HOST_X86_64], [test "$host_cpu" = x86_64])
+AM_CONDITIONAL([HOST_AARCH64], [test "$host_cpu" = aarch64])
+# The jump engine needs a compiler to the host's own code.
+AM_CONDITIONAL([HAS_JUMP_ENGINE], [test "$host_cpu" = x86_64])
+
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB

@@ -2,5 +2,5 @@
 
 const struct live_arch *live_arch_of_host(void)
 {
-	return &live_arch_x86_64;
+	return &host_live_arch;
 }

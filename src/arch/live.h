@@ -68,6 +68,7 @@ struct live_arch {
 	unsigned (*written_watches)(int tid);
 };
 
-extern const struct live_arch live_arch_x86_64;
+/* The build links one definition: that in the host's own folder. */
+extern const struct live_arch host_live_arch;
 
 const struct live_arch *live_arch_of_host(void);

@@ -229,7 +229,7 @@ static struct thread_registers step(pid_t child)
 
 static uint64_t register_in(struct thread_registers general, unsigned number)
 {
-	return *live_arch_x86_64.general(&general, number);
+	return *host_live_arch.general(&general, number);
 }
 
 static void check_position(const struct trial *trial, const struct stub_position *position,

@@ -116,7 +116,7 @@ static unsigned written_watches(int tid)
 
 static const uint8_t breakpoint[] = { X86_INT3 }, system_call[] = { 0x0f, 0x05 };
 
-const struct live_arch live_arch_x86_64 = {
+const struct live_arch host_live_arch = {
 	.breakpoint = breakpoint,
 	.breakpoint_size = sizeof(breakpoint),
 	.system_call = system_call,

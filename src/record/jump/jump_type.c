@@ -42,6 +42,11 @@ static struct error *describe(struct arena *arena, const struct run_options *opt
                               string_list *lines)
 {
 	(void)options;
+	FOR_EACH(site, &coverage->plan->sites)
+		if (site_image(*site)->arch != arch_of_host())
+			return error_hint(error_new("the jump engine cannot patch %s code, as in %s",
+			                            site_image(*site)->arch->name, site_image(*site)->path),
+			                  "use --engine kernel or --engine ptrace");
 	struct engine *engine = jump_engine_new();
 	struct tracer *tracer = CONTAINER_OF(engine, struct tracer, engine);
 	struct error *error = files_from_plan(tracer, coverage->plan);

@@ -11,7 +11,7 @@ const unsigned stub_saved_registers[SAVED_REGISTERS] = { X86_AX, X86_CX, X86_DX,
 
 static uint64_t *word_of(struct thread_registers *general, unsigned number)
 {
-	return live_arch_x86_64.general(general, number);
+	return host_live_arch.general(general, number);
 }
 
 uint64_t *stub_block_register(struct thread_registers *general)

@@ -324,7 +324,7 @@ static void compile_publish(struct assembler *code, struct runtime *runtime)
 static operand asked_register(unsigned number)
 {
 	struct thread_registers general;
-	ptrdiff_t word = live_arch_x86_64.general(&general, number) - general.words;
+	ptrdiff_t word = host_live_arch.general(&general, number) - general.words;
 	return mem(8, BLOCK, (int64_t)offsetof(struct thread_block, general) + word * (int64_t)sizeof(uint64_t));
 }
 
