@@ -65,6 +65,9 @@ unit_tests_SOURCES = \
 if HAS_JUMP_ENGINE
 unit_tests_SOURCES += tests/unit/stub_test.c
 endif
+if HOST_AARCH64
+unit_tests_SOURCES += tests/unit/aarch64_detour_test.c
+endif
 
 # It needs root, so tests/system and tests/kernel run it.
 bpf_tests_CFLAGS = $(unit_tests_CFLAGS)

@@ -292,6 +292,21 @@ number_list proc_descendants(struct arena *arena, const number_list *roots)
 	return found;
 }
 
+bool proc_sleeping_call(pid_t tid, long *number, uint64_t *arguments)
+{
+	enum { ARGUMENTS = 6 };
+	AUTO_ARENA struct arena arena = { 0 };
+	AUTO_BUF struct buf line = { 0 };
+	error_free(file_read(proc_path(&arena, tid, "syscall"), 1 << 10, &line));
+	char *rest;
+	*number = strtol(buf_string(&line), &rest, 10);
+	if (rest == buf_string(&line) || *number < 0)
+		return false;
+	for (size_t i = 0; i < ARGUMENTS; i++)
+		arguments[i] = strtoull(rest, &rest, 16);
+	return true;
+}
+
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type)
 {
 	AUTO_ARENA struct arena arena = { 0 };

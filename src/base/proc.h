@@ -51,6 +51,8 @@ bool proc_is_alive(pid_t pid);
 /* One through which its memory and its program can be reached: a main thread that has ended has neither. */
 pid_t proc_living_thread(pid_t pid);
 
+/* The system call that the thread sleeps in, with its six arguments. False if there is none, or we may not know. */
+bool proc_sleeping_call(pid_t tid, long *number, uint64_t *arguments);
 /* An entry of the auxiliary vector, such as AT_ENTRY; 0 if there is none. */
 uint64_t proc_auxiliary_value(pid_t pid, uint64_t type);
 /* Returns a descriptor, or -1 with errno. It allocates nothing once proc_check has been called. */

@@ -11,8 +11,6 @@
 
 #define WORD(name) (offsetof(struct user_regs_struct, name) / sizeof(uint64_t))
 
-enum { KERNEL_ERESTARTNOHAND = 514, SYS_EPOLL_PWAIT2 = 441 };
-
 static const uint8_t argument_words[SYSTEM_CALL_ARGUMENTS] = { WORD(rdi), WORD(rsi), WORD(rdx),
 	                                                       WORD(r10), WORD(r8),  WORD(r9) };
 
@@ -62,24 +60,9 @@ static void prepare_call(struct thread_registers *general, uint64_t instruction,
 		general->words[argument_words[i]] = call->arguments[i];
 }
 
-/* The kernel restarts the other calls by itself. When one of these fails with EINTR, it has done nothing. */
-static bool restart_wait(struct thread_registers *general)
+static void set_call_result(struct thread_registers *general, int64_t result)
 {
-	static const long waits[] = { SYS_epoll_wait, SYS_epoll_pwait, SYS_EPOLL_PWAIT2, SYS_rt_sigtimedwait,
-		                      SYS_semop,      SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
-		                      SYS_accept,     SYS_accept4,     SYS_read,         SYS_readv,
-		                      SYS_recvfrom,   SYS_recvmsg,     SYS_recvmmsg,     SYS_write,
-		                      SYS_writev,     SYS_sendto,      SYS_sendmsg,      SYS_sendmmsg,
-		                      SYS_connect,    SYS_sendfile,    SYS_splice,       SYS_preadv2,
-		                      SYS_pwritev2 };
-	struct system_call call = current_call(general);
-	for (size_t i = 0; i < COUNT_OF(waits) && call.result == -EINTR; i++) {
-		if (call.number == waits[i]) {
-			general->words[WORD(rax)] = (uint64_t)-KERNEL_ERESTARTNOHAND;
-			return true;
-		}
-	}
-	return false;
+	general->words[WORD(rax)] = (uint64_t)result;
 }
 
 enum { DEBUG_STATUS = 6, DEBUG_CONTROL = 7 };
@@ -108,19 +91,21 @@ static bool set_watches(int tid, const struct hardware_watch *watches, size_t co
 	return !control || set_debug_register(tid, DEBUG_CONTROL, control);
 }
 
-static unsigned written_watches(int tid)
+static struct writes finish_write(struct trapped_thread *thread)
 {
-	long status = ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user, u_debugreg[DEBUG_STATUS]), 0L);
-	return status == -1 ? 0 : status & 0xf;
+	long status = ptrace(PTRACE_PEEKUSER, thread->tid, offsetof(struct user, u_debugreg[DEBUG_STATUS]), 0L);
+	return (struct writes){ .written = status == -1 ? 0 : status & 0xf };
 }
 
 static const uint8_t breakpoint[] = { X86_INT3 }, system_call[] = { 0x0f, 0x05 };
 
 const struct live_arch host_live_arch = {
 	.breakpoint = breakpoint,
+	.uprobe_breakpoint = breakpoint,
 	.breakpoint_size = sizeof(breakpoint),
 	.system_call = system_call,
 	.system_call_size = sizeof(system_call),
+	.instruction_alignment = 1,
 	.trap_advance = sizeof(breakpoint),
 	.trap_code = SI_KERNEL,
 	.general_size = sizeof(struct user_regs_struct),
@@ -131,7 +116,7 @@ const struct live_arch host_live_arch = {
 	.make_detour = x86_make_detour,
 	.current_call = current_call,
 	.prepare_call = prepare_call,
-	.restart_wait = restart_wait,
+	.set_call_result = set_call_result,
 	.set_watches = set_watches,
-	.written_watches = written_watches,
+	.finish_write = finish_write,
 };

@@ -153,7 +153,7 @@ bool image_has_code_in(const struct image *image, int memory, uint64_t linked, u
 		return false;
 	const struct live_arch *live = live_arch_of_host();
 	for (size_t i = 0; i + live->breakpoint_size <= size; i += live->breakpoint_size) {
-		if (memcmp(in_memory + i, live->breakpoint, live->breakpoint_size) == 0)
+		if (live_is_breakpoint(in_memory + i))
 			continue;
 		if (memcmp(in_memory + i, in_file + i, live->breakpoint_size) != 0)
 			return false;

@@ -12,6 +12,7 @@
 #include "record/inferior/hold.h"
 #include "record/inferior/mappings.h"
 #include "record/inferior/memory.h"
+#include "record/inferior/restart.h"
 
 enum {
 	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
@@ -72,7 +73,7 @@ static struct error *seize_threads(struct tracer *tracer, pid_t pid)
 			return explain_refusal(code, tid, false);
 		struct space *space = tracer_space_of(tracer, pid);
 		if (!code)
-			task_add(tracer, pid, tid, space ? space : space_new());
+			task_doubt_past_waits(tracer, task_add(tracer, pid, tid, space ? space : space_new()));
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "base/proc.h"
 #include "record/engine/signals.h"
 #include "record/inferior/family.h"
+#include "record/inferior/restart.h"
 #include "record/inferior/wait.h"
 
 static bool all_are_held(const struct tracer *tracer)
@@ -36,7 +37,7 @@ bool tracer_hold_all(struct tracer *tracer)
 	tracer->is_holding = true;
 	for (struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (!task->is_held && !task->awaits_vfork)
-			task_request(task, PTRACE_INTERRUPT, 0, 0);
+			task_interrupt(task);
 	while (!all_are_held(tracer)) {
 		tracer->held_error = error_join(tracer->held_error, tracer_advance(tracer));
 		family_adopt_orphans(tracer);
@@ -76,7 +77,7 @@ bool space_freeze(struct tracer *tracer, const struct task *task)
 	drop_reported(tracer, tracer->next_wait, &running);
 	FOR_EACH(tid, &running) {
 		struct task *other = task_find(tracer, (pid_t)*tid);
-		other->was_interrupted = task_request(other, PTRACE_INTERRUPT, 0, 0) == 0;
+		other->was_interrupted = task_interrupt(other);
 	}
 	while (running.count && monotonic_ns() < deadline) {
 		size_t known = tracer->waits.count;

@@ -1,58 +1,25 @@
 #include "record/inferior/inject.h"
 
 #include <errno.h>
-#include <sys/wait.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/proc.h"
 #include "record/inferior/fatal_signals.h"
 #include "record/inferior/memory.h"
-#include "record/inferior/wait.h"
-
-/* Other threads' results stay queued, and so does this one's end. */
-static bool await_stop(struct tracer *tracer, const struct task *task, int *status)
-{
-	for (size_t at = tracer->next_wait;; at++) {
-		while (at == tracer->waits.count)
-			tracer_collect(tracer);
-		struct wait_result *result = &tracer->waits.items[at];
-		int event = result->status >> 16;
-		if (result->tid != task->tid)
-			continue;
-		if (!WIFSTOPPED(result->status) || event == PTRACE_EVENT_EXIT || event == PTRACE_EVENT_EXEC)
-			return false;
-		*status = result->status;
-		memmove(result, result + 1, (--tracer->waits.count - at) * sizeof(*result));
-		return true;
-	}
-}
-
-/* To the next stop at a system call; or else to a pause, which comes before the thread runs any instruction. */
-static bool run(struct tracer *tracer, struct task *task, bool to_system_call)
-{
-	for (int status, signal = 0;; signal = status >> 16 ? 0 : WSTOPSIG(status)) {
-		if (!to_system_call)
-			task_request(task, PTRACE_INTERRUPT, 0, 0);
-		if (task_request(task, to_system_call ? PTRACE_SYSCALL : PTRACE_CONT, 0, (uint64_t)signal) != 0 ||
-		    !await_stop(tracer, task, &status))
-			return false;
-		bool has_paused = status >> 16 == PTRACE_EVENT_STOP;
-		task->is_group_stopped = has_paused && WSTOPSIG(status) != SIGTRAP;
-		if (to_system_call ? WSTOPSIG(status) == (SIGTRAP | 0x80) : has_paused)
-			return true;
-	}
-}
+#include "record/inferior/restart.h"
+#include "record/inferior/running.h"
 
 static uint64_t find_in(const struct tracer *tracer, const struct space *space, const struct mapping *mapping)
 {
-	uint8_t page[PAGE_BYTES];
-	for (uint64_t at = mapping->start; at < mapping->end && space_read(space, at, page, sizeof(page));
-	     at += sizeof(page)) {
-		const uint8_t *found =
-			memmem(page, sizeof(page), tracer->live->system_call, tracer->live->system_call_size);
-		if (found)
-			return at + (uint64_t)(found - page);
-	}
+	const struct live_arch *live = tracer->live;
+	uint8_t block[4096];
+	for (uint64_t at = mapping->start; at < mapping->end && space_read(space, at, block, sizeof(block));
+	     at += sizeof(block))
+		for (size_t i = 0; i + live->system_call_size <= sizeof(block); i += live->instruction_alignment)
+			if (block[i] == live->system_call[0] &&
+			    memcmp(block + i, live->system_call, live->system_call_size) == 0)
+				return at + i;
 	return 0;
 }
 
@@ -101,26 +68,46 @@ bool task_has_own_filter(const struct task *task)
 	       proc_status_field(task->tid, "Seccomp_filters", 10) > proc_status_field(getpid(), "Seccomp_filters", 10);
 }
 
-static int64_t make_call(struct tracer *tracer, struct task *task, struct system_call call)
+/* From one pause to another, at which the thread is as it was. */
+static int64_t run_call(struct tracer *tracer, struct task *task, uint64_t instruction, const struct system_call *call)
 {
 	struct thread_registers saved, general;
-	if (task->awaits_vfork || task_has_own_filter(task))
-		return -EPERM;
-	uint64_t instruction = find_instruction(tracer, task);
-	if (!instruction || !run(tracer, task, false) || !task_get_registers(tracer, task, &saved))
+	if (!task_get_registers(tracer, task, &saved))
 		return -ESRCH;
 	uint64_t mask = task_signal_mask(task);
 	task_set_signal_mask(task, UINT64_MAX);
 	general = saved;
-	tracer->live->prepare_call(&general, instruction, &call);
-	bool has_entered = task_set_registers(tracer, task, &general) && run(tracer, task, true);
-	if (!has_entered || !run(tracer, task, true) || !task_get_registers(tracer, task, &general))
+	tracer->live->prepare_call(&general, instruction, call);
+	bool has_entered = task_set_registers(tracer, task, &general) && task_run_to_call(tracer, task);
+	if (!has_entered || !task_run_to_call(tracer, task) || !task_get_registers(tracer, task, &general))
 		return -ESRCH;
 	task_set_registers(tracer, task, &saved);
 	/* From a pause the kernel goes on to restart whatever call of its own the thread was in. */
-	run(tracer, task, false);
+	task_run_to_pause(tracer, task);
+	if (tracer->live->leaves_call_before_stop) /* it may have taken the thread's register for our call's result */
+		task_set_registers(tracer, task, &saved);
 	task_set_signal_mask(task, mask);
 	return tracer->live->current_call(&general).result;
+}
+
+static int64_t make_call(struct tracer *tracer, struct task *task, struct system_call call)
+{
+	if (task->awaits_vfork || task_has_own_filter(task))
+		return -EPERM;
+	uint64_t instruction = find_instruction(tracer, task);
+	if (!instruction || !task_run_to_pause(tracer, task))
+		return -ESRCH;
+	task_keep_own_call(tracer, task);
+	struct saved_register_set saved = { 0 };
+	if (tracer->live->save_volatile_registers)
+		saved = tracer->live->save_volatile_registers(task->tid);
+	int64_t result = run_call(tracer, task, instruction, &call);
+	if (saved.type)
+		task_request(task, PTRACE_SETREGSET, saved.type,
+		             (uintptr_t) & (struct iovec){ saved.bytes, saved.size });
+	free(saved.bytes);
+	task_keep_own_call(tracer, task);
+	return result;
 }
 
 /* Half way through, the thread could not be let go. */

@@ -70,3 +70,14 @@ bool space_write(const struct space *space, uint64_t address, const void *bytes,
 {
 	return pwrite(space->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
+
+bool task_read_code(const struct task *task, uint64_t address, void *bytes, size_t size)
+{
+	if (task->space && task->space->memory >= 0)
+		return space_read(task->space, address, bytes, size);
+	uint64_t word, into = address % sizeof(word); /* an aligned word cannot reach into another page */
+	if (into + size > sizeof(word) || task_request(task, PTRACE_PEEKTEXT, address - into, (uintptr_t)&word) != 0)
+		return false;
+	memcpy(bytes, (uint8_t *)&word + into, size);
+	return true;
+}

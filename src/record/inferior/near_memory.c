@@ -13,7 +13,7 @@ static uint64_t find_gap(const maps_lines *lines, uint64_t code, uint64_t size, 
 {
 	uint64_t start = LOWEST_ADDRESS, below = 0, above = 0;
 	FOR_EACH(line, lines) {
-		uint64_t end = MIN(line->mapping.start, (code + reach) / PAGE_BYTES * PAGE_BYTES);
+		uint64_t end = MIN(line->mapping.start, (code + reach) / page_bytes() * page_bytes());
 		bool fits = end >= start + size;
 		if (fits && end <= code && code - end < reach)
 			below = end - size;
@@ -32,17 +32,18 @@ int64_t map_code_near(struct tracer *tracer, struct task *task, const maps_lines
 	AUTO_ARENA struct arena arena = { 0 };
 	maps_lines latest = *lines;
 	int64_t result = -EEXIST;
-	size = rounded_up(size, PAGE_BYTES);
+	size = rounded_up(size, page_bytes());
 	for (int attempt = 0; attempt < MAP_ATTEMPTS && result == -EEXIST; attempt++) {
 		if (attempt)
 			error_free(maps_read(&arena, task->pid, &latest));
 		uint64_t gap = find_gap(&latest, code, size, tracer->live->detour_reach);
-		if (!gap)
+		if (!gap && !tracer->live->has_far_detours)
 			return -ENOSPC;
-		struct system_call call = { .number = SYS_mmap,
-			                    .arguments = { gap, size, PROT_READ | PROT_EXEC,
-			                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
-			                                   UINT64_MAX } };
+		struct system_call call = {
+			.number = SYS_mmap,
+			.arguments = { gap, size, PROT_READ | PROT_EXEC,
+			               MAP_PRIVATE | MAP_ANONYMOUS | (gap ? MAP_FIXED_NOREPLACE : 0), UINT64_MAX }
+		};
 		result = task_call(tracer, task, call);
 	}
 	return result;

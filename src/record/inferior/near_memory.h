@@ -3,6 +3,6 @@
 
 #include "record/inferior/tracer.h"
 
-/* Its address, or a negated errno: ENOSPC if no gap is near enough. */
+/* Its address, or a negated errno: ENOSPC if no gap is near enough, and detours must be near. */
 int64_t map_code_near(struct tracer *tracer, struct task *task, const maps_lines *lines, uint64_t code, uint64_t size);
 void unmap_in(struct tracer *tracer, struct task *task, uint64_t address, uint64_t size);

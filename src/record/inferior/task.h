@@ -29,6 +29,12 @@ struct task {
 	bool is_to_be_left; /* alone, while the others stay traced */
 	bool is_loading;    /* libraries, so its system calls are watched */
 
+	bool is_in_sigreturn; /* between the two stops of that call */
+
+	/* See restart.h. */
+	bool is_in_doubt;
+	struct system_call seen_call;
+
 	/* A signal that has to wait until the thread has left the engine's code. */
 	bool is_postponing, runs_to_breakpoint;
 	siginfo_t postponed;
@@ -39,6 +45,7 @@ struct task {
 	bool steps_out, owes_hit;
 
 	struct hardware_watch watches[MOST_WATCHPOINTS]; /* that it was last given */
+	bool is_unwatched;                               /* it could not get past a write with them */
 
 	bool enters_handler, guards_trap_action;
 	unsigned stops_left;     /* at system calls, to see whether that action or the mask changes */

@@ -4,12 +4,12 @@
  */
 #pragma once
 
+#include <unistd.h>
+
 #include "arch/live.h"
 #include "record/engine/engine.h"
 #include "record/inferior/space.h"
 #include "record/inferior/task.h"
-
-enum { PAGE_BYTES = 4096 };
 
 struct wait_result {
 	pid_t tid;
@@ -51,6 +51,11 @@ struct tracer {
 	bool is_leaving, has_left;
 	bool command_has_executed;
 };
+
+static inline uint64_t page_bytes(void)
+{
+	return (uint64_t)getpagesize();
+}
 
 static inline uint64_t *pc_of(const struct tracer *tracer, struct thread_registers *general)
 {

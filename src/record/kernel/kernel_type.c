@@ -7,6 +7,7 @@
 #include "image/kernel/kernel.h"
 #include "record/engine/huge_pages.h"
 #include "record/kernel/lowering.h"
+#include "record/kernel/watches.h"
 #include "tracefs/lower/abilities.h"
 #include "tracefs/lower/definition.h"
 #include "tracefs/perf_event.h"
@@ -50,6 +51,8 @@ static struct error *check(const struct run_options *options, const struct plann
 {
 	if (!options->engine)
 		TRY(check_version());
+	if (options->watches_variables)
+		TRY(kernel_watches_check());
 	bool needs_uprobes = options->is_late;
 	FOR_EACH(located, &planner->located)
 		needs_uprobes |= (*located)->probe.image->kind == IMAGE_PROGRAM;

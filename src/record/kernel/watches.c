@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "arch/live.h"
 #include "image/kernel/kernel.h"
 #include "record/perf/records.h"
 #include "record/perf/sources.h"
@@ -27,6 +28,20 @@ struct watch_event {
 	int fd;                  /* with BPF; else -1 */
 	size_t first_descriptor; /* without BPF: it and the next ones that have its serial */
 };
+
+/*
+ * A sample would have the bytes from before the write. Worse, the kernel steps the thread over it, and a
+ * store-exclusive that is stepped fails, so that the program tries again for ever.
+ */
+struct error *kernel_watches_check(void)
+{
+	if (!live_arch_of_host()->traps_before_write)
+		return NULL;
+	return error_hint(error_new("on %s the kernel engine cannot watch variables: it would not see the new value, "
+	                            "and an atomic write could hang the program",
+	                            arch_of_host()->name),
+	                  "%%write works with --engine ptrace");
+}
 
 static const site_list *sites_of(const struct kernel_watches *watches)
 {

@@ -20,6 +20,8 @@ struct kernel_watches {
 	struct map places;         /* by the id of a process that is being attached to */
 };
 
+/* Why this engine cannot watch variables on this processor, or NULL. */
+struct error *kernel_watches_check(void);
 /* For those that the run has gained, before the new sources are opened. It marks what cannot be read. */
 void kernel_watches_add(struct kernel_watches *watches, struct coverage *coverage);
 /* After they have been. */

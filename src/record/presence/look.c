@@ -62,8 +62,7 @@ static const uint8_t *code_at_address(const struct inspected *process, struct co
 
 static bool is_breakpoint(const uint8_t *code)
 {
-	const struct live_arch *live = live_arch_of_host();
-	return code && memcmp(code, live->breakpoint, live->breakpoint_size) == 0;
+	return code && live_is_breakpoint(code);
 }
 
 static bool has_jump_for(const struct inspected *process, struct code_page *page, uint64_t address)

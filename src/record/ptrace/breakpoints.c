@@ -21,13 +21,29 @@ static bool is_unused(const struct image *image, uint64_t start, uint64_t end)
 	return true;
 }
 
+static bool make_detour(const struct tracer *tracer, const struct loaded_file *loaded,
+                        const struct breakpoint *breakpoint, struct detour *detour)
+{
+	return tracer->live->make_detour(breakpoint->bytes, breakpoint->length, loaded->bias + breakpoint->address,
+	                                 detour_address(loaded, breakpoint), detour);
+}
+
+static bool needs_own_memory(const struct tracer *tracer, const struct loaded_file *loaded)
+{
+	struct detour detour;
+	FOR_EACH(breakpoint, &loaded->file->breakpoints)
+		if (make_detour(tracer, loaded, breakpoint, &detour) && detour.needs_own_memory)
+			return true;
+	return false;
+}
+
 /* The rest of the code's last page is executable and unused, and taking it needs no help from the process. */
 static uint64_t find_padding(const struct loaded_file *loaded)
 {
 	const struct image *image = loaded->file->image;
 	FOR_EACH(segment, &image->segments) {
 		uint64_t end = segment->address + segment->memory_size, start = rounded_up(end, DETOUR_SIZE);
-		uint64_t page_end = rounded_up(end, PAGE_BYTES);
+		uint64_t page_end = rounded_up(end, page_bytes());
 		if (segment->executable && !segment->writable && segment->file_size == segment->memory_size &&
 		    start + detours_size(loaded) <= page_end && is_unused(image, end, page_end))
 			return loaded->bias + start;
@@ -111,7 +127,7 @@ static void restore_padding(const struct space *space, const struct loaded_file 
 	const struct image *image = loaded->file->image;
 	uint64_t linked = loaded->detours - loaded->bias, offset;
 	uint64_t last_code = linked - 1;
-	uint8_t bytes[PAGE_BYTES] = { 0 };
+	AUTO_FREE uint8_t *bytes = xalloc(detours_size(loaded));
 	while (!image_is_code(image, last_code) && linked - last_code < DETOUR_SIZE)
 		last_code--;
 	struct error *error = image_file_offset(image, last_code, &offset);
@@ -150,13 +166,6 @@ static const char *find_difference(const struct space *space, const struct loade
 			return "its code in memory differs from the file; end any other tracer that has probes there, "
 			       "or if one with jumps was killed, use --engine jump";
 	return NULL;
-}
-
-static bool make_detour(const struct tracer *tracer, const struct loaded_file *loaded,
-                        const struct breakpoint *breakpoint, struct detour *detour)
-{
-	return tracer->live->make_detour(breakpoint->bytes, breakpoint->length, loaded->bias + breakpoint->address,
-	                                 detour_address(loaded, breakpoint), detour);
 }
 
 void detour_check(const struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
@@ -219,6 +228,8 @@ const char *breakpoints_set(struct tracer *tracer, struct task *task, const maps
 			       "privately";
 	}
 	loaded->detours = loaded->file->is_twin ? 0 : find_padding(loaded);
+	if (loaded->detours && needs_own_memory(tracer, loaded))
+		loaded->detours = 0;
 	problem = loaded->detours ? NULL : map_detours(tracer, task, lines, loaded);
 	if (!problem)
 		problem = write_detours(tracer, space, loaded);

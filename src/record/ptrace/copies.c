@@ -2,7 +2,9 @@
 
 #include "record/inferior/memory.h"
 
-enum { BYTES_BEFORE = 8, BYTES_AFTER = 16, FEWEST_BYTES = 4, HOOK_BYTES = 5 };
+enum { BYTES_BEFORE = 8, BYTES_AFTER = 16 };
+/* The least that must be alike besides the breakpoint itself: in a copy of a function, and in a hook's. */
+enum { FEWEST_BYTES = 3, HOOK_BYTES = 4 };
 
 /* Of its neighbours' breakpoints, the copy may have some and not others. */
 static bool has_same_code(const struct space *space, const struct loaded_file *loaded, uint64_t linked,
@@ -35,7 +37,7 @@ static bool is_copy(const struct space *space, const struct loaded_file *loaded,
 		return false;
 	size_t before = MIN(breakpoint->address - host->start, BYTES_BEFORE);
 	size_t size = before + MIN(host->end - breakpoint->address, BYTES_AFTER);
-	return size >= FEWEST_BYTES &&
+	return size >= live_arch_of_host()->breakpoint_size + FEWEST_BYTES &&
 	       has_same_code(space, loaded, breakpoint->address - before, address - before, size);
 }
 
@@ -46,7 +48,8 @@ static bool is_hooks_copy(const struct space *space, const struct loaded_file *l
 	uint64_t entry = breakpoint->sites.count ? breakpoint->sites.items[0]->host.entry : 0,
 		 into = breakpoint->address - entry;
 	return entry && into < BYTES_AFTER &&
-	       has_same_code(space, loaded, entry, address - into, MAX(into + breakpoint->length, HOOK_BYTES));
+	       has_same_code(space, loaded, entry, address - into,
+	                     MAX(into + breakpoint->length, live_arch_of_host()->breakpoint_size + HOOK_BYTES));
 }
 
 /* Two functions may differ in nothing but the byte that the breakpoints hide. Then it is not known, and NULL. */

@@ -6,19 +6,12 @@
 #include "base/proc.h"
 #include "record/inferior/inject.h"
 #include "record/inferior/memory.h"
+#include "record/inferior/restart.h"
 #include "record/ptrace/lookup.h"
 
 static bool catches_trap(const struct task *task)
 {
 	return proc_status_field(task->tid, "SigCgt", 16) & signal_bit(SIGTRAP);
-}
-
-/* Under ptrace even an ignored signal ends a wait, and so does our own interrupt. */
-void restart_interrupted_wait(const struct tracer *tracer, const struct task *task)
-{
-	struct thread_registers general;
-	if (task_get_registers(tracer, task, &general) && tracer->live->restart_wait(&general))
-		task_set_registers(tracer, task, &general);
 }
 
 /*
@@ -127,11 +120,12 @@ static void deliver_from(struct tracer *tracer, struct task *task, siginfo_t *in
 		detour_abandon(tracer, point, general);
 		if (is_fault(info) && (uintptr_t)info->si_addr == pc)
 			info->si_addr = (void *)(uintptr_t)point->pc;
-	}
-	if (point || tracer->live->restart_wait(general))
 		task_set_registers(tracer, task, general);
+	}
 	if (task->is_postponing)
 		end_postponement(tracer, task);
+	else if (!point && task_restart_wait_at_signal(tracer, task, general, info->si_signo))
+		task_resume(tracer, task, 0);
 	else
 		pass_on(tracer, task, info);
 }

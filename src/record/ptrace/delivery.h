@@ -7,6 +7,5 @@
 void deliver_signal(struct tracer *tracer, struct task *task, siginfo_t *info);
 /* From now on the thread is resumed by single steps, and gets the signal once it is out of the engine's code. */
 void signal_postpone(struct task *task, const siginfo_t *info);
-void restart_interrupted_wait(const struct tracer *tracer, const struct task *task);
 void trap_action_watch(struct tracer *tracer, struct task *task);
 void trap_action_restore(struct tracer *tracer, struct task *task);

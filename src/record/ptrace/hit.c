@@ -33,6 +33,15 @@ struct stopped {
 
 #define LET_GO UNREACHABLE("the recording has ended")
 
+static const struct reason *read_thread_pointer(const struct stopped *stopped, uint64_t *value)
+{
+	struct iovec vector = { value, sizeof(*value) };
+	return task_request(stopped->task, PTRACE_GETREGSET, stopped->tracer->live->thread_pointer_set,
+	                    (uintptr_t)&vector) == 0
+	               ? NULL
+	               : UNREACHABLE("the thread pointer cannot be read");
+}
+
 static const struct reason *read_register(const struct machine *machine, unsigned number, unsigned word,
                                           uint64_t *value)
 {
@@ -45,6 +54,8 @@ static const struct reason *read_register(const struct machine *machine, unsigne
 	}
 	if (stopped->tracer->has_left)
 		return LET_GO;
+	if (number == stopped->tracer->arch->thread_pointer)
+		return word ? &reason_unreachable : read_thread_pointer(stopped, value);
 	struct iovec vector = { &stopped->floats, sizeof(stopped->floats) };
 	if (!stopped->has_floats)
 		stopped->has_floats =
@@ -105,10 +116,11 @@ static const struct cache_block *block_around(struct stopped *stopped, uint64_t 
 
 static size_t read_memory(const struct machine *machine, uint64_t address, void *bytes, size_t size)
 {
+	struct stopped *stopped = machine->context;
 	size_t done = 0;
 	while (done < size) {
 		size_t into = (address + done) % CACHE_BLOCK_SIZE, step = MIN(size - done, CACHE_BLOCK_SIZE - into);
-		const struct cache_block *block = block_around(machine->context, address + done);
+		const struct cache_block *block = block_around(stopped, address + done);
 		if (!block || !block->is_readable)
 			break;
 		memcpy((uint8_t *)bytes + done, block->bytes + into, step);

@@ -5,6 +5,7 @@
 #include "record/inferior/family.h"
 #include "record/inferior/hold.h"
 #include "record/inferior/memory.h"
+#include "record/inferior/restart.h"
 #include "record/inferior/wait.h"
 #include "record/ptrace/loading.h"
 #include "record/ptrace/lookup.h"
@@ -80,7 +81,7 @@ static void let_go(struct tracer *tracer)
 void task_leave_at_next_stop(struct task *task)
 {
 	task->is_to_be_left = true;
-	task_request(task, PTRACE_INTERRUPT, 0, 0);
+	task_interrupt(task);
 }
 
 void task_leave(struct tracer *tracer, struct task *task)

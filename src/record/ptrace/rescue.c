@@ -7,8 +7,8 @@
 #include "record/inferior/fatal_signals.h"
 #include "record/inferior/memory.h"
 #include "record/inferior/patched_pids.h"
+#include "record/inferior/restart.h"
 #include "record/ptrace/breakpoints.h"
-#include "record/ptrace/delivery.h"
 #include "record/ptrace/lookup.h"
 #include "record/ptrace/watches.h"
 
@@ -59,14 +59,18 @@ static int settle_trap(struct tracer *tracer, const struct task *task, const sig
 	if (info->si_code != tracer->live->trap_code || !task_get_registers(tracer, task, &general))
 		return SIGTRAP;
 	uint64_t *pc = pc_of(tracer, &general);
-	if (!space_breakpoint_at(task->space, *pc - tracer->live->trap_advance, &loaded))
-		return space_detour_at(tracer, task->space, *pc, &detour) ? 0 : SIGTRAP;
-	*pc -= tracer->live->trap_advance;
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc, &detour);
+	if (space_breakpoint_at(task->space, *pc - tracer->live->trap_advance, &loaded))
+		*pc -= tracer->live->trap_advance;
+	else if (point)
+		detour_abandon(tracer, point, &general);
+	else
+		return SIGTRAP;
 	task_set_registers(tracer, task, &general);
 	return 0;
 }
 
-static void release_thread(struct tracer *tracer, const struct task *task)
+static void release_thread(struct tracer *tracer, struct task *task)
 {
 	siginfo_t info;
 	int event;
@@ -82,7 +86,7 @@ static void release_thread(struct tracer *tracer, const struct task *task)
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_CLONE)
 		lift_in_child(tracer, task);
 	if (event == PTRACE_EVENT_STOP)
-		restart_interrupted_wait(tracer, task);
+		task_restart_wait_in_haste(tracer, task);
 	if (task->is_postponing) {
 		task_set_signal_mask(task, task->mask_before);
 		task_request(task, PTRACE_SETSIGINFO, 0, (uintptr_t)&task->postponed);
@@ -101,7 +105,7 @@ static void rescue(struct tracer *tracer)
 			space_withdraw(task->space);
 		task_request(task, PTRACE_INTERRUPT, 0, 0);
 	}
-	for (const struct task *task = tracer->tasks; task; task = task->hh.next)
+	for (struct task *task = tracer->tasks; task; task = task->hh.next)
 		if (task->space)
 			release_thread(tracer, task);
 }

@@ -7,6 +7,8 @@
 #include "record/inferior/family.h"
 #include "record/inferior/mappings.h"
 #include "record/inferior/memory.h"
+#include "record/inferior/restart.h"
+#include "record/inferior/running.h"
 #include "record/ptrace/breakpoints.h"
 #include "record/ptrace/copies.h"
 #include "record/ptrace/delivery.h"
@@ -42,14 +44,18 @@ static struct error *on_breakpoint(struct tracer *tracer, struct task *task, str
                                    const struct breakpoint *breakpoint, struct thread_registers *general)
 {
 	/* First of all, so that the thread can be let go at any moment from here on. */
-	*pc_of(tracer, general) = detour_address(loaded, breakpoint);
-	if (!task_set_registers(tracer, task, general))
-		return NULL;
 	*pc_of(tracer, general) = loaded->bias + breakpoint->address;
+	struct thread_registers onward = *general;
+	bool is_emulated = tracer->live->emulate && tracer->live->emulate(breakpoint->bytes, &onward);
+	if (!is_emulated)
+		*pc_of(tracer, &onward) = detour_address(loaded, breakpoint);
+	if (!task_set_registers(tracer, task, &onward))
+		return NULL;
 	task->enters_handler = false;
 	if (task->space->memory < 0 && !tracer->is_leaving)
 		space_open_for_hits(tracer, task, false);
-	detour_check(tracer, task->space, loaded, breakpoint);
+	if (!is_emulated)
+		detour_check(tracer, task->space, loaded, breakpoint);
 	if (task->guards_trap_action)
 		trap_action_restore(tracer, task);
 	bool had_left = tracer->has_left;
@@ -57,6 +63,21 @@ static struct error *on_breakpoint(struct tracer *tracer, struct task *task, str
 	if (tracer->has_left == had_left)
 		task_resume(tracer, task, 0);
 	return error;
+}
+
+/* A detour that is too far away to jump back ends in a breakpoint. */
+static bool send_back(struct tracer *tracer, struct task *task, struct thread_registers *general)
+{
+	struct detour detour;
+	const struct detour_point *point = space_detour_at(tracer, task->space, *pc_of(tracer, general), &detour);
+	if (!point || !detour.trap_back || point->offset != detour.trap_back + tracer->live->trap_advance)
+		return false;
+	detour_abandon(tracer, point, general);
+	task_set_registers(tracer, task, general);
+	if (task->guards_trap_action)
+		trap_action_restore(tracer, task);
+	task_resume(tracer, task, 0);
+	return true;
 }
 
 static bool is_in_stub(const struct tracer *tracer, const struct task *task, struct thread_registers general)
@@ -67,9 +88,11 @@ static bool is_in_stub(const struct tracer *tracer, const struct task *task, str
 /* A write that is made in a single step has one trap for both. */
 static struct error *on_writes(struct tracer *tracer, struct task *task, siginfo_t *info)
 {
-	unsigned written = tracer->is_leaving ? 0 : tracer->live->written_watches(task->tid);
-	if (task->space->memory < 0 && written)
+	if (task->space->memory < 0 && !tracer->is_leaving && trap_is_of_watch(tracer, info))
 		space_open_for_hits(tracer, task, false);
+	unsigned written = watches_finish_write(tracer, task, info);
+	if (task_has_queued_stop(tracer, task) && !written)
+		return NULL;
 	if (task->guards_trap_action && !task->is_postponing)
 		trap_action_restore(tracer, task);
 	struct error *error = written ? tracer_fire_writes(tracer, task, written) : NULL;
@@ -89,7 +112,7 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 	if (task_request(task, PTRACE_GETSIGINFO, 0, (uintptr_t)&info) != 0)
 		return NULL;
 	bool is_step = info.si_signo == SIGTRAP && info.si_code == TRAP_TRACE && tracer->engine.watchpoints.sites.count;
-	if (task->space && (is_step || trap_is_of_watch(tracer, &info)))
+	if (task->space && ((is_step && !tracer->live->traps_before_write) || trap_is_of_watch(tracer, &info)))
 		return on_writes(tracer, task, &info);
 	if (info.si_signo == SIGTRAP && task->space && !task->is_postponing &&
 	    task_get_registers(tracer, task, &general) && !is_in_stub(tracer, task, general)) {
@@ -98,7 +121,8 @@ static struct error *on_signal(struct tracer *tracer, struct task *task)
 		const struct breakpoint *breakpoint = space_breakpoint_at(task->space, address, &loaded);
 		if (breakpoint && info.si_code == tracer->live->trap_code)
 			return on_breakpoint(tracer, task, loaded, breakpoint, &general);
-		if (info.si_code == tracer->live->trap_code && copied_breakpoint_remove(tracer, task, &general))
+		if (info.si_code == tracer->live->trap_code &&
+		    (send_back(tracer, task, &general) || copied_breakpoint_remove(tracer, task, &general)))
 			return NULL;
 		/* A SIGTRAP that was already on its way has swallowed the breakpoint's, which must be hit again. */
 		if (breakpoint && info.si_code <= 0 && breakpoint->length > tracer->live->trap_advance) {
@@ -117,7 +141,8 @@ static void on_system_call(struct tracer *tracer, struct task *task)
 	if (task_get_registers(tracer, task, &general)) {
 		struct system_call call = tracer->live->current_call(&general);
 		bool may_change_signals =
-			call.number == SYS_rt_sigaction || call.number == SYS_rt_sigprocmask || call.number < 0;
+			call.number == SYS_rt_sigaction || call.number == SYS_rt_sigprocmask || task->is_in_sigreturn;
+		task->is_in_sigreturn = call.is_entering && call.number == SYS_rt_sigreturn;
 		if (!call.is_entering && task->is_loading && call.number == SYS_close && !tracer->is_leaving)
 			space_refresh(tracer, task);
 		if (!call.is_entering && task->guards_trap_action && may_change_signals)
@@ -132,7 +157,7 @@ static void on_pause(struct tracer *tracer, struct task *task, int signal)
 {
 	task->is_group_stopped = signal != SIGTRAP;
 	if (task->was_interrupted)
-		restart_interrupted_wait(tracer, task);
+		task_restart_wait(tracer, task);
 	task->was_interrupted = false;
 	if (task->space && task->awaits_first_stop)
 		family_on_first_stop(tracer, task);
@@ -145,7 +170,7 @@ static void on_pause(struct tracer *tracer, struct task *task, int signal)
 	} else if (task_has_trap_pending(task)) {
 		task_request(task, PTRACE_CONT, 0, 0);
 	} else {
-		restart_interrupted_wait(tracer, task);
+		task_restart_wait(tracer, task);
 		task->is_held = true;
 	}
 }

@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "record/inferior/fatal_signals.h"
 #include "record/inferior/memory.h"
 #include "record/inferior/patched_pids.h"
+#include "record/inferior/restart.h"
+#include "record/inferior/running.h"
 
 void watches_update(struct tracer *tracer, struct task *task)
 {
 	const site_list *sites = &tracer->engine.watchpoints.sites;
-	const struct process *process = sites->count && !tracer->is_leaving
+	const struct process *process = sites->count && !tracer->is_leaving && !task->is_unwatched
 	                                        ? processes_find(&tracer->engine.session->processes, task->pid)
 	                                        : NULL;
 	bool has_changed = false;
@@ -34,7 +37,7 @@ static void interrupt_other_threads(struct tracer *tracer, const struct task *st
 		if (task->is_held)
 			watches_update(tracer, task);
 		else
-			task->was_interrupted = task_request(task, PTRACE_INTERRUPT, 0, 0) == 0;
+			task->was_interrupted = task_interrupt(task);
 	}
 }
 
@@ -60,6 +63,64 @@ void watches_follow_mappings(struct tracer *tracer, struct task *task, const map
 	patched_pids_set_watched();
 	watches_update(tracer, task);
 	interrupt_other_threads(tracer, task);
+}
+
+struct writing_thread {
+	struct trapped_thread trapped;
+	struct tracer *tracer;
+	struct task *task;
+	siginfo_t last_trap;
+};
+
+static bool read_code(const struct trapped_thread *trapped, uint64_t address, void *bytes, size_t size)
+{
+	return task_read_code(CONTAINER_OF(trapped, const struct writing_thread, trapped)->task, address, bytes, size);
+}
+
+/* If the trap's own signal were blocked, the kernel would drop its handler; and so for a fault's. */
+static int run_on(struct trapped_thread *trapped, bool is_one_step)
+{
+	struct writing_thread *thread = CONTAINER_OF(trapped, struct writing_thread, trapped);
+	siginfo_t trap;
+	sigset_t own_mask = fatal_signals_block();
+	uint64_t mask = task_signal_mask(thread->task);
+	task_set_signal_mask(thread->task, (mask | ~fault_signals()) & ~signal_bit(SIGTRAP));
+	bool has_trapped = task_run_to_trap(thread->tracer, thread->task, is_one_step, &trap);
+	task_set_signal_mask(thread->task, mask);
+	sigprocmask(SIG_SETMASK, &own_mask, NULL);
+	if (!has_trapped)
+		return 0;
+	thread->last_trap = trap;
+	trapped->address = (uintptr_t)trap.si_addr;
+	return trap.si_code;
+}
+
+unsigned watches_finish_write(struct tracer *tracer, struct task *task, siginfo_t *trap)
+{
+	if (tracer->is_leaving || task->is_unwatched) {
+		watches_clear(tracer, task);
+		return 0;
+	}
+	struct writing_thread thread = { .trapped = { .tid = task->tid,
+		                                      .address = (uintptr_t)trap->si_addr,
+		                                      .watches = task->watches,
+		                                      .watch_count = tracer->engine.watchpoints.sites.count,
+		                                      .read_code = read_code,
+		                                      .run = run_on },
+		                         .tracer = tracer,
+		                         .task = task,
+		                         .last_trap = *trap };
+	struct writes writes = tracer->live->finish_write(&thread.trapped);
+	if (task->is_postponing) /* this step is also the one that it was taking */
+		*trap = thread.last_trap;
+	if ((task->is_unwatched = writes.is_impassable)) {
+		watches_clear(tracer, task);
+		session_note(
+			tracer->engine.session,
+			"a thread cannot get past an atomic write while it is watched, so its writes are missing from "
+			"then on; probe the lines that write instead");
+	}
+	return writes.written;
 }
 
 void watches_clear(const struct tracer *tracer, const struct task *task)
@@ -112,9 +173,8 @@ static bool release_if_stopped(const struct tracer *tracer, pid_t tid)
 		task_request(&task, PTRACE_CONT, 0, 0);
 		return false;
 	}
-	struct thread_registers general;
-	if (task_get_registers(tracer, &task, &general) && tracer->live->restart_wait(&general))
-		task_set_registers(tracer, &task, &general);
+	task_doubt_past_waits(tracer, &task);
+	task_restart_wait_in_haste(tracer, &task);
 	task_request(&task, PTRACE_DETACH, 0, (uint64_t)signal);
 	return true;
 }

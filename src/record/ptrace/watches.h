@@ -8,6 +8,11 @@
 
 void watches_follow_mappings(struct tracer *tracer, struct task *task, const maps_lines *lines);
 void watches_update(struct tracer *tracer, struct task *task);
+/*
+ * At a trap that may be a watch's: takes the thread past the write, and returns a bit for each watch that it wrote to.
+ * Where that takes a step, `trap` may become the step's, or the thread may have a further stop in the queue.
+ */
+unsigned watches_finish_write(struct tracer *tracer, struct task *task, siginfo_t *trap);
 /* Before a thread is let go: its next write would kill it. */
 void watches_clear(const struct tracer *tracer, const struct task *task);
 /*

@@ -35,7 +35,7 @@ void leftovers_remove(const struct tracer *tracer, struct space *space, const ma
 		if (!patched->old_areas.count || !line->mapping.executable || line->writable || *line->path)
 			continue;
 		/* The kernel joins such mappings where they touch. */
-		for (uint64_t at = line->mapping.start; at < line->mapping.end; at += PAGE_BYTES)
+		for (uint64_t at = line->mapping.start; at < line->mapping.end; at += page_bytes())
 			remove_listed(tracer, space, at, line->mapping.end);
 	}
 }

@@ -83,21 +83,21 @@ static struct area_header *map_ours(pid_t tid, int64_t their_file, uint64_t size
 		open(proc_path(&arena, tid, arena_printf(&arena, "fd/%" PRId64, their_file)), O_RDWR | O_CLOEXEC);
 	if (file < 0 || ftruncate(file, (off_t)size) != 0 || fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_SEAL) != 0)
 		return NULL;
-	char *room = mmap(NULL, PAGE_BYTES + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *room = mmap(NULL, page_bytes() + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (room == MAP_FAILED)
 		return NULL;
-	if (mprotect(room, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0 ||
-	    mmap(room + PAGE_BYTES, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
-		munmap(room, PAGE_BYTES + size);
+	if (mprotect(room, page_bytes(), PROT_READ | PROT_WRITE) != 0 ||
+	    mmap(room + page_bytes(), size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
+		munmap(room, page_bytes() + size);
 		return NULL;
 	}
-	madvise(room, PAGE_BYTES + size, MADV_DONTDUMP);
-	return (struct area_header *)(room + PAGE_BYTES);
+	madvise(room, page_bytes() + size, MADV_DONTDUMP);
+	return (struct area_header *)(room + page_bytes());
 }
 
 static void unmap_ours(const struct area *area)
 {
-	munmap((char *)area->header - PAGE_BYTES, PAGE_BYTES + area->size);
+	munmap((char *)area->header - page_bytes(), page_bytes() + area->size);
 }
 
 /* We set the file's size, so it is our own limit on that which counts. */

@@ -1,0 +1,222 @@
+/*
+ * A watchpoint traps before the write, and would do so again for ever. So the thread is stepped with that watch off.
+ *
+ * That cannot work for a store-exclusive, which fails if the thread has stopped since its load-exclusive:
+ *
+ *     1:  ldxr  w0, [x1]        (2) a hardware breakpoint stops the retry here, and the watches go off
+ *         add   w0, w0, #1
+ *         stxr  w2, w0, [x1]    (1) the watch traps; the store is made to fail, as it would
+ *         cbnz  w2, 1b          (3) another stops it here, or at any other way out; w2 says whether it wrote
+ *
+ * Between (1) and (2) the thread runs freely, with its watches, since it need not try again at all.
+ */
+#include "arch/aarch64/live/writes.h"
+
+#include <elf.h>
+
+#include "arch/aarch64/live/debug_registers.h"
+#include "arch/aarch64/live/emulate.h"
+#include "arch/aarch64/live/thread.h"
+
+enum { ALL_WATCHES = (1 << MOST_WATCHPOINTS) - 1, LONGEST_SEQUENCE = 32 * WORD_SIZE };
+
+struct sequence {
+	uint64_t load, store;
+	uint32_t store_word;
+	uint64_t exits[MOST_DEBUG_SLOTS];
+	size_t exit_count;
+};
+
+bool aarch64_set_watches(int tid, const struct hardware_watch *watches, size_t count)
+{
+	aarch64_set_hardware_breakpoints(tid, NULL, 0);
+	return aarch64_choose_watches(tid, watches, count, ALL_WATCHES);
+}
+
+static bool choose(const struct trapped_thread *thread, unsigned chosen)
+{
+	return aarch64_choose_watches(thread->tid, thread->watches, thread->watch_count, chosen);
+}
+
+static bool read_word(const struct trapped_thread *thread, uint64_t address, uint32_t *word)
+{
+	return thread->read_code(thread, address, word, sizeof(*word));
+}
+
+static bool is_exclusive(uint32_t word, bool loads)
+{
+	bool is_casp = bits_at(word, 21, 1) && !bits_at(word, 31, 1);
+	return (word & 0x3f800000) == 0x08000000 && !is_casp && bits_at(word, 22, 1) == loads;
+}
+
+static unsigned watches_within(const struct trapped_thread *thread, uint64_t address, unsigned size)
+{
+	unsigned found = 0;
+	for (size_t i = 0; i < thread->watch_count; i++) {
+		const struct hardware_watch *watch = &thread->watches[i];
+		if (watch->address && watch->address < address + size && address < watch->address + watch->size)
+			found |= 1U << i;
+	}
+	return found;
+}
+
+/*
+ * For a wide store the processor may report any address from its first byte to the watched one, so the watch above is
+ * the likelier. Only `dc zva` reports one that is beyond.
+ */
+static unsigned likeliest_watch(const struct trapped_thread *thread, unsigned among)
+{
+	uint64_t address = thread->address, least = UINT64_MAX;
+	unsigned found = 0;
+	for (size_t i = 0; i < thread->watch_count; i++) {
+		uint64_t last = thread->watches[i].address + thread->watches[i].size - 1;
+		uint64_t distance = last >= address ? last - address : (address - last) << 16;
+		if (thread->watches[i].address && among >> i & 1 && distance <= least) {
+			least = distance;
+			found = 1U << i;
+		}
+	}
+	return found;
+}
+
+/* One store may write to several watches, and a trap names one. The others stay on, and so trap in their turn. */
+static unsigned step_past_store(struct trapped_thread *thread)
+{
+	unsigned written = watches_within(thread, thread->address, 1);
+	int trap;
+	while (choose(thread, ~written) && (trap = thread->run(thread, true))) {
+		if (trap != TRAP_HWBKPT)
+			return written;
+		unsigned further = likeliest_watch(thread, ~written);
+		if (!further)
+			break;
+		written |= further;
+	}
+	return 0;
+}
+
+static bool find_store(const struct trapped_thread *thread, struct sequence *sequence)
+{
+	for (sequence->store = sequence->load + WORD_SIZE; sequence->store - sequence->load <= LONGEST_SEQUENCE;
+	     sequence->store += WORD_SIZE) {
+		if (!read_word(thread, sequence->store, &sequence->store_word))
+			return false;
+		if (is_exclusive(sequence->store_word, false))
+			return true;
+	}
+	return false;
+}
+
+/* A direct branch leaves at its target. Any other branch, call or trap is itself the way out. */
+static bool leaves_at(const struct sequence *sequence, uint64_t address, uint32_t word, uint64_t *exit)
+{
+	if (aarch64_direct_target(word, address, exit))
+		return *exit < sequence->load || *exit > sequence->store + WORD_SIZE;
+	*exit = address;
+	return (word & 0x1c000000) == 0x14000000 && (word & 0xff000000) != 0xd5000000;
+}
+
+static bool read_sequence(const struct trapped_thread *thread, uint64_t load, struct sequence *sequence)
+{
+	*sequence = (struct sequence){ .load = load };
+	if (!find_store(thread, sequence))
+		return false;
+	sequence->exits[sequence->exit_count++] = sequence->store + WORD_SIZE;
+	for (uint64_t at = load + WORD_SIZE, exit; at < sequence->store; at += WORD_SIZE) {
+		uint32_t word;
+		if (!read_word(thread, at, &word) || sequence->exit_count == COUNT_OF(sequence->exits))
+			return false;
+		if (leaves_at(sequence, at, word, &exit))
+			sequence->exits[sequence->exit_count++] = exit;
+	}
+	return true;
+}
+
+static bool find_load(const struct trapped_thread *thread, uint64_t store, uint64_t *load)
+{
+	uint32_t word;
+	for (*load = store - WORD_SIZE; store - *load <= LONGEST_SEQUENCE; *load -= WORD_SIZE) {
+		if (!read_word(thread, *load, &word) || is_exclusive(word, false))
+			return false;
+		if (is_exclusive(word, true))
+			return true;
+	}
+	return false;
+}
+
+static struct writes await_retry(const struct trapped_thread *thread, uint32_t store, struct thread_registers *general)
+{
+	uint64_t pc = general->words[AARCH64_PC], load;
+	unsigned status = bits_at(store, 16, 5);
+	if (status == ZERO_REGISTER || !find_load(thread, pc, &load) ||
+	    !aarch64_set_hardware_breakpoints(thread->tid, &load, 1))
+		return (struct writes){ .is_impassable = true };
+	general->words[status] = 1;
+	move_pc(general, pc + WORD_SIZE);
+	set_register_set(thread->tid, NT_PRSTATUS, general, GENERAL_SIZE);
+	return (struct writes){ 0 };
+}
+
+/* A compare-and-swap that fails may branch to just after its store. The flags that made it do so are still there. */
+static bool has_skipped_store(const struct trapped_thread *thread, const struct sequence *sequence,
+                              const struct thread_registers *general)
+{
+	uint32_t word;
+	for (uint64_t at = sequence->load, target; at < sequence->store && read_word(thread, at, &word);
+	     at += WORD_SIZE) {
+		struct thread_registers trial = *general;
+		trial.words[AARCH64_PC] = at;
+		if (aarch64_direct_target(word, at, &target) && aarch64_emulate((const uint8_t *)&word, &trial) &&
+		    trial.words[AARCH64_PC] == sequence->store + WORD_SIZE)
+			return true;
+	}
+	return false;
+}
+
+/* The same code may serve other variables, so the address is looked at too. */
+static unsigned written_by(const struct trapped_thread *thread, const struct sequence *sequence)
+{
+	struct thread_registers general;
+	uint32_t store = sequence->store_word;
+	if (!get_register_set(thread->tid, NT_PRSTATUS, &general, GENERAL_SIZE) ||
+	    general.words[AARCH64_PC] != sequence->store + WORD_SIZE || general.words[bits_at(store, 16, 5)] != 0 ||
+	    has_skipped_store(thread, sequence, &general))
+		return 0;
+	unsigned size = 1U << bits_at(store, 30, 2) << bits_at(store, 21, 1);
+	return watches_within(thread, general.words[bits_at(store, 5, 5)], size);
+}
+
+static struct writes run_sequence(struct trapped_thread *thread, uint64_t load)
+{
+	struct sequence sequence;
+	struct writes writes = { 0 };
+	if (!read_sequence(thread, load, &sequence) ||
+	    !aarch64_set_hardware_breakpoints(thread->tid, sequence.exits, sequence.exit_count))
+		writes.is_impassable = true;
+	else if (choose(thread, 0) && thread->run(thread, false))
+		writes.written = written_by(thread, &sequence);
+	aarch64_set_hardware_breakpoints(thread->tid, NULL, 0);
+	return writes;
+}
+
+struct writes aarch64_finish_write(struct trapped_thread *thread)
+{
+	struct thread_registers general;
+	struct writes writes = { 0 };
+	uint32_t word;
+	if (!get_register_set(thread->tid, NT_PRSTATUS, &general, GENERAL_SIZE))
+		return writes;
+	uint64_t pc = general.words[AARCH64_PC];
+	if (!read_word(thread, pc, &word))
+		return (struct writes){ .is_impassable = true };
+	if (is_exclusive(word, false))
+		return await_retry(thread, word, &general);
+	if (thread->address != pc)
+		writes.written = step_past_store(thread);
+	else if (is_exclusive(word, true))
+		writes = run_sequence(thread, pc);
+	else /* the code that had the breakpoint has been replaced */
+		aarch64_set_hardware_breakpoints(thread->tid, NULL, 0);
+	choose(thread, ALL_WATCHES);
+	return writes;
+}

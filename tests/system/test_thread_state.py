@@ -1,0 +1,62 @@
+"""A thread that the tracer stops, steps or borrows for a system call goes on as it would have."""
+import platform
+from pathlib import Path
+
+import pytest
+
+import harness
+from tracing import BUILDERS, build, build_without_padding, last_words, pid_when_ready, status_of, wait_until
+
+IS_ARM64 = platform.machine() == "aarch64"
+
+
+def call_of(tid):
+    wait_until(lambda: status_of(tid, "State") == "S")
+    return Path(f"/proc/{tid}/syscall").read_text().split()[0]
+
+
+@BUILDERS
+def test_each_signal_ends_one_wait_however_often_probectl_attaches(tracer, tmp_path, start, may_attach, builder):
+    job = start(builder(tmp_path, "sleepers"))
+    pid = pid_when_ready(job)
+    napper = int(job.stdout.readline())
+    first_call = call_of(napper)
+    for _ in range(10):
+        assert len(tracer.record(tmp_path, "--max-hits", 10, "-e", "mark n", "-p", pid).hits()) == 10
+    assert call_of(napper) != first_call, "only restart_syscall sleeps for the rest of the time, and not all again"
+    assert last_words(job) == "0 wrong, 0 still asleep\n"
+
+
+@pytest.mark.skipif(not IS_ARM64, reason="only arm64 loses registers at a system call")
+def test_a_borrowed_thread_keeps_its_scalable_vectors(tracer, tmp_path, start, may_attach):
+    job = start(build_without_padding(tmp_path, "vectors"))
+    tracer.record(tmp_path, "--duration", "50ms", "-e", "main", "-p", pid_when_ready(job))
+    outcome = last_words(job)
+    harness.need(outcome != "no SVE\n", "this processor has no SVE")
+    assert outcome == "0 wrong\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["-mno-outline-atomics"]] if IS_ARM64 else [[]], ids=str)
+def test_atomic_and_wide_writes_are_each_seen_once(tracer, tmp_path, flags):
+    watches = [word for name in ("counter", "swapped", "row.first", "row.second") for word in ("-e", f"{name}%write")]
+    recording = tracer.record(tmp_path, *watches, build(tmp_path, "atomics", *flags))
+    assert recording.stdout == "150 150 3\n"
+
+    def written(name):
+        return [hit["args"]["new"] for hit in recording.hits(f"{name}%write")]
+
+    assert (len(written("counter")), max(written("counter"))) == (150, 150)
+    assert (written("swapped"), written("row.first"), written("row.second")) == ([1, 2, 3], [1, -2], [-1])
+
+
+@pytest.mark.skipif(not IS_ARM64, reason="a detour on x86-64 always jumps back")
+def test_probes_that_are_too_far_apart_for_a_branch_all_work(tracer, tmp_path):
+    source = r"""
+        long near(long), far(long);
+        #define FUNCTION(name) ".type " #name ", @function\n" #name ": add x0, x0, 1\n ret\n.size " #name ", 8\n"
+        __asm__(".text\n" FUNCTION(near) ".section .far, \"ax\"\n" FUNCTION(far) ".text");
+        int main(void) { return far(near(far(0))) != 3; }
+    """
+    program = harness.compile_source(tmp_path, source, "-no-pie", "-Wl,--section-start=.far=0x10400000")
+    hits = tracer.record(tmp_path, "-e", "near n=%x0", "-e", "far n=%x0", program).hits()
+    assert [hit["args"]["n"] for hit in hits] == [0, 1, 2]
