@@ -1,6 +1,6 @@
 #include "arch/arch.h"
 
-static const struct arch *const arches[] = { &arch_x86_64 };
+static const struct arch *const arches[] = { &arch_x86_64, &arch_aarch64 };
 
 const struct arch *arch_for_machine(unsigned elf_machine)
 {
@@ -12,7 +12,11 @@ const struct arch *arch_for_machine(unsigned elf_machine)
 
 const struct arch *arch_of_host(void)
 {
+#ifdef __aarch64__
+	return &arch_aarch64;
+#else
 	return &arch_x86_64;
+#endif
 }
 
 bool arch_find_register(const struct arch *arch, const char *name, unsigned *number, unsigned *size)
@@ -40,6 +44,12 @@ bool arch_register_from_dwarf(const struct arch *arch, uint64_t dwarf_number, un
 const struct register_info *arch_register(const struct arch *arch, uint64_t number)
 {
 	return number < arch->register_count ? &arch->registers[number] : NULL;
+}
+
+const struct expr *arch_code_address(struct arena *arena, const struct arch *arch, const struct expr *address)
+{
+	bool has_spare_bits = address && arch->code_address_mask != UINT64_MAX;
+	return has_spare_bits ? expr_with(arena, OP_AND, address, arch->code_address_mask) : address;
 }
 
 const struct expr *arch_entry_cfa(struct arena *arena, const struct arch *arch)

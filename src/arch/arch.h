@@ -53,6 +53,7 @@ struct instruction {
 	bool only_widens;   /* it extends the number in a register, and leaves it there */
 	bool only_copies;   /* between registers, or to or from memory; it may exchange or extend them */
 	bool reads_memory, writes_memory;
+	bool is_pair;            /* each half of its operand goes with a register of its own */
 	bool writes_in_bulk;     /* a vector, or a repeated string operation */
 	bool refers_by_constant; /* refers_to is an address only if the code is not position-independent */
 	bool is_switch;          /* an indirect jump that is known to stay in its function */
@@ -78,6 +79,34 @@ struct reference {
 typedef VEC(struct reference) reference_list;
 typedef reference_list call_list;
 
+enum { DEPTH_UNKNOWN = INT32_MIN };
+
+/* What following the code from its entry shows, just before one instruction. */
+struct traced_frame {
+	int32_t sp_depth, frame_pointer_depth; /* how far the CFA is above each */
+	register_set unchanged;                /* those that still have their values from the entry */
+};
+
+/* Case N is at origin + (entry N << shift). */
+struct switch_table {
+	uint64_t jump, address, origin;
+	size_t count; /* at most; 0 if it is not known */
+	uint8_t entry_size, shift;
+	bool is_signed;
+};
+
+typedef VEC(struct switch_table) switch_table_list;
+
+/* A routine's instructions, for what no single one can tell. */
+struct code_trace {
+	struct instruction *instructions; /* by address; they gain refers_to and hazard */
+	size_t count;
+	uint64_t entry;
+	reference_list cases;        /* the targets of indirect jumps that are known so far */
+	struct traced_frame *frames; /* gets one for each instruction, unless it is NULL */
+	switch_table_list tables;    /* gets those that are seen */
+};
+
 struct prologue;
 
 /* Go moves its stacks, so there a frame is known by its goroutine and its depth. */
@@ -87,26 +116,50 @@ struct go_convention {
 	size_t integer_count;
 	unsigned first_float;
 	size_t float_count;
-	unsigned closure; /* at a closure's entry, it points to what was captured */
+	unsigned closure;         /* at a closure's entry, it points to what was captured */
+	unsigned arguments_start; /* above the CFA */
+	unsigned injected_size;   /* of what a signal handler pushes to save the link register, as it fakes a call */
 };
 
 /* In the order in which C and LLVM fill them. */
 struct result_registers {
 	unsigned integers[2], floats[2];
-	unsigned address; /* at the entry: where to put a result that is returned in memory */
+	unsigned address;         /* at the entry: where to put a result that is returned in memory */
+	bool address_is_argument; /* it takes the first argument's place, and is given back as the result */
 };
 
 /* Where a thread's thread-local blocks are. Offsets are from the thread pointer. */
 struct tls_convention {
 	/* The types that fill a GOT slot with a variable's offset, and with its file's module id. */
 	unsigned offset_relocation, module_relocation;
-	int vector_offset; /* of the address of the thread's vector of blocks */
+	int glibc_vector_offset, musl_vector_offset; /* of the address of the thread's vector of blocks */
 	/* Gives a library's block from the thread pointer and glibc's l_tls_offset. */
 	enum operation static_block;
 	/* The offset of the main program's block, by its segment. */
 	int64_t (*program_block)(uint64_t address, uint64_t size, uint64_t alignment);
 	/* Whether this function does nothing but return the address of a field in the thread's descriptor. */
 	bool (*field_of_getter)(const uint8_t *code, size_t size, int64_t *offset);
+};
+
+/* What a BPF program finds in the kernel. */
+struct kernel_convention {
+	const char *const *saved_registers; /* the first words of struct pt_regs, as tracefs names them */
+	size_t saved_count;
+	/* Whether those are a 64-bit program's. */
+	bool (*are_users)(const uint64_t *saved);
+	const char *thread_pointer; /* the member of struct task_struct that always has it; or NULL */
+	unsigned kprobe_advance;    /* how far past its address a kprobe's pc is */
+	unsigned landing_pad_size;  /* a kprobe that is asked for on one is set after it; or 0 */
+	const char *return_thunk;   /* how the names of those end; or NULL */
+	/* Whether a module's jump has yet to get its target. */
+	bool (*is_unlinked)(const struct instruction *jump);
+};
+
+/* The code that a signal handler returns to, where that has no call frame information. */
+struct signal_return {
+	const uint8_t *code;
+	size_t size;
+	unsigned registers_at; /* from the stack pointer: a word for each register, up to the pc */
 };
 
 struct arch {
@@ -117,17 +170,31 @@ struct arch {
 	unsigned copy_relocation; /* the type that gives a program its own copy of a library's variable */
 	const struct register_info *registers;
 	unsigned register_count;
-	unsigned sp, pc, frame_pointer, thread_pointer;
+	/* The registers before the pc are the general ones. A call leaves its return address in `link`; that is the pc
+	 * if it is pushed. */
+	unsigned sp, pc, frame_pointer, thread_pointer, link;
 	unsigned return_address_size; /* on the stack at entry */
+	unsigned red_zone;            /* what a function may use below the stack pointer */
+	bool frame_ends_in_record;    /* the saved frame pointer and return address lie just below the CFA */
+	/* The bits of a program's address that count: the others may hold a tag, or a return address's signature. */
+	uint64_t address_mask, code_address_mask;
+	bool char_is_signed;
+	enum float_format long_double_format;
+	/* How the symbols start that say where data and code begin within a section of code; or NULL. */
+	const char *data_marker, *code_marker;
 	struct result_registers results;
 	struct go_convention go;
 	struct tls_convention tls;
+	struct kernel_convention kernel;
+	struct signal_return signal_return;
 
 	/* The folders under glibc-hwcaps that suit this machine, best first. */
 	string_list (*hardware_levels)(struct arena *arena);
 	/* How many bytes a dynamic relocation of this type writes. */
 	unsigned (*relocation_size)(unsigned type);
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *instruction);
+	/* NULL where each instruction tells all by itself, and compilers' call frame information is exact. */
+	void (*trace_code)(struct arena *arena, struct code_trace *trace);
 	/* Why a uprobe on it would be refused or do harm, or NULL. */
 	const char *(*uprobe_refusal)(const struct instruction *instruction);
 	/* Whether a uprobe on it needs no single step. */
@@ -148,6 +215,9 @@ struct arch {
 	const struct expr *(*jump_target)(struct arena *arena, const struct instruction *instruction);
 	/* False if the instruction has no memory operand of its own that it writes. */
 	bool (*describe_store)(struct arena *arena, const struct instruction *instruction, struct store *store);
+	/* What a register that it writes will hold, over the registers before it. It, or its result, may be NULL. */
+	const struct expr *(*written_value)(struct arena *arena, const struct instruction *instruction,
+	                                    unsigned number);
 	/* At entry and at a return instruction. */
 	const struct expr *(*return_address)(struct arena *arena);
 
@@ -157,15 +227,8 @@ struct arch {
 	/* At a return instruction. */
 	const struct location *(*place_result)(struct arena *arena, const struct type *type);
 
-	/* Follows the arguments from the first instruction into the frame. The function's own work starts at `body`. */
-	const struct prologue *(*trace_prologue)(struct arena *arena, const struct instruction *code, size_t count,
-	                                         uint64_t body);
-	/*
-	 * Where, at entry, the `size` bytes are that the body finds at `home`, a register or a slot. NULL if
-	 * that is not known. *filled_at is the address from which `home` holds them, or 0.
-	 */
-	const struct location *(*trace_origin)(struct arena *arena, const struct prologue *prologue,
-	                                       const struct location *home, uint64_t size, uint64_t *filled_at);
+	/* Does to the tags of arch/prologue.h what the instruction does to values. It is no call or jump. */
+	void (*step_prologue)(struct prologue *prologue, const struct instruction *instruction);
 
 	/* An operand in an SDT note. `find_symbol` gives NULL for an unknown name. */
 	const struct location *(*sdt_operand)(struct arena *arena, const char *text,
@@ -173,7 +236,7 @@ struct arch {
 	                                      void *context);
 };
 
-extern const struct arch arch_x86_64;
+extern const struct arch arch_x86_64, arch_aarch64;
 
 /* NULL if it is not supported. */
 const struct arch *arch_for_machine(unsigned elf_machine);
@@ -184,6 +247,8 @@ bool arch_find_register(const struct arch *arch, const char *name, unsigned *num
 bool arch_register_from_dwarf(const struct arch *arch, uint64_t dwarf_number, unsigned *number);
 /* NULL for a number that stands for no real register. */
 const struct register_info *arch_register(const struct arch *arch, uint64_t number);
+/* Without the signature that a return address may have. */
+const struct expr *arch_code_address(struct arena *arena, const struct arch *arch, const struct expr *address);
 const struct expr *arch_entry_cfa(struct arena *arena, const struct arch *arch);
 
 static inline uint64_t instruction_end(const struct instruction *instruction)
@@ -199,6 +264,24 @@ static inline bool instruction_reads(const struct instruction *instruction, regi
 static inline bool instruction_writes(const struct instruction *instruction, register_set any_of)
 {
 	return registers_overlap(instruction->writes, any_of);
+}
+
+/* The size of the load or store of one register that starts at this offset from its base; else 0. */
+static inline unsigned instruction_access_at(const struct instruction *instruction, int64_t offset)
+{
+	unsigned size = instruction->is_pair ? instruction->memory_size / 2U : instruction->memory_size;
+	bool is_second = instruction->is_pair && offset == instruction->memory_offset + (int64_t)size;
+	return offset == instruction->memory_offset || is_second ? size : 0;
+}
+
+/* For a word among the code that only looks like an instruction. */
+static inline void instruction_make_data(struct instruction *instruction)
+{
+	*instruction = (struct instruction){ .address = instruction->address,
+		                             .bytes = instruction->bytes,
+		                             .length = instruction->length,
+		                             .flow = FLOW_STOP,
+		                             .hazard = "that is data, though it lies among the code" };
 }
 
 static inline bool instruction_falls_through(const struct instruction *instruction)

@@ -82,11 +82,26 @@ static const struct expr *caller_register(struct image *image, Dwarf_Frame *fram
 	size_t count;
 	if (dwarf_frame_register(frame, (int)image->arch->registers[number].dwarf_number, storage, &ops, &count) != 0)
 		return NULL;
-	/* With no rule, the convention decides: some releases of libdw have the wrong default for %bx. */
+	/*
+	 * With no rule, the convention decides: some releases of libdw have the wrong default for %bx. Only the link
+	 * register is taken at its word: it has the "same value" until it is saved, and is undefined where a stack
+	 * ends.
+	 */
+	bool is_link = number == image->arch->link && number != image->arch->pc;
 	if (count == 0)
-		return image->arch->registers[number].preserved ? expr_register(arena, number) : NULL;
+		return (is_link ? !ops : image->arch->registers[number].preserved) ? expr_register(arena, number)
+		                                                                   : NULL;
 	struct expression_context context = { .arena = arena, .arch = image->arch };
 	return location_read(arena, cfi_bind(arena, expression_locate(&context, NULL, ops, count), cfa), 64);
+}
+
+/* With a link register, Go keeps the return address at the bottom of a frame, if there is one. */
+static const struct expr *go_return_address(struct arena *arena, const struct arch *arch, const struct expr *cfa)
+{
+	const struct expr *sp = expr_register(arena, arch->sp);
+	if (arch->return_address_size)
+		return expr_load(arena, expr_with(arena, OP_SUBTRACT, cfa, arch->return_address_size), 8, SPACE_OWN);
+	return expr_equal(cfa, sp) ? expr_register(arena, arch->link) : expr_load(arena, sp, 8, SPACE_OWN);
 }
 
 /* Go's .debug_frame is made from the same table, but does not say where a stack ends. No register outlives a call. */
@@ -100,8 +115,7 @@ static struct frame_rules *go_rules(struct image *image, const struct go_functio
 		return NULL;
 	struct frame_rules *rules = ARENA_NEW(arena, struct frame_rules);
 	rules->cfa = rules->caller[arch->sp] = cfa;
-	rules->caller[arch->pc] =
-		expr_load(arena, expr_with(arena, OP_SUBTRACT, cfa, arch->return_address_size), 8, SPACE_OWN);
+	rules->caller[arch->pc] = go_return_address(arena, arch, cfa);
 	/* A signal is handled on a stack of its own, and the code that it interrupted is on another. */
 	bool starts_handler = same_text(function->name, "runtime.sigtramp") ||
 	                      same_text(function->name, "runtime.cgoSigtramp") ||
@@ -110,6 +124,48 @@ static struct frame_rules *go_rules(struct image *image, const struct go_functio
 	rules->switches_stacks = starts_handler || (function->switches_stacks && address != function->entry);
 	for (size_t i = 0; i < COUNT_OF(injected); i++)
 		rules->was_injected |= same_text(function->name, injected[i]);
+	if (rules->was_injected && arch->go.injected_size) {
+		rules->caller[arch->link] = expr_load(arena, cfa, 8, SPACE_OWN);
+		rules->caller[arch->sp] = expr_with(arena, OP_ADD, cfa, arch->go.injected_size);
+	}
+	return rules;
+}
+
+/* The address is that of a return address less one, or else of the code's very start. */
+static struct frame_rules *signal_return_rules(struct image *image, uint64_t address)
+{
+	const struct arch *arch = image->arch;
+	const struct signal_return *known = &arch->signal_return;
+	struct arena *arena = &image->arena;
+	AUTO_FREE uint8_t *code = known->size ? xalloc(known->size) : NULL;
+	if (!code || !image_read(image, address + address % 2, code, known->size) ||
+	    memcmp(code, known->code, known->size) != 0)
+		return NULL;
+	struct frame_rules *rules = ARENA_NEW(arena, struct frame_rules);
+	rules->cfa = expr_register(arena, arch->sp);
+	rules->is_signal_frame = true;
+	for (unsigned number = 0; number <= arch->pc; number++)
+		rules->caller[number] = expr_load(
+			arena, expr_with(arena, OP_ADD, rules->cfa, known->registers_at + number * 8), 8, SPACE_OWN);
+	return rules;
+}
+
+struct frame_rules *cfi_rules_from(struct image *image, uint64_t address, const struct expr *cfa)
+{
+	const struct arch *arch = image->arch;
+	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
+	if (!frame || !cfa)
+		return NULL;
+	struct frame_rules *rules = ARENA_NEW(&image->arena, struct frame_rules);
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &rules->is_signal_frame);
+	rules->cfa = cfa;
+	for (unsigned number = 0; number < arch->pc; number++)
+		rules->caller[number] = number == arch->sp ? cfa : caller_register(image, frame, number, cfa);
+	unsigned holder;
+	if (arch_register_from_dwarf(arch, (uint64_t)return_column, &holder))
+		rules->caller[arch->pc] =
+			arch_code_address(&image->arena, arch, caller_register(image, frame, holder, cfa));
+	rules->is_outermost = !rules->caller[arch->pc];
 	return rules;
 }
 
@@ -124,18 +180,6 @@ const struct frame_rules *cfi_rules(struct image *image, uint64_t address)
 	struct go_function function;
 	if (image_go_function(image, address, &function))
 		return *slot = go_rules(image, &function, address);
-	AUTO_FREE Dwarf_Frame *frame = frame_at(image, address);
-	const struct expr *cfa = frame ? frame_cfa(info->arena, image, frame) : NULL;
-	if (!cfa)
-		return NULL;
-	const struct arch *arch = image->arch;
-	struct frame_rules *rules = *slot = ARENA_NEW(info->arena, struct frame_rules);
-	int return_column = dwarf_frame_info(frame, NULL, NULL, &rules->is_signal_frame);
-	rules->cfa = cfa;
-	for (unsigned number = 0; number < arch->pc; number++)
-		rules->caller[number] = number == arch->sp ? cfa : caller_register(image, frame, number, cfa);
-	if (return_column == (int)arch->registers[arch->pc].dwarf_number)
-		rules->caller[arch->pc] = caller_register(image, frame, arch->pc, cfa);
-	rules->is_outermost = !rules->caller[arch->pc];
-	return rules;
+	struct frame_rules *of_signal = signal_return_rules(image, address);
+	return *slot = of_signal ? of_signal : cfi_rules_from(image, address, cfi_cfa(info->arena, image, address));
 }

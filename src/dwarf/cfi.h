@@ -16,5 +16,7 @@ struct frame_rules {
 /* From .eh_frame, .debug_frame or Go's own table; NULL where none covers the address. */
 const struct expr *cfi_cfa(struct arena *arena, struct image *image, uint64_t address);
 const struct frame_rules *cfi_rules(struct image *image, uint64_t address);
+/* The same from the CFI alone, with another CFA than it states. They are not kept. */
+struct frame_rules *cfi_rules_from(struct image *image, uint64_t address, const struct expr *cfa);
 /* Puts `cfa`, which may be NULL, in place of REGISTER_CFA. */
 const struct location *cfi_bind(struct arena *arena, const struct location *location, const struct expr *cfa);

@@ -46,6 +46,7 @@ struct routine {
 	/* On first use. */
 	bool has_is_optimised, is_optimised;
 	bool has_is_untracked, is_untracked;
+	bool has_starts_bare, starts_bare;
 	VEC(struct instance *) instances;
 	VEC(struct owned_span) spans; /* by address */
 	const struct code *code;
@@ -53,6 +54,7 @@ struct routine {
 	struct frame_layout *frame;
 	struct map rows_by_line;
 	struct map narrow_variables; /* from an instance's DIE to its variables that are a char or a short */
+	struct map standing_depths;  /* by register */
 	struct map slot_indexes;     /* by base register */
 	struct map overwrites, unfilled, unwritten; /* from a question to its answers, for code_search_back */
 	struct marker_index *markers;

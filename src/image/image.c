@@ -117,6 +117,11 @@ struct error *image_adopt(struct image *image, Elf *elf)
 		                            machine ? machine : "unknown"),
 		                  "only %s code can be probed", arch_of_host()->name);
 	}
+	if (image->arch != arch_of_host() && !image->set->is_only_read)
+		return error_hint(
+			error_new("%s is built for another architecture (%s)", image->path, image->arch->name),
+			"only %s code can be probed here; funcs, lines, vars and add -n can read it",
+			arch_of_host()->name);
 	image->elf = elf;
 	image->build_id = elf_build_id(&image->arena, elf);
 	if (image->kind == IMAGE_MODULE)

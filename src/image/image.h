@@ -38,6 +38,7 @@ struct image_set {
 	string_list debug_dirs, source_dirs;
 	const struct notes *notes;
 	bool avoids_debuginfod;
+	bool is_only_read; /* nothing will be probed, so the files may be for another processor */
 	/* On first use. */
 	struct image *kernel;
 	struct kallsyms *kallsyms;

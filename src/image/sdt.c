@@ -67,12 +67,21 @@ static struct object parse_argument(struct lookup *lookup, const char *text)
 	};
 }
 
+/* Up to a blank that is not within brackets, as that of [sp, 8] is. */
+static size_t argument_length(const char *text)
+{
+	size_t length = strcspn(text, " [");
+	if (text[length] == '[')
+		length += strcspn(text + length, "]");
+	return length + strcspn(text + length, " ");
+}
+
 object_list sdt_arguments(struct arena *arena, struct image *image, const struct sdt_note *note)
 {
 	object_list arguments = { 0 };
 	struct lookup lookup = { arena, image };
 	for (const char *at = note->arguments; *(at += strspn(at, " "));) {
-		size_t length = strcspn(at, " ");
+		size_t length = argument_length(at);
 		PUSH(arena, &arguments, parse_argument(&lookup, arena_strndup(arena, at, length)));
 		at += length;
 	}

@@ -45,6 +45,12 @@ static struct versions read_versions(struct arena *arena, Elf *elf)
 	return versions;
 }
 
+/* $d, or $d.5 */
+static bool is_marker(const char *name, const char *marker)
+{
+	return marker && starts_with(name, marker) && strchr(".", name[strlen(marker)]);
+}
+
 static void add_symbol(struct image *image, struct symbol_table *table, const GElf_Sym *raw, struct symbol symbol)
 {
 	unsigned type = GELF_ST_TYPE(raw->st_info);
@@ -57,6 +63,12 @@ static void add_symbol(struct image *image, struct symbol_table *table, const GE
 	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
+	bool starts_data = is_marker(symbol.name, image->arch->data_marker);
+	if (starts_data || is_marker(symbol.name, image->arch->code_marker)) {
+		if (image_is_code(image, raw->st_value))
+			PUSH(&image->arena, &table->markers, { raw->st_value, starts_data });
+		return;
+	}
 	const char *at = strchr(symbol.name, '@');
 	if (at) {
 		symbol.is_old_version = at[1] != '@';
@@ -190,6 +202,14 @@ static void sort_by_address(struct symbol_table *table)
 	}
 }
 
+/* Where a marker of data and one of code coincide, the data is empty. */
+static int compare_markers(const void *left, const void *right)
+{
+	int order = compare_leading_u64(left, right);
+	return order ? order
+	             : ((const struct content_marker *)right)->is_data - ((const struct content_marker *)left)->is_data;
+}
+
 const struct symbol_table *image_symbols(struct image *image)
 {
 	if (image->symbols)
@@ -206,7 +226,15 @@ const struct symbol_table *image_symbols(struct image *image)
 	if (image_go_program(image))
 		complete_go_symbols(image, table, image_go_program(image));
 	sort_by_address(table);
+	SORT(&table->markers, compare_markers);
 	return image->symbols = table;
+}
+
+bool symbols_mark_as_data(struct image *image, uint64_t start, uint64_t address)
+{
+	const struct symbol_table *table = image->arch->data_marker ? image_symbols(image) : NULL;
+	size_t count = table ? COUNT_UP_TO(&table->markers, address) : 0;
+	return count && table->markers.items[count - 1].is_data && table->markers.items[count - 1].address >= start;
 }
 
 static bool is_better_name(const struct symbol *symbol, const struct symbol *than)

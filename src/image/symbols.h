@@ -15,14 +15,23 @@ struct symbol {
 	bool is_old_version; /* name@VERSION rather than nameVERSION */
 };
 
+/* Says what a section of code holds from there on. */
+struct content_marker {
+	uint64_t address;
+	bool is_data;
+};
+
 struct symbol_table {
-	VEC(struct symbol) all;           /* by address */
-	VEC(struct symbol) thread_locals; /* their addresses are offsets in a thread's block */
-	bool addresses_hidden;            /* kallsyms showed zeros, so these only keep the symbols apart */
+	VEC(struct content_marker) markers; /* by address */
+	VEC(struct symbol) all;             /* by address */
+	VEC(struct symbol) thread_locals;   /* their addresses are offsets in a thread's block */
+	bool addresses_hidden;              /* kallsyms showed zeros, so these only keep the symbols apart */
 };
 
 const struct symbol_table *image_symbols(struct image *image);
 
+/* Whether the address is in data that begins within the code from `start` on. */
+bool symbols_mark_as_data(struct image *image, uint64_t start, uint64_t address);
 /* The function that contains the address, under its most public name; else NULL. */
 const struct symbol *symbol_containing(struct image *image, uint64_t address);
 /* The same for data. */

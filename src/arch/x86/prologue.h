@@ -1,9 +1,5 @@
-/* Following arguments into the frame. struct arch says what each does. */
 #pragma once
 
-#include "arch/x86/regs/regs.h"
+#include "arch/prologue.h"
 
-const struct prologue *x86_trace_prologue(struct arena *arena, const struct instruction *code, size_t count,
-                                          uint64_t body);
-const struct location *x86_trace_origin(struct arena *arena, const struct prologue *prologue,
-                                        const struct location *home, uint64_t size, uint64_t *filled_at);
+void x86_step_prologue(struct prologue *prologue, const struct instruction *instruction);

@@ -32,6 +32,7 @@ static unsigned relocation_size(unsigned type)
 static string_list hardware_levels(struct arena *arena)
 {
 	string_list levels = { 0 };
+#ifdef __x86_64__
 	bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
 	bool v3 =
 		v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
@@ -42,6 +43,9 @@ static string_list hardware_levels(struct arena *arena)
 		PUSH(arena, &levels, "x86-64-v3");
 	if (v2)
 		PUSH(arena, &levels, "x86-64-v2");
+#else
+	(void)arena;
+#endif
 	return levels;
 }
 
@@ -63,6 +67,22 @@ static bool field_of_getter(const uint8_t *code, size_t size, int64_t *offset)
 	return code[at + sizeof(start) + 1] == 0xc3;
 }
 
+static const char *const saved_registers[] = {
+	"r15", "r14", "r13", "r12", "bp",      "bx", "r11", "r10",   "r9", "r8", "ax",
+	"cx",  "dx",  "si",  "di",  "orig_ax", "ip", "cs",  "flags", "sp", "ss",
+};
+
+static bool are_users(const uint64_t *saved)
+{
+	enum { CS_AT = 17, SP_AT = 19, USER_CODE_SEGMENT = 0x33 };
+	return (uint16_t)saved[CS_AT] == USER_CODE_SEGMENT && saved[SP_AT];
+}
+
+static bool is_unlinked(const struct instruction *jump)
+{
+	return jump->length > 2 && jump->target == instruction_end(jump);
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.platform = "x86_64",
@@ -75,15 +95,31 @@ const struct arch arch_x86_64 = {
 	.pc = X86_IP,
 	.frame_pointer = X86_BP,
 	.thread_pointer = X86_FS_BASE,
+	.link = X86_IP,
 	.return_address_size = 8,
-	.results = { { X86_AX, X86_DX }, { X86_XMM0, X86_XMM0 + 1 }, X86_DI },
-	.go = { X86_R14, go_integers, COUNT_OF(go_integers), X86_XMM0, 15, X86_DX },
+	.red_zone = 128,
+	.frame_ends_in_record = true,
+	.address_mask = UINT64_MAX,
+	.code_address_mask = UINT64_MAX,
+	.char_is_signed = true,
+	.long_double_format = FLOAT_X87,
+	.results = { { X86_AX, X86_DX }, { X86_XMM0, X86_XMM0 + 1 }, X86_DI, .address_is_argument = true },
+	.go = { X86_R14, go_integers, COUNT_OF(go_integers), X86_XMM0, 15, .closure = X86_DX },
 	.tls = { .offset_relocation = R_X86_64_TPOFF64,
 	         .module_relocation = R_X86_64_DTPMOD64,
-	         .vector_offset = 8,
+	         .glibc_vector_offset = 8,
+	         .musl_vector_offset = 8,
 	         .static_block = OP_SUBTRACT,
 	         .program_block = program_block,
 	         .field_of_getter = field_of_getter },
+	.kernel = { .saved_registers = saved_registers,
+	            .saved_count = COUNT_OF(saved_registers),
+	            .are_users = are_users,
+	            .thread_pointer = "thread.fsbase",
+	            .kprobe_advance = 1,
+	            .landing_pad_size = 4,
+	            .return_thunk = "return_thunk",
+	            .is_unlinked = is_unlinked },
 	.hardware_levels = hardware_levels,
 	.relocation_size = relocation_size,
 	.decode = x86_decode,
@@ -99,7 +135,6 @@ const struct arch arch_x86_64 = {
 	.return_address = return_address,
 	.place_parameters = x86_place_parameters,
 	.place_result = x86_place_result,
-	.trace_prologue = x86_trace_prologue,
-	.trace_origin = x86_trace_origin,
+	.step_prologue = x86_step_prologue,
 	.sdt_operand = x86_sdt_operand,
 };

@@ -68,6 +68,7 @@ static struct error *add(const struct command_line *line)
 	bool force = command_line_find(line, 'f');
 	struct planner *planner = &invocation.planner;
 	invocation_init(&invocation);
+	invocation.images.is_only_read = is_dry_run;
 	TRY(take_requests(&invocation, line));
 	planner->options.only_warns_of_size = is_dry_run && planner->options.max_sites == DEFAULT_MAX_SITES;
 	planner->options.keeps_addresses = true;

@@ -69,6 +69,7 @@ static struct error *take_operand(const struct inspector *inspector, struct insp
 struct error *inspection_open_target(struct inspection *inspection)
 {
 	image_list images;
+	inspection->invocation.images.is_only_read = true;
 	TRY(target_open(&inspection->invocation.images, inspection->invocation.target, NULL, &images));
 	inspection->image = images.items[0];
 	return NULL;

@@ -178,18 +178,33 @@ static struct error *bind_special_equality(struct binder *binder, const struct t
 	return NULL;
 }
 
+static const struct shape *shape_if_recorded(const struct binder *binder, const struct term *bound)
+{
+	return bound->kind == TERM_RECORDED ? shape_of(binder->condition->operands.items[bound->number].selection)
+	                                    : NULL;
+}
+
 /* Says more than that no probe records the name. */
 static struct error *check_enumerator(struct binder *binder, const struct term *bound, const struct term *other)
 {
-	const struct shape *shape = bound->kind == TERM_RECORDED
-	                                    ? shape_of(binder->condition->operands.items[bound->number].selection)
-	                                    : NULL;
+	const struct shape *shape = shape_if_recorded(binder, bound);
 	if (!shape || shape->kind != SHAPE_ENUM || !is_free_name(binder, other) || constant_of(binder, other) >= 0)
 		return NULL;
 	return misuse(binder, other,
 	              error_hint(error_usage("no probe records '%s', and a recording does not list an enum's numbers",
 	                                     other->name),
 	                         "compare with == or !=, or write the number"));
+}
+
+/* The recording may be from a processor on which char has the other sign. */
+static const struct term *as_recorded_char(const struct binder *binder, const struct term *literal,
+                                           const struct term *other)
+{
+	const struct shape *shape = shape_if_recorded(binder, other);
+	if (!literal->is_high_byte || !shape || !shape_is_word(shape) || shape->size != 1)
+		return literal;
+	uint64_t number = shape->kind == SHAPE_SIGNED ? literal->number : low_bits(literal->number, 8);
+	return term_new(binder, (struct term){ .kind = TERM_INTEGER, .span = literal->span, .number = number });
 }
 
 static struct error *bind_binary(struct binder *binder, const struct term *term, const struct term **bound)
@@ -210,6 +225,8 @@ static struct error *bind_binary(struct binder *binder, const struct term *term,
 	TRY((is_logical ? bind_truth : bind)(binder, term->right, &copy.right));
 	TRY(check_enumerator(binder, copy.left, term->right));
 	TRY(check_enumerator(binder, copy.right, term->left));
+	copy.left = as_recorded_char(binder, copy.left, copy.right);
+	copy.right = as_recorded_char(binder, copy.right, copy.left);
 	*bound = term_new(binder, copy);
 	return NULL;
 }
@@ -370,7 +387,7 @@ struct error *condition_compile(struct names *names, const struct term *term, co
 	struct arena *arena = &names->arena;
 	/* The compiler finds its notes by way of the image. */
 	struct image_set images = { .notes = notes };
-	struct image no_program = { .set = &images };
+	struct image no_program = { .set = &images, .arch = arch_of_host() };
 	struct spec spec = { .text = names->condition, .name = "--if" };
 	struct binder binder = { .selector = { names, site, compile_index },
 		                 .operands = { .takes_all = true, .add = describe_operand },

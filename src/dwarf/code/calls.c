@@ -89,16 +89,22 @@ reference_list image_stores_to_globals(struct arena *arena, struct image *image)
 /* A PLT stub jumps through its slot within a few instructions. */
 static uint64_t slot_of_stub(struct image *image, uint64_t address)
 {
-	enum { STEPS = 3, LONGEST = 8 };
-	for (int step = 0; step < STEPS; step++) {
-		uint8_t bytes[LONGEST];
-		struct instruction instruction;
-		if (!image_read(image, address, bytes, sizeof(bytes)) ||
-		    !image->arch->decode(bytes, sizeof(bytes), address, &instruction))
+	enum { STEPS = 6, LONGEST = 8 };
+	AUTO_ARENA struct arena scratch = { 0 };
+	uint8_t bytes[STEPS][LONGEST];
+	struct instruction steps[STEPS];
+	struct code_trace trace = { steps, .entry = address };
+	for (struct instruction *at = steps; at < steps + STEPS; address = instruction_end(at++)) {
+		uint8_t *own = bytes[trace.count++];
+		/* The last stub may end its segment. */
+		size_t size = image_read(image, address, own, LONGEST) ? LONGEST : LONGEST / 2;
+		if (!image_read(image, address, own, size) || !image->arch->decode(own, size, address, at))
 			break;
-		if (instruction.flow != FLOW_NEXT)
-			return instruction.flow == FLOW_JUMP ? instruction.refers_to : 0;
-		address += instruction.length;
+		if (at->flow == FLOW_NEXT)
+			continue;
+		if (image->arch->trace_code)
+			image->arch->trace_code(&scratch, &trace);
+		return at->flow == FLOW_JUMP ? at->refers_to : 0;
 	}
 	return 0;
 }

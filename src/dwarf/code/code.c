@@ -1,9 +1,10 @@
 #include "dwarf/code/code.h"
 
+#include "dwarf/code/switches.h"
 #include "image/symbols.h"
 #include "image/text_relocations.h"
 
-enum { MAX_ROUTINE_SIZE = 64 << 20, LONGEST_INSTRUCTION = 16, MAX_TABLE_ENTRIES = 4096 };
+enum { MAX_ROUTINE_SIZE = 64 << 20, LONGEST_INSTRUCTION = 16 };
 
 const struct instruction *code_containing(const struct code *code, uint64_t address)
 {
@@ -173,15 +174,15 @@ bool code_search_back(struct routine *routine, uint64_t address, struct map *ans
 	return search.is_found;
 }
 
-/* The kernel returns through a thunk; in a module, the jump to it is not linked yet. */
+/* The kernel may return through a thunk. A module's jump to that, or to any function outside, is not linked yet. */
 static void recognise_kernel_return(struct image *image, struct instruction *instruction)
 {
 	if (image->kind == IMAGE_PROGRAM || instruction->flow != FLOW_JUMP || !instruction->target)
 		return;
+	const struct kernel_convention *kernel = &image->arch->kernel;
 	const struct symbol *target = symbol_containing(image, instruction->target);
-	bool is_unlinked = image->kind == IMAGE_MODULE && instruction->length > 2 &&
-	                   instruction->target == instruction_end(instruction);
-	if (is_unlinked || (target && ends_with(target->name, "return_thunk"))) {
+	bool is_unlinked = image->kind == IMAGE_MODULE && kernel->is_unlinked(instruction);
+	if (is_unlinked || (target && kernel->return_thunk && ends_with(target->name, kernel->return_thunk))) {
 		instruction->flow = FLOW_RETURN;
 		instruction->target = 0;
 	}
@@ -227,6 +228,8 @@ static bool decode_range(struct image *image, struct range range, struct code *c
 			instruction.refers_to = 0;
 		recognise_kernel_return(image, &instruction);
 		recognise_relocation(image, &instruction);
+		if (symbols_mark_as_data(image, range.start, instruction.address))
+			instruction_make_data(&instruction);
 		if (instruction.flow != FLOW_CALL && !instruction.only_widens)
 			registers_add(&code->assigned, instruction.writes);
 		PUSH(&image->arena, &code->instructions, instruction);
@@ -234,65 +237,21 @@ static bool decode_range(struct image *image, struct range range, struct code *c
 	return true;
 }
 
-/* A switch's table holds addresses, or distances from its own start. It ends where the next begins. */
-static bool add_table(struct routine *routine, struct code *code, uint64_t table, unsigned entry_size,
-                      const struct instruction *jump, const address_list *data)
-{
-	address_list targets = { 0 };
-	for (uint64_t i = 0, at = table, entry = 0; i < MAX_TABLE_ENTRIES; i++, at += entry_size) {
-		if ((i && number_list_has(data, at)) || !image_read(routine->image, at, &entry, entry_size))
-			break;
-		uint64_t target = entry_size == 8 ? entry : table + (uint64_t)sign_extend(entry, 32);
-		if (!code_at(code, target) || target == routine->entry)
-			break;
-		if (!number_list_has(&targets, target))
-			PUSH(&routine->image->arena, &targets, target);
-	}
-	FOR_EACH(target, &targets)
-		PUSH(&routine->image->arena, &code->jumps, { *target, jump });
-	return targets.count > 0;
-}
-
-static void add_switches(struct routine *routine, struct code *code)
-{
-	AUTO_ARENA struct arena arena = { 0 };
-	address_list data = { 0 };
-	FOR_EACH(instruction, &code->instructions) {
-		const struct segment *segment = image_segment_at(routine->image, instruction->refers_to);
-		if (instruction->refers_to && segment && !segment->writable &&
-		    !number_list_has(&data, instruction->refers_to))
-			PUSH(&arena, &data, instruction->refers_to);
-	}
-	/* A table belongs to the next indirect jump after the instruction that takes its address. */
-	struct instruction *jump = NULL;
-	for (size_t i = code->instructions.count; i-- > 0;) {
-		struct instruction *instruction = &code->instructions.items[i];
-		if (instruction->flow == FLOW_JUMP && !instruction->target)
-			jump = instruction;
-		if (!jump || !number_list_has(&data, instruction->refers_to))
-			continue;
-		if (add_table(routine, code, instruction->refers_to, 8, jump, &data) ||
-		    add_table(routine, code, instruction->refers_to, 4, jump, &data))
-			jump->is_switch |= jump == instruction;
-	}
-}
-
 static void link_jumps(struct routine *routine, struct code *code)
 {
-	bool has_indirect = false;
 	FOR_EACH(instruction, &code->instructions) {
 		if (!instruction_jumps(instruction))
 			continue;
 		struct instruction *target = (struct instruction *)code_containing(code, instruction->target);
-		has_indirect |= !instruction->target;
 		if (target && target->address != instruction->target) {
 			target->hazard = "the program jumps into the middle of this instruction";
 		} else if (target) {
 			PUSH(&routine->image->arena, &code->jumps, { instruction->target, instruction });
 		}
 	}
-	if (has_indirect)
-		add_switches(routine, code);
+	reference_list cases = code_trace_through_switches(routine, code);
+	FOR_EACH(each, &cases)
+		PUSH(&routine->image->arena, &code->jumps, { each->target, code_at(code, each->address) });
 	SORT(&code->jumps, compare_leading_u64);
 }
 

@@ -16,6 +16,7 @@ typedef struct {
 struct code {
 	VEC(struct instruction) instructions; /* by address */
 	VEC(struct jump) jumps;               /* by target, those of switch tables included */
+	struct traced_frame *frames;          /* one for each instruction; NULL where the architecture traces none */
 	register_set assigned;                /* by an instruction that is no call, and does more than widen */
 	bool is_complete;                     /* every byte was decoded */
 };

@@ -1,6 +1,8 @@
 #include "dwarf/code/frame.h"
 
+#include "arch/prologue.h"
 #include "dwarf/cfi.h"
+#include "dwarf/code/traced_frames.h"
 #include "dwarf/expression.h"
 #include "dwarf/rows.h"
 
@@ -50,7 +52,7 @@ const struct prologue *frame_prologue(struct routine *routine)
 	size_t count = first ? code->instructions.count - (size_t)(first - code->instructions.items) : 0;
 	if (!layout->prologue)
 		layout->prologue =
-			routine->image->arch->trace_prologue(&routine->image->arena, first, count, frame_body(routine));
+			prologue_trace(&routine->image->arena, routine->image->arch, first, count, frame_body(routine));
 	return layout->prologue;
 }
 
@@ -80,7 +82,7 @@ const struct expr *frame_cfa_at(struct arena *arena, struct routine *routine, ui
 	if (address == routine->entry && !routine->self.is_piece && routine->symbol &&
 	    frame_is_entered_by_call(routine))
 		return arch_entry_cfa(arena, routine->image->arch);
-	return cfi_cfa(arena, routine->image, address);
+	return traced_cfa(arena, routine, address, cfi_cfa(arena, routine->image, address));
 }
 
 bool frame_cfa_distance(struct routine *routine, const struct instruction *at, unsigned base, int64_t *distance)
@@ -99,7 +101,7 @@ bool frame_cfa_distance(struct routine *routine, const struct instruction *at, u
 		rule->base = from ? (unsigned)from->number : 0;
 	}
 	*distance = rule->distance;
-	return rule->is_from_register && rule->base == base;
+	return (rule->is_from_register && rule->base == base) || traced_depth(routine, at->address, base, distance);
 }
 
 bool frame_offset_of_operand(struct routine *routine, const struct instruction *at, int64_t *offset)
@@ -161,6 +163,8 @@ static bool is_from_register(const struct expr *cfa, unsigned number, int64_t *o
 /* A register is the frame base only while the frame stands, but its distance from the CFA holds throughout. */
 static const struct expr *register_base(struct arena *arena, struct routine *routine, unsigned number, uint64_t address)
 {
+	if (routine_code(routine)->frames)
+		return traced_frame_base(arena, routine, number, address);
 	const struct expr *settled = settled_cfa(routine);
 	int64_t offset;
 	if (is_from_register(settled, number, &offset))

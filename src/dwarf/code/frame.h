@@ -16,7 +16,7 @@ const struct expr *frame_base_at(struct arena *arena, struct routine *routine, u
 const struct expr *frame_cfa_at(struct arena *arena, struct routine *routine, uint64_t address);
 /* Whether the stack is as it was at entry: nothing on it but the return address. */
 bool frame_is_bare(struct routine *routine, uint64_t address);
-/* How far the CFA is above a register at the instruction. False unless the CFA is found from that register. */
+/* How far the CFA is above a register at the instruction. False unless the CFI or the code tells. */
 bool frame_cfa_distance(struct routine *routine, const struct instruction *at, unsigned base, int64_t *distance);
 /* Where the instruction's operand is, from the CFA. False unless it is in the frame. */
 bool frame_offset_of_operand(struct routine *routine, const struct instruction *at, int64_t *offset);

@@ -64,9 +64,9 @@ bool jump_is_through_label_table(struct routine *routine, const struct instructi
 static bool replaces_return_address(struct routine *routine, const struct instruction *store)
 {
 	const struct instruction *next = store ? code_next(routine_code(routine), store) : NULL;
-	return next && next->flow == FLOW_RETURN && store->flow == FLOW_NEXT && store->writes_memory &&
-	       !store->reads_memory && store->memory_size == 8 && store->memory_base == routine->image->arch->sp &&
-	       store->memory_offset == 0;
+	return next && routine->image->arch->return_address_size && next->flow == FLOW_RETURN &&
+	       store->flow == FLOW_NEXT && store->writes_memory && !store->reads_memory && store->memory_size == 8 &&
+	       store->memory_base == routine->image->arch->sp && store->memory_offset == 0;
 }
 
 const struct expr *retpoline_target(struct arena *arena, struct routine *routine, const struct instruction *call)

@@ -127,7 +127,8 @@ static void trace_slot(struct trace *trace, uint64_t slot)
 static void trace_load(struct trace *trace, struct routine *routine, const struct instruction *load)
 {
 	size_t before = trace->functions.count;
-	if (load->refers_to && registers_within(load->reads, registers_of(trace->image->arch->pc))) {
+	bool has_no_index = load->memory_size || registers_within(load->reads, registers_of(trace->image->arch->pc));
+	if (load->refers_to && has_no_index) {
 		trace_slot(trace, load->refers_to);
 		return;
 	}
@@ -146,7 +147,8 @@ static void trace_load(struct trace *trace, struct routine *routine, const struc
 /* Where the value that this instruction moves, or jumps to, comes from. */
 static void trace_source(struct trace *trace, struct routine *routine, const struct instruction *at, bool is_table)
 {
-	bool has_address = at->refers_to && (!at->refers_by_constant || image_is_fixed(trace->image));
+	bool has_address =
+		at->flow == FLOW_NEXT && at->refers_to && (!at->refers_by_constant || image_is_fixed(trace->image));
 	if (at->reads_memory && !is_table)
 		trace_load(trace, routine, at);
 	else if (at->reads_memory)

@@ -44,6 +44,11 @@ bool routine_may_read_at_entry(struct routine *routine, unsigned number)
 	return fate.is_read || fate.is_handed_on;
 }
 
+bool routine_reads_at_entry(struct routine *routine, unsigned number)
+{
+	return fate_of(routine, code_at(routine_code(routine), routine->entry), number).is_read;
+}
+
 register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted)
 {
 	enum { CALLERS_ASKED = 16 };

@@ -9,6 +9,7 @@
  */
 #include "dwarf/futures/future.h"
 
+#include "arch/prologue.h"
 #include "dwarf/die.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/types.h"
@@ -75,8 +76,8 @@ static const struct location *pointer_in_code(struct arena *arena, struct routin
 			return NULL;
 		uint64_t filled_at;
 		const struct prologue *prologue =
-			arch->trace_prologue(arena, first, (size_t)(at - first) + 1, at->address);
-		return arch->trace_origin(arena, prologue, location_register(arena, at->memory_base), 8, &filled_at);
+			prologue_trace(arena, arch, first, (size_t)(at - first) + 1, at->address);
+		return prologue_origin(arena, prologue, location_register(arena, at->memory_base), 8, &filled_at);
 	}
 	return NULL;
 }

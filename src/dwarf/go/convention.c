@@ -43,7 +43,9 @@ static struct assigner begin_assigning(struct arena *arena, struct routine *rout
 /* The stack is the same at the entry and at a return instruction. */
 static const struct location *caller_slot(struct arena *arena, const struct arch *arch, uint64_t offset)
 {
-	return location_memory(arena, expr_with(arena, OP_ADD, arch_entry_cfa(arena, arch), offset), SPACE_OWN);
+	return location_memory(arena,
+	                       expr_with(arena, OP_ADD, arch_entry_cfa(arena, arch), arch->go.arguments_start + offset),
+	                       SPACE_OWN);
 }
 
 /* NULL, with nothing taken, if the value goes on the stack. */
@@ -102,9 +104,10 @@ static bool stated_slot(struct arena *arena, struct routine *routine, Dwarf_Die 
 	uint64_t last = ranges_end(&routine->self.ranges) - 1;
 	const struct location *stated = locate_stated(arena, routine->image, routine, &die, last, VIEW_LAST).location;
 	int64_t distance;
-	if (!frame_offset_of(stated, &distance) || distance < 0)
+	unsigned start = routine->image->arch->go.arguments_start;
+	if (!frame_offset_of(stated, &distance) || distance < start)
 		return false;
-	*offset = (uint64_t)distance;
+	*offset = (uint64_t)distance - start;
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "dwarf/points/anchor.h"
 
 #include "dwarf/code/calls.h"
+#include "dwarf/code/frame.h"
 #include "dwarf/die.h"
 #include "dwarf/go/lines.h"
 #include "dwarf/rows.h"
@@ -9,7 +10,9 @@
 bool instruction_has_effect(struct routine *routine, const struct instruction *instruction)
 {
 	const struct arch *arch = routine->image->arch;
+	int64_t offset;
 	bool may_be_spill = registers_have(instruction->reads, arch->sp) ||
+	                    (instruction->writes_memory && frame_offset_of_operand(routine, instruction, &offset)) ||
 	                    (instruction->memory_base == arch->frame_pointer && instruction->memory_offset < 0);
 	return instruction->flow == FLOW_CALL || (instruction->writes_memory && !may_be_spill);
 }

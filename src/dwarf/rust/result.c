@@ -37,6 +37,8 @@ static enum evidence takes_result_address(struct arena *arena, struct routine *r
 	unsigned first = routine->image->arch->results.address;
 	if (!routine_may_read_at_entry(routine, first))
 		return DISPROVEN;
+	if (!routine->image->arch->results.address_is_argument)
+		return routine_reads_at_entry(routine, first) ? PROVEN : UNPROVEN;
 	bool are_all_placed = true;
 	variable_list parameters = instance_parameters(arena, &routine->self);
 	FOR_EACH(parameter, &parameters) {
@@ -49,11 +51,11 @@ static enum evidence takes_result_address(struct arena *arena, struct routine *r
 	return are_all_placed ? PROVEN : UNPROVEN;
 }
 
-/* LLVM gives the address back too, unless it sees every caller. Then only the entry has it. */
+/* Where the address is given back, LLVM leaves that out if it sees every caller. Then only the entry has it. */
 static const struct location *in_callers_memory(struct arena *arena, struct routine *routine)
 {
 	const struct result_registers *registers = &routine->image->arch->results;
-	const struct expr *address = routine_has_unseen_callers(routine)
+	const struct expr *address = registers->address_is_argument && routine_has_unseen_callers(routine)
 	                                     ? expr_register(arena, registers->integers[0])
 	                                     : expr_entry(arena, expr_register(arena, registers->address));
 	return location_memory(arena, address, SPACE_OWN);
@@ -136,6 +138,19 @@ static const struct location *place_small(struct arena *arena, struct routine *r
 	return unknown_place(arena);
 }
 
+/* C's convention may put a float that is paired with another type into a general register. */
+static const struct location *place_pair(struct arena *arena, struct routine *routine, const struct type *type,
+                                         struct rust_shape shape)
+{
+	const struct arch *arch = routine->image->arch;
+	const struct location *native = in_registers(arena, arch, shape, type_size(type));
+	register_set by_c = location_registers(arch->place_result(arena, type));
+	bool is_sure = has_native_result(routine, type) || registers_are_empty(by_c) ||
+	               registers_equal(by_c, location_registers(native));
+	return is_sure || routine_returns_in(arena, routine, telling_register(arch, shape)) ? native
+	                                                                                    : unknown_place(arena);
+}
+
 static const struct location *place_two_words(struct arena *arena, struct routine *routine, const struct type *type,
                                               struct rust_shape shape)
 {
@@ -150,7 +165,7 @@ static const struct location *place_two_words(struct arena *arena, struct routin
 	if (by_address == UNPROVEN || (is_sure && shape.kind == RUST_MEMORY))
 		return unknown_place(arena);
 	if (shape.kind == RUST_PAIR)
-		return in_registers(arena, arch, shape, type_size(type));
+		return place_pair(arena, routine, type, shape);
 	return rust_type_has_float(type) ? unknown_place(arena) : in_words(arena, arch, type_size(type));
 }
 
@@ -165,8 +180,10 @@ const struct location *rust_place_result(struct arena *arena, struct routine *ro
 		return place_small(arena, routine, type, shape);
 	if (size <= 16)
 		return place_two_words(arena, routine, type, shape);
-	/* Older releases return a pair with an i128 in up to four registers. */
-	enum evidence by_address =
-		size <= LARGEST_PAIR && shape.kind == RUST_PAIR ? takes_result_address(arena, routine) : PROVEN;
+	/* Older releases return a pair with an i128 in up to four registers, and C may return four floats so. */
+	bool may_be_in_registers = (size <= LARGEST_PAIR && shape.kind == RUST_PAIR) ||
+	                           (!has_native_result(routine, type) &&
+	                            routine->image->arch->place_result(arena, type)->kind == LOCATION_PIECES);
+	enum evidence by_address = may_be_in_registers ? takes_result_address(arena, routine) : PROVEN;
 	return by_address == PROVEN ? in_callers_memory(arena, routine) : unknown_place(arena);
 }

@@ -10,16 +10,22 @@ static void give_up(struct type *type, const struct reason *reason)
 }
 
 /* DWARF gives only a float's size. Two formats take 2 bytes and two take 16, so there the name must tell. */
-static void make_float(Dwarf_Die *die, struct type *type)
+static void make_float(const struct arch *arch, Dwarf_Die *die, struct type *type)
 {
-	static const struct {
+	const struct {
 		const char *part_of_name;
 		unsigned size;
 		enum float_format format;
 	} formats[] = {
-		{ "long double", 16, FLOAT_X87 }, { "Float64x", 16, FLOAT_X87 }, { "float80", 16, FLOAT_X87 },
-		{ "kind=10", 16, FLOAT_X87 },     { "128", 16, FLOAT_IEEE },     { "kind=16", 16, FLOAT_IEEE },
-		{ "Float16", 2, FLOAT_IEEE },     { "fp16", 2, FLOAT_IEEE },     { "f16", 2, FLOAT_IEEE },
+		{ "long double", 16, arch->long_double_format },
+		{ "Float64x", 16, arch->long_double_format },
+		{ "float80", 16, FLOAT_X87 },
+		{ "kind=10", 16, FLOAT_X87 },
+		{ "128", 16, FLOAT_IEEE },
+		{ "kind=16", 16, FLOAT_IEEE },
+		{ "Float16", 2, FLOAT_IEEE },
+		{ "fp16", 2, FLOAT_IEEE },
+		{ "f16", 2, FLOAT_IEEE },
 	};
 	type->kind = TYPE_FLOAT;
 	if (type->size == 4 || type->size == 8)
@@ -35,11 +41,11 @@ static void make_float(Dwarf_Die *die, struct type *type)
 	give_up(type, UNREACHABLE("the debug info does not say which float format it has"));
 }
 
-static void make_complex(struct arena *arena, Dwarf_Die *die, struct type *type)
+static void make_complex(struct arena *arena, const struct arch *arch, Dwarf_Die *die, struct type *type)
 {
 	struct type *part = type_renamed(arena, type, type->name);
 	part->size /= 2;
-	make_float(die, part);
+	make_float(arch, die, part);
 	base_type_set_byte_order(die, part);
 	type->kind = TYPE_STRUCT;
 	type->tag = "complex";
@@ -72,7 +78,7 @@ void base_type_set_byte_order(Dwarf_Die *die, struct type *type)
 		give_up(type, UNREACHABLE("its byte order is not supported"));
 }
 
-void base_type_describe(struct arena *arena, Dwarf_Die *die, struct type *type)
+void base_type_describe(struct arena *arena, const struct arch *arch, Dwarf_Die *die, struct type *type)
 {
 	if (type->size == 0 && !dwarf_hasattr(die, DW_AT_bit_size)) {
 		type->kind = TYPE_VOID; /* Rust's () */
@@ -92,10 +98,10 @@ void base_type_describe(struct arena *arena, Dwarf_Die *die, struct type *type)
 		type->kind = TYPE_BOOL;
 		break;
 	case DW_ATE_float:
-		make_float(die, type);
+		make_float(arch, die, type);
 		break;
 	case DW_ATE_complex_float:
-		make_complex(arena, die, type);
+		make_complex(arena, arch, die, type);
 		return;
 	default:
 		give_up(type, NULL);

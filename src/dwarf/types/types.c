@@ -43,7 +43,7 @@ static const struct type *not_understood(struct debug_info *info, Dwarf_Die *die
 static const struct type *convert_base(struct debug_info *info, Dwarf_Die *die)
 {
 	struct type *type = new_type(info, TYPE_INTEGER, die);
-	base_type_describe(info->arena, die, type);
+	base_type_describe(info->arena, info->image->arch, die, type);
 	type->is_code_point = die_number(die, DW_AT_encoding, 0) == DW_ATE_UTF && same_text(type->name, "char");
 	return type;
 }

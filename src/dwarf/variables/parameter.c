@@ -17,6 +17,7 @@
  */
 #include "dwarf/variables/parameter.h"
 
+#include "arch/prologue.h"
 #include "dwarf/cfi.h"
 #include "dwarf/code/calls.h"
 #include "dwarf/code/frame.h"
@@ -198,8 +199,8 @@ struct tracer {
 static const struct location *trace(struct tracer *tracer, const struct location *home, uint64_t size)
 {
 	uint64_t filled_at;
-	const struct location *origin = tracer->routine->image->arch->trace_origin(
-		tracer->rewriter.arena, frame_prologue(tracer->routine), home, size, &filled_at);
+	const struct location *origin =
+		prologue_origin(tracer->rewriter.arena, frame_prologue(tracer->routine), home, size, &filled_at);
 	tracer->stored_at = MAX(tracer->stored_at, filled_at);
 	return origin;
 }
@@ -236,7 +237,7 @@ static struct entry_location by_prologue(struct arena *arena, struct routine *ro
 	return (struct entry_location){ .location = origin, .stored_at = tracer.stored_at };
 }
 
-/* For a function without parameters: only a result's address may be passed to it, and as the first argument. */
+/* For a function without parameters: only a result's address may be passed to it. */
 static bool takes_unexplained_argument(struct arena *arena, struct routine *routine)
 {
 	const struct arch *arch = routine->image->arch;
@@ -246,11 +247,11 @@ static bool takes_unexplained_argument(struct arena *arena, struct routine *rout
 	while (words.parameters.count < IN_REGISTERS)
 		PUSH(arena, &words.parameters, type_integer(arena, 8, false));
 	arch->place_parameters(arena, &words, places);
-	register_set unexplained = NO_REGISTERS;
-	bool takes_result_address =
-		arch->place_result(arena, type_of(routine, routine->self.die))->kind == LOCATION_MEMORY;
-	for (size_t i = takes_result_address ? 1 : 0; i < IN_REGISTERS; i++)
+	register_set result_address = registers_of(arch->results.address), unexplained = result_address;
+	for (size_t i = 0; i < IN_REGISTERS; i++)
 		registers_add(&unexplained, location_registers(places[i]));
+	if (arch->place_result(arena, type_of(routine, routine->self.die))->kind == LOCATION_MEMORY)
+		unexplained = registers_without(unexplained, result_address);
 	return registers_overlap(registers_taken(routine), unexplained);
 }
 

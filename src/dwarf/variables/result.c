@@ -12,6 +12,9 @@
 /* An optimiser that sees every caller stops returning what none of them uses. */
 static bool is_result_used(struct arena *arena, struct routine *routine, const struct location *result)
 {
+	const struct result_registers *convention = &routine->image->arch->results;
+	if (result->kind == LOCATION_MEMORY && !convention->address_is_argument)
+		return routine_may_read_at_entry(routine, convention->address);
 	register_set registers = location_registers(result);
 	return registers_equal(routine_results_used(arena, routine, registers), registers);
 }
@@ -26,7 +29,7 @@ static bool is_returned_as_usual(struct arena *arena, struct routine *routine, c
 	enum language language = routine->unit->language;
 	uint64_t stated = die_number(&routine->self.die, DW_AT_calling_convention, DW_CC_normal);
 	bool is_standard = stated == DW_CC_normal || stated == DW_CC_program || stated == DW_CC_nocall;
-	/* The conventions for C that x86-64 has all agree on these. */
+	/* The conventions for C that a processor has all agree on these. */
 	if (is_scalar(type))
 		return language == LANGUAGE_C || language == LANGUAGE_CXX || language == LANGUAGE_FORTRAN ||
 		       is_standard;

@@ -30,9 +30,10 @@ static bool needs_libraries(const struct image *image)
 static struct image *libc_for(struct image *probed)
 {
 	FOR_EACH(image, &probed->set->images)
-		if (is_named_like_libc(*image) && same_text((*image)->root, probed->root))
+		if (is_named_like_libc(*image) && (*image)->arch == probed->arch &&
+		    same_text((*image)->root, probed->root))
 			return *image;
-	return library_in_cache(probed->set, "libc.so.6", true);
+	return library_in_cache(probed->set, probed->arch, "libc.so.6", true);
 }
 
 static bool find_build_id(const struct image *image, uint64_t *address, uint64_t *first_word)

@@ -6,27 +6,30 @@
 #include "base/text.h"
 #include "image/dynamic.h"
 
-/* The loader passes over files that are not for this machine. */
-struct image *library_try_open(struct image_set *set, const char *path)
+/* The loader passes over files that are for another processor. */
+struct image *library_try_open(struct image_set *set, const struct arch *arch, const char *path)
 {
 	struct image *image = NULL;
 	error_free(image_open(set, path, &image));
-	return image;
+	return image && image->arch == arch ? image : NULL;
 }
 
 /* glibc prefers a copy that was built for the processor's level. *found gets the path. */
-static struct image *open_in(struct image_set *set, const char *directory, const char *name, bool by_glibc,
-                             const char **found)
+static struct image *open_in(struct image_set *set, const struct arch *arch, const char *directory, const char *name,
+                             bool by_glibc, const char **found)
 {
 	struct image *image = NULL;
-	string_list levels = by_glibc ? arch_of_host()->hardware_levels(&set->arena) : (string_list){ 0 };
+	string_list levels = by_glibc ? arch->hardware_levels(&set->arena) : (string_list){ 0 };
 	for (size_t i = 0; i < levels.count && !image; i++)
-		image = library_try_open(set, *found = arena_printf(&set->arena, "%s/glibc-hwcaps/%s/%s", directory,
-		                                                    levels.items[i], name));
-	return image ? image : library_try_open(set, *found = arena_printf(&set->arena, "%s/%s", directory, name));
+		image = library_try_open(
+			set, arch,
+			*found = arena_printf(&set->arena, "%s/glibc-hwcaps/%s/%s", directory, levels.items[i], name));
+	return image ? image
+	             : library_try_open(set, arch, *found = arena_printf(&set->arena, "%s/%s", directory, name));
 }
 
-static struct image *search_cache(struct image_set *set, const char *name, bool exact, const char **found)
+static struct image *search_cache(struct image_set *set, const struct arch *arch, const char *name, bool exact,
+                                  const char **found)
 {
 	static const char magic[] = "glibc-ld.so.cache1.1";
 	enum { COUNT_AT = 20, HEADER_SIZE = 48, ENTRY_SIZE = 24 };
@@ -43,18 +46,18 @@ static struct image *search_cache(struct image_set *set, const char *name, bool 
 		if (key >= size || path >= size || needs_capabilities ||
 		    !(exact ? same_text(name, start + key) : loader_name_matches(name, start + key)))
 			continue;
-		struct image *image =
-			open_in(set, file_directory(&set->arena, start + path), base_name(start + path), true, found);
+		struct image *image = open_in(set, arch, file_directory(&set->arena, start + path),
+		                              base_name(start + path), true, found);
 		if (image)
 			return image;
 	}
 	return NULL;
 }
 
-struct image *library_in_cache(struct image_set *set, const char *name, bool exact)
+struct image *library_in_cache(struct image_set *set, const struct arch *arch, const char *name, bool exact)
 {
 	const char *found;
-	return search_cache(set, name, exact, &found);
+	return search_cache(set, arch, name, exact, &found);
 }
 
 /* The strings that the dynamic section has under `tag`. */
@@ -150,8 +153,9 @@ static void search_folders(struct search *search, const char *list, const struct
 	string_list folders = text_split(map->arena, list, ":;\n");
 	FOR_EACH(folder, &folders)
 		if (!search->image)
-			search->image = open_in(map->program->set, expand_tokens(map, *folder, owner), search->name,
-			                        !map->is_musl, &search->path);
+			search->image =
+				open_in(map->program->set, map->program->arch, expand_tokens(map, *folder, owner),
+			                search->name, !map->is_musl, &search->path);
 }
 
 static void search_as_glibc(struct search *search, const struct loaded *user)
@@ -164,7 +168,8 @@ static void search_as_glibc(struct search *search, const struct loaded *user)
 	search_folders(search, getenv("LD_LIBRARY_PATH"), program);
 	search_folders(search, runpath, user);
 	if (!search->image)
-		search->image = search_cache(program->image->set, search->name, true, &search->path);
+		search->image =
+			search_cache(program->image->set, program->image->arch, search->name, true, &search->path);
 	search_folders(search, "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib", program);
 }
 
@@ -177,7 +182,8 @@ static void search_as_musl(struct search *search, const struct loaded *user)
 	const struct link_map *map = search->map;
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (starts_with(search->name, parts[i]))
-			search->image = library_try_open(map->program->set, search->path = map->interpreter);
+			search->image = library_try_open(map->program->set, map->program->arch,
+			                                 search->path = map->interpreter);
 	search_folders(search, getenv("LD_LIBRARY_PATH"), map->loaded.items[0]);
 	for (const struct loaded *each = user; each; each = each->needed_by) {
 		search_folders(search, dynamic_string(each->image, DT_RUNPATH), each);
@@ -206,8 +212,8 @@ static void add_libraries(struct link_map *map, const struct loaded *user, const
 		PUSH(map->arena, &map->seen, *name);
 		struct search search = { .map = map, .name = *name };
 		if (strchr(*name, '/'))
-			search.image =
-				library_try_open(map->program->set, search.path = expand_tokens(map, *name, user));
+			search.image = library_try_open(map->program->set, map->program->arch,
+			                                search.path = expand_tokens(map, *name, user));
 		else
 			(map->is_musl ? search_as_musl : search_as_glibc)(&search, user);
 		if (search.image)

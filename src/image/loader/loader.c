@@ -67,10 +67,10 @@ static struct image *search_bare_library(struct image_set *set, const char *name
 			continue;
 		for (size_t i = 0; i < found.gl_pathc && !image; i++)
 			if (loader_name_matches(name, base_name(found.gl_pathv[i])))
-				image = library_try_open(set, found.gl_pathv[i]);
+				image = library_try_open(set, arch_of_host(), found.gl_pathv[i]);
 		globfree(&found);
 	}
-	return image ? image : library_in_cache(set, name, false);
+	return image ? image : library_in_cache(set, arch_of_host(), name, false);
 }
 
 /* A running process may have another file by this path: one that was replaced since, or its container's. */

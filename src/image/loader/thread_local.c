@@ -60,9 +60,9 @@ static const struct expr *thread_pointer(struct arena *arena, const struct image
 	return expr_register(arena, image->arch->thread_pointer);
 }
 
-static const struct expr *thread_vector(struct arena *arena, const struct image *image)
+static const struct expr *thread_vector(struct arena *arena, const struct image *image, int offset)
 {
-	return word_at(arena, thread_pointer(arena, image), (uint64_t)image->arch->tls.vector_offset);
+	return word_at(arena, thread_pointer(arena, image), (uint64_t)offset);
 }
 
 /* A program's first instructions run without one. */
@@ -138,7 +138,7 @@ static const struct expr *glibc_block(struct arena *arena, const struct image *i
 	const struct expr *slot = element(arena, modules->list, id, GLIBC_SLOT_SIZE);
 	const struct expr *map = word_at(arena, slot, modules->slots + modules->map);
 	const struct expr *generation = word_at(arena, slot, modules->slots + modules->generation);
-	const struct expr *vector = thread_vector(arena, image);
+	const struct expr *vector = thread_vector(arena, image, image->arch->tls.glibc_vector_offset);
 
 	const struct expr *entry = word_at(arena, element(arena, vector, id, GLIBC_ENTRY_SIZE), 0);
 	const struct expr *is_stale = expr_binary(arena, OP_LESS_UNSIGNED, word_at(arena, vector, 0), generation);
@@ -160,7 +160,7 @@ static const struct expr *glibc_block(struct arena *arena, const struct image *i
 /* musl unloads nothing, and fills each thread's vector when it loads a library. The first entry is the last id. */
 static const struct expr *musl_block(struct arena *arena, const struct image *image, const struct expr *id)
 {
-	const struct expr *vector = thread_vector(arena, image);
+	const struct expr *vector = thread_vector(arena, image, image->arch->tls.musl_vector_offset);
 	const struct expr *entry = word_at(arena, element(arena, vector, id, MUSL_ENTRY_SIZE), 0);
 	const struct expr *is_listed =
 		expr_binary(arena, OP_LESS_UNSIGNED, expr_with(arena, OP_SUBTRACT, id, 1), word_at(arena, vector, 0));

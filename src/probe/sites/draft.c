@@ -1,7 +1,7 @@
 #include "probe/sites/draft.h"
 
-#include "dwarf/cfi.h"
 #include "dwarf/code/frame.h"
+#include "dwarf/code/traced_frames.h"
 #include "image/loader/thread_local.h"
 #include "probe/places/advice.h"
 
@@ -39,7 +39,7 @@ struct site_memory {
 
 static bool is_in_frame(struct site_memory *memory, const struct expr *base, int64_t start, int64_t end)
 {
-	enum { LARGEST_FRAME = 1 << 20, RED_ZONE = 128, FIRST_ARGUMENTS = 32 };
+	enum { LARGEST_FRAME = 1 << 20, FIRST_ARGUMENTS = 32 };
 	const struct draft *draft = memory->draft;
 	if (!memory->has_cfa && !draft->site.after_return && !draft->site.event && !draft->site.watched_size)
 		memory->cfa = frame_cfa_at(&memory->scratch, draft->routine, draft->site.address);
@@ -47,8 +47,10 @@ static bool is_in_frame(struct site_memory *memory, const struct expr *base, int
 	int64_t cfa = 0;
 	if (!memory->cfa || !expr_equal(base, expr_base(memory->cfa, &cfa)))
 		return false;
-	bool is_sp = base->kind == EXPR_REGISTER && base->number == draft->routine->image->arch->sp;
-	return start <= end && end <= cfa + FIRST_ARGUMENTS && start >= (is_sp ? -RED_ZONE : -LARGEST_FRAME);
+	const struct arch *arch = draft->routine->image->arch;
+	bool is_sp = base->kind == EXPR_REGISTER && base->number == arch->sp;
+	return start <= end && end <= cfa + FIRST_ARGUMENTS &&
+	       start >= (is_sp ? -(int64_t)arch->red_zone : -LARGEST_FRAME);
 }
 
 static bool is_always_mapped(struct sure_memory *sure, const struct expr *base, int64_t start, int64_t end)
@@ -117,7 +119,7 @@ void draft_read_caller(struct draft *draft)
 	struct image *image = draft->routine->image;
 	if (image->kind != IMAGE_PROGRAM || !site_takes_stack(&draft->site) || draft->trees.return_address)
 		return;
-	const struct frame_rules *rules = draft->site.watched_size ? NULL : cfi_rules(image, draft->site.address);
+	const struct frame_rules *rules = draft->site.watched_size ? NULL : traced_rules(image, draft->site.address);
 	draft->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
 }
 

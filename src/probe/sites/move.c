@@ -156,9 +156,54 @@ static const struct instruction *pass_over(const struct move *move, const struct
 	return next;
 }
 
+struct stepped_back {
+	struct rewriter rewriter;
+	const struct arch *arch;
+	const struct instruction *instruction;
+	bool is_lost;
+};
+
+static const struct expr *as_it_will_be(struct rewriter *rewriter, const struct expr *expr)
+{
+	struct stepped_back *back = CONTAINER_OF(rewriter, struct stepped_back, rewriter);
+	if (expr->kind != EXPR_REGISTER || !instruction_writes(back->instruction, expr_registers(expr)))
+		return NULL;
+	const struct expr *value =
+		back->arch->written_value(rewriter->arena, back->instruction, (unsigned)expr->number);
+	back->is_lost |= !value && (expr->number == back->arch->sp || expr->number == back->arch->link);
+	return value ? value : expr_missing(rewriter->arena, PASSED_OVER);
+}
+
+/*
+ * A refused return has no instruction after it. So its sites go one back, and read what that is about to write:
+ *
+ *     ldp   x29, x30, [sp], #32     here the CFA is sp+32, and the return address at sp+8
+ *     retaa
+ */
+static const struct instruction *step_back_over(const struct move *move, const struct instruction *start)
+{
+	struct move unbound = *move;
+	unbound.inputs.registers = NO_REGISTERS;
+	unbound.previous -= move->previous != 0; /* it may join the sites there, and act after them */
+	const struct instruction *previous = step_back(&unbound, start);
+	struct stepped_back back = {
+		{ move->drafts->arena, as_it_will_be }, move->routine->image->arch, previous, false
+	};
+	if (!previous || refusal(move, previous) || !back.arch->written_value ||
+	    registers_have(move->inputs.registers, back.arch->pc))
+		return NULL;
+	for (size_t i = 0; i < move->count; i++) {
+		struct site_trees copy = move->sites[i]->trees;
+		site_trees_rewrite(&copy, &back.rewriter, NULL);
+	}
+	for (size_t i = 0; i < move->count && !back.is_lost; i++)
+		site_trees_rewrite(&move->sites[i]->trees, &back.rewriter, NULL);
+	return back.is_lost ? NULL : previous;
+}
+
 static void move_to(const struct move *move, const struct instruction *target)
 {
-	if (!move->is_fixed && !move->drafts->options->keeps_addresses)
+	if (!move->is_fixed && !move->drafts->options->keeps_addresses && move->routine->image->kind == IMAGE_PROGRAM)
 		target = cheaper(move, target);
 	for (size_t i = 0; i < move->count; i++)
 		move->sites[i]->site.address = target->address;
@@ -174,6 +219,11 @@ static bool leave_refused(const struct move *move, const struct instruction *sta
 	bool reads_pc = registers_have(move->inputs.registers, move->routine->image->arch->pc);
 	if (!target && start->does_nothing && !reads_pc && padding_leave(move->drafts, move->sites, move->count, start))
 		return true;
+	if (!target && !move->is_fixed && start->flow != FLOW_NEXT && step_back_over(move, start)) {
+		for (size_t i = 0; i < move->count; i++)
+			move->sites[i]->site.address = start[-1].address;
+		return true;
+	}
 	if (!target && !move->is_fixed)
 		target = pass_over(move, start);
 	if (target)
@@ -184,9 +234,14 @@ static bool leave_refused(const struct move *move, const struct instruction *sta
 /* NULL if they can stay or were moved; else why not. */
 static const char *move_sites(struct move *move)
 {
-	if (move->routine->image->kind != IMAGE_PROGRAM || move->sites[0]->site.watched_size)
+	const struct site *first = &move->sites[0]->site;
+	bool is_in_kernel = move->routine->image->kind != IMAGE_PROGRAM;
+	if (first->watched_size || first->event || first->after_return)
 		return NULL;
-	const struct instruction *start = code_at(routine_code(move->routine), move->sites[0]->site.address);
+	const struct instruction *start = code_at(routine_code(move->routine), first->address);
+	/* The kernel tells at once which of its own instructions it refuses, but not which are unsafe. */
+	if (is_in_kernel && (!start || !start->hazard))
+		return NULL;
 	if (!start)
 		return "the code there cannot be decoded";
 	const char *why = refusal(move, start);

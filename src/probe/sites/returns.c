@@ -18,6 +18,7 @@
 #include "base/notebook.h"
 #include "dwarf/code/calls.h"
 #include "dwarf/code/frame.h"
+#include "dwarf/code/traced_frames.h"
 #include "probe/places/advice.h"
 #include "probe/sites/exits.h"
 
@@ -161,10 +162,13 @@ static struct entry_draft *add_call_entry(struct site_builder *builder, const st
 /* Once a call has left its function, the return address shows that a return at its CFA is its own. */
 static void save_return_address(struct arena *arena, struct draft *entry)
 {
-	const struct expr *cfa = frame_cfa_at(arena, entry->routine, entry->site.address);
-	uint64_t size = entry->routine->image->arch->return_address_size;
-	if (cfa)
-		entry->trees.return_address = expr_load(arena, expr_with(arena, OP_SUBTRACT, cfa, size), 8, SPACE_OWN);
+	struct image *image = entry->routine->image;
+	if (frame_is_bare(entry->routine, entry->site.address)) {
+		entry->trees.return_address = image->arch->return_address(arena);
+		return;
+	}
+	const struct frame_rules *rules = traced_rules(image, entry->site.address);
+	entry->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
 }
 
 /* In the kernel nothing unwinds or switches stacks behind a kretprobe's back. */

@@ -59,7 +59,9 @@ static const struct expr *bypass_guard(struct arena *arena, const struct bypass 
 /* NULL if that way in cannot be cancelled. */
 static const struct expr *usable_guard(struct arena *arena, const struct bypass *bypass, uint64_t target)
 {
-	return bypass->from->is_switch ? NULL : bypass_guard(arena, bypass, target);
+	const struct instruction *jump = bypass->from;
+	bool is_dear = jump->is_switch && !bypass->routine->image->arch->uprobe_emulates(jump);
+	return is_dear ? NULL : bypass_guard(arena, bypass, target);
 }
 
 bool bypass_can_be_probed(const struct drafts *drafts, const struct bypass *bypass, uint64_t target)

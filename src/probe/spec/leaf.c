@@ -116,7 +116,7 @@ static struct error *parse_string(struct parser *parser, struct term *term)
 	return NULL;
 }
 
-/* One byte is a signed char, as in C on x86; a longer character is its code point, as in Rust and Go. */
+/* One byte is a char, as in C; a longer character is its code point, as in Rust and Go. */
 static struct error *parse_character(struct parser *parser, struct term *term)
 {
 	const char *start = parser->at;
@@ -124,6 +124,7 @@ static struct error *parse_character(struct parser *parser, struct term *term)
 	TRY(scan_quoted(parser, &bytes));
 	uint32_t character;
 	term->kind = TERM_INTEGER;
+	term->is_high_byte = bytes.length == 1 && (uint8_t)bytes.data[0] > INT8_MAX;
 	if (bytes.length == 1)
 		term->number = (uint64_t)sign_extend((uint8_t)bytes.data[0], 8);
 	else if (bytes.length && utf8_decode(bytes.data, bytes.length, &character) == bytes.length)

@@ -131,7 +131,9 @@ static void print_operand(const struct term *term, unsigned lowest, struct buf *
 
 static void print_integer(const struct term *term, struct buf *out)
 {
-	if (term->is_unsigned)
+	if (term->is_high_byte)
+		buf_printf(out, "'\\x%02x'", (uint8_t)term->number);
+	else if (term->is_unsigned)
 		buf_unsigned(out, term->number);
 	else
 		buf_signed(out, (int64_t)term->number);

@@ -121,8 +121,9 @@ struct term {
 	bool arrow, user;
 	/* An integer's type by C's rules for literals; a time is a signed long. A minus sign is part of the integer. */
 	bool is_unsigned, is_long;
-	bool is_single;  /* a real that ends in f */
-	unsigned height; /* of the tree below: 0 for a leaf, and at most SPEC_MAX_NESTING */
+	bool is_high_byte; /* a character above 127, which is negative here, as where char is signed */
+	bool is_single;    /* a real that ends in f */
+	unsigned height;   /* of the tree below: 0 for a leaf, and at most SPEC_MAX_NESTING */
 };
 
 struct argument {

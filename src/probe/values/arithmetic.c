@@ -463,9 +463,12 @@ static struct error *compile(const struct compiler *compiler, const struct term 
 		return string_is_no_number(compiler, term);
 	switch (term->kind) {
 	case TERM_INTEGER:
-		*result = (struct number){ .expr = expr_constant(arena, term->number),
-			                   .is_unsigned = term->is_unsigned,
-			                   .is_long = term->is_long };
+		*result = (struct number){
+			.expr = expr_extend(arena, expr_constant(arena, term->number), term->is_high_byte ? 8 : 64,
+			                    !term->is_high_byte || lookup_plain_char(compiler->lookup)->is_signed),
+			.is_unsigned = term->is_unsigned,
+			.is_long = term->is_long
+		};
 		return NULL;
 	case TERM_REAL:
 		*result = (struct number){ .expr = expr_real(arena, term->real),

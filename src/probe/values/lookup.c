@@ -465,9 +465,17 @@ struct source_position point_position(const struct point *point)
 	return position;
 }
 
+const struct type *lookup_plain_char(const struct lookup *lookup)
+{
+	struct type *type = type_character(lookup->arena);
+	type->is_signed = lookup->image->arch->char_is_signed;
+	return type;
+}
+
 const struct type *lookup_type(const struct lookup *lookup, const char *name)
 {
-	const struct type *type = type_builtin(lookup->arena, name);
+	const struct type *type =
+		same_text(name, "char") ? lookup_plain_char(lookup) : type_builtin(lookup->arena, name);
 	type = type ? type : type_named(debug_info_of(lookup->image), lookup->point.instance->routine->unit, name);
 	type = type ? type : go_type_named(&lookup->point, name);
 	return type ? type : btf_type_named(lookup->image, name);

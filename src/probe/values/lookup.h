@@ -77,6 +77,7 @@ struct error *lookup_list(const struct lookup *lookup, bool with_locals, string_
 /* Where a hit at the point is said to be. */
 struct source_position point_position(const struct point *point);
 const struct type *lookup_type(const struct lookup *lookup, const char *name);
+const struct type *lookup_plain_char(const struct lookup *lookup);
 /* From where on the prologue has stored every parameter that it stores; or 0. */
 uint64_t lookup_last_store(const struct lookup *lookup);
 

@@ -41,6 +41,9 @@ const struct reason *kernel_judge_zeros(struct kernel_engine *engine, struct pro
 			"faults, and are marked; raise --buffer-size");
 		return UNREACHABLE("it is 0 or a fault, as the mappings of that moment are not known");
 	}
+	uint64_t untagged = address & arch_of_host()->address_mask;
+	if (untagged != address && process_mapping(&session->processes, process, untagged))
+		return UNREACHABLE("tracefs's own fetches do not follow a tagged pointer; BPF and --engine ptrace do");
 	if (!mapping || !mapping->readable)
 		return &reason_fault;
 	if (engine->zeros.cause)

@@ -19,6 +19,7 @@
 
 struct linked_frame {
 	uint64_t pc, sp, fp;
+	uint64_t link; /* the link register, which may have the return address instead; or 0 */
 };
 
 enum frame_step { STEP_TAKEN, STEP_NO_FRAME_POINTER, STEP_UNREADABLE };

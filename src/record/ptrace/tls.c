@@ -118,7 +118,7 @@ static const struct reason *library_block(const struct tracer *tracer, const str
 	if ((int64_t)offset > 0)
 		return operation_apply(tracer->arch->tls.static_block, thread_pointer, offset, block);
 	uint64_t id = word_at(space, tls->link_map + tls->layout->module_id);
-	uint64_t vector = word_at(space, thread_pointer + (uint64_t)tracer->arch->tls.vector_offset);
+	uint64_t vector = word_at(space, thread_pointer + (uint64_t)tracer->arch->tls.glibc_vector_offset);
 	if (!id || !vector || word_at(space, vector) < generation_of(space, tls, id))
 		return NOT_MADE;
 	*block = word_at(space, vector + id * VECTOR_ENTRY_SIZE);

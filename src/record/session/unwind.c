@@ -1,6 +1,6 @@
 #include "record/session/unwind.h"
 
-#include "dwarf/cfi.h"
+#include "dwarf/code/traced_frames.h"
 #include "record/process/frame_pointer.h"
 
 enum { MAX_FRAMES = 1024 };
@@ -57,6 +57,8 @@ static const struct reason *step(struct frame *frame, const struct arch *arch, c
 			set_register(&caller, number, value);
 		else if (rule && registers_have(frame->known, number) && is_popped(frame, arch, rule))
 			set_register(&caller, number, frame->registers[number]);
+		else if (number == arch->pc && registers_have(caller.known, arch->link))
+			set_register(&caller, number, caller.registers[arch->link] & arch->code_address_mask);
 		else if (number == arch->pc || number == arch->sp)
 			return reason->kind == REASON_FAULT ? if_unreadable
 			                                    : TRUNCATED("a register that the next frame needs is lost");
@@ -64,6 +66,9 @@ static const struct reason *step(struct frame *frame, const struct arch *arch, c
 	if (caller.registers[arch->sp] <= frame->registers[arch->sp] && !rules->is_signal_frame &&
 	    caller.registers[arch->pc] == frame->registers[arch->pc])
 		return TRUNCATED("the stack is damaged");
+	/* The call has overwritten the caller's own. */
+	if (arch->link != arch->pc && !rules->is_signal_frame && !rules->was_injected)
+		caller.known = registers_without(caller.known, registers_of(arch->link));
 	*frame = caller;
 	return NULL;
 }
@@ -83,7 +88,7 @@ static const struct frame_rules *add_frame(struct namer *namer, struct process *
 	uint64_t inside = pc - (kind == PC_AFTER_CALL), linked;
 	const struct mapping *mapping = process_code_mapping(namer->processes, process, inside);
 	const struct frame_rules *rules = mapping && mapping_link_address(mapping, inside, &linked)
-	                                          ? cfi_rules(mapping->file->image, linked)
+	                                          ? traced_rules(mapping->file->image, linked)
 	                                          : NULL;
 	/* A signal handler returns to the very start of the code that ends it. */
 	name_user_address(namer, process, pc, kind != PC_EXACT && !(rules && rules->is_signal_frame), arena, frames);
@@ -101,6 +106,8 @@ static const struct reason *step_without_rules(struct namer *namer, struct proce
 	struct linked_frame link = { .pc = frame->registers[arch->pc],
 		                     .sp = frame->registers[arch->sp],
 		                     .fp = frame->registers[arch->frame_pointer] };
+	if (arch->link != arch->pc && registers_have(frame->known, arch->link))
+		link.link = frame->registers[arch->link] & arch->code_address_mask;
 	enum frame_step result = frame_pointer_step(namer->processes, process, frame->thread, &link, arena, frames);
 	if (result == STEP_UNREADABLE)
 		return if_unreadable;
@@ -110,6 +117,8 @@ static const struct reason *step_without_rules(struct namer *namer, struct proce
 	set_register(frame, arch->pc, link.pc);
 	set_register(frame, arch->sp, link.sp);
 	set_register(frame, arch->frame_pointer, link.fp);
+	if (!arch->frame_ends_in_record) /* so it is only a bound for the next step of this kind */
+		frame->known = registers_without(frame->known, registers_of(arch->sp));
 	return NULL;
 }
 

@@ -26,7 +26,7 @@ static void get_fired_address(struct assembly *code, const struct event_code *ev
 		asm_move(code, FIRED, R0);
 	} else {
 		asm_load(code, 8, FIRED, CONTEXT, saved_register_index(arch, arch->pc) * 8);
-		asm_apply_constant(code, BPF_SUB, FIRED, event->in_kernel);
+		asm_apply_constant(code, BPF_SUB, FIRED, event->in_kernel ? (int32_t)arch->kernel.kprobe_advance : 0);
 	}
 	asm_store(code, 8, R10, AT_FIRED, FIRED);
 }

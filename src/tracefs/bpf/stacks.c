@@ -47,7 +47,7 @@ void compile_stack(struct assembly *code, const struct stack_options *options, s
 		asm_move(code, R3, CONTEXT);
 	}
 	asm_address(code, R1, STACK, offsetof(struct logged_stack, registers));
-	asm_set(code, R2, MEMBER_SIZE(struct logged_stack, registers));
+	asm_set(code, R2, arch->kernel.saved_count * sizeof(uint64_t));
 	asm_call(code, BPF_FUNC_probe_read_kernel);
 
 	asm_load(code, 8, R1, STACK,

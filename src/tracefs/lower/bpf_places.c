@@ -7,9 +7,6 @@
 /* Each takes an event of its own, which is slow to remove. */
 enum { MOST_SOLITARY = 8 };
 
-/* A kprobe that is asked for on an endbr64 is set after it. */
-enum { LANDING_PAD_SIZE = 4 };
-
 struct place_draft {
 	struct private_probe probe;
 	struct log_layout layout;
@@ -117,7 +114,9 @@ static void find_keys(const struct bpf_lowering *bpf, struct place_draft *place)
 	const struct site *site = place->probe.sites.items[0];
 	if (place->in_kernel) {
 		place->keys[place->key_count++].address = site->address + bpf->kernel_bias;
-		place->keys[place->key_count++].address = site->address + bpf->kernel_bias + LANDING_PAD_SIZE;
+		unsigned landing_pad = site_image(site)->arch->kernel.landing_pad_size;
+		if (landing_pad)
+			place->keys[place->key_count++].address = site->address + bpf->kernel_bias + landing_pad;
 		return;
 	}
 	uint64_t offset = 0;

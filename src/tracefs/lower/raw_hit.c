@@ -2,6 +2,7 @@
 
 #include "value/capture/strings.h"
 
+/* The smallest. What holds for it holds for the larger page that it is in. */
 enum { PAGE = 4096 };
 
 /* The bytes of one field, and where the kernel took them from. */

@@ -6,7 +6,7 @@
 		               .parts = { other_name, "w" #n }, \
 		               .fetchable = true, \
 		               .preserved = (n) >= 19 && (n) <= AARCH64_FP, \
-		               .carries_arguments = (n) <= AARCH64_X8, \
+		               .carries_arguments = (n) < AARCH64_X8, \
 		               .sample_bit = (n) }
 #define X(n) X_ALSO(n, NULL)
 /* Of v8 to v15, a call preserves the low half. */

@@ -352,7 +352,7 @@ bool slot_is_like_a_spill(struct arena *arena, const struct point *point, const 
 		offset_from_cfa(&use, at, slot.base, &offset);
 		if (offset == slot.offset && takes_address(at))
 			return false;
-		holds_word |= offset == slot.offset && at->memory_size == sizeof(uint64_t);
+		holds_word |= instruction_access_at(at, at->memory_offset + slot.offset - offset) == sizeof(uint64_t);
 	}
 	return holds_word;
 }

@@ -243,9 +243,8 @@ static const struct expr *as_spilled(struct rewriter *rewriter, const struct exp
 		return NULL;
 	unsigned widest = 0;
 	FOR_EACH(at, &CONTAINER_OF(rewriter, struct slot_narrower, rewriter)->code->instructions)
-		if (at->writes_memory && at->memory_base == expr->left->number &&
-		    at->memory_offset == (int64_t)expr->number)
-			widest = MAX(widest, at->memory_size);
+		if (at->writes_memory && at->memory_base == expr->left->number)
+			widest = MAX(widest, instruction_access_at(at, (int64_t)expr->number));
 	return widest && widest < expr->size ? expr_extend(rewriter->arena, expr, widest * 8, false) : NULL;
 }
 

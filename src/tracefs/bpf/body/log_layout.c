@@ -54,8 +54,9 @@ static const struct reason *check_register(const struct placer *placer, const st
 	const struct register_info *info = arch_register(arch, step->reg.number);
 	if (step->reg.number == REGISTER_CURRENT_TASK || step->reg.number == REGISTER_EVENT_RECORD)
 		return NULL;
-	if (!step->reg.word &&
-	    (saved_register_index(arch, step->reg.number) >= 0 || step->reg.number == arch->thread_pointer))
+	if (step->reg.number == arch->thread_pointer)
+		return arch->kernel.thread_pointer ? NULL : cannot_read(placer, "a thread-local variable");
+	if (!step->reg.word && saved_register_index(arch, step->reg.number) >= 0)
 		return NULL;
 	return cannot_read(placer, arena_printf(placer->arena, "%%%s", info ? info->name : "?"));
 }

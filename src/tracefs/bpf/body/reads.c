@@ -13,7 +13,8 @@ static enum memory_access access_to(const struct site_code *site, const struct a
 void compile_register_step(const struct site_code *site, step_id id)
 {
 	unsigned number = site->steps[id].reg.number;
-	int index = saved_register_index(site_image(site->site)->arch, number);
+	const struct arch *arch = site_image(site->site)->arch;
+	int index = saved_register_index(arch, number);
 	if (index >= 0) {
 		asm_load(site->code, 8, R1, CONTEXT, index * 8);
 	} else if (number == REGISTER_EVENT_RECORD) {
@@ -23,7 +24,8 @@ void compile_register_step(const struct site_code *site, step_id id)
 		asm_move(site->code, R1, R0);
 	} else {
 		asm_call(site->code, BPF_FUNC_get_current_task_btf);
-		asm_load(site->code, 8, R1, R0, kernel_offset(site->structs, "task_struct", "thread.fsbase"));
+		asm_load(site->code, 8, R1, R0,
+		         kernel_offset(site->structs, "task_struct", arch->kernel.thread_pointer));
 	}
 	asm_store(site->code, 8, RECORD, site->homes[id].word_at, R1);
 }

@@ -3,31 +3,13 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
-#include "tracefs/bpf/machine/shared.h"
-
-static const char *const saved_registers[SAVED_REGISTER_WORDS] = {
-	"r15", "r14", "r13", "r12", "bp",      "bx", "r11", "r10",   "r9", "r8", "ax",
-	"cx",  "dx",  "si",  "di",  "orig_ax", "ip", "cs",  "flags", "sp", "ss",
-};
-
-static int index_of(const char *name)
-{
-	for (int i = 0; i < SAVED_REGISTER_WORDS; i++)
-		if (same_text(saved_registers[i], name))
-			return i;
-	return -1;
-}
-
 int saved_register_index(const struct arch *arch, unsigned number)
 {
 	const struct register_info *info = arch_register(arch, number);
-	return info ? index_of(info->name) : -1;
-}
-
-bool saved_registers_are_users(const uint64_t *registers)
-{
-	enum { USER_CODE_SEGMENT = 0x33 };
-	return (uint16_t)registers[index_of("cs")] == USER_CODE_SEGMENT && registers[index_of("sp")];
+	for (size_t i = 0; info && i < arch->kernel.saved_count; i++)
+		if (same_text(arch->kernel.saved_registers[i], info->name))
+			return (int)i;
+	return -1;
 }
 
 /* Adds the member's offset to *offset, and returns its type; or 0. It looks into anonymous members. */

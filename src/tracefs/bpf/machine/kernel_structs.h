@@ -12,11 +12,9 @@ struct kernel_structs {
 	const char *problem; /* the first; then no offset can be trusted */
 };
 
-/* `member` may be a path, as in "thread.fsbase". With NULL, it gives the struct's size. */
+/* `member` may be a path, as in "se.cfs_rq". With NULL, it gives the struct's size. */
 int32_t kernel_offset(struct kernel_structs *structs, const char *type, const char *member);
 void kernel_structs_free(struct kernel_structs *structs);
 
 /* The register's index in struct pt_regs, which is ABI; or -1. */
 int saved_register_index(const struct arch *arch, unsigned number);
-/* Whether those registers are of a thread that runs 64-bit code in a program. */
-bool saved_registers_are_users(const uint64_t *registers);

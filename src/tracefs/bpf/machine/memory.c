@@ -1,5 +1,17 @@
 #include "tracefs/bpf/machine/memory.h"
 
+#include "arch/arch.h"
+
+/* The kernel reads through a tagged pointer only for a program that has asked it to. Its own keep their ones. */
+static void remove_tag(struct assembly *code)
+{
+	int tag_bits = __builtin_clzll(arch_of_host()->address_mask);
+	if (!tag_bits)
+		return;
+	asm_apply_constant(code, BPF_LSH, R3, tag_bits);
+	asm_apply_constant(code, BPF_ARSH, R3, tag_bits);
+}
+
 static void call_by_address(struct assembly *code, enum bpf_func_id for_kernel, enum bpf_func_id for_user)
 {
 	struct label is_users = { 0 }, done = { 0 };
@@ -33,6 +45,7 @@ static void copy_paging_in(struct assembly *code)
 
 void memory_copy(struct assembly *code, enum memory_access access)
 {
+	remove_tag(code);
 	if (access == MEMORY_BY_ADDRESS)
 		call_by_address(code, BPF_FUNC_probe_read_kernel, BPF_FUNC_probe_read_user);
 	else if (access == MEMORY_PAGED_IN)
@@ -43,6 +56,7 @@ void memory_copy(struct assembly *code, enum memory_access access)
 
 void memory_copy_string(struct assembly *code, enum memory_access access)
 {
+	remove_tag(code);
 	if (access == MEMORY_BY_ADDRESS)
 		call_by_address(code, BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str);
 	else

@@ -10,6 +10,7 @@ enum memory_access {
 	MEMORY_BY_ADDRESS, /* the kernel's, or else the resident memory of the current process */
 };
 
+/* The smallest. The bounds of a larger page are among those of this. */
 enum { MEMORY_PAGE_SIZE = 4096 };
 
 /* Copies R2 bytes from R3 to R1, and leaves 0 in R0 if all came. */

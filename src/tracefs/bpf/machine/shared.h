@@ -86,8 +86,8 @@ struct logged_block {
 /* As `from`: BPF did not have the address. */
 enum { NO_BLOCK_ADDRESS = INT32_MAX };
 
-/* The kernel's struct pt_regs. */
-enum { SAVED_REGISTER_WORDS = 21 };
+/* Room for any architecture's kernel.saved_registers. */
+enum { SAVED_REGISTER_WORDS = 34 };
 
 /* After it come the kernel's frames, at their greatest number, and then the program's stack up to the record's end. */
 struct logged_stack {

@@ -1,0 +1,125 @@
+#include "dwarf/code/traced_frames.h"
+
+/* The trace takes a call for granted, and a piece of a function is entered by a jump. */
+static bool starts_bare(struct routine *routine)
+{
+	if (!routine->has_starts_bare) {
+		AUTO_ARENA struct arena arena = { 0 };
+		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->entry);
+		routine->starts_bare = cfa && expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
+	}
+	routine->has_starts_bare = true;
+	return routine->starts_bare;
+}
+
+static const struct traced_frame *frame_at(struct routine *routine, uint64_t address)
+{
+	const struct code *code = routine->image->arch->trace_code ? routine_code(routine) : NULL;
+	const struct instruction *at = code && starts_bare(routine) ? code_containing(code, address) : NULL;
+	return at ? &code->frames[at - code->instructions.items] : NULL;
+}
+
+static int32_t depth_in(const struct arch *arch, const struct traced_frame *frame, uint64_t number)
+{
+	return number == arch->sp              ? frame->sp_depth
+	       : number == arch->frame_pointer ? frame->frame_pointer_depth
+	                                       : DEPTH_UNKNOWN;
+}
+
+bool traced_depth(struct routine *routine, uint64_t address, unsigned number, int64_t *depth)
+{
+	const struct traced_frame *frame = frame_at(routine, address);
+	*depth = frame ? depth_in(routine->image->arch, frame, number) : DEPTH_UNKNOWN;
+	return *depth != DEPTH_UNKNOWN;
+}
+
+const struct expr *traced_cfa(struct arena *arena, struct routine *routine, uint64_t address, const struct expr *stated)
+{
+	const struct arch *arch = routine->image->arch;
+	bool is_exact = routine->unit && (routine->unit->by_gcc || routine_is_go(routine));
+	const struct traced_frame *frame = stated && !is_exact ? frame_at(routine, address) : NULL;
+	int64_t offset = 0;
+	const struct expr *base = frame ? expr_base(stated, &offset) : NULL;
+	if (!base || base->kind != EXPR_REGISTER || (base->number != arch->sp && base->number != arch->frame_pointer) ||
+	    depth_in(arch, frame, base->number) == offset)
+		return stated;
+	unsigned number = frame->sp_depth != DEPTH_UNKNOWN ? arch->sp : arch->frame_pointer;
+	int64_t depth = depth_in(arch, frame, number);
+	return depth == DEPTH_UNKNOWN ? stated
+	                              : expr_with(arena, OP_ADD, expr_register(arena, number), (uint64_t)depth);
+}
+
+/* While the frame stands, a register is at its greatest depth. That is not known if the stack pointer is ever lost. */
+static int32_t standing_depth(struct routine *routine, unsigned number)
+{
+	const struct arch *arch = routine->image->arch;
+	const struct code *code = routine_code(routine);
+	bool is_new;
+	int32_t *deepest =
+		map_enter(&routine->image->arena, &routine->standing_depths, KEY(number), sizeof(*deepest), &is_new);
+	if (!is_new)
+		return *deepest;
+	*deepest = DEPTH_UNKNOWN;
+	for (size_t i = 0; i < code->instructions.count && starts_bare(routine); i++) {
+		const struct instruction *at = &code->instructions.items[i];
+		int32_t depth = depth_in(arch, &code->frames[i], number);
+		if (depth == DEPTH_UNKNOWN && number == arch->sp && !at->does_nothing && at->flow != FLOW_STOP)
+			return *deepest = DEPTH_UNKNOWN;
+		*deepest = MAX(*deepest, depth);
+	}
+	return *deepest;
+}
+
+const struct expr *traced_frame_base(struct arena *arena, struct routine *routine, unsigned number, uint64_t address)
+{
+	int64_t depth = standing_depth(routine, number);
+	if (depth != DEPTH_UNKNOWN)
+		return expr_with(arena, OP_SUBTRACT, expr_register(arena, REGISTER_CFA), (uint64_t)depth);
+	const struct traced_frame *frame = frame_at(routine, address);
+	bool is_set_up =
+		frame && !registers_have(frame->unchanged, number) && !traced_depth(routine, address, number, &depth);
+	return is_set_up ? expr_register(arena, number) : NULL;
+}
+
+/* `rule` may name a slot that is yet to be filled or has been popped, or say that a register which has changed has not.
+ */
+static const struct expr *mended_rule(struct arena *arena, const struct arch *arch, const struct traced_frame *frame,
+                                      unsigned number, const struct expr *rule)
+{
+	bool is_popped = rule && rule->kind == EXPR_LOAD && rule->left->kind == EXPR_REGISTER &&
+	                 rule->left->number == arch->sp && (int64_t)rule->number < 0;
+	if (is_popped || (rule && registers_have(frame->unchanged, number)))
+		return expr_register(arena, number);
+	return rule && rule->kind == EXPR_REGISTER && number < arch->sp ? NULL : rule;
+}
+
+static const struct frame_rules *mended_rules(struct routine *routine, uint64_t address,
+                                              const struct frame_rules *stated)
+{
+	struct arena *arena = &routine->image->arena;
+	const struct arch *arch = routine->image->arch;
+	const struct expr *cfa = traced_cfa(arena, routine, address, stated->cfa);
+	struct frame_rules *rules = cfa == stated->cfa ? NULL : cfi_rules_from(routine->image, address, cfa);
+	if (!rules)
+		return stated;
+	const struct traced_frame *frame = frame_at(routine, address);
+	for (unsigned number = 0; number < arch->pc; number++)
+		if (number != arch->sp)
+			rules->caller[number] = mended_rule(arena, arch, frame, number, rules->caller[number]);
+	rules->caller[arch->pc] = arch_code_address(arena, arch, rules->caller[arch->link]);
+	return rules;
+}
+
+const struct frame_rules *traced_rules(struct image *image, uint64_t address)
+{
+	const struct frame_rules *stated = cfi_rules(image, address);
+	if (!stated || !image->arch->trace_code || stated->is_signal_frame || stated->is_outermost)
+		return stated;
+	struct debug_info *info = debug_info_of(image);
+	const struct frame_rules **slot =
+		MAP_ENTER(info->arena, &info->traced_frames, KEY(address), const struct frame_rules *);
+	struct routine *routine = *slot ? NULL : routine_containing(image, address);
+	if (!*slot)
+		*slot = routine && !routine_has_go_code(routine) ? mended_rules(routine, address, stated) : stated;
+	return *slot;
+}
