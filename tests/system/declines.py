@@ -4,9 +4,10 @@ import json
 import os
 
 import harness
+import processor
 
-LEDGER = harness.FIXTURES / "declined.json"
-KNOWN_COMPILERS = {"gcc12", "gcc14", "clang14", "clang19"}
+LEDGER = harness.FIXTURES / processor.choose(x86_64="declined.json", arm64="declined-arm64.json")
+KNOWN_COMPILERS = processor.choose(x86_64={"gcc12", "gcc14", "clang14", "clang19"}, arm64={"gcc12", "clang14"})
 
 
 def add_to_ledger(keys, build):

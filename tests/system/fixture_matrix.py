@@ -2,6 +2,7 @@
 import itertools
 from typing import NamedTuple
 
+import processor
 from harness import NEWEST_GO
 
 FLAGS = {
@@ -9,8 +10,10 @@ FLAGS = {
     "dwarf4": ["-gdwarf-4"], "dwarf5": ["-gdwarf-5"],
     "fp": ["-fno-omit-frame-pointer"], "nofp": ["-fomit-frame-pointer"],
     "pie": ["-fPIE", "-pie"], "nopie": ["-fno-PIE", "-no-pie"],
+    "unprotected": ["-mbranch-protection=none"], "protected": ["-mbranch-protection=standard"],
+    "retaa": ["-mbranch-protection=standard", "-march=armv8.3-a"],
 }
-TAGS = {"gcc", "clang", "rustc", "go", "newest", "optimised", "kernel", "fetches", "ptrace", *FLAGS}
+TAGS = {"gcc", "clang", "rustc", "go", "newest", "optimised", "kernel", "fetches", "ptrace", "x86_64", "arm64", *FLAGS}
 CXX = {"gcc": "g++", "clang": "clang++"}
 
 
@@ -24,7 +27,8 @@ class Build(NamedTuple):
 
     @property
     def tags(self):
-        return {self.compiler, self.level, *self.choices} | (set() if self.level == "O0" else {"optimised"})
+        optimised = set() if self.level == "O0" else {"optimised"}
+        return {processor.NAME, self.compiler, self.level, *self.choices, *optimised}
 
     def command(self, suffix, shared=False):
         """The compiler and its flags."""
@@ -38,9 +42,21 @@ class Build(NamedTuple):
         return [CXX[self.compiler] if suffix == ".cc" else self.compiler, "-g", *flags]
 
 
-def c_build(level, clang, dwarf4, frame_pointer, fixed):
+def c_build(level, clang, dwarf4, frame_pointer, fixed, *more):
     choices = ("dwarf4" if dwarf4 else "dwarf5", "fp" if frame_pointer else "nofp", "nopie" if fixed else "pie")
-    return Build("clang" if clang else "gcc", f"O{level}", choices)
+    return Build("clang" if clang else "gcc", f"O{level}", choices + more)
+
+
+def arm64_builds(matrix):
+    """These are mostly run under emulation, so there are few: -O0 and -O2, with and without branch protection."""
+    if matrix == "one":
+        return [c_build(2, 0, 0, 0, 0, "protected")]
+    builds = [c_build(2 * (1 - a), c, a ^ c, b ^ c, a ^ b ^ c, "unprotected" if b else "protected")
+              for a, b, c in itertools.product((0, 1), repeat=3)]
+    # Unlike the other instructions of branch protection, retaa is illegal on an older processor.
+    if matrix == "full" and processor.has("paca"):
+        builds += [c_build(2, clang, 0, 0, 0, "retaa") for clang in (0, 1)]
+    return builds
 
 
 def builds_of(suffix, matrix):
@@ -52,6 +68,8 @@ def builds_of(suffix, matrix):
         generations = [(), ("newest",)] if NEWEST_GO and matrix != "one" else [()]
         levels = ["O2"] if matrix == "one" else ["O0", "O2"]
         return [Build("go", level, generation) for generation in generations for level in levels]
+    if processor.IS_ARM64:
+        return arm64_builds(matrix)
     if matrix == "one":
         return [c_build(2, 0, 0, 0, 0)]
     if matrix == "pairwise":

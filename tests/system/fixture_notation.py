@@ -3,6 +3,7 @@ import json
 import re
 from dataclasses import dataclass, field
 
+import processor
 from fixture_matrix import TAGS
 
 FILE_WORDS = {"probe", "variant", "flags", "library", "after", "run", "options", "prints", "says", "counts",
@@ -85,6 +86,7 @@ class Fixture:
         return [Check(d, self._expand(d.text), tags) for d in self.directives if d.word == "probe" and d.applies(tags)]
 
     def _expand(self, spec):
+        spec = re.sub(r"\{%(\d)\}", lambda m: processor.ARGUMENTS[int(m[1]) - 1], spec)
         spec = re.sub(r"\{(\w+)-(\w+)\}", lambda m: str(self.markers[m[1]][1] - self.markers[m[2]][1]), spec)
         return re.sub(r"\{(\w+)\}", lambda m: "%s:%d" % self.markers[m[1]], spec)
 

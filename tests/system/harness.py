@@ -10,9 +10,11 @@ from pathlib import Path
 
 import pytest
 
+import processor
+
 TESTS = Path(__file__).resolve().parent.parent
 FIXTURES = TESTS / "fixtures"
-ENGINES = os.environ.get("PROBECTL_ENGINES", "kernel,ptrace,jump").replace(",", " ").split()
+ENGINES = os.environ.get("PROBECTL_ENGINES", processor.ENGINES).replace(",", " ").split()
 # The jump engine is the ptrace engine with a cheaper way to fire, and is held to what that one gives.
 KIN = {"kernel": "kernel", "ptrace": "ptrace", "jump": "ptrace"}
 AVOIDS_BPF = bool(os.environ.get("PROBECTL_NO_BPF"))

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import harness
+from processor import ARG1
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
@@ -158,7 +159,7 @@ def attached(folder, pid, *words, **options):
 @contextmanager
 def foreign_probe(group, name, path, offset=0):
     """Another tool's event, of one address."""
-    write_uprobe_events(f"p:{group}/{name} {path}:{offset:#x} first=%di:s32")
+    write_uprobe_events(f"p:{group}/{name} {path}:{offset:#x} first={ARG1}:s32")
     try:
         yield
     finally:

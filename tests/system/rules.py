@@ -10,6 +10,7 @@ import pytest
 
 import harness
 import live
+import processor
 
 PROBES_AT_START = pytest.StashKey()
 BYSTANDER = pytest.StashKey()
@@ -53,7 +54,9 @@ def group(servant):
 
 
 def fail_if_skipped_in_ci(report):
-    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI") == "true":
+    if not report.skipped or hasattr(report, "wasxfail") or processor.BY_NATURE in report.longrepr[-1]:
+        return
+    if os.environ.get("CI") == "true":
         report.outcome = "failed"
         report.longrepr = f"no test may be skipped in CI. {report.longrepr[-1]}"
 

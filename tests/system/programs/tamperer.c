@@ -9,7 +9,7 @@
 
 #include "fixture.h"
 
-enum { PAGE = 4096, GUARD_INSTALL = 102 };
+enum { GUARD_INSTALL = 102 };
 
 extern char _init[], _fini[], __start_hot[], __ehdr_start[];
 
