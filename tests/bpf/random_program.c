@@ -2,8 +2,11 @@
 
 #include <math.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-enum { PAGE = 4096, MEMORY = 0x20000000, PAGES = 5, HOLE = 2 };
+#define PAGE ((size_t)getpagesize())
+
+enum { MEMORY = 0x20000000, PAGES = 5, HOLE = 2 };
 
 static uint8_t *const memory = (uint8_t *)MEMORY;
 

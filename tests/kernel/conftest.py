@@ -11,17 +11,23 @@ import guest as guests  # noqa: E402
 import harness  # noqa: E402
 
 KERNELS = Path(os.environ.get("PROBECTL_KERNELS", Path.home() / ".cache/probectl/kernels"))
-SERIES = (os.environ.get("PROBECTL_SERIES") or "6.1,6.12").split(",")
+SERIES = ["this"] if guests.IS_THIS_MACHINE else (os.environ.get("PROBECTL_SERIES") or "6.1,6.12").split(",")
+ARM64_SYSTEM = Path("/run/system")  # an arm64 guest's root, with every kernel
 # What a slow emulator causes, not a probe.
 HARMLESS = ("hrtimer: interrupt took", "perf: interrupt took too long", "clocksource", "sched: RT throttling",
             "sched: DL replenish", "Invalid ELF header magic")  # the last: busybox tries a packed module as it is
 
 
+def kernel_of(series):
+    if guests.IS_THIS_MACHINE:
+        return guests.Kernel(ARM64_SYSTEM, os.uname().release)
+    assert (KERNELS / series).is_dir(), f"{KERNELS / series} is missing; ./dev test-kernel downloads it"
+    return guests.kernels_in(KERNELS / series)[0]
+
+
 @pytest.fixture(scope="session", params=[pytest.param(each, marks=pytest.mark.xdist_group(each)) for each in SERIES])
 def booted(request, tmp_path_factory):
-    kernel = KERNELS / request.param
-    assert kernel.is_dir(), f"{kernel} is missing; ./dev test-kernel downloads it"
-    running = guests.Guest(kernel, tmp_path_factory.getbasetemp())
+    running = guests.Guest(kernel_of(request.param), tmp_path_factory.getbasetemp())
     yield running
     running.stop()
 
@@ -63,4 +69,5 @@ def dummy(guest):
 
 @pytest.fixture
 def other_kernel(guest):
-    return KERNELS / next(series for series in SERIES if series != guest.kernel.name)
+    kernels = guests.kernels_in(ARM64_SYSTEM) if guests.IS_THIS_MACHINE else map(kernel_of, SERIES)
+    return next(kernel for kernel in kernels if kernel != guest.kernel and kernel.vmlinux.exists())

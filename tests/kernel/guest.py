@@ -1,23 +1,28 @@
-"""A QEMU guest that stays up and runs one command after another. A serial line says when; files carry the rest."""
+"""A QEMU guest that stays up and runs one command after another. A serial line says when; files carry the rest.
+
+Under ./dev test-arm64, pytest is in the guest itself, and a pipe takes the place of the serial line.
+"""
 import itertools
+import os
 import select
 import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 import harness
+import processor
 
 HERE = Path(__file__).resolve().parent
 TRACEFS = "/sys/kernel/tracing"
 TIMEOUT = 300
+IS_THIS_MACHINE = bool(os.environ.get("PROBECTL_IN_GUEST"))
+USE_SERIAL_LINE = "exec </dev/ttyS1 >/dev/ttyS1; stty raw -echo"
 AGENT = """
-exec </dev/ttyS1 >/dev/ttyS1
-stty raw -echo
-ln -s /run/busybox /run/ip; ln -s /run/busybox /run/modprobe; ln -s /run/busybox /run/rmmod
-ln -s /run/busybox /run/insmod
+for name in ip modprobe rmmod insmod; do ln -sf /run/busybox /run/$name; done
 export PATH=/run:$PATH
 echo ready
 while read -r job && [ -n "$job" ]; do
@@ -29,18 +34,32 @@ done
 """
 
 
+class Kernel(NamedTuple):
+    root: Path  # where its packages are unpacked
+    release: str
+
+    @property
+    def vmlinux(self):
+        return self.root / f"usr/lib/debug/boot/vmlinux-{self.release}"
+
+    def dummy_module(self, folder):
+        return next(self.root.glob(f"{folder}/modules/{self.release}/kernel/drivers/net/dummy.ko*"))
+
+
+def kernels_in(root):
+    return [Kernel(root, image.name.removeprefix("vmlinuz-")) for image in sorted(root.glob("boot/vmlinuz-*"))]
+
+
 class Guest:
     def __init__(self, kernel, shared):
-        """`kernel` is an unpacked kernel package. Only below `shared` does each side see what the other writes."""
-        self.kernel = kernel
-        self.release = next(kernel.glob("boot/vmlinuz-*")).name.removeprefix("vmlinuz-")
-        self.vmlinux = kernel / f"usr/lib/debug/boot/vmlinux-{self.release}"
+        """Only below `shared` does each side see what the other writes."""
+        self.kernel, self.release, self.vmlinux = kernel, kernel.release, kernel.vmlinux
         self.jobs = Path(tempfile.mkdtemp(prefix="jobs-", dir=shared))
         self.numbers = itertools.count()
         self.log, self.events = [], []
-        self.process = subprocess.Popen(
-            [HERE / "in-vm", "-k", kernel, "-x", shared, "-m", "2048", "-t", "3600", "-s", "sh", "-c", AGENT],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, cwd=HERE)
+        boot = [HERE / "in-vm", "-k", kernel.root, "-x", shared, "-m", "2048", "-t", "3600", "-s"]
+        command = ["sh", "-c", AGENT] if IS_THIS_MACHINE else [*boot, "sh", "-c", USE_SERIAL_LINE + AGENT]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, cwd=HERE)
         assert self.answer() == "ready"
         self.shell("true")
         self.log.clear()
@@ -88,5 +107,7 @@ def hiding(*folders):
 
 BTF_ALONE = hiding("/usr/lib/debug")
 SYMBOLS_ALONE = hiding("/usr/lib/debug", "/sys/kernel/btf")
+SYS = processor.choose(x86_64="__x64_sys", arm64="__arm64_sys")  # how the name of a system call starts
+LARGE_FILE = processor.choose(x86_64=0o100000, arm64=0o400000)  # the flag that the kernel adds to an open
 LOAD_DUMMY = "modprobe dummy numdummies=0; ip link add d0 type dummy; ip link set d0 up"
 DROP_CARRIER = "echo 0 >/sys/class/net/d0/carrier"  # calls dummy_change_carrier once

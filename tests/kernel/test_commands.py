@@ -3,7 +3,7 @@ import re
 
 import guest as guests
 import harness
-from guest import DROP_CARRIER, TRACEFS
+from guest import DROP_CARRIER, LARGE_FILE, TRACEFS
 
 
 def trace(guest, command):
@@ -19,7 +19,7 @@ def test_added_events_are_ordinary_kprobes(guest, types, programs, tmp_path):
                    "do_sys_openat2%return $retval", under=types)
     assert "probe:do_sys_openat2__return" in guest.probectl("list").stdout
     text = trace(guest, f"{programs}/opener /missing")
-    assert re.search(r'dfd=-100 filename="/missing" flags=32768 start=\{47,109\}\n.* retval=-2\n', text)
+    assert re.search(rf'dfd=-100 filename="/missing" flags={LARGE_FILE} start=\{{47,109\}}\n.* retval=-2\n', text)
     recording = guest.record(tmp_path, "-e", "probe:do_sys_openat2", programs / "opener", "/missing", under=types)
     assert recording.values("filename")[-1] == "/missing"
     guest.probectl("del", "do_sys_openat2*")

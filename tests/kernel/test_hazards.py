@@ -1,7 +1,8 @@
 """What differs between kernels, and needs no debug package: tests/README.md says how to run these on others."""
 import harness
 import live
-from test_unsafe_sites import SEMAPHORE
+from processor import ARG2
+from test_unsafe_sites import REWRITES_NOPS, SEMAPHORE
 
 BAD_POINTER = """
 #include <fcntl.h>
@@ -9,6 +10,7 @@ int main(void) { for (int i = 0; i < 5; i++) open((char *)4096, O_RDONLY); }
 """
 
 
+@REWRITES_NOPS
 def test_a_line_on_padding_leaves_the_red_zone_alone(guest, tmp_path):
     program = live.build(tmp_path, "padded.c")
     recording = guest.record(tmp_path, "-e", "weigh:3 total", "-e", "spin n=$arg1", program)
@@ -24,7 +26,7 @@ def test_a_semaphore_that_is_mapped_twice_is_kept_from_the_kernel(guest, tmp_pat
 
 def test_a_fetch_that_faults_is_no_loss(guest, tmp_path):
     program = harness.compile_source(tmp_path, BAD_POINTER, "-static")
-    recording = guest.record(tmp_path, "-K", "-e", "do_sys_openat2 name=+0(%si):u64 if %si == 4096", program)
+    recording = guest.record(tmp_path, "-K", "-e", f"do_sys_openat2 name=+0({ARG2}):u64 if {ARG2} == 4096", program)
     assert recording.values("name") == [None] * 5 and recording.end["lost"] == 0
 
 

@@ -13,10 +13,6 @@ def arguments(recording):
     return [hit["args"] for hit in recording.hits()]
 
 
-def file_of(guest, folder="lib"):
-    return next(guest.kernel.glob(f"{folder}/modules/*/kernel/drivers/net/dummy.ko*"))
-
-
 def test_a_module_is_found_by_name(guest, dummy, types, tmp_path):
     assert arguments(guest.record(tmp_path, "-m", "dummy", "-e", SPEC, "sh", "-c", DROP_CARRIER, under=types)) == HIT
 
@@ -29,7 +25,7 @@ def test_a_loaded_module_needs_no_file(guest, dummy, tmp_path):
 
 @pytest.mark.parametrize("form", ["installed", "debug", "gzip", "zstd"])
 def test_a_module_is_found_by_path(guest, dummy, tmp_path, form):
-    path = file_of(guest, "lib" if form == "installed" else "usr/lib/debug/lib")
+    path = guest.kernel.dummy_module("lib" if form == "installed" else "usr/lib/debug/lib")
     if form in ("gzip", "zstd"):
         harness.need_programs(form)
         packed = tmp_path / ("renamed.ko.gz" if form == "gzip" else "renamed.ko.zst")
@@ -71,7 +67,7 @@ def test_a_module_that_does_not_exist_is_an_error(guest, tmp_path):
 
 
 def test_a_module_of_another_kernel_is_refused(guest, dummy, other_kernel, tmp_path):
-    path = next(other_kernel.glob("usr/lib/debug/lib/modules/*/kernel/drivers/net/dummy.ko"))
+    path = other_kernel.dummy_module("usr/lib/debug/lib")
     assert "build id" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr
     guest.shell("rmmod dummy")
     assert "another kernel" in guest.record(tmp_path, "-m", path, "-e", SPEC, "true", status=125).stderr

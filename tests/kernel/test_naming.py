@@ -2,6 +2,7 @@
 import pytest
 
 import guest as guests
+import processor
 from guest import DROP_CARRIER
 
 WITHOUT_CAP_SYSLOG = ("setpriv", "--bounding-set=-syslog")
@@ -88,7 +89,8 @@ def test_a_kernel_stack_is_joined_to_the_programs(guest, programs, tmp_path, pla
     recording = guest.record(tmp_path, "-g", "-K", "-e", place, "-e", "outer=do_sys_openat2()", programs / "opener",
                              "/missing", under=guests.BTF_ALONE)
     names = [frame["symbol"] for frame in recording.hits(place)[-1]["stack"]]
-    wanted = ["do_sys_openat2", "__x64_sys_openat", "do_syscall_64", "visit", "main"]
+    dispatcher = processor.choose(x86_64="do_syscall_64", arm64="do_el0_svc")
+    wanted = ["do_sys_openat2", f"{guests.SYS}_openat", dispatcher, "visit", "main"]
     assert [name for name in names if name in wanted] == wanted
     assert names[0] == ("do_sys_openat2" if "%" in place else "do_filp_open")
 

@@ -6,12 +6,15 @@ import pytest
 
 import guest as guests
 import harness
+import processor
+from processor import ARG3
 
 NOTRACE = "Could not probe notrace function"
+BREAKPOINT_HANDLER = processor.choose(x86_64="do_int3", arm64="do_debug_exception")
 
 
 @pytest.mark.parametrize("function, reason", [
-    ("do_int3", "blacklist"), ("notify_die", "blacklist"), ("start_kernel", "init code"),
+    (BREAKPOINT_HANDLER, "blacklist"), ("notify_die", "blacklist"), ("start_kernel", "init code"),
     ("ring_buffer_write", "notrace")])
 def test_a_refused_function_gets_its_reason(guest, types, tmp_path, function, reason):
     guest.expected_warnings = [NOTRACE]
@@ -22,7 +25,8 @@ def test_a_refused_function_gets_its_reason(guest, types, tmp_path, function, re
 
 def test_add_gives_the_reason_too(guest):
     guest.expected_warnings = [NOTRACE]
-    assert "blacklist" in guest.probectl("add", "vfs_read", "do_int3", under=guests.BTF_ALONE, status=1).stderr
+    result = guest.probectl("add", "vfs_read", BREAKPOINT_HANDLER, under=guests.BTF_ALONE, status=1)
+    assert "blacklist" in result.stderr
 
 
 def test_under_a_glob_refused_functions_are_skipped_and_counted(guest, types, programs, tmp_path):
@@ -40,12 +44,13 @@ def test_a_glob_of_notrace_functions_does_not_flood_the_kernels_log(guest, tmp_p
 
 
 def test_a_vmlinux_of_another_kernel_is_refused_but_for_a_dry_run(guest, other_kernel, tmp_path):
-    vmlinux = next(other_kernel.glob("usr/lib/debug/boot/vmlinux-*"))
+    vmlinux = other_kernel.vmlinux
     assert "build id" in guest.record(tmp_path, "-k", vmlinux, "-e", "vfs_read", "true", status=125).stderr
     assert "build id" in guest.probectl("add", "-k", vmlinux, "vfs_read", status=1).stderr
-    assert "count=%dx" in harness.probectl("add", "-n", "-k", vmlinux, "vfs_read count").stdout
+    assert f"count={ARG3}" in harness.probectl("add", "-n", "-k", vmlinux, "vfs_read count").stdout
 
 
+@processor.x86_64_only("an arm64 guest cannot boot another")
 def test_lockdown_is_named(guest, tmp_path):
     """It cannot be undone, so this has a boot of its own."""
     locked = guests.Guest(guest.kernel, tmp_path)

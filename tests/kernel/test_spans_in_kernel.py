@@ -1,4 +1,6 @@
 """Spans that the kernel begins and ends."""
+from guest import SYS
+
 READS, SIZE, DELAY_NS = 20, 8192, 5_000_000
 LOAD_DISK = f"modprobe null_blk irqmode=2 completion_nsec={DELAY_NS}"
 
@@ -29,7 +31,7 @@ def test_kernel_functions_make_spans_and_a_call_that_hangs_is_unfinished(guest, 
     script = "sleep 60 & until grep -q nanosleep /proc/$!/wchan; do :; done; cat /etc/passwd >/dev/null; echo $! >pid"
     recording = guest.record(tmp_path, "-K", "-e", "do_sys_openat2 filename begins open()",
                              "-e", "do_sys_openat2%return fd=$retval ends open()",
-                             "-e", "__x64_sys_clock_nanosleep() $comm", "sh", "-c", script)
+                             "-e", f"{SYS}_clock_nanosleep() $comm", "sh", "-c", script)
     guest.shell("kill $(cat pid)", cwd=tmp_path)
     assert {"filename": "/etc/passwd", "fd": 3} in [r["args"] for r in recording.records if r["type"] == "span"]
     assert [(r["comm"], r["why"]) for r in recording.records if r["type"] == "unfinished"] == [

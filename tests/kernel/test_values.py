@@ -5,9 +5,11 @@ import pytest
 
 import guest as guests
 import harness
+import processor
+from guest import LARGE_FILE, SYS
+from processor import ARG1, ARG2
 
 OPEN = "do_sys_openat2"
-LARGE_FILE = 0o100000  # the flag that the kernel adds
 
 
 def of_file(recording, name, probe=None):
@@ -18,7 +20,7 @@ def of_file(recording, name, probe=None):
 def line_that_calls(guest, function, callee):
     """Line numbers change with each update of the kernel, so binutils is asked."""
     code = harness.run("objdump", "-d", f"--disassemble={function}", guest.vmlinux).stdout
-    address = re.search(rf"^(\w+):.*call.*<{callee}>", code, re.MULTILINE)[1]
+    address = re.search(rf"^(\w+):.*\b(call|bl)\b.*<{callee}>", code, re.MULTILINE)[1]
     outermost = harness.run("eu-addr2line", "-i", "-e", guest.vmlinux, address).stdout.split()[-1]
     return re.search(r"\w+\.c:\d+", outermost)[0]
 
@@ -78,7 +80,7 @@ def test_conditions_choose_hits(guest, types, programs, tmp_path):
 
 
 def test_symbols_and_registers_need_neither_dwarf_nor_btf(guest, programs, tmp_path):
-    recording = guest.record(tmp_path, "-K", "-e", f"{OPEN} dfd=%di:s32 filename=+0(%si):string@user",
+    recording = guest.record(tmp_path, "-K", "-e", f"{OPEN} dfd={ARG1}:s32 filename=+0({ARG2}):string@user",
                              programs / "opener", "/missing", under=guests.SYMBOLS_ALONE)
     assert of_file(recording, "/missing")["args"]["dfd"] == -100
     refused = guest.record(tmp_path, "-K", "-e", f"{OPEN} dfd", "true", under=guests.SYMBOLS_ALONE, status=125)
@@ -96,7 +98,7 @@ def test_a_uprobe_and_a_kprobe_come_in_time_order(guest, programs, tmp_path):
 
 
 def test_calls_that_fork_and_exec_are_paired(guest, tmp_path):
-    recording = guest.record(tmp_path, "-K", "-e", "exec=__x64_sys_execve()", "-e", "fork=kernel_clone()",
+    recording = guest.record(tmp_path, "-K", "-e", f"exec={SYS}_execve()", "-e", "fork=kernel_clone()",
                              "sh", "-c", "/bin/true; /bin/true; :", under=guests.BTF_ALONE)
     assert [call["retval"] for call in recording.hits("exec")] == [0, 0]
     assert [call["retval"] for call in recording.hits("fork")] == [call["pid"] for call in recording.hits("exec")]
@@ -111,7 +113,7 @@ def test_missed_hits_are_reported(guest, programs, tmp_path):
 
 STALE = int.from_bytes(b"stale!!!", "little")
 # The system call's second argument, from the registers that its entry was given.
-POINTER = "regs->si"
+POINTER = processor.choose(x86_64="regs->si", arm64="regs->regs[1]")
 # For each read, the value behind a good pointer, and that behind the pointer to zeros.
 READS = {
     f"*(u64*){POINTER}@user": (STALE, 0),
@@ -135,18 +137,19 @@ def expected(good, zero):
 def test_a_failed_load_is_told_from_a_zero_at_entry(guest, programs, tmp_path, together):
     """A failed load leaves the bytes of the hit before. Alone, a probe's layout is not padded by another's."""
     for reads in [list(READS)] if together else [[read] for read in READS]:
-        options = [word for n, read in enumerate(reads) for word in ("-e", f"p{n}=__x64_sys_openat2 v={read}")]
+        options = [word for n, read in enumerate(reads) for word in ("-e", f"p{n}={SYS}_openat2 v={read}")]
         recording = guest.record(tmp_path, "-K", *options, programs / "open_badly", under=guests.BTF_ALONE)
         for n, read in enumerate(reads):
             assert outcomes(recording, f"p{n}") == expected(*READS[read]), read
 
 
+@processor.x86_64_only("it relies on what x86-64's entry code keeps in %bx")
 def test_a_failed_load_is_told_from_a_zero_at_return(guest, programs, tmp_path):
     """At a return, 8 bytes are off the stack; a raw fetch reaches the caller's registers, which %bx still holds."""
     fetches = {"word": ("+u0(+104(%bx)):u64", STALE, 0), "again": ("+u0(+104(%bx)):u64", STALE, 0),
                "text": ("+u0(+104(%bx)):string", "stale!!!stale!!!", "")}
     for names in ["word"], list(fetches):
-        options = [word for name in names for word in ("-e", f"{name}=__x64_sys_openat2%return v={fetches[name][0]}")]
+        options = [word for name in names for word in ("-e", f"{name}={SYS}_openat2%return v={fetches[name][0]}")]
         recording = guest.record(tmp_path, "-K", *options, programs / "open_badly", under=guests.BTF_ALONE)
         for name in names:
             assert outcomes(recording, name) == expected(*fetches[name][1:]), name

@@ -7,7 +7,7 @@ import processor
 from fixture_matrix import TAGS
 
 FILE_WORDS = {"probe", "variant", "flags", "library", "after", "run", "options", "prints", "says", "counts",
-              "matrix"}
+              "matrix", "only"}
 PROBE_WORDS = {"hits", "returns", "target", "may-decline"}
 REASONS = ("optimized out", "null pointer", "fault", "unreachable")
 DIRECTIVE = re.compile(r"//> (?P<indent> *)(?P<word>(?:views\.)?[\w-]+)(?:\[(?P<when>[^]]*)\])?"
@@ -80,6 +80,8 @@ class Fixture:
         return texts(self.directives, word, tags)
 
     def variants(self, tags):
+        if not tags.issuperset(self.texts("only", tags)):
+            return []
         return self.texts("variant", tags) if any(d.word == "variant" for d in self.directives) else [""]
 
     def checks(self, tags):

@@ -10,6 +10,7 @@ TRIPLE = f"{platform.machine()}-linux-gnu"
 # As probectl spells them: those of the first integer arguments, and that of the result.
 ARG1, ARG2, ARG3, ARG4 = ARGUMENTS = ("%x0", "%x1", "%x2", "%x3") if IS_ARM64 else ("%di", "%si", "%dx", "%cx")
 RESULT = "%x0" if IS_ARM64 else "%ax"
+TRAPS = "0xd4200000" if IS_ARM64 else "0xcccccccc"  # four bytes of breakpoints
 ENGINES = "kernel,ptrace" if IS_ARM64 else "kernel,ptrace,jump"
 # A skip for this reason says nothing against the machine, so CI allows it.
 BY_NATURE = "not on this processor"

@@ -12,6 +12,7 @@ import pytest
 import harness
 import live
 from harness import probectl, record
+from processor import ARG1
 
 ESCAPES = "a\x1b[2J\x07\r\x7f\u009b\"\\"
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -76,7 +77,7 @@ def test_no_symbol_changes_a_tracefs_line_or_the_terminal(tmp_path, servant, gro
     harness.need_programs("objcopy")
     name = f"odd\np:{group}/more #{ESCAPES}"
     harness.run("objcopy", "--strip-debug", "--redefine-sym", f"work={name}", servant)
-    results = [probectl("add", "-x", servant, "odd* n=%di:s64"), probectl("list", f"{group}:*"),
+    results = [probectl("add", "-x", servant, f"odd* n={ARG1}:s64"), probectl("list", f"{group}:*"),
                probectl("record", "-g", servant, "call 5"), probectl("record", "--summary", servant, "call 5")]
     row, = live.listed(f"{group}:*")
     assert re.fullmatch(r"odd\w+", row["name"])

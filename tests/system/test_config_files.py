@@ -7,6 +7,7 @@ import pytest
 import harness
 from harness import probectl, record
 from live import listed
+from processor import ARG1
 
 EXAMPLES = harness.TESTS.parent / "examples"
 CLEAN = "# Two probes.\n[./{name}]\nbig=work() n \\\n    if n > 1\ngreet text\n"
@@ -65,7 +66,7 @@ def test_the_list_as_a_config_file_adds_the_same_probes(tmp_path, servant, group
     odd = tmp_path / "odd] #1\n"
     odd.mkdir()
     probectl("add", "-x", servant, "slow=work() if $duration > 2ms", 'greet text:string if text ~ "a #\\"*"')
-    probectl("add", "-x", shutil.copy(servant, odd), "work%return $retval:x64", "wor? m=n:u8", "main+0 %di")
+    probectl("add", "-x", shutil.copy(servant, odd), "work%return $retval:x64", "wor? m=n:u8", f"main+0 {ARG1}")
 
     def described():
         return sorted((row["name"], row["spec"], row["target"]) for row in listed(f"{group}:*"))

@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from harness import compile_source, need_programs, probectl, record, run
+from processor import ARG1
 
 SOURCE = """
 struct order { long id; int quantity; };
@@ -15,7 +16,7 @@ __attribute__((noinline)) int ship(struct order *order) { return order->quantity
 int main(void) { return ship(&(struct order){ 7, 0 }); }
 """
 OTHER_SOURCE = SOURCE.replace("long id;", "long id, extra;")
-RIGHT_FETCH = "quantity=+8(%di):s32"
+RIGHT_FETCH = f"quantity=+8({ARG1}):s32"
 
 
 def resolve(program, *options, status=0, env=None):
@@ -35,7 +36,7 @@ def build_id(program):
 def test_without_debug_info_a_variable_says_how_to_get_it_and_a_register_works(tmp_path):
     program = compile_source(tmp_path, SOURCE, "-g0")
     assert re.search(r"needs debug info.*\n.*\n.*\nhint: build it with -g", resolve(program, status=1).stderr)
-    assert "+8(%di):s32" in probectl("add", "-n", "-x", program, "ship q=+8(%di):s32").stdout
+    assert f"+8({ARG1}):s32" in probectl("add", "-n", "-x", program, f"ship q=+8({ARG1}):s32").stdout
 
 
 def test_a_debug_folder_is_searched_by_name(tmp_path):

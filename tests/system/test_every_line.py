@@ -3,6 +3,7 @@ import pytest
 
 import harness
 import live
+import processor
 
 SOURCE = r"""#include <stdio.h>
 static __attribute__((noinline)) void say(int line) { printf("%d\n", line); }
@@ -20,11 +21,13 @@ __attribute__((noinline)) int walk(int n)
 __attribute__((noinline)) long sched(long call)
 {
     say(__LINE__);
-    __asm__ volatile("syscall" : "+a"(call) : : "rcx", "r11");
+    SYSTEM_CALL;
     return call;
 }
-int main(int argc, char **argv) { return walk(argc + 2) + (sched(39) < 0) - 3; }
-"""
+int main(int argc, char **argv) { return walk(argc + 2) + (sched(GETPID) < 0) - 3; }
+""".replace("GETPID", processor.choose(x86_64="39", arm64="172")).replace("SYSTEM_CALL", processor.choose(
+    x86_64='__asm__ volatile("syscall" : "+a"(call) : : "rcx", "r11")',
+    arm64='__asm__ volatile("mov x8, %0; svc 0; mov %0, x0" : "+r"(call) : : "x0", "x8")'))
 SPEAKING = {7, 9, 11}
 
 

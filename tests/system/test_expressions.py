@@ -4,6 +4,7 @@ import errno
 import pytest
 
 from harness import FIXTURES, compile_file, compile_source, probectl, record
+from processor import ARG1, ARG3, ARG4
 
 SOURCE = """
 int table[8] = { 10, 11, 12, 13, 14, 15, 16, 17 };
@@ -191,7 +192,7 @@ def test_a_persistent_event_reads_nothing_at_the_return_through_a_parameter(node
 def test_a_persistent_event_has_what_folds_into_a_fetch(nodes):
     spec = "visit next=(head+1)->id size=sizeof(*head) part=text[1:3] ids=((int *)data)[1:3]"
     fields = probectl("add", "-n", "-x", nodes, spec).stdout.split()[2:]
-    assert fields == ["next=+24(%di):s32", "size=\\24:u64", "part=+1(%cx):u8[2]", "ids=+4(%dx):s32[2]"]
+    assert fields == [f"next=+24({ARG1}):s32", "size=\\24:u64", f"part=+1({ARG4}):u8[2]", f"ids=+4({ARG3}):s32[2]"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

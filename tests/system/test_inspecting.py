@@ -9,6 +9,7 @@ import pytest
 
 import harness
 from harness import probectl
+from processor import ARG1, ARG2
 
 SOURCE = """\
 #include <sys/sdt.h>
@@ -124,7 +125,7 @@ def test_lines_without_the_source_gives_the_numbers_and_the_cure(tmp_path):
 
 def test_vars_says_which_engine_can_read_each_variable(programs):
     found = variables("-x", programs["O2"], "--externs", "scale")
-    assert found["count"] == {"name": "count", "kind": "parameter", "type": "int", "location": "%si",
+    assert found["count"] == {"name": "count", "kind": "parameter", "type": "int", "location": ARG2,
                               "engines": ["kernel", "ptrace"], "note": None}
     assert (found["factor"]["engines"], found["per_thread"]["engines"]) == (["ptrace"], ["kernel", "ptrace"])
     assert found["sink"]["kind"] == "global"
@@ -140,8 +141,8 @@ def test_vars_knows_that_both_engines_follow_a_pointer_from_the_entry(tmp_path):
         }
         int main(void) { greet("you", 2); }""", "-O2")
     found = variables("-x", program, "greet:2")
-    assert (found["text"]["location"], found["text"]["engines"]) == ("%di@entry", ["kernel", "ptrace"])
-    assert (found["count"]["location"], found["count"]["engines"]) == ("%si@entry", ["kernel", "ptrace"])
+    assert (found["text"]["location"], found["text"]["engines"]) == (f"{ARG1}@entry", ["kernel", "ptrace"])
+    assert (found["count"]["location"], found["count"]["engines"]) == (f"{ARG2}@entry", ["kernel", "ptrace"])
 
 
 def test_vars_knows_that_a_probe_moves_past_the_prologue_for_a_double(programs):

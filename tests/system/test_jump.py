@@ -13,9 +13,11 @@ import pytest
 
 import harness
 import live
+import processor
 import tracing
 from tracing import UNPRIVILEGED, code_of, last_words, pid_when_ready, status_of, tracer_of, wait_until
 
+pytestmark = processor.x86_64_only("only x86-64 has the jump engine")
 JUMP = tracing.Tracer("jump")
 record = JUMP.record
 ROUNDS = int(os.environ.get("PROBECTL_JUMP_ROUNDS", 30))

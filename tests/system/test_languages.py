@@ -6,6 +6,7 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import compile_source, probectl, record, run
 
 FORTRAN = """module field
@@ -17,7 +18,7 @@ program p
   integer :: g(2, 3) = reshape([11, 21, 12, 22, 13, 23], [2, 3])
   integer, allocatable :: later(:)
   real(16) :: quad = 1.5
-  real(10) :: extended = 2.5
+  real(selected_real_kind(18)) :: extended = 2.5
   character(5) :: word = "hello"
   later = [4, 5]
   v(1) = g(1, 2) + heat(0) + int(quad + extended) + len_trim(word)
@@ -33,6 +34,7 @@ def test_fortran_has_its_own_bounds_order_and_floats(tmp_path, engine):
                            "g": [[11, 21], [12, 22], [13, 23]], "word": "hello", "later": [4, 5]}
 
 
+@processor.x86_64_only("gcc 16's output is kept as x86-64 assembly")
 @pytest.mark.parametrize("name, spec, allowed", [("part_twice", "p.c:8 n", [[5]]),
                                                  ("stale_view", "p.c:7 left", [[999], [None]])])
 def test_what_gcc_16_describes_differently(tmp_path, engine, name, spec, allowed):
@@ -399,7 +401,7 @@ def test_a_dry_run_is_for_the_engine_that_was_named(tmp_path):
     program = compile_source(tmp_path, "int half(double x) { return x / 2; } int main(void) { return 0; }", "-O2")
     result = probectl("record", "-n", "--engine", "ptrace", "-e", "half x", program)
     assert re.fullmatch(r"breakpoint \S+:0x\w+ half\S*\n", result.stdout) and not result.said
-    assert "%xmm0" in probectl("record", "-n", "-e", "half x", program).stderr
+    assert processor.choose(x86_64="%xmm0", arm64="%v0") in probectl("record", "-n", "-e", "half x", program).stderr
 
 
 def shared_library(folder, name, source, *flags):
@@ -407,9 +409,11 @@ def shared_library(folder, name, source, *flags):
     return compile_source(folder, source, "-shared", "-fPIC", *flags, name=name)
 
 
-@pytest.mark.parametrize("rule", ["hardware level", "inherited rpath", "linked origin", "$LIB"])
+@pytest.mark.parametrize("rule", [
+    pytest.param("hardware level", marks=processor.x86_64_only("glibc has no levels for arm64")),
+    "inherited rpath", "linked origin", "$LIB"])
 def test_a_library_is_found_where_the_loader_finds_it(tmp_path, engine, rule):
-    home = "lib/x86_64-linux-gnu" if rule == "$LIB" else "view"
+    home = f"lib/{processor.TRIPLE}" if rule == "$LIB" else "view"
     work = shared_library(tmp_path, f"{home}/libwork.so", "int work(int n) { return n + 1; }")
     if rule == "hardware level":
         (work.parent / "glibc-hwcaps/x86-64-v2").mkdir(parents=True)

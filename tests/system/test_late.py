@@ -11,6 +11,7 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import probectl, record
 from live import Process, Recorder
 
@@ -212,6 +213,7 @@ def test_a_held_thread_that_blocks_every_signal_runs_freely_and_keeps_its_sigtra
     assert recording.stdout == "stopped at each call 0, handled 1, blocked 1\n" and recording.values("n") == [100]
 
 
+@processor.x86_64_only("it takes a compiler for 32-bit code")
 def test_a_note_names_a_program_that_cannot_be_searched_and_none_names_an_obsolete_function(here):
     (here / "exit.s").write_text(".globl _start\n_start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
     harness.run("gcc", "-m32", "-nostdlib", "-static", "exit.s", "-o", "narrow", cwd=here)

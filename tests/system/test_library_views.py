@@ -8,6 +8,7 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import FIXTURES, probectl, record, run
 
 pytestmark = pytest.mark.beyond_fetches
@@ -268,9 +269,10 @@ def test_the_recipe_finds_the_errors_of_a_real_crates_parser(tmp_path, level, en
 def object_to_link(folder):
     harness.need(Path(GOLD).exists(), "gold is not installed")
     (folder / "start.c").write_text('int count = 3; const char *name = "x"; int _start(void) { return count + *name; }')
-    run("gcc", "-c", "-g", "-fcf-protection", "start.c", cwd=folder)
+    run("gcc", "-c", "-g", *processor.choose(x86_64=["-fcf-protection"], arm64=[]), "start.c", cwd=folder)
 
 
+@processor.x86_64_only("gold keeps only x86's properties in that map")
 def test_the_recipe_shows_a_map_of_a_real_program(tmp_path, engine):
     harness.need_engine(engine)
     object_to_link(tmp_path)

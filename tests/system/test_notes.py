@@ -10,6 +10,7 @@ import harness
 import live
 from harness import record
 from live import Process, Recorder, attached
+from processor import ARG1
 
 RESULTS = """
 __attribute__((noipa)) int attempt(int n) { return n == 2 ? -1 : n; }
@@ -91,7 +92,7 @@ def test_the_file_that_a_name_was_found_in_is_named_unless_it_is_obvious(tmp_pat
     ("byte > 1000", "check the constant"),
     ("yes == 2", "can never hold"),
     ("flags->level == 8", "can never hold"),
-    ("%di < 0", "write (int)%di, or (long)%di"),
+    (f"{ARG1} < 0", f"write (int){ARG1}, or (long){ARG1}"),
     ("size - 1 < 0", "write (int)(size - 1)"),
     ("size == -1", None), ("n < 0", None), ("(int)size < 0", None), ("byte == 255", None), ("size <= 0", None),
     ("n == 0xffffffff", None), ("size < n", None), ("flags == 0", None), ("byte - 1 < 0", None)])

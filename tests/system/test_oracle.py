@@ -6,7 +6,9 @@ import pytest
 
 import declines
 import harness
+import processor
 
+pytestmark = processor.x86_64_only("the oracle fills frames through -mfentry, and its known findings are x86-64's")
 KNOWN = harness.TESTS / "oracle" / "known_findings.txt"
 FINDING = re.compile(r"^((?:wrong|miscounted|declined, unlike gdb)[^:]*): (\S+) \w+-(\w+) ('.*?'):", re.MULTILINE)
 SAMPLES = [("stb", "gcc", "O2", "--gdb"), ("stb", "clang", "Os", "--gdb"), ("duktape", "gcc", "O1", ""),

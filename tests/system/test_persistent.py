@@ -9,6 +9,7 @@ import harness
 import live
 from harness import probectl, record
 from live import listed
+from processor import ARG1
 
 
 def names(group):
@@ -41,7 +42,7 @@ def test_perf_records_an_added_event(tmp_path, servant, group, level):
 
 
 def test_a_dry_run_changes_nothing(servant, group):
-    assert re.fullmatch(rf"p:{group}/work {servant}:0x[0-9a-f]+ n=%di:s64\n",
+    assert re.fullmatch(rf"p:{group}/work {servant}:0x[0-9a-f]+ n={ARG1}:s64\n",
                         probectl("add", "-n", "-x", servant, "work n").stdout)
     assert names(group) == []
     probectl("add", "-x", servant, "work n")
@@ -106,7 +107,7 @@ def test_another_tools_probe_is_listed_and_removed_only_by_its_group(servant, gr
 
 def test_another_tools_event_of_several_addresses_is_never_removed(servant, group):
     with live.foreign_probe(group, "both", servant):
-        live.write_uprobe_events(f"p:{group}/both {servant}:0x8 first=%di:s32")
+        live.write_uprobe_events(f"p:{group}/both {servant}:0x8 first={ARG1}:s32")
         assert "several addresses" in probectl("del", f"{group}:both", status=1).stderr
         assert [row["addresses"] for row in listed(f"{group}:both")] == [2]
 

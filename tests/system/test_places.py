@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+import processor
 from harness import compile_source, probectl, record
 
 SOURCE = """struct conn { int fd; unsigned flag : 1; char name[8]; };
@@ -14,15 +15,18 @@ __attribute__((noinline)) long serve(struct conn *conn, void *data, int totallen
 \t/* no code here */
 \treturn conn->fd + (data != 0);
 }
-__attribute__((naked)) void enter(void) { __asm__("mov $39, %eax; syscall; ret"); }
 static inline __attribute__((always_inline)) void tiny(void) { sink = 1; }
 int main(void) { tiny(); return serve(&(struct conn){ 0 }, 0, 0); }
-"""
+""" + processor.choose(
+    x86_64='__attribute__((naked)) void enter(void) { __asm__("mov $39, %eax; syscall; ret"); }',
+    arm64='__asm__(".text; .type enter, @function; enter: mov x8, 172; svc 0; ret; .size enter, . - enter");')
+SECOND = processor.choose(x86_64=5, arm64=4)  # the offset of enter's second instruction
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return compile_source(tmp_path_factory.mktemp("places"), SOURCE, "-O1", "-fcf-protection=none")
+    no_landing_pads = processor.choose(x86_64="-fcf-protection=none", arm64="-mbranch-protection=none")
+    return compile_source(tmp_path_factory.mktemp("places"), SOURCE, "-O1", no_landing_pads)
 
 
 @pytest.mark.parametrize("spec, underlined, said", [
@@ -39,8 +43,8 @@ def program(tmp_path_factory):
     ("nothing.c:3", "nothing.c:3", "file called 'nothing.c'"),
     ("serve@other.c", "serve@other.c", "no function 'serve' from other.c"),
     ("serve;nowhere*", "serve;nowhere*", "no line matches"),
-    ("enter+2", "enter+2", "middle of an instruction(.|\n)*start at \\+0 and \\+5"),
-    ("enter+5", "enter+5", "system call"),
+    ("enter+2", "enter+2", f"middle of an instruction(.|\n)*start at \\+0 and \\+{SECOND}"),
+    (f"enter+{SECOND}", f"enter+{SECOND}", "system call"),
     ("enter+500", "enter+500", "past the end"),
     ("0x10", "0x10", "not in the code"),
     ("tiny%return", "tiny%return", "always inlined"),

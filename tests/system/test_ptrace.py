@@ -13,6 +13,7 @@ import pytest
 
 import harness
 import live
+import processor
 from tracing import (BUILDERS, PROGRAMS, UNPRIVILEGED, answer_to, build, build_plugin, build_without_padding, code_of,
                      has_recorded, last_words, pid_when_ready, status_of, tracer_of, wait_until)
 
@@ -325,12 +326,12 @@ def test_a_library_that_a_hidden_process_loads_again_is_not_missed_in_silence(tr
 
 def test_what_has_taken_an_unloaded_librarys_place_is_left_alone(tracer):
     result = record_hidden_host(tracer, """
-        static char traps[4 * 4096];
-        memset(traps, 0xcc, sizeof traps);
+        static unsigned traps[4096];
+        for (int i = 0; i < 4096; i++) traps[i] = TRAPS;
         char *data = mmap(was.dli_fbase, sizeof traps, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
         memcpy(data, traps, sizeof traps);
         mark();
-        return memcmp(data, traps, sizeof traps) != 0;""", "--max-hits", 1)
+        return memcmp(data, traps, sizeof traps) != 0;""".replace("TRAPS", processor.TRAPS), "--max-hits", 1)
     assert "1 hit" in result.stderr and "exited with 0" in result.stderr
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import compile_source, need, need_engine, need_programs, probectl, record, run, uprobe_events
+from processor import ARG1
 
 PYTHON, GOLD = "/usr/bin/python3", "/usr/bin/ld.gold"
 
@@ -31,7 +32,7 @@ def test_glibc_aliases_versions_and_ifuncs(tmp_path, engine):
             return strlen(mark) + strlen(mark + 8) != 12;
         }""", "-fno-builtin")
     recording = record(tmp_path, "-x", "libc", "-e", "malloc bytes", "-e", "fopen filename mode",
-                       "-e", "strlen text=%di:string", program, engine=engine)
+                       "-e", f"strlen text={ARG1}:string", program, engine=engine)
     assert [hit["args"]["bytes"] for hit in recording.hits("malloc")][:3] == [77001, 77002, 77003]
     assert [hit["args"] for hit in recording.hits("fopen")] == [{"filename": "/dev/null", "mode": "rb"}]
     assert [hit["args"]["text"] for hit in recording.hits("strlen")][-2:] == ["measure me", "me"]

@@ -10,6 +10,7 @@ import pytest
 import harness
 import live
 from harness import record
+from processor import ARG1, ARG2, RESULT
 
 
 def assert_rightly_paired(calls):
@@ -34,8 +35,9 @@ def test_eight_threads_give_every_call_with_its_result(tmp_path, servant):
 
 def test_a_go_program_survives_and_its_calls_pair(tmp_path, engine):
     harness.compile_go(tmp_path, live.PROGRAMS / "stacks.go", name="stacks")
-    recording = record(tmp_path, "-e", "main.depth() n=%ax:s64", "-e", "back=main.depth%return result=%ax:s64 "
-                       "n=%ax@entry:s64", "-e", "named=main.depth()", "./stacks", engine=engine)
+    recording = record(tmp_path, "-e", f"main.depth() n={RESULT}:s64",
+                       "-e", f"back=main.depth%return result={RESULT}:s64 n={RESULT}@entry:s64",
+                       "-e", "named=main.depth()", "./stacks", engine=engine)
     assert recording.stdout == "total 2400\n"
     depths = sorted(list(range(301)) * 8)
     assert sorted(recording.values("n", "main.depth()")) == depths
@@ -45,8 +47,8 @@ def test_a_go_program_survives_and_its_calls_pair(tmp_path, engine):
 
 
 def test_a_register_in_a_call_is_read_at_its_entry(tmp_path, engine):
-    recording = record(tmp_path, "-x", "libc", "-e", "open() path=+0(%di):string flags=%si:s32", "cat", "/dev/null",
-                       engine=engine)
+    recording = record(tmp_path, "-x", "libc", "-e", f"open() path=+0({ARG1}):string flags={ARG2}:s32",
+                       "cat", "/dev/null", engine=engine)
     assert (recording.hits()[-1]["args"], recording.hits()[-1]["retval"]) == ({"path": "/dev/null", "flags": 0}, 3)
 
 

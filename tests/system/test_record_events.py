@@ -6,6 +6,7 @@ import pytest
 import harness
 import live
 from harness import probectl, record
+from processor import ARG1
 
 
 def need_event(group, name):
@@ -40,8 +41,8 @@ def test_a_tracepoints_stack_goes_from_the_kernel_into_the_program(tmp_path, ser
 
 def test_another_tools_probe_is_decoded_and_left_alone(tmp_path, servant, group):
     place = re.search(r" (\S+:0x\w+)", probectl("add", "-n", "-x", servant, "greet").stdout)[1]
-    live.write_uprobe_events(f"p:{group}/theirs {place} text=+0(%di):string bad=+0(\\0):string "
-                             "byte=+0(%di):s8 pair=+0(%di):u8[2] wide=+0(%di):s16[2] who=$comm")
+    live.write_uprobe_events(f"p:{group}/theirs {place} text=+0({ARG1}):string bad=+0(\\0):string "
+                             f"byte=+0({ARG1}):s8 pair=+0({ARG1}):u8[2] wide=+0({ARG1}):s16[2] who=$comm")
     hit, = record(tmp_path, "-e", f"{group}:theirs", servant, "greet éab").hits()
     assert hit["args"] == {"text": "éab", "bad": None, "byte": -61, "pair": [0xc3, 0xa9],
                            "wide": [0xa9c3 - 0x10000, 0x6261], "who": servant.name}

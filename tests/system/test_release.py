@@ -23,6 +23,7 @@ import pytest
 
 import harness
 import live
+import processor
 
 RELEASE_TO_STORE = os.environ.get("PROBECTL_STORE_RELEASE")
 TRANSCRIPTS = sorted((harness.TESTS / "formats").glob(f"release-{RELEASE_TO_STORE or '*'}/*.txt"))
@@ -209,6 +210,8 @@ def runs():
 
 @pytest.mark.parametrize("transcript, engine_name", list(runs()))
 def test_everything_that_a_release_wrote_is_still_written(tmp_path, request, transcript, engine_name):
+    if processor.IS_ARM64 and re.search(r"%(di|si|ax|bp)\b", transcript.read_text("utf-8")):
+        pytest.skip(f"{processor.BY_NATURE}: this transcript names x86-64's registers")
     needs_root = has_line(transcript, "needs root")
     harness.need_engine("kernel" if needs_root else engine_name)
     harness.need_programs("g++", "jq", "objcopy", "unshare")

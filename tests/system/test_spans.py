@@ -1,8 +1,11 @@
 """begins and ends: what pairs, what does not, and the hunt for a leak."""
 import json
 
-import harness
 import pytest
+
+import harness
+import processor
+from processor import ARG1, ARG2
 
 JOBS = """
 submit size begins job(id)
@@ -95,9 +98,10 @@ def test_a_table_takes_only_what_its_keys_need(program):
         spec = "finish job->name status"
         return harness.probectl("record", "--dry-run", "--no-bpf", "-e", spec, *words, program).stdout
 
-    assert "+8(%di)" in fetches() and "+8(%di)" in fetches("--sort", "name")
-    assert "%di" not in fetches("--sort", "status") and "%si" in fetches("--sort", "status")
-    assert "(%sp)" in fetches("--sort", "caller") and "(%sp)" not in fetches("--sort", "status")
+    assert f"+8({ARG1})" in fetches() and f"+8({ARG1})" in fetches("--sort", "name")
+    assert ARG1 not in fetches("--sort", "status") and ARG2 in fetches("--sort", "status")
+    return_address = processor.choose(x86_64="(%sp)", arm64="%x30")
+    assert return_address in fetches("--sort", "caller") and return_address not in fetches("--sort", "status")
 
 
 @pytest.mark.parametrize("specs, said", [

@@ -6,9 +6,11 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import record
 
 REWRITTEN_NOPS = bytes.fromhex("0f1f440000"), bytes.fromhex("66660f1f840000000000")
+REWRITES_NOPS = processor.x86_64_only("only there do kernels rewrite a nop")
 SEMAPHORE = """
 #define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
@@ -22,6 +24,7 @@ def padded(tmp_path_factory):
     return live.build(tmp_path_factory.mktemp("padded"), "padded.c")
 
 
+@REWRITES_NOPS
 @pytest.mark.parametrize("command", [["record", "-n", "-e"], ["add", "-n"]], ids=["record", "add"])
 @pytest.mark.parametrize("place", ["weigh:3", "spin", "spin+0", "spin+5"])
 def test_no_definition_lies_on_a_nop_that_kernels_rewrite(padded, command, place):
@@ -33,6 +36,7 @@ def test_no_definition_lies_on_a_nop_that_kernels_rewrite(padded, command, place
     assert not [offset for offset in offsets if code[offset:].startswith(REWRITTEN_NOPS)]
 
 
+@REWRITES_NOPS
 def test_a_site_that_leaves_the_padding_before_a_loop_keeps_its_count(tmp_path, padded, engine):
     recording = record(tmp_path, "-e", "weigh:3 total", "-e", "spin() n=$arg1", "-e", "spin+5 n=%di",
                        "-e", "bare() n=$arg1", padded, engine=engine)
@@ -42,6 +46,7 @@ def test_a_site_that_leaves_the_padding_before_a_loop_keeps_its_count(tmp_path, 
     assert recording.values("n", "bare()") == [5, 10, 15] and recording.end["unpaired"] == 0
 
 
+@processor.x86_64_only("no instruction of arm64 holds a whole address")
 @pytest.mark.parametrize("flags", [[], ["-Wl,-Bsymbolic,-z,pack-relative-relocs"]], ids=["symbolic", "relative"])
 def test_an_instruction_that_the_loader_relocates_is_passed(tmp_path, engine, flags):
     library = harness.compile_source(tmp_path, "long prices[] = { 5, 6, 7 }; long price(long i) { return prices[i]; }",
@@ -66,7 +71,8 @@ def test_the_cure_for_that_semaphore_works(tmp_path):
 
 
 def test_code_in_a_writable_segment_is_left_to_ptrace(tmp_path):
-    source = 'void f(int n) {} void _start(void) { f(4); __asm__("syscall" : : "a"(60), "D"(0)); }'
+    leave = processor.choose(x86_64='"syscall" : : "a"(60), "D"(0)', arm64='"mov x0, 0; mov x8, 93; svc 0"')
+    source = f"void f(int n) {{}} void _start(void) {{ f(4); __asm__({leave}); }}"
     program = harness.compile_source(tmp_path, source, "-static", "-nostdlib", "-Wl,-N")
     assert "writable" in record(tmp_path, "-e", "f n", program, status=125).stderr
     assert record(tmp_path, "-e", "f n", program, engine="auto").values("n") == [4]

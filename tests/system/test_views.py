@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from harness import probectl, record
+from processor import ARG1, ARG2
 
 PROGRAM = r"""
 #include <arpa/inet.h>
@@ -117,7 +118,7 @@ def test_the_address_that_libc_connects_to_is_shown(tmp_path, program, engine):
 
 @pytest.mark.parametrize("argument, complaint", [
     ("job:hex", "does not say how many bytes"), ("port:ip", "4 or 16 bytes"), ("*job:errno", "holds no errno"),
-    ("job:signal", "holds no signal"), ("port:symbol", "not an address"), ("%si:be", "size is not known"),
+    ("job:signal", "holds no signal"), ("port:symbol", "not an address"), (f"{ARG2}:be", "size is not known"),
     ("job:be", "has a byte order"), ("port:sockaddr", "neither a socket address"), ("job:path", "not the kernel's"),
     ("job:hex[4]", "takes no length"), ("$comm:hex", "has no views")])
 def test_a_view_of_the_wrong_type_is_refused(program, argument, complaint):
@@ -129,4 +130,4 @@ def test_add_refuses_a_view_that_is_asked_for_and_leaves_out_the_others(program)
     refusal = probectl("add", "--dry-run", "-x", program, "run port:be", status=None)
     assert refusal.returncode != 0 and "tracefs cannot show a view" in refusal.stderr
     plain, raw = (probectl("add", "--dry-run", "-x", program, f"run job->name{how}").stdout for how in ("", ":raw"))
-    assert plain == raw and "name_len=+0(%di):u64" in plain
+    assert plain == raw and f"name_len=+0({ARG1}):u64" in plain

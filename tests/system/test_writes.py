@@ -9,6 +9,8 @@ import pytest
 
 import harness
 import live
+import processor
+from processor import ARG1
 
 SOURCE = live.PROGRAMS / "writer.c"
 
@@ -120,7 +122,8 @@ def test_a_write_can_begin_a_span(writer):
 
 def test_a_write_that_has_a_probe_too_is_seen_once(writer):
     code = harness.run("objdump", "-d", "--no-show-raw-insn", "--disassemble=add", writer).stdout
-    address = re.search(r"([0-9a-f]+):\s+\w+\s+%\w+,0x\w+\(%rip\)", code)[1]
+    store = processor.choose(x86_64=r"\w+\s+%\w+,0x\w+\(%rip\)", arm64=r"str\s")
+    address = re.search(rf"([0-9a-f]+):\s+{store}", code)[1]
     recording = harness.record(writer.parent, "-e", f"p=0x{address}", "-e", "w=server.dirty%write", writer, "once",
                                engine="ptrace")
     assert [(hit["probe"], hit["func"]) for hit in recording.hits()] == [("p", "add"), ("w", "add")]
@@ -197,7 +200,7 @@ def test_what_cannot_be_watched_is_refused_before_the_program_runs(writer):
     refusals = {
         "server%write": "it has 48 bytes", "own%write": "each thread has its own",
         "head->value%write": "no fixed address", "guardd%write": "did you mean 'guarded'",
-        "server.dirt%write": "no member 'dirt'", "BUSY%write": "not in memory", "%di%write": "needs a global",
+        "server.dirt%write": "no member 'dirt'", "BUSY%write": "not in memory", f"{ARG1}%write": "needs a global",
         "guarded%write amount": "no variable 'amount'",
     }
     for spec, words in refusals.items():

@@ -27,7 +27,7 @@ def build_plugin(folder, *flags):
 def build_without_padding(folder, name):
     """With its code ending at a page's end, the detours need memory of their own."""
     script = folder / "fill.ld"
-    script.write_text("SECTIONS { .fill : { BYTE(0); . = ALIGN(4096); } } INSERT AFTER .fini;\n")
+    script.write_text("SECTIONS { .fill : { BYTE(0); . = ALIGN(CONSTANT(MAXPAGESIZE)); } } INSERT AFTER .fini;\n")
     return build(folder, name, f"-Wl,-T,{script}")
 
 

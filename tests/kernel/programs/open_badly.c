@@ -6,7 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, MARK = -77 };
+#include "fixture.h"
+
+enum { MARK = -77 };
 
 static char *fresh_pages(void)
 {

@@ -47,8 +47,13 @@ static void on_signal(int number)
 
 static void call_from_anonymous_code(void)
 {
+#ifdef __aarch64__
+	/* str x30, [sp, -16]!; blr x0; ldr x30, [sp], 16; ret */
+	static const unsigned code[] = { 0xf81f0ffe, 0xd63f0000, 0xf84107fe, 0xd65f03c0 };
+#else
 	/* push %rax; call *%rdi; pop %rax; ret */
 	static const unsigned char code[] = { 0x50, 0xff, 0xd7, 0x58, 0xc3 };
+#endif
 	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	memcpy(page, code, sizeof(code));
 	mprotect(page, sizeof(code), PROT_READ | PROT_EXEC);

@@ -18,10 +18,17 @@
 
 enum { BARE_OFFSET = 16 };
 
+#ifdef __aarch64__
+/* stp x29, x30, [sp, -16]!; mov x29, sp; blr x0; b to the end of `bare` */
+static const unsigned framed[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0x14000003 };
+/* stp x29, x30, [sp, -16]!; blr x0; ldp x29, x30, [sp], 16; ret */
+static const unsigned bare[] = { 0xa9bf7bfd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0 };
+#else
 /* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 static const unsigned char framed[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
 /* push $0; call *%rdi; pop %rcx; ret */
 static const unsigned char bare[] = { 0x6a, 0x00, 0xff, 0xd7, 0x59, 0xc3 };
+#endif
 
 OPAQUE void leaf(void)
 {

@@ -27,7 +27,7 @@ static long thread_count;
 #ifdef PADDED
 OPAQUE void padding(void)
 {
-	__asm__ volatile(".fill 77, 1, 0x90");
+	__asm__ volatile(".rept 77\nnop\n.endr");
 }
 #endif
 

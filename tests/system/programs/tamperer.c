@@ -13,6 +13,12 @@ enum { GUARD_INSTALL = 102 };
 
 extern char _init[], _fini[], __start_hot[], __ehdr_start[];
 
+#ifdef __aarch64__
+#define TRAPS 0xd4200000
+#else
+#define TRAPS 0xcccccccc
+#endif
+
 enum shade { LIGHT, DARK };
 
 /* It has a page to itself. */
@@ -22,7 +28,9 @@ __attribute__((section("hot"), aligned(PAGE))) OPAQUE long work(long number, enu
 	return number * 3 + 1;
 }
 
-__asm__(".pushsection hot, \"ax\"\n.subsection 1\n.balign 4096\n.popsection");
+#define QUOTED(words) #words
+#define ALIGN_TO(size) ".balign " QUOTED(size)
+__asm__(".pushsection hot, \"ax\"\n.subsection 1\n" ALIGN_TO(PAGE) "\n.popsection");
 
 OPAQUE void look(const long *at)
 {
@@ -69,12 +77,21 @@ static long call_moved_away(long number)
 	                                                                                                    DARK);
 }
 
-/* As a hook does: the first instruction, which is five bytes long, and a jump back. */
+/* As a hook does: the first instruction, and a jump back. */
 static long call_through_trampoline(long number)
 {
-	static const char jump_to_next_word[] = { (char)0xff, 0x25, 0, 0, 0, 0 };
-	char *trampoline = new_memory(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC), *rest = __start_hot + 5;
-	memcpy(mempcpy(mempcpy(trampoline, __start_hot, 5), jump_to_next_word, 6), &rest, sizeof(rest));
+#ifdef __aarch64__
+	enum { FIRST_LENGTH = 4 };
+	static const unsigned jump_to_next_word[] = { 0x58000050, 0xd61f0200 }; /* ldr x16, . + 8; br x16 */
+#else
+	enum { FIRST_LENGTH = 5 };
+	static const unsigned char jump_to_next_word[] = { 0xff, 0x25, 0, 0, 0, 0 };
+#endif
+	char *trampoline = new_memory(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC),
+	     *rest = __start_hot + FIRST_LENGTH;
+	char *jump = mempcpy(trampoline, __start_hot, FIRST_LENGTH);
+	memcpy(mempcpy(jump, jump_to_next_word, sizeof(jump_to_next_word)), &rest, sizeof(rest));
+	__builtin___clear_cache(trampoline, trampoline + PAGE);
 	return ((work_function *)trampoline)(number, DARK);
 }
 
@@ -84,18 +101,20 @@ static char *map_own_file(void *address, long offset, int protection)
 	return mmap(address, PAGE, protection, MAP_PRIVATE | (address ? MAP_FIXED : 0), file, offset);
 }
 
-/* The file's first page, below what could pass for its code. Returns how many bytes there have changed since. */
+/* The file's first page, below what could pass for its code. Returns how many words there have changed since. */
 static long check_decoy(void)
 {
-	enum { SIZE = 16 * PAGE, TRAP = 0xcc };
-	static unsigned char *decoy;
+	enum { WORDS = 16 * (PAGE / 4) };
+	static unsigned *decoy;
 	long changed = 0;
 	if (!decoy) {
-		decoy = memset(new_memory(NULL, SIZE, PROT_READ | PROT_WRITE | PROT_EXEC), TRAP, SIZE);
+		decoy = (unsigned *)new_memory(NULL, WORDS * sizeof(*decoy), PROT_READ | PROT_WRITE | PROT_EXEC);
+		for (long i = 0; i < WORDS; i++)
+			decoy[i] = TRAPS;
 		map_own_file(decoy, 0, PROT_READ);
 	}
-	for (long i = PAGE; i < SIZE; i++)
-		changed += decoy[i] != TRAP;
+	for (long i = PAGE / 4; i < WORDS; i++)
+		changed += decoy[i] != TRAPS;
 	return changed;
 }
 

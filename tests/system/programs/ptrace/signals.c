@@ -15,27 +15,42 @@
 static volatile int traps, unblocked, faults_in_place;
 static int *page;
 int load(int *from);
+
+#ifdef __aarch64__
+#define PC_IN(context) (((ucontext_t *)(context))->uc_mcontext.pc)
+#define TRAP "brk 0"
+__asm__(".text\n.globl load\n.type load, @function\nload: ldr w0, [x0]\nret\n.size load, . - load\n");
+#else
+#define PC_IN(context) (((ucontext_t *)(context))->uc_mcontext.gregs[REG_RIP])
+#define TRAP "int3"
 __asm__(".text\n.globl load\n.type load, @function\nload: movl (%rdi), %eax\nret\n.size load, . - load\n");
+#endif
 
 OPAQUE void mark(int n)
 {
 	sink = n;
 }
 
-static void on_trap(int signal)
+static void on_trap(int signal, siginfo_t *info, void *context)
 {
 	sigset_t mask;
 	mark(++traps);
 	sigprocmask(SIG_BLOCK, NULL, &mask);
 	unblocked += !sigismember(&mask, signal);
+#ifdef __aarch64__
+	if (info->si_code == TRAP_BRKPT) /* the pc stays on a brk */
+		PC_IN(context) += 4;
+#else
+	(void)info, (void)context;
+#endif
 }
 
 static void traps_of_its_own(void)
 {
-	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = on_trap }, NULL);
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO }, NULL);
 	mark(0);
 	raise(SIGTRAP);
-	__asm__ volatile("int3");
+	__asm__ volatile(TRAP);
 	kill(getpid(), SIGTRAP);
 	printf("%d traps, %d unblocked\n", traps, unblocked);
 	fflush(stdout);
@@ -64,7 +79,7 @@ static void hit_with_all_blocked(int in_thread)
 	pthread_t thread;
 	sigfillset(&action.sa_mask);
 	sigaction(SIGUSR1, &action, NULL);
-	sigaction(SIGTRAP, &(struct sigaction){ .sa_handler = on_trap }, NULL);
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_trap, .sa_flags = SA_SIGINFO }, NULL);
 	if (in_thread) {
 		pthread_sigmask(SIG_BLOCK, &action.sa_mask, &usual);
 		pthread_create(&thread, NULL, mark_twice, NULL);
@@ -90,8 +105,7 @@ static void unmap_vdso(void)
 
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
-	greg_t pc = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-	faults_in_place += signal == SIGSEGV && info->si_addr == page && pc == (greg_t)load;
+	faults_in_place += signal == SIGSEGV && info->si_addr == page && (long)PC_IN(context) == (long)load;
 	mprotect(page, 4096, PROT_READ);
 }
 
