@@ -1,13 +1,11 @@
 """A thread that the tracer stops, steps or borrows for a system call goes on as it would have."""
-import platform
 from pathlib import Path
 
 import pytest
 
 import harness
+from processor import IS_ARM64, has, only_if
 from tracing import BUILDERS, build, build_without_padding, last_words, pid_when_ready, status_of, wait_until
-
-IS_ARM64 = platform.machine() == "aarch64"
 
 
 def call_of(tid):
@@ -27,13 +25,11 @@ def test_each_signal_ends_one_wait_however_often_probectl_attaches(tracer, tmp_p
     assert last_words(job) == "0 wrong, 0 still asleep\n"
 
 
-@pytest.mark.skipif(not IS_ARM64, reason="only arm64 loses registers at a system call")
+@only_if(has("sve"), "only SVE's registers are lost at a system call")
 def test_a_borrowed_thread_keeps_its_scalable_vectors(tracer, tmp_path, start, may_attach):
     job = start(build_without_padding(tmp_path, "vectors"))
     tracer.record(tmp_path, "--duration", "50ms", "-e", "main", "-p", pid_when_ready(job))
-    outcome = last_words(job)
-    harness.need(outcome != "no SVE\n", "this processor has no SVE")
-    assert outcome == "0 wrong\n"
+    assert last_words(job) == "0 wrong\n"
 
 
 @pytest.mark.parametrize("flags", [[], ["-mno-outline-atomics"]] if IS_ARM64 else [[]], ids=str)
@@ -49,7 +45,7 @@ def test_atomic_and_wide_writes_are_each_seen_once(tracer, tmp_path, flags):
     assert (written("swapped"), written("row.first"), written("row.second")) == ([1, 2, 3], [1, -2], [-1])
 
 
-@pytest.mark.skipif(not IS_ARM64, reason="a detour on x86-64 always jumps back")
+@only_if(IS_ARM64, "a detour on x86-64 always jumps back")
 def test_probes_that_are_too_far_apart_for_a_branch_all_work(tracer, tmp_path):
     source = r"""
         long near(long), far(long);
