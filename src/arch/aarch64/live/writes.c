@@ -8,7 +8,8 @@
  *         stxr  w2, w0, [x1]    (1) the watch traps; the store is made to fail, as it would
  *         cbnz  w2, 1b          (3) another stops it here, or at any other way out; w2 says whether it wrote
  *
- * Between (1) and (2) the thread runs freely, with its watches, since it need not try again at all.
+ * Between (1) and (2) the thread runs freely, with its watches, since it need not try again at all. The breakpoint of
+ * (2) stays until a watched write has gone through: the same code may first run for another variable.
  */
 #include "arch/aarch64/live/writes.h"
 
@@ -173,7 +174,6 @@ static bool has_skipped_store(const struct trapped_thread *thread, const struct 
 	return false;
 }
 
-/* The same code may serve other variables, so the address is looked at too. */
 static unsigned written_by(const struct trapped_thread *thread, const struct sequence *sequence)
 {
 	struct thread_registers general;
@@ -195,7 +195,7 @@ static struct writes run_sequence(struct trapped_thread *thread, uint64_t load)
 		writes.is_impassable = true;
 	else if (choose(thread, 0) && thread->run(thread, false))
 		writes.written = written_by(thread, &sequence);
-	aarch64_set_hardware_breakpoints(thread->tid, NULL, 0);
+	aarch64_set_hardware_breakpoints(thread->tid, &load, writes.written ? 0 : 1);
 	return writes;
 }
 
