@@ -2,7 +2,6 @@
  */
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 static volatile int is_over;
@@ -38,9 +37,6 @@ int main(void)
 {
 	pthread_t thread;
 	pthread_create(&thread, NULL, await_end, NULL);
-	if (getauxval(AT_HWCAP) & HWCAP_SVE)
-		printf("%ld wrong\n", hold(&is_over));
-	else if (pthread_join(thread, NULL) == 0)
-		puts("no SVE");
+	printf("%ld wrong\n", hold(&is_over));
 	return 0;
 }
