@@ -220,7 +220,7 @@ static void decode_with_flags(struct aarch64_decoded *decoded, bool has_second, 
 
 bool aarch64_decode_with_registers(struct aarch64_decoded *decoded)
 {
-	enum { WITH_CARRY = 0, CONDITIONAL_COMPARE = 2, SELECT = 4, BY_SOURCES = 6 };
+	enum { WITH_CARRY = 0, CONDITIONAL_COMPARE = 2, SELECT = 4, BY_SOURCES = 6, HIGH_HALF = 2 };
 	unsigned code = field(decoded, 24, 21);
 	decoded->is_wide = bit(decoded, 31);
 	if (!bit(decoded, 28)) {
@@ -228,7 +228,7 @@ bool aarch64_decode_with_registers(struct aarch64_decoded *decoded)
 	} else if (bit(decoded, 24)) { /* madd and its kin */
 		reads(decoded, x_or_zero(decoded, RN));
 		reads(decoded, x_or_zero(decoded, RM));
-		reads(decoded, x_or_zero(decoded, RA));
+		reads(decoded, field(decoded, 22, 21) == HIGH_HALF ? AARCH64_ZERO : x_or_zero(decoded, RA));
 		writes(decoded, x_or_zero(decoded, RD));
 	} else if (code == BY_SOURCES && bit(decoded, 30)) {
 		return decode_one_source(decoded);
