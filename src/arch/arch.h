@@ -132,6 +132,7 @@ struct result_registers {
 struct tls_convention {
 	/* The types that fill a GOT slot with a variable's offset, and with its file's module id. */
 	unsigned offset_relocation, module_relocation;
+	bool is_undescribed;                         /* compilers give its variables no location */
 	int glibc_vector_offset, musl_vector_offset; /* of the address of the thread's vector of blocks */
 	/* Gives a library's block from the thread pointer and glibc's l_tls_offset. */
 	enum operation static_block;

@@ -54,12 +54,6 @@ static bool is_marker(const char *name, const char *marker)
 static void add_symbol(struct image *image, struct symbol_table *table, const GElf_Sym *raw, struct symbol symbol)
 {
 	unsigned type = GELF_ST_TYPE(raw->st_info);
-	if (type == STT_TLS && symbol.name && raw->st_shndx != SHN_UNDEF && raw->st_size)
-		PUSH(&image->arena, &table->thread_locals,
-		     { .address = raw->st_value,
-		       .size = raw->st_size,
-		       .name = symbol.name,
-		       .is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL });
 	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
@@ -103,8 +97,14 @@ static bool add_table(struct image *image, struct symbol_table *table, Elf *elf,
 		table->all.capacity = room;
 	}
 	GElf_Sym raw;
+	const char *file = NULL;
 	for (int i = 1; gelf_getsym(data, i, &raw); i++) {
 		struct symbol symbol = { .name = elf_strptr(elf, header.sh_link, raw.st_name) };
+		if (GELF_ST_TYPE(raw.st_info) == STT_FILE)
+			file = symbol.name ? base_name(symbol.name) : NULL;
+		if (GELF_ST_TYPE(raw.st_info) == STT_TLS && symbol.name && raw.st_shndx != SHN_UNDEF && raw.st_size)
+			PUSH(&image->arena, &table->thread_locals,
+			     { raw.st_value, raw.st_size, symbol.name, file, GELF_ST_BIND(raw.st_info) != STB_LOCAL });
 		GElf_Versym version;
 		if (gelf_getversym(versions.of_symbols, i, &version) && (version & 0x7fffU) < versions.names.count) {
 			symbol.version = versions.names.items[version & 0x7fff];

@@ -21,11 +21,18 @@ struct content_marker {
 	bool is_data;
 };
 
+struct thread_local_symbol {
+	uint64_t address, size; /* its address is an offset in a thread's block */
+	const char *name;
+	const char *file; /* the source under which the table lists it, or NULL */
+	bool is_global;
+};
+
 struct symbol_table {
 	VEC(struct content_marker) markers; /* by address */
 	VEC(struct symbol) all;             /* by address */
-	VEC(struct symbol) thread_locals;   /* their addresses are offsets in a thread's block */
-	bool addresses_hidden;              /* kallsyms showed zeros, so these only keep the symbols apart */
+	VEC(struct thread_local_symbol) thread_locals;
+	bool addresses_hidden; /* kallsyms showed zeros, so these only keep the symbols apart */
 };
 
 const struct symbol_table *image_symbols(struct image *image);

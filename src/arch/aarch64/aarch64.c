@@ -101,6 +101,7 @@ const struct arch arch_aarch64 = {
 	        .injected_size = 16 },
 	.tls = { .offset_relocation = R_AARCH64_TLS_TPREL,
 	         .module_relocation = R_AARCH64_TLS_DTPMOD,
+	         .is_undescribed = true,
 	         .glibc_vector_offset = 0,
 	         .musl_vector_offset = -8,
 	         .static_block = OP_ADD,

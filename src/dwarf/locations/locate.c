@@ -5,6 +5,7 @@
 #include "dwarf/expression.h"
 #include "dwarf/locations/call_value.h"
 #include "dwarf/locations/location_list.h"
+#include "dwarf/locations/thread_locals.h"
 #include "dwarf/understood.h"
 
 struct position {
@@ -138,8 +139,11 @@ static struct stated_location locate_die(const struct expression_context *contex
 	if (!dwarf_attr(die, DW_AT_location, &attribute) && dwarf_attr_integrate(die, DW_AT_const_value, &attribute))
 		return (struct stated_location){ .location = constant_location(context->arena, &attribute),
 			                         .exists = true };
-	if (!dwarf_attr_integrate(die, DW_AT_location, &attribute))
-		return stated;
+	if (!dwarf_attr_integrate(die, DW_AT_location, &attribute)) {
+		const struct position *position = context->data;
+		const struct location *by_symbol = undescribed_thread_local(context->arena, position->image, die);
+		return by_symbol ? (struct stated_location){ .location = by_symbol, .exists = true } : stated;
+	}
 	stated.is_listed = dwarf_formblock(&attribute, &block) != 0;
 	stated.exists = stated.is_listed || block.length;
 	if (stated.is_listed ? select_entry(context->data, die, &attribute, &ops, &count, &stated)

@@ -1,6 +1,7 @@
 #include "dwarf/variables/global_variable.h"
 
 #include "dwarf/locations/locate.h"
+#include "dwarf/locations/thread_locals.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/descriptors.h"
@@ -27,9 +28,21 @@ static bool is_definition(Dwarf_Die *die)
 	return is_variable_or_constant(die) && has_value(die);
 }
 
-static bool is_defined_variable(Dwarf_Die *die)
+static bool may_be_defined_variable(Dwarf_Die *die)
 {
-	return dwarf_tag(die) == DW_TAG_variable && dwarf_hasattr(die, DW_AT_location);
+	return dwarf_tag(die) == DW_TAG_variable && !dwarf_hasattr(die, DW_AT_declaration);
+}
+
+static bool may_be_definition(Dwarf_Die *die)
+{
+	return is_definition(die) || may_be_defined_variable(die);
+}
+
+/* Leaves out what was optimised away. */
+static die_list with_values(struct arena *arena, struct image *image, die_list found)
+{
+	KEEP_IF(die, &found, has_value(die) || undescribed_thread_local(arena, image, die));
+	return found;
 }
 
 static struct object object_of_definition(struct arena *arena, struct image *image, Dwarf_Die *die)
@@ -142,7 +155,8 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 {
 	enum { MAX_CANDIDATES = 64 };
 	struct image *image = point->instance->routine->image;
-	struct global_query defined = { name, is_definition, MAX_CANDIDATES };
+	struct global_query defined = { name, image->arch->tls.is_undescribed ? may_be_definition : is_definition,
+		                        MAX_CANDIDATES };
 	struct global_query declared = { name, is_variable_or_constant, MAX_CANDIDATES };
 	struct unit *unit = file ? NULL : home_unit(point);
 	Dwarf_Die meant, *declaration = NULL;
@@ -155,7 +169,8 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 		*object = object_of_definition(arena, image, declaration);
 		return NULL;
 	}
-	die_list candidates = unit ? globals_in_unit(arena, unit, &defined) : (die_list){ 0 };
+	die_list candidates =
+		unit ? with_values(arena, image, globals_in_unit(arena, unit, &defined)) : (die_list){ 0 };
 	die_list declarations = unit && !candidates.count ? globals_in_unit(arena, unit, &declared) : (die_list){ 0 };
 	declaration = declaration ? declaration : choose(arena, point, &declarations, NULL).die;
 	/*
@@ -164,7 +179,7 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 	 */
 	if (declaration ? !definitions_of(arena, debug_info_of(image), &candidates, declaration).count
 	                : choose(arena, point, &candidates, file).rank < IN_SCOPE) {
-		die_list others = globals_anywhere(arena, debug_info_of(image), &defined);
+		die_list others = with_values(arena, image, globals_anywhere(arena, debug_info_of(image), &defined));
 		FOR_EACH(other, &others)
 			PUSH(arena, &candidates, *other);
 	}
@@ -185,9 +200,10 @@ string_list global_names(struct arena *arena, const struct point *point)
 {
 	string_list names = { 0 };
 	struct unit *unit = home_unit(point);
-	struct global_query query = { NULL, is_defined_variable, SIZE_MAX };
+	struct global_query query = { NULL, may_be_defined_variable, SIZE_MAX };
 	die_list found = unit ? globals_in_unit(arena, unit, &query) : (die_list){ 0 };
 	FOR_EACH(die, &found)
-		PUSH(arena, &names, die_qualified_name(arena, unit->info, die));
+		if (dwarf_hasattr(die, DW_AT_location) || undescribed_thread_local(arena, unit->info->image, die))
+			PUSH(arena, &names, die_qualified_name(arena, unit->info, die));
 	return names;
 }

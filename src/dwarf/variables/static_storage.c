@@ -85,7 +85,7 @@ static bool symbol_is_of_variable(const char *symbol, Dwarf_Die *variable)
 	return same_text(symbol, die_linkage_name(variable));
 }
 
-static const struct symbol *global_thread_local(struct image *image, const char *name)
+static const struct thread_local_symbol *global_thread_local(struct image *image, const char *name)
 {
 	FOR_EACH(symbol, &image_symbols(image)->thread_locals)
 		if (symbol->is_global && same_text(symbol->name, name))
@@ -108,7 +108,7 @@ static bool may_be_interposed(struct image *library, const char *name)
 
 const struct location *static_storage_of_thread_local(struct arena *arena, struct image *image, const char *name)
 {
-	const struct symbol *symbol = global_thread_local(image, name);
+	const struct thread_local_symbol *symbol = global_thread_local(image, name);
 	if (!symbol)
 		return location_missing(arena, UNREACHABLE("it is defined in another file"));
 	if (may_be_interposed(image, name))

@@ -222,7 +222,7 @@ const struct expr *thread_local_block(struct arena *arena, struct image *image)
 }
 
 /* glibc's is a thread-local, which a static link may have made local. */
-static const struct symbol *errno_variable(struct image *libc)
+static const struct thread_local_symbol *errno_variable(struct image *libc)
 {
 	FOR_EACH(symbol, &image_symbols(libc)->thread_locals)
 		if (same_text(symbol->name, symbol->is_global ? "errno" : "__libc_errno"))
@@ -237,7 +237,7 @@ static const struct expr *errno_in(struct arena *arena, const struct c_library *
 	if (find_errno_field(image, &field))
 		return expr_with(arena, OP_ADD, thread_pointer(arena, image), (uint64_t)field);
 	GElf_Phdr block;
-	const struct symbol *variable = errno_variable(image);
+	const struct thread_local_symbol *variable = errno_variable(image);
 	if (!variable || !image_program_header(image, PT_TLS, &block))
 		return expr_missing(arena, UNREACHABLE("no symbol says where errno is"));
 	if (image_is_program(image))
