@@ -62,7 +62,7 @@ static void fire(const struct trial *trial, struct buf *record)
 {
 	uint64_t registers[SAVED_REGISTER_WORDS] = { 0 };
 	for (unsigned number = 0; number < WORLD_REGISTERS; number++)
-		registers[saved_register_index(&arch_x86_64, number)] = trial->world->registers[number];
+		registers[saved_register_index(arch_of_host(), number)] = trial->world->registers[number];
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = registers, .ctx_size_in = sizeof(registers));
 	ck_assert_int_eq(bpf_prog_test_run_opts(trial->program, &options), 0);
 	ck_assert(hit_ring_take(&trial->channel.rings[0], record));
@@ -139,7 +139,7 @@ static void try_program(uint64_t seed, enum image_kind kind, size_t most_values,
 {
 	CLEANUP(world_free) struct world *world = world_new(seed);
 	struct site_trees trees = any_trees(world, most_values);
-	struct trial trial = { .world = world, .seed = seed, .image = { .kind = kind, .arch = &arch_x86_64 } };
+	struct trial trial = { .world = world, .seed = seed, .image = { .kind = kind, .arch = arch_of_host() } };
 	trial.site = (struct site){ .role = SITE_HIT,
 		                    .probe = &(struct probe){ 0 },
 		                    .host.image = &trial.image,

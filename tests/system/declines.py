@@ -6,12 +6,19 @@ import os
 import harness
 import processor
 
-LEDGER = harness.FIXTURES / processor.choose(x86_64="declined.json", arm64="declined-arm64.json")
+# arm64's lists only what it declines beyond x86-64.
+LEDGERS = [harness.FIXTURES / "declined.json", *[harness.FIXTURES / "declined-arm64.json"] * processor.IS_ARM64]
 KNOWN_COMPILERS = processor.choose(x86_64={"gcc12", "gcc14", "clang14", "clang19"}, arm64={"gcc12", "clang14"})
 
 
+def read_ledger(path):
+    with path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        return json.load(file)
+
+
 def add_to_ledger(keys, build):
-    with LEDGER.open("r+") as file:
+    with LEDGERS[-1].open("r+") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         ledger = json.load(file)
         for key in keys:
@@ -28,9 +35,9 @@ def new_ones(fixture, check, names, build, engine):
         return []
     keys = {f"{fixture.path.name}: {check.as_written}: {name}, {engine}": name for name in names}
     own = f"{harness.compiler_release(build.compiler)}-{build.level}"
-    if os.environ.get("PROBECTL_ACCEPT_DECLINES"):
-        add_to_ledger(keys, own)
+    ledgers = [read_ledger(path) for path in LEDGERS]
+    new = [key for key in keys if not any(own in ledger.get(key, "").split() for ledger in ledgers)]
+    if new and os.environ.get("PROBECTL_ACCEPT_DECLINES"):
+        add_to_ledger(new, own)
         return []
-    ledger = json.loads(LEDGER.read_text())
-    return [f"{name} was answered, and is now declined; see tests/README.md"
-            for key, name in keys.items() if own not in ledger.get(key, "").split()]
+    return [f"{keys[key]} was answered, and is now declined; see tests/README.md" for key in new]
