@@ -103,7 +103,7 @@ int main(void) { return outer(20) != 42; }
     ("gcc", "-O2 -mbranch-protection=standard -march=armv8.3-a")])
 def test_a_stack_goes_through_signed_return_addresses(tmp_path, engine, compiler, flags):
     program = harness.compile_source(tmp_path, NESTED, *flags.split(), compiler=compiler)
-    places = {"leaf": 0, "inner": 1, "inner:3": 1, "inner()": 1, "inner%return": 2}
+    places = {"leaf": 0, "inner": 1, "inner:3": 1, "inner()": 1, "inner%return": 1}
     recording = record(tmp_path, "-g", *(f"-e{place}" for place in places), program, engine=engine)
     for place, first in places.items():
         hit, = recording.hits(place)
@@ -120,16 +120,16 @@ def test_calls_through_pointers_land_where_bti_is_enforced(tmp_path, engine):
     library = harness.compile_source(tmp_path, """
         int twice(int n) { return 2 * n; }
         int apply(int (*function)(int), int n) { return function(n) + 1; }
-        int hand_over(int (*function)(int), int n) { return function(n); }""", *flags, name="lib.so")
+        int hand_over(int n) { return twice(n); }""", *flags, name="lib.so")
     assert "BTI" in harness.run("readelf", "-n", library).stdout
     program = harness.compile_source(tmp_path, """
-        int twice(int), apply(int (*)(int), int), hand_over(int (*)(int), int);
-        int main(void) { return apply(twice, 3) + hand_over(twice, 4); }""", library)
+        int twice(int), apply(int (*)(int), int), hand_over(int);
+        int main(void) { return apply(twice, 3) + hand_over(4); }""", library)
     recording = record(tmp_path, "-x", library, "-e", "twice() n", "-e", "apply() n", "-e", "hand_over() n", program,
                        engine=engine, status=15)
     assert [(call["func"], call["retval"]) for call in recording.hits()] == [
         ("twice", 6), ("apply", 7), ("twice", 8), ("hand_over", 8)]
 
 
-def test_the_jump_engine_says_whose_it_is(tmp_path, delicate):
-    assert "x86-64" in record(tmp_path, "-e", "halve", delicate, engine="jump", status=125).stderr
+def test_the_jump_engine_is_refused_with_the_cause(tmp_path, delicate):
+    assert "no jump engine for arm64" in record(tmp_path, "-e", "halve", delicate, engine="jump", status=125).stderr

@@ -4,6 +4,8 @@ import hashlib
 import os
 import shlex
 import shutil
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -79,9 +81,11 @@ def build_program(fixture, build, tags, folder):
     shared = Path(SHARED_BUILDS, name)
     with open(f"{shared}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (shared / "program").exists():
-            shared.mkdir(exist_ok=True)
-            build_in(shared, fixture, commands)
+        if not shared.exists():
+            fresh = Path(tempfile.mkdtemp(dir=SHARED_BUILDS))
+            build_in(fresh, fixture, commands)
+            with suppress(FileExistsError):  # a lock does not reach from one guest to another
+                shared.symlink_to(fresh)
     shutil.copytree(shared, folder, symlinks=True, dirs_exist_ok=True)
     return shown
 

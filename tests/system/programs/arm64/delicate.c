@@ -20,6 +20,7 @@ OPAQUE long add_exclusively(long *counter, long by)
 /* The compiler's own sequence, with a branch out of it. */
 OPAQUE int replace(long *counter, long old, long new)
 {
+	sink = old;
 	return __atomic_compare_exchange_n(counter, &old, new, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
