@@ -99,7 +99,7 @@ typedef VEC(struct switch_table) switch_table_list;
 
 /* A routine's instructions, for what no single one can tell. */
 struct code_trace {
-	struct instruction *instructions; /* by address; they gain refers_to and hazard */
+	struct instruction *instructions; /* by address; their refers_to, reads and hazard are refined */
 	size_t count;
 	uint64_t entry;
 	reference_list cases;        /* the targets of indirect jumps that are known so far */

@@ -48,7 +48,19 @@ static struct versions read_versions(struct arena *arena, Elf *elf)
 /* $d, or $d.5 */
 static bool is_marker(const char *name, const char *marker)
 {
-	return marker && starts_with(name, marker) && strchr(".", name[strlen(marker)]);
+	return name && marker && starts_with(name, marker) && strchr(".", name[strlen(marker)]);
+}
+
+/* False for any other symbol. Sections that are not loaded have markers too, at offsets that look like addresses. */
+static bool add_marker(struct image *image, struct symbol_table *table, Elf *elf, const GElf_Sym *raw, const char *name)
+{
+	bool starts_data = is_marker(name, image->arch->data_marker);
+	GElf_Shdr section;
+	if (!starts_data && !is_marker(name, image->arch->code_marker))
+		return false;
+	if (gelf_getshdr(elf_getscn(elf, raw->st_shndx), &section) && (section.sh_flags & SHF_EXECINSTR))
+		PUSH(&image->arena, &table->markers, { raw->st_value, starts_data });
+	return true;
 }
 
 static void add_symbol(struct image *image, struct symbol_table *table, const GElf_Sym *raw, struct symbol symbol)
@@ -57,12 +69,6 @@ static void add_symbol(struct image *image, struct symbol_table *table, const GE
 	if (!symbol.name || !*symbol.name || raw->st_shndx == SHN_UNDEF || raw->st_shndx == SHN_ABS ||
 	    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT && type != STT_NOTYPE))
 		return;
-	bool starts_data = is_marker(symbol.name, image->arch->data_marker);
-	if (starts_data || is_marker(symbol.name, image->arch->code_marker)) {
-		if (image_is_code(image, raw->st_value))
-			PUSH(&image->arena, &table->markers, { raw->st_value, starts_data });
-		return;
-	}
 	const char *at = strchr(symbol.name, '@');
 	if (at) {
 		symbol.is_old_version = at[1] != '@';
@@ -110,7 +116,8 @@ static bool add_table(struct image *image, struct symbol_table *table, Elf *elf,
 			symbol.version = versions.names.items[version & 0x7fff];
 			symbol.is_old_version = version & 0x8000;
 		}
-		add_symbol(image, table, &raw, symbol);
+		if (!add_marker(image, table, elf, &raw, symbol.name))
+			add_symbol(image, table, &raw, symbol);
 	}
 	return data != NULL;
 }
@@ -121,7 +128,7 @@ static void add_relocated(struct image *image, struct symbol_table *table)
 		GElf_Sym raw;
 		GElf_Word section;
 		const char *name = dwfl_module_getsym(image->relocated, i, &raw, &section);
-		if (name && section != (GElf_Word)-1)
+		if (name && section != (GElf_Word)-1 && !add_marker(image, table, image->elf, &raw, name))
 			add_symbol(image, table, &raw, (struct symbol){ .name = name });
 	}
 }

@@ -88,6 +88,7 @@ struct type_body {
 	uint64_t size, alignment;
 	/* C++: copying it runs code, so it is passed by address. */
 	enum { PASSED_BY_VALUE, PASSED_BY_ADDRESS, PASSED_UNKNOWN } passing;
+	bool may_hide_copying; /* a constructor would be one that copies, if its further parameters had defaults */
 	VEC(struct member) members, statics;
 	VEC(struct enumerator) enumerators;
 };

@@ -82,3 +82,15 @@ bool return_is_retpoline(struct routine *routine, const struct instruction *inst
 {
 	return replaces_return_address(routine, code_containing(routine_code(routine), instruction->address - 1));
 }
+
+bool jump_ends_own_thunk(struct routine *routine, const struct instruction *jump)
+{
+	const struct code *code = routine_code(routine);
+	const struct instruction *copy = jump->target ? NULL : code_previous(code, jump);
+	if (!copy || !copy->only_copies || copy->address == routine->entry)
+		return false;
+	FOR_EACH(call, &code->instructions)
+		if (call->flow == FLOW_CALL && call->target == copy->address)
+			return true;
+	return false;
+}

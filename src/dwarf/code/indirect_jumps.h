@@ -11,3 +11,5 @@ bool jump_is_through_label_table(struct routine *routine, const struct instructi
 const struct expr *retpoline_target(struct arena *arena, struct routine *routine, const struct instruction *call);
 /* Whether this return instruction is a retpoline's, and so no return. */
 bool return_is_retpoline(struct routine *routine, const struct instruction *instruction);
+/* Under -mharden-sls, gcc calls through a pointer by way of a few instructions within the caller itself. */
+bool jump_ends_own_thunk(struct routine *routine, const struct instruction *jump);

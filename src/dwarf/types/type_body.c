@@ -117,7 +117,7 @@ static bool is_own_reference(struct lazy_body *lazy, Dwarf_Die *parameter)
  * One with further parameters is a copy constructor too if they have defaults, but gcc does not say so.
  * Seen with gcc 12 in test_a_class_is_returned_as_its_methods_imply.
  */
-static bool takes_only_own_reference(struct lazy_body *lazy, Dwarf_Die *constructor)
+static bool takes_own_reference(struct lazy_body *lazy, Dwarf_Die *constructor, bool *takes_more)
 {
 	unsigned count = 0;
 	bool is_own = false;
@@ -125,7 +125,8 @@ static bool takes_only_own_reference(struct lazy_body *lazy, Dwarf_Die *construc
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter && !dwarf_hasattr(&child, DW_AT_artificial) &&
 		    !count++)
 			is_own = is_own_reference(lazy, &child);
-	return is_own && count == 1;
+	*takes_more = count > 1;
+	return is_own;
 }
 
 /*
@@ -151,9 +152,12 @@ static void judge_method(struct lazy_body *lazy, Dwarf_Die *method)
 	    die_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
 		return;
 	bool is_constructor = strlen(name) == strcspn(tag, "<") && starts_with(tag, name);
-	if (name[0] != '~' && !(is_constructor && takes_only_own_reference(lazy, method)))
+	bool takes_more = false;
+	if (name[0] != '~' && !(is_constructor && takes_own_reference(lazy, method, &takes_more)))
 		return;
-	if (!dwarf_hasattr(method, DW_AT_deleted) && tells_defaulted(method))
+	if (takes_more)
+		lazy->body.may_hide_copying = true;
+	else if (!dwarf_hasattr(method, DW_AT_deleted) && tells_defaulted(method))
 		lazy->body.passing = PASSED_BY_ADDRESS;
 	else if (lazy->body.passing == PASSED_BY_VALUE)
 		lazy->body.passing = PASSED_UNKNOWN;
@@ -173,6 +177,7 @@ static void judge_passing(struct lazy_body *lazy, Dwarf_Die *die)
 		const struct type *type = member->type;
 		while (type->kind == TYPE_ARRAY)
 			type = type->target;
+		lazy->body.may_hide_copying |= type_is_record(type) && type_body(type)->may_hide_copying;
 		if (member->is_virtual_base || (member->name && starts_with(member->name, "_vptr")))
 			lazy->body.passing = PASSED_BY_ADDRESS;
 		else if (type_is_record(type) && lazy->body.passing != PASSED_BY_ADDRESS && type_body(type)->passing)

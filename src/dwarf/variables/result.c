@@ -33,6 +33,12 @@ static bool is_returned_as_usual(struct arena *arena, struct routine *routine, c
 	if (is_scalar(type))
 		return language == LANGUAGE_C || language == LANGUAGE_CXX || language == LANGUAGE_FORTRAN ||
 		       is_standard;
+	/* Where an address for the result would shift no parameter, only its own register can show it. */
+	const struct result_registers *convention = &routine->image->arch->results;
+	if (!convention->address_is_argument && type_body(type)->may_hide_copying &&
+	    routine->image->arch->place_result(arena, type)->kind != LOCATION_MEMORY &&
+	    routine_may_read_at_entry(routine, convention->address))
+		return false;
 	return is_standard && parameters_fit_convention(arena, routine);
 }
 

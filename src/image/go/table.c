@@ -13,7 +13,14 @@
  */
 #include "image/go/table.h"
 
-enum { HEADER_COUNT_AT = 8, HEADER_OFFSETS_AT = 32, HEADER_SIZE = 72, PAIR_SIZE = 8 };
+enum {
+	HEADER_UNIT_AT = 6,
+	HEADER_POINTER_AT = 7,
+	HEADER_COUNT_AT = 8,
+	HEADER_OFFSETS_AT = 32,
+	HEADER_SIZE = 72,
+	PAIR_SIZE = 8
+};
 enum { NAME_AT = 4, FRAME_SIZES_AT = 16, FILES_AT = 20, LINES_AT = 24, PROGRAM_COUNT_AT = 28, UNIT_AT = 32 };
 /* From the end of a record. */
 enum { ID_BEFORE = 4, FLAGS_BEFORE = 3, DATA_COUNT_BEFORE = 1 };
@@ -57,10 +64,9 @@ static const char *string_at(struct go_bytes strings, uint64_t offset)
 
 const struct go_format *go_format_of(struct go_bytes bytes)
 {
-	static const uint8_t byte_code_and_wide_pointers[] = { 0, 0, 1, 8 };
 	for (size_t i = 0; i < COUNT_OF(formats) && bytes.size >= HEADER_SIZE; i++)
-		if (word_at(bytes, 0) == formats[i].magic &&
-		    memcmp(bytes.data + 4, byte_code_and_wide_pointers, 4) == 0)
+		if (number_at(bytes, 0, HEADER_UNIT_AT) == formats[i].magic && bytes.data[HEADER_POINTER_AT] == 8 &&
+		    (bytes.data[HEADER_UNIT_AT] == 1 || bytes.data[HEADER_UNIT_AT] == 4))
 			return &formats[i];
 	return NULL;
 }
@@ -78,6 +84,7 @@ static struct go_bytes record_of(const struct go_table *table, size_t index)
 bool go_table_parse(struct go_bytes bytes, struct go_table *table)
 {
 	*table = (struct go_table){ .format = go_format_of(bytes), .count = number_at(bytes, HEADER_COUNT_AT, 8) };
+	table->length_unit = (uint8_t)number_at(bytes, HEADER_UNIT_AT, 1);
 	struct go_bytes *parts[] = { &table->names, &table->units, &table->files, &table->values, &table->functions };
 	uint64_t end = bytes.size;
 	for (size_t i = COUNT_OF(parts); i-- > 0;) {
@@ -104,13 +111,14 @@ struct value_reader {
 	struct go_bytes program;
 	uint64_t end, limit; /* offsets in the function: up to where `value` holds, and can */
 	int64_t value;
+	unsigned length_unit;
 };
 
 static struct value_reader start_program(const struct go_table *table, const struct go_function *function,
                                          uint64_t offset)
 {
 	return (struct value_reader){ offset ? bytes_from(table->values, offset) : (struct go_bytes){ 0 }, 0,
-		                      function->size, -1 };
+		                      function->size, -1, table->length_unit };
 }
 
 static bool read_varint(struct go_bytes *bytes, uint64_t *number)
@@ -130,11 +138,11 @@ static bool next_value(struct value_reader *reader)
 {
 	uint64_t change, length;
 	if (!read_varint(&reader->program, &change) || (change == 0 && reader->end) ||
-	    !read_varint(&reader->program, &length) || length > reader->limit - reader->end)
+	    !read_varint(&reader->program, &length) || length * reader->length_unit > reader->limit - reader->end)
 		return false;
 	reader->value += change & 1 ? -(int64_t)(change >> 1) - 1 : (int64_t)(change >> 1);
 	reader->value = sign_extend((uint64_t)reader->value, 32);
-	reader->end += length;
+	reader->end += length * reader->length_unit;
 	return true;
 }
 

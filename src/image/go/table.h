@@ -26,6 +26,7 @@ struct go_table {
 	struct go_bytes names, units, files, values, functions;
 	size_t count;
 	uint8_t wrapper_id;
+	uint8_t length_unit; /* the size of the shortest instruction */
 	/* For the caller of go_table_parse to fill. */
 	uint64_t text;                 /* from which entries count */
 	struct go_bytes function_data; /* has the inlined calls */

@@ -99,7 +99,8 @@ static void add_jump(struct walk *walk, struct routine *routine, const struct in
 	struct way_out way = { SITE_TAIL_CALL_OUT, routine, jump, NULL };
 	uint64_t target = direct_target(jump);
 	bool is_own = ranges_contain(&routine->self.ranges, target);
-	if (jump->is_switch || (is_own && (target != routine->entry || routine == function)))
+	if (jump->is_switch || (is_own && (target != routine->entry || routine == function)) ||
+	    jump_ends_own_thunk(routine, jump))
 		return;
 	struct routine *next = target ? follow(walk, routine->image, target) : NULL;
 	bool has_frame = frame_cfa_at(walk->arena, routine, jump->address) && !frame_is_bare(routine, jump->address);

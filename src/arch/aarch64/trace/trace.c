@@ -71,6 +71,19 @@ static void note_table(struct tracer *tracer, uint64_t jump, struct known target
 		       target.is_signed });
 }
 
+/* Saving a register for the caller is no use of what it holds. */
+static register_set real_reads(const struct known_registers *known, const struct aarch64_decoded *decoded)
+{
+	register_set reads = decoded->instruction.reads;
+	bool is_to_frame =
+		decoded->operation == AARCH64_STORE && known_value(known, decoded->from).kind == KNOWN_IN_FRAME;
+	for (size_t i = 0; is_to_frame && i < COUNT_OF(decoded->data); i++)
+		if (known_value(known, decoded->data[i]).kind == KNOWN_UNCHANGED &&
+		    aarch64_registers[decoded->data[i]].preserved)
+			reads = registers_without(reads, registers_of(decoded->data[i]));
+	return reads;
+}
+
 static void step(struct tracer *tracer, size_t position, struct known_registers *known)
 {
 	struct instruction *at = &tracer->graph.instructions[position];
@@ -80,6 +93,7 @@ static void step(struct tracer *tracer, size_t position, struct known_registers 
 		tracer->trace->frames[position] = frame_of(known);
 	if (at->flow == FLOW_STOP)
 		return;
+	at->reads = real_reads(known, &decoded);
 	at->refers_to = known_reference(known, &decoded);
 	bool is_indirect = at->flow == FLOW_JUMP && !at->target;
 	if (is_indirect)
