@@ -118,6 +118,7 @@ static size_t read_memory(const struct machine *machine, uint64_t address, void 
 {
 	struct stopped *stopped = machine->context;
 	size_t done = 0;
+	address &= stopped->tracer->arch->address_mask;
 	while (done < size) {
 		size_t into = (address + done) % CACHE_BLOCK_SIZE, step = MIN(size - done, CACHE_BLOCK_SIZE - into);
 		const struct cache_block *block = block_around(stopped, address + done);

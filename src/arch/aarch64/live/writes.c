@@ -53,6 +53,7 @@ static bool is_exclusive(uint32_t word, bool loads)
 static unsigned watches_within(const struct trapped_thread *thread, uint64_t address, unsigned size)
 {
 	unsigned found = 0;
+	address &= arch_of_host()->address_mask;
 	for (size_t i = 0; i < thread->watch_count; i++) {
 		const struct hardware_watch *watch = &thread->watches[i];
 		if (watch->address && watch->address < address + size && address < watch->address + watch->size)
@@ -67,7 +68,7 @@ static unsigned watches_within(const struct trapped_thread *thread, uint64_t add
  */
 static unsigned likeliest_watch(const struct trapped_thread *thread, unsigned among)
 {
-	uint64_t address = thread->address, least = UINT64_MAX;
+	uint64_t address = thread->address & arch_of_host()->address_mask, least = UINT64_MAX;
 	unsigned found = 0;
 	for (size_t i = 0; i < thread->watch_count; i++) {
 		uint64_t last = thread->watches[i].address + thread->watches[i].size - 1;
