@@ -83,7 +83,6 @@ struct live_arch {
 	int trap_code;         /* the si_code of its SIGTRAP */
 	size_t general_size;
 	unsigned thread_pointer_set; /* the register set that begins with it; 0 if it is among the general ones */
-	unsigned red_zone;
 
 	/* NULL if it is not in that set. */
 	uint64_t *(*general)(struct thread_registers *general, unsigned number);

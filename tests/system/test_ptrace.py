@@ -14,6 +14,7 @@ import pytest
 import harness
 import live
 import processor
+from processor import choose, x86_64_only
 from tracing import (BUILDERS, PROGRAMS, UNPRIVILEGED, answer_to, build, build_plugin, build_without_padding, code_of,
                      has_recorded, last_words, pid_when_ready, status_of, tracer_of, wait_until)
 
@@ -55,7 +56,8 @@ def test_a_library_is_probed_each_time_it_is_loaded(tracer, tmp_path, model):
 
 
 def test_a_thread_local_that_is_not_made_yet_is_not_read_from_an_unloaded_library(tracer, tmp_path):
-    recording = tracer.record(tmp_path, "-x", build_plugin(tmp_path), "-e", "start counter", build(tmp_path, "host"))
+    plugin = build_plugin(tmp_path, *choose(x86_64=[], arm64=["-mtls-dialect=trad"]))  # a descriptor's is made at once
+    recording = tracer.record(tmp_path, "-x", plugin, "-e", "start counter", build(tmp_path, "host"))
     assert recording.values("counter") == [None, None]
 
 
@@ -122,7 +124,8 @@ def test_the_program_keeps_its_own_sigtrap(tracer, tmp_path):
     assert recording.values("n") == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("way", ["blocked-thread", "blocked-handler", "blocked-handler-without-vdso"])
+@pytest.mark.parametrize("way", ["blocked-thread", "blocked-handler", pytest.param(
+    "blocked-handler-without-vdso", marks=x86_64_only("elsewhere a handler returns through the vdso"))])
 def test_a_hit_while_all_signals_are_blocked_spares_the_sigtrap_handler(tracer, tmp_path, way):
     recording = tracer.record(tmp_path, "-e", "mark n", build(tmp_path, "signals"), way, status=7)
     assert recording.values("n") == [-1, -2, 1]

@@ -1,11 +1,15 @@
 """A thread that the tracer stops, steps or borrows for a system call goes on as it would have."""
+import re
+import signal
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import harness
 from processor import IS_ARM64, has, only_if
-from tracing import BUILDERS, build, build_without_padding, last_words, pid_when_ready, status_of, wait_until
+from tracing import (BUILDERS, PROGRAMS, build, build_without_padding, last_words, pid_when_ready, status_of,
+                     wait_until)
 
 
 def call_of(tid):
@@ -56,3 +60,20 @@ def test_probes_that_are_too_far_apart_for_a_branch_all_work(tracer, tmp_path):
     program = harness.compile_source(tmp_path, source, "-no-pie", "-Wl,--section-start=.far=0x10400000")
     hits = tracer.record(tmp_path, "-e", "near n=%x0", "-e", "far n=%x0", program).hits()
     assert [hit["args"]["n"] for hit in hits] == [0, 1, 2]
+
+
+@only_if(has("bti") and has("paca"), "it takes BTI and pointer authentication")
+@pytest.mark.parametrize("flags", [[], ["-DSIGNS_CALLS"]], ids=["padding", "signed calls"])
+def test_every_kind_of_indirect_branch_lands_where_bti_is_enforced(tracer, tmp_path, flags):
+    harness.need_programs("objdump")
+    library = harness.compile_file(tmp_path, PROGRAMS / "guarded.c", "-shared", "-nostartfiles", "-Wl,-z,force-bti",
+                                   *flags, name="guarded.so")
+    program = harness.compile_source(tmp_path, """
+        long tour(long);
+        int main(int argc, char **argv) { return ((long (*)(long))((char *)tour + 4 * (argc - 1)))(0) != 3; }
+    """, library)
+    harness.run(program, "past the landing pad", status=-signal.SIGILL)
+    addresses = re.findall(r"^ +([0-9a-f]+):\t", harness.run("objdump", "-d", library).stdout, re.MULTILINE)
+    probes = [word for address in addresses for word in ("-e", f"0x{address}")]
+    counts = Counter(hit["probe"] for hit in tracer.record(tmp_path, "-x", library, *probes, program).hits())
+    assert Counter(counts.values()) == {1: len(addresses) - 3, 3: 3}

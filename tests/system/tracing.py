@@ -28,7 +28,7 @@ def build_without_padding(folder, name):
     """With its code ending at a page's end, the detours need memory of their own."""
     script = folder / "fill.ld"
     script.write_text("SECTIONS { .fill : { BYTE(0); . = ALIGN(CONSTANT(MAXPAGESIZE)); } } INSERT AFTER .fini;\n")
-    return build(folder, name, f"-Wl,-T,{script}")
+    return build(folder, name, f"-Wl,-T,{script}", "-Wl,-z,separate-code")
 
 
 BUILDERS = pytest.mark.parametrize("builder", [build, build_without_padding], ids=["padding", "mapped"])

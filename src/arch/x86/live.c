@@ -109,7 +109,6 @@ const struct live_arch host_live_arch = {
 	.trap_advance = sizeof(breakpoint),
 	.trap_code = SI_KERNEL,
 	.general_size = sizeof(struct user_regs_struct),
-	.red_zone = 128,
 	.detour_reach = UINT64_C(1) << 30,
 	.general = general_register,
 	.read_float = read_float,

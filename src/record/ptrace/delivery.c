@@ -25,7 +25,7 @@ static int64_t exchange_trap_action(struct tracer *tracer, struct task *task, bo
 	if (!task_get_registers(tracer, task, &general))
 		return -1;
 	size_t size = sizeof(task->trap_action);
-	uint64_t spare = *tracer->live->general(&general, tracer->arch->sp) - tracer->live->red_zone - size;
+	uint64_t spare = *tracer->live->general(&general, tracer->arch->sp) - tracer->arch->red_zone - size;
 	if (sets && !space_write(task->space, spare, action, size))
 		return -1;
 	struct system_call call = { .number = SYS_rt_sigaction,

@@ -86,7 +86,6 @@ const struct live_arch host_live_arch = {
 	.trap_code = TRAP_BRKPT,
 	.general_size = GENERAL_SIZE,
 	.thread_pointer_set = NT_ARM_TLS,
-	.red_zone = 0,
 	.general = general_register,
 	.read_float = read_float,
 	.detour_reach = UINT64_C(64) << 20, /* half a branch's, so that it covers the code beyond the first probe */

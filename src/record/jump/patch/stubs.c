@@ -45,7 +45,7 @@ static const struct stub_plan *plan_of(const struct builder *builder, size_t ind
 
 static unsigned red_zone_of(const struct builder *builder, const struct window *window)
 {
-	return window->is_go ? GO_RED_ZONE : builder->tracer->live->red_zone;
+	return window->is_go ? GO_RED_ZONE : builder->tracer->arch->red_zone;
 }
 
 static uint32_t place_number(const struct stubs *stubs, size_t index)
