@@ -6,8 +6,43 @@ FULL_PACKAGES=(libc6-dbg libc++-dev libc++abi-dev libclang-rt-dev dwz elfutils g
 
 PYTEST=(python3 -m pytest -q -p no:cacheprovider)
 
-plan_sample() { :; }
-plan_full() { :; }
+FIXTURES=tests/system/test_fixtures.py
+# The system tests in which the processor plays a part.
+SYSTEM_TESTS=(tests/system/test_{arm64_sites,bpf,every_line,generated_dwarf,perf_maps,persistent,places,presence,ptrace}.py
+	tests/system/test_{record_attach,record_calls,record_stacks,thread_state,unfinished,unsafe_sites,writes}.py)
+# These count on a real processor's speed, or on packages that the guests lack.
+UNFIT='not (eight_threads or hundred_attaches or musl or perf_records)'
+
+# sample NAME IN_VM_OPTIONS: the tests that tests/arm64/sample.txt lists under that name.
+sample() {
+	local tests
+	mapfile -t tests < <(sed -n "/^\[$1\]/,/^\[/ s|^[a-z]|tests/&|p" tests/arm64/sample.txt)
+	pass "$1" "$2 -t 900" PROBECTL_MATRIX=full "${PYTEST[@]}" "${tests[@]}"
+}
+
+plan_sample() {
+	sample system-6.1 '-k 6.1'
+	sample system-6.12 '-k 6.12'
+	pass unit '-k 6.1' build-arm64/unit-tests
+	sample kernel-6.1 '-k 6.1'
+	sample kernel-6.12 '-k 6.12'
+}
+
+plan_full() {
+	local series guest
+	for series in 6.1 6.12; do
+		guest="-k $series -t 20000"
+		pass "fixtures-kernel-$series" "$guest" PROBECTL_ENGINES=kernel "${PYTEST[@]}" $FIXTURES
+		pass "fixtures-ptrace-$series" "$guest" PROBECTL_ENGINES=ptrace "${PYTEST[@]}" $FIXTURES
+		pass "fixtures-no-bpf-$series" "$guest" PROBECTL_ENGINES=kernel PROBECTL_NO_BPF=yes "${PYTEST[@]}" $FIXTURES
+		pass "system-$series" "$guest" "${PYTEST[@]}" "${SYSTEM_TESTS[@]}" -k "$UNFIT"
+		pass "kernel-$series" "$guest" "${PYTEST[@]}" tests/kernel -k 'not test_fixture_passes'
+		pass "generator-$series" "$guest" "${PYTEST[@]}" tests/system/test_generated.py -k whole
+		pass "unit-$series" "$guest" build-arm64/unit-tests
+	done
+	pass large-pages '-k 16k -t 20000' PROBECTL_MATRIX=one "${PYTEST[@]}" $FIXTURES "${SYSTEM_TESTS[@]}" -k "$UNFIT"
+	pass armv8.0 '-k 6.12 -p cortex-a57' PROBECTL_MATRIX=one "${PYTEST[@]}" $FIXTURES tests/system/test_arm64_sites.py
+}
 
 # pass NAME 'IN_VM_OPTION...' [VARIABLE=VALUE]... COMMAND...
 pass() {

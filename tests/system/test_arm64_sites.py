@@ -116,7 +116,7 @@ def test_a_stack_goes_through_signed_return_addresses(tmp_path, engine, compiler
 @processor.only_if(processor.has("bti"), "it has no BTI")
 def test_calls_through_pointers_land_where_bti_is_enforced(tmp_path, engine):
     """Debian 12's start files have no landing pads, and one such file turns BTI off for all that it is linked with."""
-    flags = "-O2", "-mbranch-protection=standard", "-shared", "-fPIC", "-nostdlib"
+    flags = "-O2", "-mbranch-protection=standard", "-shared", "-fPIC", "-nostdlib", "-Wl,-Bsymbolic"
     library = harness.compile_source(tmp_path, """
         int twice(int n) { return 2 * n; }
         int apply(int (*function)(int), int n) { return function(n) + 1; }

@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from harness import probectl
-from processor import ARG1, ARG2
+from processor import ARG1, ARG2, choose
 
 SOURCE = """\
 #include <sys/sdt.h>
@@ -127,7 +127,8 @@ def test_vars_says_which_engine_can_read_each_variable(programs):
     found = variables("-x", programs["O2"], "--externs", "scale")
     assert found["count"] == {"name": "count", "kind": "parameter", "type": "int", "location": ARG2,
                               "engines": ["kernel", "ptrace"], "note": None}
-    assert (found["factor"]["engines"], found["per_thread"]["engines"]) == (["ptrace"], ["kernel", "ptrace"])
+    assert found["factor"]["engines"] == ["ptrace"]
+    assert found["per_thread"]["engines"] == choose(x86_64=["kernel", "ptrace"], arm64=["ptrace"])
     assert found["sink"]["kind"] == "global"
     assert "(only with --engine ptrace)" in probectl("vars", "-x", programs["O2"], "scale").stdout
 
