@@ -40,6 +40,7 @@ unit_tests_SOURCES = \
 	tests/bpf/random_program.c \
 	tests/bpf/random_program.h \
 	tests/unit/arena_test.c \
+	tests/unit/arm64_test.c \
 	tests/unit/capture.h \
 	tests/unit/capture_program_test.c \
 	tests/unit/config_test.c \

@@ -180,6 +180,7 @@ struct arch {
 	/* The bits of a program's address that count: the others may hold a tag, or a return address's signature. */
 	uint64_t address_mask, code_address_mask;
 	bool char_is_signed;
+	bool has_veneers; /* to avoid an erratum, a linker may move one instruction away, and jump there and back */
 	enum float_format long_double_format;
 	/* How the symbols start that say where data and code begin within a section of code; or NULL. */
 	const char *data_marker, *code_marker;

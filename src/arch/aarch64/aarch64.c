@@ -93,6 +93,7 @@ const struct arch arch_aarch64 = {
 	.address_mask = UINT64_MAX >> 8,
 	/* How many bits a signature has depends on the kernel. Code is above 2^48 only if a program maps it there. */
 	.code_address_mask = UINT64_MAX >> 16,
+	.has_veneers = true,
 	.long_double_format = FLOAT_IEEE,
 	.data_marker = "$d",
 	.code_marker = "$x",

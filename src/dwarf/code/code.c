@@ -197,6 +197,23 @@ static void recognise_relocation(struct image *image, struct instruction *instru
 	instruction->target = instruction->refers_to = 0;
 }
 
+/* The jump would pass for a tail call. It stands for the instruction that it leads to. */
+static void recognise_veneer(struct image *image, struct range range, struct instruction *jump)
+{
+	uint8_t bytes[2 * LONGEST_INSTRUCTION];
+	size_t length = jump->length;
+	struct instruction moved, back;
+	if (!image->arch->has_veneers || jump->flow != FLOW_JUMP ||
+	    jump->target - range.start < range.end - range.start || !jump->target ||
+	    !image_read(image, jump->target, bytes, 2 * length) ||
+	    !image->arch->decode(bytes + length, length, jump->target + length, &back) || back.flow != FLOW_JUMP ||
+	    back.target != instruction_end(jump) || back.target >= range.end)
+		return;
+	if (image->arch->decode(arena_copy(&image->arena, bytes, length), length, jump->address, &moved) &&
+	    moved.flow == FLOW_NEXT && !moved.refers_to)
+		*jump = moved;
+}
+
 /* Go puts the next block right after such a call, which would seem to run on into it. */
 static void recognise_go_panic(struct image *image, struct instruction *instruction)
 {
@@ -226,6 +243,7 @@ static bool decode_range(struct image *image, struct range range, struct code *c
 			return false;
 		if (instruction.refers_by_constant && !is_fixed)
 			instruction.refers_to = 0;
+		recognise_veneer(image, range, &instruction);
 		recognise_kernel_return(image, &instruction);
 		recognise_relocation(image, &instruction);
 		if (symbols_mark_as_data(image, range.start, instruction.address))

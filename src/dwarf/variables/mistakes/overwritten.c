@@ -82,6 +82,9 @@ static bool look_for_application(void *context, const struct instruction *instru
 	register_set written = registers_common(instruction->writes, search->operands);
 	if (registers_are_empty(written))
 		return !search->is_applied && instruction->flow != FLOW_CALL;
+	/* The formula undoes a later step of one operand, as of `size += 1024`. */
+	if (registers_count(written) == 1 && registers_equal(instruction->reads, written) && !instruction->reads_memory)
+		return !search->is_applied;
 	if (!registers_equal(instruction->reads, search->operands) ||
 	    !source_assignments_by(instance, die_name(search->variable), instruction->address))
 		return false;
