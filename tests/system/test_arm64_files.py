@@ -48,8 +48,8 @@ def addresses(program, spec):
     ("arm64", ["grade=%x0:u8", "second=%x2:s64"], "retval=%x0:s64")])
 def test_a_file_is_read_by_its_own_processors_rules(tmp_path, target, expected, result, level):
     program = build(tmp_path, target, SOURCE, level)
-    assert "long scale(char grade, struct pair pair, long double weight)" in probectl("funcs", "-x", program).stdout
-    assert re.search(r"\b3\s+sink = total;", probectl("lines", "-x", program, "scale").stdout)
+    assert "scale(char grade, struct pair pair, long double weight)" in probectl("funcs", "-x", program).stdout
+    assert re.search(r":3 +6 +sink = total;", probectl("lines", "-x", program, "scale").stdout)
     site = json.loads(probectl("vars", "-x", program, "scale", "--format", "json").stdout)
     assert {"grade", "pair", "weight"} <= {variable["name"] for variable in site["variables"]}
     assert fields(program, "scale grade pair.second") == [expected]
