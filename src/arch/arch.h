@@ -49,6 +49,7 @@ struct instruction {
 	enum flow flow;
 	uint8_t length;
 	bool does_nothing;
+	bool takes_page;    /* it makes only the upper part of a global's address */
 	bool never_returns; /* a call that is known not to */
 	bool only_widens;   /* it extends the number in a register, and leaves it there */
 	bool only_copies;   /* between registers, or to or from memory; it may exchange or extend them */

@@ -16,6 +16,18 @@ struct position {
 	unsigned view;
 };
 
+/*
+ * LLVM puts `bti c` before all that it has described, so its lists start one instruction into the function.
+ * Seen with clang 14 for arm64: same_name.c, at -O2 with branch protection.
+ */
+static uint64_t past_landing_pad(const struct position *position)
+{
+	struct routine *routine = position->routine;
+	bool is_llvms_entry = routine && position->address == routine->entry && routine->unit && !routine->unit->by_gcc;
+	const struct instruction *first = is_llvms_entry ? code_at(routine_code(routine), routine->entry) : NULL;
+	return first && first->does_nothing ? instruction_end(first) : position->address;
+}
+
 static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_Attribute *attribute, Dwarf_Op **ops,
                          size_t *count, struct stated_location *stated)
 {
@@ -23,9 +35,11 @@ static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_
 	struct view here = { position->address, position->view };
 	bool is_entry = position->routine && here.address == position->routine->entry && here.number == 0;
 	const struct list_entry *entry = location_list_find(list, here, is_entry);
+	if (!entry && here.address != past_landing_pad(position))
+		entry = location_list_find(list, (struct view){ past_landing_pad(position), here.number }, false);
 	const struct list_entry *last = list->entries.count ? &list->entries.items[list->entries.count - 1] : NULL;
 	if (entry || last) {
-		stated->from = (entry ? entry : last)->start.address;
+		stated->from = entry ? MIN(entry->start.address, here.address) : last->start.address;
 		stated->ends_before_instruction = (entry ? entry : last)->end.address == here.address;
 	}
 	if (entry) {

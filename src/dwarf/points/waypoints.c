@@ -80,7 +80,10 @@ bool waypoint_has_line(const struct waypoint *waypoint)
 {
 	const struct row *row = waypoint->row;
 	bool is_padding = row && waypoint->instruction->does_nothing && row->address != waypoint->address;
-	return row && row->position.line && !is_padding;
+	/* It depends on nothing, so LLVM's scheduler puts it far ahead of the earlier lines' work. */
+	bool is_hoisted = waypoint->instruction->takes_page && routine_is_optimised(waypoint->instance->routine) &&
+	                  !routine_is_go(waypoint->instance->routine);
+	return row && row->position.line && !is_padding && !is_hoisted;
 }
 
 struct point waypoint_point(const struct waypoint *waypoint)

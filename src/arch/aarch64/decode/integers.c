@@ -22,6 +22,7 @@ static void decode_address(struct aarch64_decoded *decoded)
 	decoded->to = writes(decoded, x_or_zero(decoded, RD));
 	decoded->constant = is_page ? ((here >> 12) + distance) << 12 : here + distance;
 	decoded->instruction.refers_to = is_page ? 0 : decoded->constant;
+	decoded->instruction.takes_page = is_page;
 	decoded->is_wide = true;
 }
 

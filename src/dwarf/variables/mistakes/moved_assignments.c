@@ -13,6 +13,8 @@
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 
+enum { FARTHEST = 48 };
+
 /*
  * `size -= got` and the loop's test of `size` become one instruction, which is on the line of the test.
  * Seen with clang 14: stale_locations.c, drain, at -O2.
@@ -47,7 +49,6 @@ static uint64_t past_padding(const struct code *code, uint64_t address)
 static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf_Die *variable,
                            const struct stated_location *stated)
 {
-	enum { FARTHEST = 48 };
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
 	const struct instruction *here = code_at(code, point->address);
@@ -88,6 +89,71 @@ static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf
 	       source_assignments(point->instance, name, point->line + was_due, last_line) & ASSIGNS_STEP;
 }
 
+static bool is_written_between(const struct instruction *from, const struct instruction *until, unsigned number)
+{
+	for (; from && from < until; from++)
+		if (registers_have(from->writes, number))
+			return true;
+	return false;
+}
+
+/*
+ * An assignment may leave no code on its own line, and be done in place by an instruction of an earlier one:
+ *
+ *     40  if (width > most)            csel w8, w19, w8, gt
+ *     41          width = most;
+ *
+ *     90  while (*at) {                ldrb w8, [x21, #1]!     at the loop's end
+ *     91          at++;
+ *
+ * Seen with clang 14 for arm64: stale_locations.c, fit and match_run, at -O2.
+ */
+static bool is_assigned_by_earlier_line(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                        const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	const struct instruction *here = code_at(code, point->address);
+	unsigned number = stated->location->number;
+	if (!point->line || point->view != VIEW_LAST || stated->location->kind != LOCATION_REGISTER)
+		return false;
+	const struct instruction *at = here;
+	while (at && at - here < FARTHEST && !registers_have(at->writes, number))
+		at = code_next_in_run(code, at);
+	unsigned line = at && at - here < FARTHEST ? instance_own_line_at(point->instance, at->address) : 0;
+	if (!line || line + 1 >= point->line || !registers_have(at->reads, number) || at->only_widens ||
+	    locate_stated(arena, routine->image, routine, variable, instruction_end(at), VIEW_LAST).from !=
+	            stated->from)
+		return false;
+	unsigned assignments = source_assignments(point->instance, die_name(variable), line + 1, point->line - 1);
+	if (!source_is_loop_header(point->instance, line))
+		return assignments & ASSIGNS_ANYTHING;
+	const struct jump *loop = assignments & ASSIGNS_STEP ? code_loop_around(code, point->address) : NULL;
+	return loop && stated->from <= loop->target && !is_written_between(code_at(code, loop->target), here, number);
+}
+
+/*
+ * In `while (length--)`, LLVM may count down at the loop's end. It rightly says "x1 - 1" on the way in, and then "x1".
+ * Seen with clang 14 for arm64: stale_locations.c, sum_bytes, at -O2.
+ */
+static bool loses_step_at_loop_top(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                   const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	const struct instruction *top = code_at(code, stated->from), *last = top ? code_previous(code, top) : NULL;
+	unsigned number = stated->location->number;
+	if (!last || routine->unit->by_gcc || stated->location->kind != LOCATION_REGISTER ||
+	    !code_jumps_to(code, top->address).count || last->flow == FLOW_CALL ||
+	    is_written_between(last, code_at(code, point->address), number))
+		return false;
+	const struct location *before =
+		locate_stated(arena, routine->image, routine, variable, last->address, VIEW_LAST).location;
+	int64_t step = 0;
+	return before->kind == LOCATION_VALUE &&
+	       expr_equal(expr_base(before->expr, &step), expr_register(arena, number)) && step;
+}
+
 /*
  * The first statement of `for (i = 0; i < n; i++)` may leave no code, and its marker may be gone or come too late.
  * Seen with clang 14 in test_a_loops_first_assignment_is_not_shown_before_it_runs.
@@ -113,6 +179,8 @@ bool assignment_crosses_point(struct arena *arena, const struct point *point, Dw
 {
 	return is_past_own_assignment(point, variable, location) ||
 	       (stated->is_listed && (is_out_of_step(arena, point, variable, stated) ||
+	                              is_assigned_by_earlier_line(arena, point, variable, stated) ||
+	                              loses_step_at_loop_top(arena, point, variable, stated) ||
 	                              is_changed_by_first_instruction(arena, point, variable, location)));
 }
 
