@@ -10,11 +10,11 @@ import processor
 from processor import ARG3
 
 NOTRACE = "Could not probe notrace function"
-BREAKPOINT_HANDLER = processor.choose(x86_64="do_int3", arm64="do_debug_exception")
+TRAP_HANDLER = processor.choose(x86_64="do_int3", arm64="el1h_64_sync_handler")
 
 
 @pytest.mark.parametrize("function, reason", [
-    (BREAKPOINT_HANDLER, "blacklist"), ("notify_die", "blacklist"), ("start_kernel", "init code"),
+    (TRAP_HANDLER, "blacklist"), ("notify_die", "blacklist"), ("start_kernel", "init code"),
     ("ring_buffer_write", "notrace")])
 def test_a_refused_function_gets_its_reason(guest, types, tmp_path, function, reason):
     guest.expected_warnings = [NOTRACE]
@@ -25,7 +25,7 @@ def test_a_refused_function_gets_its_reason(guest, types, tmp_path, function, re
 
 def test_add_gives_the_reason_too(guest):
     guest.expected_warnings = [NOTRACE]
-    result = guest.probectl("add", "vfs_read", BREAKPOINT_HANDLER, under=guests.BTF_ALONE, status=1)
+    result = guest.probectl("add", "vfs_read", TRAP_HANDLER, under=guests.BTF_ALONE, status=1)
     assert "blacklist" in result.stderr
 
 
