@@ -79,7 +79,9 @@ static struct routine *intern(struct image *image, struct unit *unit, struct ins
 	if (*slot)
 		return *slot;
 	struct routine *routine = *slot = ARENA_NEW(info->arena, struct routine);
-	*routine = (struct routine){ .image = image, .unit = unit, .entry = self.entry, .self = self };
+	*routine = (struct routine){
+		.image = image, .unit = unit, .entry = self.entry, .described_from = self.entry, .self = self
+	};
 	routine->self.routine = routine;
 	const struct symbol *symbol = symbol_containing(image, self.entry);
 	size_t length;
@@ -146,6 +148,34 @@ static struct instance describe(Dwarf_Die *die, range_list ranges)
 	return instance;
 }
 
+static uint64_t past_nops(const struct image *image, uint64_t address)
+{
+	enum { FARTHEST = 256, LONGEST_NOP = 4 };
+	uint8_t bytes[LONGEST_NOP];
+	struct instruction nop;
+	for (uint64_t start = address; address - start < FARTHEST && image_read(image, address, bytes, sizeof(bytes)) &&
+	                               image->arch->decode(bytes, sizeof(bytes), address, &nop) && nop.does_nothing;)
+		address += nop.length;
+	return address;
+}
+
+/*
+ * With -fpatchable-function-entry, which every arm64 kernel has, gcc describes a function only from after its nops.
+ * Seen with gcc 12 for arm64: patchable.c.
+ */
+static struct routine *intern_with_nops(struct image *image, struct unit *unit, struct instance self, uint64_t entry)
+{
+	uint64_t described_from = self.entry;
+	if (described_from > past_nops(image, entry))
+		return NULL;
+	FOR_EACH(range, &self.ranges)
+		range->start = range->start == described_from ? entry : range->start;
+	self.entry = entry;
+	struct routine *routine = intern(image, unit, self);
+	routine->described_from = described_from;
+	return routine;
+}
+
 struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die)
 {
 	struct image *image = unit->info->image;
@@ -154,7 +184,8 @@ struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die)
 		return NULL;
 	/* Some linkers leave a dropped function's offset as its address. */
 	const struct symbol *symbol = symbol_containing(image, self.entry);
-	return symbol && symbol->address != self.entry ? NULL : intern(image, unit, self);
+	return symbol && symbol->address != self.entry ? intern_with_nops(image, unit, self, symbol->address)
+	                                               : intern(image, unit, self);
 }
 
 static void index_function(void *context, Dwarf_Die *die, Dwarf_Die *routine)
@@ -221,6 +252,8 @@ struct routine *routine_containing(struct image *image, uint64_t address)
 	if (routine)
 		return routine;
 	const struct symbol *symbol = symbol_containing(image, address);
+	if (symbol && past_nops(image, symbol->address) > address)
+		return routine_of_symbol(image, symbol);
 	if (symbol)
 		return bare_routine(image, unit, symbol->address, symbol->size);
 	uint64_t start, end;
@@ -233,7 +266,9 @@ struct routine *routine_by_unwind_table(struct arena *arena, struct image *image
 	if (!image_unwind_bounds(image, address, &start, &end))
 		return NULL;
 	struct routine *routine = ARENA_NEW(arena, struct routine);
-	*routine = (struct routine){ .image = image, .entry = start, .self = { .routine = routine, .entry = start } };
+	*routine = (struct routine){
+		.image = image, .entry = start, .described_from = start, .self = { .routine = routine, .entry = start }
+	};
 	PUSH(arena, &routine->self.ranges, { start, end });
 	return routine;
 }
@@ -242,6 +277,9 @@ struct routine *routine_of_symbol(struct image *image, const struct symbol *symb
 {
 	struct unit *unit = unit_at_address(debug_info_of(image), symbol->address);
 	struct routine *routine = described_routine(unit, symbol->address);
+	uint64_t first_work = routine ? symbol->address : past_nops(image, symbol->address);
+	if (first_work != symbol->address)
+		routine = described_routine(unit_at_address(debug_info_of(image), first_work), first_work);
 	return routine && routine->entry == symbol->address ? routine
 	                                                    : bare_routine(image, unit, symbol->address, symbol->size);
 }

@@ -41,6 +41,7 @@ struct routine {
 	struct image *image;
 	struct unit *unit; /* or NULL */
 	uint64_t entry;
+	uint64_t described_from;     /* the entry, or past the nops there that the debug info leaves out */
 	const struct symbol *symbol; /* or NULL */
 	struct instance self;
 	/* On first use. */
@@ -73,6 +74,13 @@ routine_list unit_routines_containing(struct arena *arena, struct unit *unit, ui
 struct routine *routine_of_symbol(struct image *image, const struct symbol *symbol);
 /* NULL if the DIE has no code. */
 struct routine *routine_of_die(struct unit *unit, Dwarf_Die *die);
+
+/* The address at which the debug info and the CFI say what holds at this one. */
+static inline uint64_t routine_described_address(const struct routine *routine, uint64_t address)
+{
+	return address >= routine->entry ? MAX(address, routine->described_from) : address;
+}
+
 /* Fills routine->instances: itself first, and parents before their children. Returns the routine. */
 struct routine *routine_with_instances(struct routine *routine);
 bool routine_is_optimised(struct routine *routine);

@@ -81,7 +81,7 @@ static bool has_markers(const struct routine *routine, const struct routine_rows
 	for (size_t i = 1; i < rows->all.count; i++) {
 		const struct row *row = &rows->all.items[i];
 		if ((!row->is_statement && row->position.line != row[-1].position.line) ||
-		    row->view > (row->address == routine->entry))
+		    row->view > (row->address == routine->described_from))
 			return true;
 	}
 	return false;
@@ -93,6 +93,19 @@ static int compare_rows(const void *left, const void *right)
 	return a->address != b->address ? compare_u64(a->address, b->address) : compare_u64(a->view, b->view);
 }
 
+/* Those that the debug info leaves out are on the line that opens the function. */
+static void add_row_for_nops(struct routine *routine, struct routine_rows *rows)
+{
+	size_t first = COUNT_UP_TO(&rows->all, routine->entry);
+	if (routine->described_from == routine->entry || first == rows->all.count)
+		return;
+	struct row opening = rows->all.items[first];
+	opening.address = routine->entry;
+	opening.is_statement = false;
+	PUSH(&routine->image->arena, &rows->all, opening);
+	SORT(&rows->all, compare_rows);
+}
+
 const struct routine_rows *routine_rows(struct routine *routine)
 {
 	if (routine->rows)
@@ -101,10 +114,12 @@ const struct routine_rows *routine_rows(struct routine *routine)
 	if (routine->unit) {
 		unit_with_rows(routine->unit);
 		FOR_EACH(range, &routine->self.ranges)
-			add_range(routine, *range, rows);
+			add_range(routine,
+			          (struct range){ routine_described_address(routine, range->start), range->end }, rows);
 		if (routine->self.ranges.count > 1)
 			SORT(&rows->all, compare_rows);
 		rows->marks_statements = has_markers(routine, rows);
+		add_row_for_nops(routine, rows);
 	}
 	return routine->rows = rows;
 }

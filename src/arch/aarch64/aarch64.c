@@ -112,6 +112,7 @@ const struct arch arch_aarch64 = {
 	.kernel = { .saved_registers = saved_registers,
 	            .saved_count = COUNT_OF(saved_registers),
 	            .are_users = are_users,
+	            .text_symbol = "_stext",
 	            .is_unlinked = is_unlinked },
 	.signal_return = { signal_return, sizeof(signal_return), SIGINFO_SIZE + REGISTERS_IN_UCONTEXT },
 	.hardware_levels = hardware_levels,

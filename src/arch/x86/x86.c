@@ -115,6 +115,7 @@ const struct arch arch_x86_64 = {
 	.kernel = { .saved_registers = saved_registers,
 	            .saved_count = COUNT_OF(saved_registers),
 	            .are_users = are_users,
+	            .text_symbol = "_text",
 	            .thread_pointer = "thread.fsbase",
 	            .kprobe_advance = 1,
 	            .landing_pad_size = 4,

@@ -255,6 +255,7 @@ static struct error *take_options(const struct command_line *line, struct record
 	request->run.needs = output_needs(&request->invocation.images.arena, &request->output);
 	request->run.takes_stacks |= needs_stacks(request);
 	request->invocation.planner.options.is_system_wide = request->run.is_system_wide;
+	request->invocation.planner.options.takes_stacks = request->run.takes_stacks;
 	request->invocation.planner.options.needs = request->run.needs;
 	FOR_EACH(each, &request->invocation.requests)
 		request->run.watches_variables |= each->spec->place.kind == PLACE_WRITE;

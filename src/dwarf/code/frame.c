@@ -38,7 +38,7 @@ uint64_t frame_body(struct routine *routine)
 	FOR_EACH(row, &rows->all) {
 		if (row->ends_prologue && row->address >= routine->entry)
 			return layout->body = row->address;
-		if (!second_row && row->address > routine->entry)
+		if (!second_row && row->address > routine->described_from)
 			second_row = row->address;
 	}
 	return layout->body = second_row && !routine_is_optimised(routine) ? second_row : routine->entry;
@@ -70,7 +70,7 @@ bool frame_is_entered_by_call(struct routine *routine)
 	struct frame_layout *layout = layout_of(routine);
 	if (!layout->has_way_in) {
 		AUTO_ARENA struct arena arena = { 0 };
-		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->entry);
+		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
 		layout->is_entered_by_call = !cfa || expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
 	}
 	layout->has_way_in = true;
@@ -82,7 +82,8 @@ const struct expr *frame_cfa_at(struct arena *arena, struct routine *routine, ui
 	if (address == routine->entry && !routine->self.is_piece && routine->symbol &&
 	    frame_is_entered_by_call(routine))
 		return arch_entry_cfa(arena, routine->image->arch);
-	return traced_cfa(arena, routine, address, cfi_cfa(arena, routine->image, address));
+	return traced_cfa(arena, routine, address,
+	                  cfi_cfa(arena, routine->image, routine_described_address(routine, address)));
 }
 
 bool frame_cfa_distance(struct routine *routine, const struct instruction *at, unsigned base, int64_t *distance)

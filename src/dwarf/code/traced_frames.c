@@ -1,11 +1,13 @@
 #include "dwarf/code/traced_frames.h"
 
+#include "image/changes.h"
+
 /* The trace takes a call for granted, and a piece of a function is entered by a jump. */
 static bool starts_bare(struct routine *routine)
 {
 	if (!routine->has_starts_bare) {
 		AUTO_ARENA struct arena arena = { 0 };
-		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->entry);
+		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
 		routine->starts_bare = cfa && expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
 	}
 	routine->has_starts_bare = true;
@@ -113,12 +115,15 @@ static const struct frame_rules *mended_rules(struct routine *routine, uint64_t 
 const struct frame_rules *traced_rules(struct image *image, uint64_t address)
 {
 	const struct frame_rules *stated = cfi_rules(image, address);
+	const struct routine *around = stated || image_changed_file(image) ? NULL : routine_containing(image, address);
+	if (around)
+		return cfi_rules(image, routine_described_address(around, address));
 	if (!stated || !image->arch->trace_code || stated->is_signal_frame || stated->is_outermost)
 		return stated;
 	struct debug_info *info = debug_info_of(image);
 	const struct frame_rules **slot =
 		MAP_ENTER(info->arena, &info->traced_frames, KEY(address), const struct frame_rules *);
-	struct routine *routine = *slot ? NULL : routine_containing(image, address);
+	struct routine *routine = *slot || image_changed_file(image) ? NULL : routine_containing(image, address);
 	if (!*slot)
 		*slot = routine && !routine_has_go_code(routine) ? mended_rules(routine, address, stated) : stated;
 	return *slot;

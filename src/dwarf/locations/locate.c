@@ -32,14 +32,19 @@ static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_
                          size_t *count, struct stated_location *stated)
 {
 	const struct location_list *list = location_list_of(position->image, position->routine, die, attribute);
+	const struct routine *routine = position->routine;
 	struct view here = { position->address, position->view };
-	bool is_entry = position->routine && here.address == position->routine->entry && here.number == 0;
+	if (routine && routine_described_address(routine, here.address) != here.address)
+		here = (struct view){ routine->described_from, 0 };
+	bool is_entry = routine && here.address == routine->described_from && here.number == 0;
 	const struct list_entry *entry = location_list_find(list, here, is_entry);
-	if (!entry && here.address != past_landing_pad(position))
+	if (!entry && position->address != past_landing_pad(position))
 		entry = location_list_find(list, (struct view){ past_landing_pad(position), here.number }, false);
 	const struct list_entry *last = list->entries.count ? &list->entries.items[list->entries.count - 1] : NULL;
 	if (entry || last) {
 		stated->from = entry ? MIN(entry->start.address, here.address) : last->start.address;
+		if (routine && stated->from == routine->described_from)
+			stated->from = routine->entry;
 		stated->ends_before_instruction = (entry ? entry : last)->end.address == here.address;
 	}
 	if (entry) {

@@ -118,7 +118,7 @@ static const struct symbol *text_start(struct image *image)
 	if (image->kind != IMAGE_KERNEL || image_symbols(image)->addresses_hidden)
 		return NULL;
 	if (!image->text_start)
-		image->text_start = symbol_named(image, "_text", NULL);
+		image->text_start = symbol_named(image, image->arch->kernel.text_symbol, NULL);
 	if (!image->text_start)
 		image->text_start = symbol_named(image, "_stext", NULL);
 	return image->text_start;

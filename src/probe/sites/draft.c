@@ -123,6 +123,24 @@ void draft_read_caller(struct draft *draft)
 	draft->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
 }
 
+void draft_read_unlinked_caller(struct arena *arena, struct draft *draft)
+{
+	struct routine *routine = draft->routine;
+	const struct arch *arch = routine->image->arch;
+	const struct site *site = &draft->site;
+	int64_t depth;
+	if (routine->image->kind == IMAGE_PROGRAM || arch->link == arch->pc || site->event || site->after_return ||
+	    !site_takes_stack(site) || traced_depth(routine, site->address, arch->frame_pointer, &depth))
+		return;
+	const struct frame_rules *rules =
+		site->address == routine->entry ? NULL : traced_rules(routine->image, site->address);
+	const struct expr *link = site->address == routine->entry ? expr_register(arena, arch->link)
+	                          : rules                         ? rules->caller[arch->link]
+	                                                          : NULL;
+	/* In the kernel, a signature takes the place of ones. */
+	draft->trees.return_address = link ? expr_with(arena, OP_OR, link, ~arch->code_address_mask) : NULL;
+}
+
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
                         uint64_t address, const struct expr *expr)
 {

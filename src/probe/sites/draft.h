@@ -29,6 +29,7 @@ struct plan_options {
 	bool skips_nonlocal_exits;
 	bool is_system_wide;  /* so a hidden site in a library would be in every process that has it */
 	bool keeps_addresses; /* a site moves only if it would be refused */
+	bool takes_stacks;
 	struct hit_needs needs;
 };
 
@@ -51,6 +52,8 @@ struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum s
 void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft);
 /* Has a site that would take a stack read its return address. It must have its final address. */
 void draft_read_caller(struct draft *draft);
+/* The kernel walks its own stack by frame pointers, and so misses a caller that is still in the link register. */
+void draft_read_unlinked_caller(struct arena *arena, struct draft *draft);
 /* Whether the engine can work the word out at that address. */
 bool drafts_can_compute(const struct drafts *drafts, const struct probe *probe, struct routine *routine,
                         uint64_t address, const struct expr *expr);

@@ -89,6 +89,11 @@ static struct stack take_stack(const struct visit *visit)
 	struct session *session = visit->session;
 	if (!site_takes_stack(visit->site))
 		return (struct stack){ 0 };
+	if (session->takes_stacks && visit->firing->stack && site_image(visit->site)->kind != IMAGE_PROGRAM) {
+		struct stack_source source = *visit->firing->stack;
+		source.unlinked_caller = visit->return_address;
+		return unwind(&session->namer, visit->firing->thread->process, &source, &session->scratch);
+	}
 	if (session->takes_stacks || session->needs.stack == STACK_UNUSED)
 		return session_stack(session, visit->firing);
 	if (visit->site->watched_size) /* the writer is known only now */

@@ -156,13 +156,28 @@ static const struct reason *walk_user(struct namer *namer, struct process *proce
 	return TRUNCATED("it is more than 1024 frames deep");
 }
 
+/* Another tool's return probe may have put its trampoline in the caller's place. */
+static void add_unlinked_caller(struct namer *namer, uint64_t address, struct arena *arena, frame_list *frames)
+{
+	frame_list at_address = { 0 };
+	name_kernel_address(namer, address, false, arena, &at_address);
+	const struct stack_frame *outermost = &at_address.items[at_address.count - 1];
+	if (outermost->symbol && outermost->offset == 0 && strstr(outermost->symbol, "trampoline"))
+		PUSH(arena, frames, { .address = address, .dso = "[unsure]" });
+	else
+		name_kernel_address(namer, address, true, arena, frames);
+}
+
 struct stack unwind(struct namer *namer, struct process *process, const struct stack_source *source,
                     struct arena *arena)
 {
 	frame_list frames = { 0 };
-	for (size_t i = 0; i < source->kernel_depth; i++)
+	for (size_t i = 0; i < source->kernel_depth; i++) {
 		name_kernel_address(namer, i == 0 && source->probed_at ? source->probed_at : source->kernel[i],
 		                    i > 0 || source->starts_at_return, arena, &frames);
+		if (i == 0 && source->unlinked_caller)
+			add_unlinked_caller(namer, source->unlinked_caller, arena, &frames);
+	}
 	const struct reason *reason =
 		source->kernel_is_cut ? TRUNCATED("the kernel's part is deeper than kernel.perf_event_max_stack")
 				      : NULL;

@@ -10,9 +10,10 @@ struct stack_source {
 	const uint64_t *kernel;     /* as the kernel walked it, innermost first */
 	size_t kernel_depth;
 	bool kernel_is_cut;
-	bool starts_at_return; /* the innermost kernel address is a return address too */
-	bool is_after_write;   /* the innermost frame is named by the instruction before, which wrote */
-	uint64_t probed_at;    /* in place of that address, which a kprobe leaves past its breakpoint; or 0 */
+	bool starts_at_return;    /* the innermost kernel address is a return address too */
+	bool is_after_write;      /* the innermost frame is named by the instruction before, which wrote */
+	uint64_t probed_at;       /* in place of that address, which a kprobe leaves past its breakpoint; or 0 */
+	uint64_t unlinked_caller; /* the second kernel frame, where the kernel's own walk lacks it; or 0 */
 	const struct reason *if_unreadable; /* for a stack that goes on beyond what can be read */
 };
 
