@@ -49,10 +49,11 @@ struct instruction {
 	enum flow flow;
 	uint8_t length;
 	bool does_nothing;
-	bool takes_page;    /* it makes only the upper part of a global's address */
-	bool never_returns; /* a call that is known not to */
-	bool only_widens;   /* it extends the number in a register, and leaves it there */
-	bool only_copies;   /* between registers, or to or from memory; it may exchange or extend them */
+	bool takes_page;     /* it makes only the upper part of a global's address */
+	bool is_in_sequence; /* that must run without an exception; so must whatever it calls */
+	bool never_returns;  /* a call that is known not to */
+	bool only_widens;    /* it extends the number in a register, and leaves it there */
+	bool only_copies;    /* between registers, or to or from memory; it may exchange or extend them */
 	bool reads_memory, writes_memory;
 	bool is_pair;            /* each half of its operand goes with a register of its own */
 	bool writes_in_bulk;     /* a vector, or a repeated string operation */

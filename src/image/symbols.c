@@ -352,3 +352,8 @@ char *symbol_demangle(const char *name, bool with_parameters)
 	AUTO_FREE char *plain = xprintf("%.*s", (int)length, name);
 	return cplus_demangle(plain, DMGL_AUTO | (with_parameters ? DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP : 0));
 }
+
+bool symbol_is_outlined(const char *name)
+{
+	return name && starts_with(name, "OUTLINED_FUNCTION_");
+}

@@ -55,5 +55,7 @@ enum clone_kind { CLONE_NONE, CLONE_RENAMED, CLONE_CHANGED, CLONE_PIECE };
 enum clone_kind symbol_clone_kind(const char *name, size_t *length);
 /* The same for a symbol. In Go's main.clone, the second word is no suffix. */
 enum clone_kind symbol_suffix(const struct symbol *symbol, size_t *length);
+/* Whether it is a run of instructions that LLVM has taken out of several functions. `name` may be NULL. */
+bool symbol_is_outlined(const char *name);
 /* A C++ or Rust name as in the source; else NULL. The caller frees it. */
 char *symbol_demangle(const char *name, bool with_parameters);

@@ -108,3 +108,26 @@ def test_a_variable_that_is_gone_does_not_take_a_thread_locals_symbol(tmp_path):
         return json.dumps(next(variable for variable in site["variables"] if variable["name"] == name))
     assert "tls+" in location("count", "calls") and "tls+" in location("count", "depth")
     assert "tls+" not in location("idle", "calls") and "tls+" not in location("idle", "depth")
+
+
+def test_a_local_that_is_gone_does_not_take_another_files_thread_local(tmp_path):
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other/program.c").write_text("""int count(void) { static __thread int calls; return ++calls; }
+        static __thread int depth; int deeper(void) { return ++depth; }""")
+    program = build(tmp_path, "arm64", "static int depth; void _start(void) { depth = 1; }", "-O2", "other/program.c")
+    assert "tls+" not in probectl("vars", "-x", program, "_start", "--externs").stdout
+    assert "which thread-local" in probectl("vars", "-x", program, "count").stdout
+
+
+def test_outlined_code_within_an_exclusive_sequence_is_refused(tmp_path):
+    outlined = "".join(f".type OUTLINED_FUNCTION_{n}, %function\nOUTLINED_FUNCTION_{n}: {code}\nret\n"
+                       f".size OUTLINED_FUNCTION_{n}, 8\n" for n, code in enumerate(["ldxr x0, [x1]", "add x0, x0, 1"]))
+    program = build(tmp_path, "arm64", outlined + """.globl _start
+        .type _start, %function
+        _start: bl OUTLINED_FUNCTION_0
+        bl OUTLINED_FUNCTION_1
+        stxr w2, x0, [x1]
+        ret
+        .size _start, 16""", "-g0", suffix=".s")
+    for place in "OUTLINED_FUNCTION_0%return", "OUTLINED_FUNCTION_1", "_start+4":
+        assert "exclusive" in probectl("add", "-n", "-x", program, place, status=1).stderr

@@ -68,7 +68,8 @@ UNIT_TEST(an_exclusive_sequence_is_unsafe_wherever_its_parts_lie)
 	const struct traced *whole = trace(&arena, words, COUNT_OF(words));
 	for (size_t i = 0; i < COUNT_OF(words); i++)
 		ck_assert_int_eq(whole->code[i].hazard != NULL, "xxx..xx.."[i] == 'x');
-	/* A symbol may end, or start, in the middle of one. */
+	/* A routine may return, end or start in the middle of one. */
+	ck_assert_ptr_nonnull(trace(&arena, (const uint32_t[]){ words[0], words[4] }, 2)->code[1].hazard);
 	ck_assert_ptr_nonnull(trace(&arena, (const uint32_t[]){ words[0], words[5] }, 2)->code[1].hazard);
 	ck_assert_ptr_nonnull(trace(&arena, (const uint32_t[]){ words[5], words[2] }, 2)->code[0].hazard);
 }

@@ -1,5 +1,6 @@
 #include "dwarf/code/code.h"
 
+#include "dwarf/code/calls.h"
 #include "dwarf/code/switches.h"
 #include "image/symbols.h"
 #include "image/text_relocations.h"
@@ -273,6 +274,21 @@ static void link_jumps(struct routine *routine, struct code *code)
 	SORT(&code->jumps, compare_leading_u64);
 }
 
+static void inherit_hazard(struct routine *outlined, struct code *code)
+{
+	AUTO_ARENA struct arena scratch = { 0 };
+	call_site_list callers = routine_callers(&scratch, outlined, SIZE_MAX);
+	FOR_EACH(caller, &callers) {
+		if (!caller->call->is_in_sequence)
+			continue;
+		FOR_EACH(instruction, &code->instructions) {
+			instruction->hazard = caller->call->hazard;
+			instruction->is_in_sequence = true;
+		}
+		return;
+	}
+}
+
 const struct code *routine_code(struct routine *routine)
 {
 	if (routine->code)
@@ -291,5 +307,8 @@ const struct code *routine_code(struct routine *routine)
 	for (size_t i = 0; routine_is_go(routine) && i < code->instructions.count; i++)
 		recognise_go_panic(routine->image, &code->instructions.items[i]);
 	link_jumps(routine, code);
-	return routine->code = code;
+	routine->code = code;
+	if (routine->symbol && symbol_is_outlined(routine->symbol->name))
+		inherit_hazard(routine, code);
+	return code;
 }

@@ -6,8 +6,9 @@ struct search {
 	struct arena *scratch;
 	struct routine *routine;
 	struct code *code;
-	address_list data; /* the constants that the code refers to */
-	struct map tables; /* that have been read, by jump and address */
+	struct map data;   /* the constants that the code refers to */
+	struct map tables; /* that have been read, by jump, address and count */
+	struct map known_cases;
 	reference_list cases;
 };
 
@@ -15,28 +16,28 @@ struct search {
 static bool add_table(struct search *search, struct switch_table table)
 {
 	struct routine *routine = search->routine;
-	address_list targets = { 0 };
+	bool has_case = false;
 	size_t most = table.count ? MIN(table.count, MAX_TABLE_ENTRIES) : MAX_TABLE_ENTRIES;
 	for (uint64_t i = 0, at = table.address; i < most; i++, at += table.entry_size) {
 		uint64_t entry = 0;
-		if ((i && number_list_has(&search->data, at)) ||
+		if ((i && map_find(&search->data, KEY(at))) ||
 		    !image_read(routine->image, at, &entry, table.entry_size))
 			break;
 		entry = table.is_signed ? (uint64_t)sign_extend(entry, table.entry_size * 8U) : entry;
 		uint64_t target = table.origin + (entry << table.shift);
 		if (!code_at(search->code, target) || target == routine->entry)
 			break;
-		if (!number_list_has(&targets, target))
-			PUSH(search->scratch, &targets, target);
+		struct reference found = { target, table.jump };
+		if (map_add(search->scratch, &search->known_cases, KEY(found)))
+			PUSH(&routine->image->arena, &search->cases, found);
+		has_case = true;
 	}
-	FOR_EACH(target, &targets)
-		PUSH(&routine->image->arena, &search->cases, { *target, table.jump });
-	return targets.count > 0;
+	return has_case;
 }
 
-static bool is_new_table(struct search *search, uint64_t jump, uint64_t address)
+static bool is_new_table(struct search *search, uint64_t jump, uint64_t address, size_t count)
 {
-	uint64_t key[] = { jump, address };
+	uint64_t key[] = { jump, address, count };
 	return map_add(search->scratch, &search->tables, KEY(key));
 }
 
@@ -44,16 +45,15 @@ static void find_data(struct search *search)
 {
 	FOR_EACH(instruction, &search->code->instructions) {
 		const struct segment *segment = image_segment_at(search->routine->image, instruction->refers_to);
-		if (instruction->refers_to && segment && !segment->writable &&
-		    !number_list_has(&search->data, instruction->refers_to))
-			PUSH(search->scratch, &search->data, instruction->refers_to);
+		if (instruction->refers_to && segment && !segment->writable)
+			map_add(search->scratch, &search->data, KEY(instruction->refers_to));
 	}
 }
 
 static void add_traced_tables(struct search *search, const switch_table_list *tables)
 {
 	FOR_EACH(table, tables)
-		if (is_new_table(search, table->jump, table->address) && add_table(search, *table))
+		if (is_new_table(search, table->jump, table->address, table->count) && add_table(search, *table))
 			((struct instruction *)code_at(search->code, table->jump))->is_switch = true;
 }
 
@@ -69,7 +69,7 @@ static void add_likely_tables(struct search *search, bool are_some_traced)
 		uint64_t address = instruction->refers_to;
 		if (instruction->flow == FLOW_JUMP && !instruction->target)
 			jump = are_some_traced && instruction->is_switch ? NULL : instruction;
-		if (!jump || !number_list_has(&search->data, address) || !is_new_table(search, jump->address, address))
+		if (!jump || !map_find(&search->data, KEY(address)) || !is_new_table(search, jump->address, address, 0))
 			continue;
 		if (add_table(search, (struct switch_table){ jump->address, address, .entry_size = 8 }) ||
 		    add_table(search, (struct switch_table){ jump->address, address, address, .entry_size = 4,
@@ -87,19 +87,22 @@ static bool has_indirect_jump(const struct code *code)
 }
 
 /* The label from which the cases are counted would pass for that of a computed goto. */
-static void forget_origins(struct code *code, const switch_table_list *tables)
+static void forget_origins(struct arena *scratch, struct code *code, const switch_table_list *tables)
 {
+	struct map origins = { 0 };
+	FOR_EACH(table, tables)
+		if (code_at(code, table->origin))
+			map_add(scratch, &origins, KEY(table->origin));
 	FOR_EACH(instruction, &code->instructions)
-		for (size_t i = 0; instruction->refers_to && i < tables->count; i++)
-			if (instruction->refers_to == tables->items[i].origin && code_at(code, instruction->refers_to))
-				instruction->refers_to = 0;
+		if (tables->count && map_find(&origins, KEY(instruction->refers_to)))
+			instruction->refers_to = 0;
 }
 
 reference_list code_trace_through_switches(struct routine *routine, struct code *code)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	const struct arch *arch = routine->image->arch;
-	struct search search = { &scratch, routine, code, .data = { 0 } };
+	struct search search = { &scratch, routine, code, .cases = { 0 } };
 	if (arch->trace_code)
 		code->frames = ARENA_ARRAY(&routine->image->arena, struct traced_frame, code->instructions.count);
 	struct code_trace trace = { code->instructions.items, code->instructions.count, routine->entry,
@@ -116,6 +119,6 @@ reference_list code_trace_through_switches(struct routine *routine, struct code 
 		if (!arch->trace_code || search.cases.count == trace.cases.count)
 			break;
 	}
-	forget_origins(code, &trace.tables);
+	forget_origins(&scratch, code, &trace.tables);
 	return search.cases;
 }

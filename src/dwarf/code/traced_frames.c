@@ -1,14 +1,25 @@
 #include "dwarf/code/traced_frames.h"
 
+#include "dwarf/code/calls.h"
 #include "image/changes.h"
+#include "image/symbols.h"
 
-/* The trace takes a call for granted, and a piece of a function is entered by a jump. */
+static bool is_outlined(const struct routine *routine)
+{
+	return routine->symbol && symbol_is_outlined(routine->symbol->name);
+}
+
+/*
+ * The trace takes a call for granted, and a piece of a function is entered by a jump. The CFI of outlined code has its
+ * frame from the start.
+ */
 static bool starts_bare(struct routine *routine)
 {
 	if (!routine->has_starts_bare) {
 		AUTO_ARENA struct arena arena = { 0 };
 		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
-		routine->starts_bare = cfa && expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
+		routine->starts_bare =
+			is_outlined(routine) || (cfa && expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch)));
 	}
 	routine->has_starts_bare = true;
 	return routine->starts_bare;
@@ -51,6 +62,16 @@ const struct expr *traced_cfa(struct arena *arena, struct routine *routine, uint
 	                              : expr_with(arena, OP_ADD, expr_register(arena, number), (uint64_t)depth);
 }
 
+/* A function that has no frame record pushes its link register just for a call of outlined code. */
+static bool pushes_link_for(struct routine *routine, const struct instruction *call)
+{
+	const struct arch *arch = routine->image->arch;
+	const struct instruction *push =
+		call && call->flow == FLOW_CALL ? code_previous(routine_code(routine), call) : NULL;
+	return push && push->writes_memory && !push->is_pair && registers_have(push->reads, arch->link) &&
+	       registers_have(push->writes, arch->sp) && symbol_is_outlined(callee_name(routine, call));
+}
+
 /* While the frame stands, a register is at its greatest depth. That is not known if the stack pointer is ever lost. */
 static int32_t standing_depth(struct routine *routine, unsigned number)
 {
@@ -67,7 +88,8 @@ static int32_t standing_depth(struct routine *routine, unsigned number)
 		int32_t depth = depth_in(arch, &code->frames[i], number);
 		if (depth == DEPTH_UNKNOWN && number == arch->sp && !at->does_nothing && at->flow != FLOW_STOP)
 			return *deepest = DEPTH_UNKNOWN;
-		*deepest = MAX(*deepest, depth);
+		if (!pushes_link_for(routine, at) && !pushes_link_for(routine, code_previous(code, at)))
+			*deepest = MAX(*deepest, depth);
 	}
 	return *deepest;
 }
@@ -95,11 +117,23 @@ static const struct expr *mended_rule(struct arena *arena, const struct arch *ar
 	return rule && rule->kind == EXPR_REGISTER && number < arch->sp ? NULL : rule;
 }
 
+/* An outlined epilogue is jumped to, and takes down a frame of which its CFI knows nothing. */
+static bool is_outlined_epilogue(struct routine *routine)
+{
+	const struct code *code = is_outlined(routine) ? routine_code(routine) : NULL;
+	for (size_t i = 0; code && i < code->instructions.count; i++)
+		if (code->frames[i].sp_depth < 0)
+			return true;
+	return false;
+}
+
 static const struct frame_rules *mended_rules(struct routine *routine, uint64_t address,
                                               const struct frame_rules *stated)
 {
 	struct arena *arena = &routine->image->arena;
 	const struct arch *arch = routine->image->arch;
+	if (is_outlined_epilogue(routine))
+		return NULL;
 	const struct expr *cfa = traced_cfa(arena, routine, address, stated->cfa);
 	struct frame_rules *rules = cfa == stated->cfa ? NULL : cfi_rules_from(routine->image, address, cfa);
 	if (!rules)

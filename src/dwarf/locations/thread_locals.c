@@ -51,9 +51,20 @@ static bool has_no_namesake(const struct sought *sought, const char *in_function
 	       count_namesakes(sought, &unit, NULL, in_function, 0) == 1;
 }
 
+/* A symbol table names a source without its folder. */
+static bool file_has_namesake(const struct sought *sought)
+{
+	size_t count = 0;
+	FOR_EACH(unit, &sought->info->units) {
+		const char *name = die_name(&unit->skeleton);
+		count += name && same_text(base_name(name), sought->file);
+	}
+	return count > 1;
+}
+
 enum fit { FITS_NOT, FITS_PERHAPS, FITS };
 
-static enum fit fit_of_local(const struct sought *sought, const char *symbol, const char *demangled)
+static enum fit fit_of_local(const struct sought *sought, const char *symbol, const char *demangled, bool is_of_file)
 {
 	struct arena *arena = sought->arena;
 	const char *function = die_name(sought->function);
@@ -65,7 +76,9 @@ static enum fit fit_of_local(const struct sought *sought, const char *symbol, co
 			  : function && same_text(symbol, arena_printf(arena, "%s.%s", function, sought->name));
 	if (!names_function && !starts_with(symbol, arena_printf(arena, "%s.", sought->name)))
 		return FITS_NOT;
-	return has_no_namesake(sought, names_function ? function : NULL) ? FITS : FITS_PERHAPS;
+	bool is_attributed =
+		is_of_file ? !file_has_namesake(sought) : names_function && die_flag(sought->function, DW_AT_external);
+	return is_attributed && has_no_namesake(sought, names_function ? function : NULL) ? FITS : FITS_PERHAPS;
 }
 
 static enum fit fit_of(const struct sought *sought, const struct thread_local_symbol *symbol)
@@ -79,13 +92,15 @@ static enum fit fit_of(const struct sought *sought, const struct thread_local_sy
 	bool is_of_none = symbol->is_global || !symbol->file || !*symbol->file;
 	AUTO_FREE char *demangled = symbol_demangle(symbol->name, true);
 	if (sought->function)
-		return is_of_file || is_of_none ? fit_of_local(sought, symbol->name, demangled) : FITS_NOT;
+		return is_of_file || is_of_none ? fit_of_local(sought, symbol->name, demangled, is_of_file) : FITS_NOT;
 	const char *written = die_qualified_name(sought->arena, sought->info, sought->variable);
 	if (!same_text(symbol->name, die_linkage_name(sought->variable)) &&
 	    !same_text(demangled ? demangled : symbol->name, written))
 		return FITS_NOT;
-	if (is_of_file || (is_of_none && die_flag(sought->variable, DW_AT_external)))
+	if ((is_of_file || is_of_none) && die_flag(sought->variable, DW_AT_external))
 		return FITS;
+	if (is_of_file)
+		return file_has_namesake(sought) ? FITS_PERHAPS : FITS;
 	return is_of_none && !symbol->is_global ? FITS_PERHAPS : FITS_NOT;
 }
 

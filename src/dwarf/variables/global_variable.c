@@ -155,8 +155,9 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 {
 	enum { MAX_CANDIDATES = 64 };
 	struct image *image = point->instance->routine->image;
-	struct global_query defined = { name, image->arch->tls.is_undescribed ? may_be_definition : is_definition,
-		                        MAX_CANDIDATES };
+	struct global_query defined = { name, is_definition, MAX_CANDIDATES };
+	if (image->arch->tls.is_undescribed) /* most of those will turn out to be gone */
+		defined = (struct global_query){ name, may_be_definition, SIZE_MAX };
 	struct global_query declared = { name, is_variable_or_constant, MAX_CANDIDATES };
 	struct unit *unit = file ? NULL : home_unit(point);
 	Dwarf_Die meant, *declaration = NULL;

@@ -10,6 +10,8 @@
  *     out:    ret
  *
  * The two halves may lie far apart, in any order. So the ways to each store are followed back, as far as a load.
+ * A load that leads to no store may have it in another routine, as when clang's -Oz has outlined one half. Then all
+ * that follows the load is unsafe.
  */
 #include "arch/aarch64/trace/hazards.h"
 
@@ -36,41 +38,53 @@ static bool is_operation(const struct instruction *at, enum aarch64_operation op
 	return at->memory_size && aarch64_decode_word(at->bytes, at->address).operation == operation;
 }
 
-/* Where code ends in the middle, as a symbol in assembly may, the store may be yet to come. */
-static bool may_end_sequence(const struct graph *graph, size_t position)
+struct marker {
+	struct arena *scratch;
+	const struct graph *graph;
+	bool *is_marked;
+	number_list pending;
+};
+
+static void push_neighbours(struct marker *marker, size_t position, bool goes_forward)
 {
-	const struct instruction *at = &graph->instructions[position];
-	if (is_operation(at, AARCH64_STORE_EXCLUSIVE))
-		return true;
-	if (graph_runs_on(graph, position) || !instruction_falls_through(at))
-		return false;
-	for (; !is_operation(at, AARCH64_LOAD_EXCLUSIVE); at--, position--)
-		if (!position || !graph_runs_on(graph, position - 1) || is_operation(at, AARCH64_STORE_EXCLUSIVE))
-			return false;
-	return true;
+	const struct graph *graph = marker->graph;
+	if (goes_forward ? graph_runs_on(graph, position) : position && graph_runs_on(graph, position - 1))
+		PUSH(marker->scratch, &marker->pending, goes_forward ? position + 1 : position - 1);
+	edge_list jumps = graph_edges(goes_forward ? &graph->by_jump : &graph->by_target, position);
+	FOR_EACH(jump, &jumps)
+		PUSH(marker->scratch, &marker->pending, jump->other);
+}
+
+/* From one half of a sequence, as far as a load-exclusive. */
+static void mark_from(struct marker *marker, size_t start, bool goes_forward)
+{
+	PUSH(marker->scratch, &marker->pending, start);
+	while (marker->pending.count) {
+		size_t position = marker->pending.items[--marker->pending.count];
+		struct instruction *at = &marker->graph->instructions[position];
+		if (marker->is_marked[position])
+			continue;
+		marker->is_marked[position] = true;
+		at->hazard = IN_SEQUENCE;
+		at->is_in_sequence = true;
+		if (position == start || !is_operation(at, AARCH64_LOAD_EXCLUSIVE))
+			push_neighbours(marker, position, goes_forward);
+	}
 }
 
 void hazards_mark_exclusive(struct arena *scratch, const struct graph *graph)
 {
-	bool *is_marked = ARENA_ARRAY(scratch, bool, graph->count);
-	number_list pending = { 0 };
-	for (size_t position = 0; position < graph->count; position++) {
-		if (is_operation(&graph->instructions[position], AARCH64_LOAD_EXCLUSIVE))
-			graph->instructions[position].hazard = IN_SEQUENCE;
-		if (may_end_sequence(graph, position))
-			PUSH(scratch, &pending, position);
-	}
-	while (pending.count) {
-		size_t position = pending.items[--pending.count];
-		struct instruction *at = &graph->instructions[position];
-		if (is_marked[position] || is_operation(at, AARCH64_LOAD_EXCLUSIVE))
-			continue;
-		is_marked[position] = true;
-		at->hazard = IN_SEQUENCE;
-		if (position && graph_runs_on(graph, position - 1))
-			PUSH(scratch, &pending, position - 1);
-		edge_list jumps = graph_edges(&graph->by_target, position);
-		FOR_EACH(jump, &jumps)
-			PUSH(scratch, &pending, jump->other);
+	struct marker marker = { scratch, graph, ARENA_ARRAY(scratch, bool, graph->count), { 0 } };
+	for (size_t position = 0; position < graph->count; position++)
+		if (is_operation(&graph->instructions[position], AARCH64_STORE_EXCLUSIVE))
+			mark_from(&marker, position, false);
+	number_list open = { 0 };
+	for (size_t position = 0; position < graph->count; position++)
+		if (!marker.is_marked[position] && is_operation(&graph->instructions[position], AARCH64_LOAD_EXCLUSIVE))
+			PUSH(scratch, &open, position);
+	marker.is_marked = ARENA_ARRAY(scratch, bool, graph->count);
+	FOR_EACH(load, &open) {
+		marker.is_marked[*load] = false;
+		mark_from(&marker, *load, true);
 	}
 }

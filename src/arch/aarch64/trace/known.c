@@ -48,7 +48,7 @@ static struct known loaded(const struct known_registers *known, const struct aar
 		return nothing;
 	return (struct known){ .kind = KNOWN_ENTRY,
 		               .number = base.number,
-		               .count = index.kind == KNOWN_BELOW ? (uint32_t)index.number : known->last_bound,
+		               .count = index.kind == KNOWN_BELOW ? (uint32_t)index.number : 0,
 		               .entry_size = (uint8_t)decoded->size,
 		               .is_signed = decoded->is_signed };
 }
@@ -76,9 +76,12 @@ static struct known with_index(const struct known_registers *known, const struct
 static struct known copied(const struct known_registers *known, const struct aarch64_decoded *decoded)
 {
 	struct known value = known_value(known, decoded->from);
-	if (!decoded->instruction.only_copies || value.kind == KNOWN_UNCHANGED)
+	if (!decoded->instruction.only_copies || decoded->size > 8 || value.kind == KNOWN_UNCHANGED)
 		return nothing;
-	return decoded->size == 8 || (decoded->size == 4 && value.kind == KNOWN_BELOW) ? value : nothing;
+	return decoded->size == 8 ||
+	                       (value.kind == KNOWN_BELOW && value.number <= UINT64_C(1) << (decoded->size * 8 - 1))
+	               ? value
+	               : nothing;
 }
 
 /* What goes into `to`. */
@@ -133,11 +136,9 @@ void known_step(struct known_registers *known, const struct aarch64_decoded *dec
 	struct known result = result_of(known, decoded);
 	struct known moved = plus(known_value(known, decoded->from), (uint64_t)decoded->base_advance);
 	forget(known, instruction->writes);
-	if (instruction->flow == FLOW_CALL) {
+	if (instruction->flow == FLOW_CALL)
 		forget(known,
 		       registers_union(registers_range(AARCH64_X0, FIRST_PRESERVED), registers_of(AARCH64_PSTATE)));
-		known->last_bound = 0;
-	}
 	if (decoded->base_advance)
 		known->values[decoded->from] = moved;
 	if (to <= AARCH64_SP)
@@ -152,12 +153,10 @@ void known_branch(struct known_registers *known, const struct aarch64_decoded *d
 {
 	enum { LOWER = 3, LOWER_OR_SAME = 9 };
 	uint64_t holds = decoded->constant ^ !is_taken;
-	known->last_bound = 0;
 	if (decoded->operation != AARCH64_IF_FLAGS || known->compared >= AARCH64_SP ||
 	    (holds != LOWER && holds != LOWER_OR_SAME))
 		return;
-	known->last_bound = known->compared_with + (holds == LOWER_OR_SAME);
-	known->values[known->compared] = known_as(KNOWN_BELOW, known->last_bound);
+	known->values[known->compared] = known_as(KNOWN_BELOW, known->compared_with + (holds == LOWER_OR_SAME));
 }
 
 static bool is_same(const struct known *left, const struct known *right)
@@ -180,10 +179,6 @@ bool known_merge(struct known_registers *known, const struct known_registers *ot
 	if (known->compared != other->compared || known->compared_with != other->compared_with) {
 		is_less |= known->compared != AARCH64_ZERO;
 		known->compared = AARCH64_ZERO;
-	}
-	if (known->last_bound && known->last_bound != other->last_bound) {
-		is_less = true;
-		known->last_bound = 0;
 	}
 	return is_less;
 }

@@ -38,7 +38,6 @@ struct known_registers {
 	struct known values[AARCH64_SP + 1];
 	unsigned compared; /* the register that the flags tell of, or AARCH64_ZERO */
 	uint32_t compared_with;
-	uint32_t last_bound; /* of whatever the last branch has tested; or 0 */
 };
 
 struct known_registers known_at_entry(void);

@@ -65,10 +65,18 @@ static struct traced_frame frame_of(const struct known_registers *known)
 static void note_table(struct tracer *tracer, uint64_t jump, struct known target)
 {
 	uint64_t key[] = { jump, target.number };
-	if (target.kind == KNOWN_CASE && map_add(tracer->scratch, &tracer->tables, KEY(key)))
-		PUSH(tracer->arena, &tracer->trace->tables,
-		     { jump, target.number, target.origin, target.count, target.entry_size, target.shift,
-		       target.is_signed });
+	switch_table_list *tables = &tracer->trace->tables;
+	if (target.kind != KNOWN_CASE)
+		return;
+	bool is_new;
+	size_t *index = map_enter(tracer->scratch, &tracer->tables, KEY(key), sizeof(*index), &is_new);
+	if (is_new) {
+		*index = tables->count;
+		PUSH(tracer->arena, tables,
+		     { jump, target.number, target.origin, .entry_size = target.entry_size, .shift = target.shift,
+		       .is_signed = target.is_signed });
+	}
+	tables->items[*index].count = target.count; /* a later visit has seen more ways */
 }
 
 /* Saving a register for the caller is no use of what it holds. */
