@@ -110,13 +110,12 @@ def test_a_variable_that_is_gone_does_not_take_a_thread_locals_symbol(tmp_path):
     assert "tls+" not in location("idle", "calls") and "tls+" not in location("idle", "depth")
 
 
-def test_a_local_that_is_gone_does_not_take_another_files_thread_local(tmp_path):
+def test_a_static_that_is_gone_does_not_take_another_files_thread_local(tmp_path):
     (tmp_path / "other").mkdir()
-    (tmp_path / "other/program.c").write_text("""int count(void) { static __thread int calls; return ++calls; }
-        static __thread int depth; int deeper(void) { return ++depth; }""")
+    (tmp_path / "other/program.c").write_text("static __thread int depth; int deeper(void) { return ++depth; }")
     program = build(tmp_path, "arm64", "static int depth; void _start(void) { depth = 1; }", "-O2", "other/program.c")
     assert "tls+" not in probectl("vars", "-x", program, "_start", "--externs").stdout
-    assert "which thread-local" in probectl("vars", "-x", program, "count").stdout
+    assert "which thread-local" in probectl("vars", "-x", program, "deeper", "--externs").stdout
 
 
 def test_outlined_code_within_an_exclusive_sequence_is_refused(tmp_path):
