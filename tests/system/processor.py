@@ -31,3 +31,8 @@ def only_if(condition, reason):
 
 def x86_64_only(reason):
     return only_if(not IS_ARM64, reason)
+
+
+def need_watchpoints(engine):
+    if IS_ARM64 and engine == "kernel":
+        pytest.skip(f"{BY_NATURE}: only ptrace can watch variables")

@@ -103,6 +103,7 @@ def test_a_program_that_is_overwritten_in_place_gets_new_probes(here, engine):
 
 
 def test_a_watched_program_that_is_overwritten_ends_the_recording(here, engine):
+    processor.need_watchpoints(engine)
     wrapper = script(here, "for each in host next; do cp $each test; ./test 'parse 1'; done")
     recording = record(here, "-e", "sink%write", wrapper, engine=engine)
     assert recording.stdout == "1\n2\n" and len(recording.hits()) == 1 and "overwritten in place" in recording.notes

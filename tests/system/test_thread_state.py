@@ -49,6 +49,14 @@ def test_atomic_and_wide_writes_are_each_seen_once(tracer, tmp_path, flags):
     assert (written("swapped"), written("row.first"), written("row.second")) == ([1, 2, 3], [1, -2], [-1])
 
 
+def test_a_watched_store_that_is_probed_faults_and_meets_signals_is_seen_once(tracer, tmp_path):
+    program = build(tmp_path, "stores", "-no-pie")
+    recording = tracer.record(tmp_path, "-e", "w=page.word%write", "-e", "p=store+0", program)
+    assert recording.stdout == "1 fault, signals came\n"
+    assert recording.values("new", "w") == list(range(1, 201))
+    assert len(recording.hits("p")) == 201  # the store that faults is run again
+
+
 @only_if(IS_ARM64, "a detour on x86-64 always jumps back")
 def test_probes_that_are_too_far_apart_for_a_branch_all_work(tracer, tmp_path):
     source = r"""

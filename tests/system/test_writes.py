@@ -15,13 +15,20 @@ from processor import ARG1
 SOURCE = live.PROGRAMS / "writer.c"
 
 
+@pytest.fixture
+def engine(engine):
+    processor.need_watchpoints(engine)
+    return engine
+
+
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("writer")
     harness.compile_source(folder, "int bumps = 3; void bump(void) { bumps++; }\n"
                                    "__attribute__((constructor)) static void start(void) { bumps *= 10; }",
                            "-shared", "-fPIC", name="libbump.so")
-    return live.build(folder, "writer.c")
+    # On arm64 only a program that is not position-independent has copies of variables.
+    return live.build(folder, "writer.c", *processor.choose(x86_64=[], arm64=["-fno-pie", "-no-pie"]))
 
 
 @pytest.fixture
@@ -215,3 +222,12 @@ def test_what_cannot_be_watched_is_refused_before_the_program_runs(writer):
     assert "only a recording" in harness.probectl("add", "-n", "-x", writer, "guarded%write", status=2).stderr
     everywhere = harness.probectl("record", "-n", "-a", "-x", writer, "-e", "guarded%write", status=2)
     assert "-a" in everywhere.stderr
+
+
+@processor.only_if(processor.IS_ARM64, "x86-64 traps after the write")
+def test_where_a_watch_traps_first_it_is_left_to_ptrace(writer):
+    harness.need_engine("kernel")
+    words = "-e", "server.dirty%write", writer, "once"
+    assert "--engine ptrace" in harness.record(writer.parent, *words, engine="kernel", status=125).stderr
+    recording = harness.record(writer.parent, *words, engine="auto")
+    assert changes(recording) == [(5, 1005)] and "slower ptrace engine" in recording.stderr

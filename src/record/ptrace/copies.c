@@ -52,6 +52,24 @@ static bool is_hooks_copy(const struct space *space, const struct loaded_file *l
 	                     MAX(into + breakpoint->length, live_arch_of_host()->breakpoint_size + HOOK_BYTES));
 }
 
+/*
+ * A hook may have saved one instruction alone, and the breakpoint may hide all of that. Then only what follows tells: a
+ * jump back to the next instruction, directly or through its address.
+ */
+static bool leads_back(const struct space *space, const struct loaded_file *loaded, const struct breakpoint *breakpoint,
+                       uint64_t address)
+{
+	uint64_t next = loaded->bias + breakpoint->address + breakpoint->length, after = address + breakpoint->length;
+	uint8_t code[BYTES_AFTER];
+	struct instruction jump;
+	if (!breakpoint->sites.count || breakpoint->length != live_arch_of_host()->breakpoint_size ||
+	    !space_read(space, after, code, sizeof(code)))
+		return false;
+	return memmem(code, sizeof(code), &next, sizeof(next)) ||
+	       (arch_of_host()->decode(code, sizeof(code), after, &jump) && jump.flow == FLOW_JUMP &&
+	        jump.target == next);
+}
+
 /* Two functions may differ in nothing but the byte that the breakpoints hide. Then it is not known, and NULL. */
 static const struct breakpoint *find_original(const struct tracer *tracer, const struct task *task, uint64_t address)
 {
@@ -64,7 +82,8 @@ static const struct breakpoint *find_original(const struct tracer *tracer, const
 	FOR_EACH(loaded, &space->loaded_files) {
 		FOR_EACH(breakpoint, &loaded->file->breakpoints) {
 			bool matches = is_copy(space, loaded, breakpoint, address) ||
-			               (is_generated && is_hooks_copy(space, loaded, breakpoint, address));
+			               (is_generated && (is_hooks_copy(space, loaded, breakpoint, address) ||
+			                                 leads_back(space, loaded, breakpoint, address)));
 			if (!loaded->detours || !matches)
 				continue;
 			if (found && memcmp(found->bytes, breakpoint->bytes, tracer->live->breakpoint_size) != 0)

@@ -39,7 +39,7 @@ OPAQUE void look(const long *at)
 
 static char *page_of(const void *address)
 {
-	return (char *)((long)address & -(long)PAGE);
+	return (char *)((long)address & -(long)getpagesize());
 }
 
 static char *new_memory(void *address, size_t size, int protection)
@@ -57,7 +57,7 @@ static char *copy_of(const char *code, size_t size)
 static long move_all_code(void)
 {
 	char *start = page_of(_init);
-	size_t size = (size_t)(page_of(_fini + 16) + PAGE - start);
+	size_t size = (size_t)(page_of(_fini + 16) + getpagesize() - start);
 	return mremap(copy_of(start, size), size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) != start;
 }
 
@@ -162,7 +162,7 @@ static long obey(const char *order, const char *operand)
 	if (!strcmp(order, "discard"))
 		return madvise(__start_hot, PAGE, MADV_DONTNEED);
 	if (!strcmp(order, "discard-end"))
-		return madvise(page_of(_fini), PAGE, MADV_DONTNEED);
+		return madvise(page_of(_fini), (size_t)getpagesize(), MADV_DONTNEED);
 	if (!strcmp(order, "unprotect"))
 		return mprotect(__start_hot, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC);
 	if (!strcmp(order, "pages"))
