@@ -146,19 +146,59 @@ static const struct frame_rules *mended_rules(struct routine *routine, uint64_t 
 	return rules;
 }
 
+/*
+ * For an exported function without CFI, as the vdso's are. A frame pointer points at the caller's, with the return
+ * address after it. The other saved registers are not looked for.
+ */
+static const struct frame_rules *rules_by_trace(struct routine *routine, uint64_t address)
+{
+	struct arena *arena = &routine->image->arena;
+	const struct arch *arch = routine->image->arch;
+	const struct code *code =
+		arch->trace_code && routine->symbol && routine->symbol->is_global ? routine_code(routine) : NULL;
+	const struct instruction *at = code && !routine->symbol->is_go ? code_containing(code, address) : NULL;
+	const struct traced_frame *frame = at ? &code->frames[at - code->instructions.items] : NULL;
+	if (!frame || frame->sp_depth < 0)
+		return NULL;
+	struct frame_rules *rules = ARENA_NEW(arena, struct frame_rules);
+	const struct expr *frame_pointer = expr_register(arena, arch->frame_pointer);
+	for (unsigned number = 0; number < arch->pc; number++)
+		if (registers_have(frame->unchanged, number) &&
+		    (arch->registers[number].preserved || number == arch->link))
+			rules->caller[number] = expr_register(arena, number);
+	if (frame->frame_pointer_depth != DEPTH_UNKNOWN) {
+		rules->caller[arch->frame_pointer] = expr_load(arena, frame_pointer, 8, SPACE_OWN);
+		rules->caller[arch->link] = expr_load(arena, expr_with(arena, OP_ADD, frame_pointer, 8), 8, SPACE_OWN);
+	} else if (at->flow == FLOW_RETURN) {
+		rules->caller[arch->frame_pointer] = frame_pointer;
+		rules->caller[arch->link] = expr_register(arena, arch->link);
+	}
+	rules->cfa = rules->caller[arch->sp] =
+		expr_with(arena, OP_ADD, expr_register(arena, arch->sp), (uint64_t)frame->sp_depth);
+	rules->caller[arch->pc] = arch_code_address(arena, arch, rules->caller[arch->link]);
+	return rules->caller[arch->pc] ? rules : NULL;
+}
+
+static const struct frame_rules *rules_in(struct routine *routine, uint64_t address)
+{
+	const struct frame_rules *stated = cfi_rules(routine->image, routine_described_address(routine, address));
+	if (!stated)
+		return rules_by_trace(routine, address);
+	return routine_has_go_code(routine) ? stated : mended_rules(routine, address, stated);
+}
+
 const struct frame_rules *traced_rules(struct image *image, uint64_t address)
 {
 	const struct frame_rules *stated = cfi_rules(image, address);
-	const struct routine *around = stated || image_changed_file(image) ? NULL : routine_containing(image, address);
-	if (around)
-		return cfi_rules(image, routine_described_address(around, address));
-	if (!stated || !image->arch->trace_code || stated->is_signal_frame || stated->is_outermost)
+	if (!image->arch->trace_code || image_changed_file(image) ||
+	    (stated && (stated->is_signal_frame || stated->is_outermost)))
 		return stated;
 	struct debug_info *info = debug_info_of(image);
+	bool is_new;
 	const struct frame_rules **slot =
-		MAP_ENTER(info->arena, &info->traced_frames, KEY(address), const struct frame_rules *);
-	struct routine *routine = *slot || image_changed_file(image) ? NULL : routine_containing(image, address);
-	if (!*slot)
-		*slot = routine && !routine_has_go_code(routine) ? mended_rules(routine, address, stated) : stated;
+		map_enter(info->arena, &info->traced_frames, KEY(address), sizeof(*slot), &is_new);
+	struct routine *routine = is_new ? routine_containing(image, address) : NULL;
+	if (is_new)
+		*slot = routine ? rules_in(routine, address) : stated;
 	return *slot;
 }

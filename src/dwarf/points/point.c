@@ -189,7 +189,13 @@ static bool has_instruction_at(const struct region *region, uint64_t address)
 {
 	size_t count = COUNT_UP_TO(region->waypoints, address);
 	const struct waypoint *waypoint = count ? &region->waypoints->items[count - 1] : NULL;
-	return waypoint && waypoint->address == address && region_has(region, waypoint);
+	if (!waypoint || waypoint->address != address)
+		return false;
+	/* At -O0 for arm64, clang gives the first instruction of a loop no line. */
+	while (region->ignores(region->copy, waypoint) && waypoint->instruction->flow == FLOW_NEXT &&
+	       waypoint + 1 < region->waypoints->items + region->waypoints->count)
+		waypoint++;
+	return region_has(region, waypoint);
 }
 
 /* How many members, up to the branch, belong to the test of a do loop whose body is the region; or 0. */

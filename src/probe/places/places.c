@@ -247,6 +247,7 @@ static bool is_c_runtimes(const struct function_copy *copy)
 		                             "_init",
 		                             "_fini",
 		                             "frame_dummy",
+		                             "call_weak_fn",
 		                             "register_tm_clones",
 		                             "deregister_tm_clones",
 		                             "__do_global_ctors_aux",

@@ -171,14 +171,38 @@ static bool add_own_landing(struct search *search, struct routine *routine)
 	return draft != NULL;
 }
 
-/* glibc's longjmp restores the signal mask, and then calls code that has no public name. */
+static bool add_landing_at_depth(struct search *search, struct routine *routine, unsigned depth)
+{
+	if (!routine || !depth)
+		return add_own_landing(search, routine);
+	FOR_EACH(instruction, &routine_code(routine)->instructions)
+		if (instruction->flow == FLOW_CALL && instruction->target &&
+		    add_landing_at_depth(search, routine_at(search, routine->image, instruction->target), depth - 1))
+			return true;
+	return false;
+}
+
+/* glibc's longjmp restores the signal mask, and then calls code that has no public name. A check may lie between. */
 static bool add_landing(struct search *search, struct routine *longjmp)
 {
-	bool is_found = add_own_landing(search, longjmp);
-	FOR_EACH(instruction, &routine_code(longjmp)->instructions)
-		if (!is_found && instruction->flow == FLOW_CALL && instruction->target)
-			is_found = add_own_landing(search, routine_at(search, longjmp->image, instruction->target));
-	return is_found;
+	enum { DEEPEST = 2 };
+	for (unsigned depth = 0; depth <= DEEPEST; depth++)
+		if (add_landing_at_depth(search, longjmp, depth))
+			return true;
+	return false;
+}
+
+/* glibc ends a thread by a jump of its own. With a link register that is the public longjmp, so it is told by its
+ * caller. */
+static const struct expr *is_called_from_outside(struct arena *arena, const struct routine *longjmp)
+{
+	const struct image *image = longjmp->image;
+	const struct segment *code = image_segment_at(image, longjmp->entry);
+	if (image->arch->link == image->arch->pc || !code || !image_dynamic_value(longjmp->image, DT_SONAME))
+		return NULL;
+	const struct expr *into =
+		expr_binary(arena, OP_SUBTRACT, image->arch->return_address(arena), expr_address(arena, code->address));
+	return expr_not(arena, expr_with(arena, OP_LESS_UNSIGNED, into, code->memory_size));
 }
 
 static const struct expr *word_at(struct arena *arena, const struct expr *base, int64_t offset)
@@ -230,6 +254,8 @@ static void add_hook(struct search *search, const struct definition *definition)
 	if (!routine || (step == NONLOCAL_JUMP && !add_landing(search, routine)))
 		return;
 	struct draft *draft = add_site(search, step, routine, definition->address);
+	if (draft && step == NONLOCAL_JUMP)
+		draft->trees.guard = is_called_from_outside(search->arena, routine);
 	if (!draft || (step != NONLOCAL_THROW && step != NONLOCAL_CATCH))
 		return;
 	const struct expr *exception = first_argument(search->arena, routine->image->arch);

@@ -127,7 +127,7 @@ void nonlocal_exit_act(struct session *session, const struct firing *firing, enu
 		break;
 	case NONLOCAL_JUMP:
 		departure.why = "left by longjmp";
-		if (!process->resumes_calls)
+		if (!process->resumes_calls && !strand->ends_alone)
 			depart(strand, departure);
 		break;
 	case NONLOCAL_LANDING:

@@ -114,43 +114,24 @@ static void add_sampled(struct arena *arena, struct lowered *lowered, site_list 
 	       .sampled_sites = sites });
 }
 
-/*
- * At one address the probe that is enabled last runs first. A kretprobe overwrites the link register, which a site at
- * the entry may have yet to read.
- */
-static bool is_enabled_early(const struct site *site)
-{
-	const struct arch *arch = site_image(site)->arch;
-	return site->after_return && arch->link != arch->pc;
-}
-
-static void add_sites(struct arena *arena, struct lowered *lowered, bool with_stacks, struct bpf_lowering *bpf,
-                      bool are_early)
-{
-	for (site_list rest = lowered->coverage->plan->sites; rest.count;) {
-		site_list here = take_alike(&rest, sites_share_address);
-		uint64_t semaphore = semaphore_of(&here);
-		while (here.count) {
-			site_list together = take_alike(&here, sites_fire_together);
-			if (is_enabled_early(together.items[0]) != are_early)
-				continue;
-			if (bpf && bpf_can_serve(bpf, &together))
-				bpf_places_add(arena, lowered, bpf, together, semaphore);
-			else if (together.items[0]->event)
-				add_sampled(arena, lowered, together, with_stacks);
-			else
-				add_with_fields(arena, lowered, together, semaphore, with_stacks);
-		}
-	}
-}
-
 struct lowered plan_lower(struct arena *arena, struct coverage *coverage, bool with_stacks, struct bpf_lowering *bpf)
 {
 	struct lowered lowered = { .coverage = coverage };
 	if (bpf)
 		bpf_places_begin(arena, coverage->plan, bpf);
-	add_sites(arena, &lowered, with_stacks, bpf, true);
-	add_sites(arena, &lowered, with_stacks, bpf, false);
+	for (site_list rest = coverage->plan->sites; rest.count;) {
+		site_list here = take_alike(&rest, sites_share_address);
+		uint64_t semaphore = semaphore_of(&here);
+		while (here.count) {
+			site_list together = take_alike(&here, sites_fire_together);
+			if (bpf && bpf_can_serve(bpf, &together))
+				bpf_places_add(arena, &lowered, bpf, together, semaphore);
+			else if (together.items[0]->event)
+				add_sampled(arena, &lowered, together, with_stacks);
+			else
+				add_with_fields(arena, &lowered, together, semaphore, with_stacks);
+		}
+	}
 	FOR_EACH(probe, &lowered.probes)
 		for (size_t i = 0; i < probe->sites.count; i++)
 			coverage->unreadable[probe->sites.items[i]->id] =
