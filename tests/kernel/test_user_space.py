@@ -6,6 +6,7 @@ import pytest
 
 import harness
 import live
+import processor
 import test_fixtures as fixtures
 from guest import TRACEFS
 
@@ -47,7 +48,8 @@ def test_random_bpf_programs_pass_this_verifier_and_give_what_the_interpreter_gi
 
 def test_a_variable_is_watched_behind_a_launcher_and_through_fork_and_exec(guest, tmp_path):
     writer = live.build(tmp_path, "writer.c")
-    recording = guest.record(tmp_path, "-e", "server.dirty%write", "-e", "add amount", "env", writer, "family")
+    recording = guest.record(tmp_path, "-e", "server.dirty%write", "-e", "add amount", "env", writer, "family",
+                             engine=processor.choose(x86_64="kernel", arm64="ptrace"))
     assert recording.values("amount", "add") == [1, 10, 1000, 100]
     writes = [(hit["func"], hit["args"]["old"], hit["args"]["new"]) for hit in recording.hits("server.dirty%write")]
     assert writes == [("add", 5, 6), ("add", 6, 16), ("add", 5, 1005), ("add", 6, 106)]

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import harness
+import processor
 
 
 # Beside three whole seeds, builds in which gcc 12 or clang 14 writes wrong debug info.
@@ -16,7 +17,7 @@ MISLEADING = {
 }
 
 
-# The share of questions that is answered today, in percent, on the kernel and the ptrace engine.
+# The share of questions that is answered today, in percent, on x86-64's kernel and the ptrace engine.
 ANSWERED = {
     ("gcc12", "clang14"): {"whole": (90.2, 90.9), "misleading": (85.4, 87.4)},
     ("gcc14", "clang19"): {"whole": (90.6, 91.3), "misleading": (84.0, 86.0)},
@@ -36,8 +37,9 @@ def test_no_generated_question_is_answered_wrongly(sample, engine, tmp_path):
         counts = re.search(r"^probectl +(\d+) +(\d+)", result.stdout, re.MULTILINE)
         questions, answered = questions + int(counts[1]), answered + int(counts[2])
 
-    # Declining everything would never be wrong. Other compilers are held less closely.
+    # Declining everything would never be wrong. Other compilers, and arm64, are held less closely.
     print(f"answered: {sample} {engine} {100 * answered / questions:.1f}")
-    own = ANSWERED.get((harness.compiler_release("gcc"), harness.compiler_release("clang")))
+    releases = harness.compiler_release("gcc"), harness.compiler_release("clang")
+    own = None if processor.IS_ARM64 else ANSWERED.get(releases)
     floor = own[sample][engine != "kernel"] - 0.5 if own else min(row[sample][0] for row in ANSWERED.values()) - 5
     assert 100 * answered / questions >= floor
