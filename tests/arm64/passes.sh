@@ -8,10 +8,11 @@ PYTEST=(python3 -m pytest -q -p no:cacheprovider)
 
 FIXTURES=tests/system/test_fixtures.py
 # The system tests in which the processor plays a part.
-SYSTEM_TESTS=(tests/system/test_{arm64_sites,bpf,every_line,generated_dwarf,perf_maps,persistent,places,presence,ptrace}.py
-	tests/system/test_{record_attach,record_calls,record_stacks,thread_state,unfinished,unsafe_sites,writes}.py)
+SYSTEM_TESTS=(tests/system/test_{arm64_files,arm64_sites,bpf,every_line,generated_dwarf,perf_maps,persistent,places}.py
+	tests/system/test_{presence,ptrace,record_attach,record_calls,record_stacks,thread_state}.py
+	tests/system/test_{unfinished,unsafe_sites,writes}.py)
 # These take minutes under emulation, or need packages that the guests lack.
-UNFIT='not (eight_threads or hundred_attaches or come_and_go or musl or perf_records)'
+UNFIT='not (eight_threads or hundred_attaches or come_and_go or random_programs or musl or perf_records)'
 
 # sample NAME IN_VM_OPTIONS: the tests that tests/arm64/sample.txt lists under that name.
 sample() {
