@@ -104,7 +104,8 @@ def test_a_variable_that_is_gone_does_not_take_a_thread_locals_symbol(tmp_path):
         void _start(void) { }""", "-O2")
 
     def location(place, name):
-        site = json.loads(probectl("vars", "-x", program, place, "--externs", "--format", "json").stdout.splitlines()[0])
+        shown = probectl("vars", "-x", program, place, "--externs", "--format", "json")
+        site = json.loads(shown.stdout.splitlines()[0])
         return json.dumps(next(variable for variable in site["variables"] if variable["name"] == name))
     assert "tls+" in location("count", "calls") and "tls+" in location("count", "depth")
     assert "tls+" not in location("idle", "calls") and "tls+" not in location("idle", "depth")
