@@ -24,8 +24,8 @@ static void on_signal(int signal)
 
 int main(void)
 {
-	signal(SIGALRM, on_signal);
-	signal(SIGSEGV, on_signal);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_signal }, NULL);
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	mprotect(&page, sizeof(page), PROT_READ);
 	for (long n = 1; n <= 200; n++) {
 		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 1 + n * 37 % 3000 }, NULL);
