@@ -28,7 +28,8 @@ int main(void)
 	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	mprotect(&page, sizeof(page), PROT_READ);
 	for (long n = 1; n <= 200; n++) {
-		setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 1 + n * 37 % 3000 }, NULL);
+		if (n > 1) /* a signal at the fault would have that store run a third time */
+			setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 1 + n * 37 % 3000 }, NULL);
 		store(&page.word, n);
 	}
 	printf("%d fault, signals %s\n", faults, signals ? "came" : "are missing");

@@ -26,17 +26,28 @@ __asm__(".arch armv8.2-a+sve\n"
 
 static void *await_end(void *unused)
 {
-	dprintf(1, "ready %d\n", getpid());
 	while (getchar() != EOF)
 		;
 	is_over = 1;
 	return unused;
 }
 
+static void *hold_too(void *wrong)
+{
+	dprintf(1, "ready %d\n", getpid());
+	*(long *)wrong = hold(&is_over);
+	return NULL;
+}
+
+/* The tracer may borrow the oldest thread or the newest. */
 int main(void)
 {
-	pthread_t thread;
-	pthread_create(&thread, NULL, await_end, NULL);
-	printf("%ld wrong\n", hold(&is_over));
+	pthread_t reader, newest;
+	long wrong_in_newest;
+	pthread_create(&reader, NULL, await_end, NULL);
+	pthread_create(&newest, NULL, hold_too, &wrong_in_newest);
+	long wrong = hold(&is_over);
+	pthread_join(newest, NULL);
+	printf("%ld wrong\n", wrong + wrong_in_newest);
 	return 0;
 }
