@@ -18,6 +18,15 @@ HARMLESS = ("hrtimer: interrupt took", "perf: interrupt took too long", "clockso
             "sched: DL replenish", "Invalid ELF header magic")  # the last: busybox tries a packed module as it is
 
 
+def pytest_collection_modifyitems(items):
+    """With $PROBECTL_DEAL_FIXTURES, each fixture runs on only one of the kernels."""
+    def is_dealt(item):
+        choices = item.callspec.params if item.originalname == "test_fixture_passes_in_the_guest" else None
+        return not choices or choices["booted"] == SERIES[sum(choices["fixture"].path.name.encode()) % len(SERIES)]
+    if os.environ.get("PROBECTL_DEAL_FIXTURES"):
+        items[:] = filter(is_dealt, items)
+
+
 def kernel_of(series):
     if guests.IS_THIS_MACHINE:
         return guests.Kernel(ARM64_SYSTEM, os.uname().release)

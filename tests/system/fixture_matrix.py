@@ -60,10 +60,10 @@ def arm64_builds(matrix):
 
 
 def builds_of(suffix, matrix):
-    if matrix not in ("full", "pairwise", "one"):
-        raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, pairwise or one")
+    if matrix not in ("full", "threewise", "pairwise", "one"):
+        raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, threewise, pairwise or one")
     if suffix == ".rs":
-        return [Build("rustc", f"O{level}") for level in {"full": range(4), "pairwise": (0, 2), "one": (2,)}[matrix]]
+        return [Build("rustc", f"O{level}") for level in {"pairwise": (0, 2), "one": (2,)}.get(matrix, range(4))]
     if suffix == ".go":
         generations = [(), ("newest",)] if NEWEST_GO and matrix != "one" else [()]
         levels = ["O2"] if matrix == "one" else ["O0", "O2"]
@@ -72,7 +72,8 @@ def builds_of(suffix, matrix):
         return arm64_builds(matrix)
     if matrix == "one":
         return [c_build(2, 0, 0, 0, 0)]
-    if matrix == "pairwise":
-        # An orthogonal array: any two choices meet in one of these eight builds.
-        return [c_build(2 * (1 - a) + b, c, a ^ c, b ^ c, a ^ b ^ c) for a, b, c in itertools.product((0, 1), repeat=3)]
+    if matrix != "full":
+        # Orthogonal arrays: any two choices meet in one of the first eight builds, and any three in one of sixteen.
+        return [c_build(2 * (1 - a) + b, c, a ^ c ^ d, b ^ c ^ d, a ^ b ^ c)
+                for d in range(2 if matrix == "threewise" else 1) for a, b, c in itertools.product((0, 1), repeat=3)]
     return [c_build(level, *rest) for level in range(4) for rest in itertools.product((0, 1), repeat=4)]

@@ -21,10 +21,11 @@ SHARED_BUILDS = os.environ.get("PROBECTL_SHARED_BUILDS")
 def matrix_of(fixture, engine):
     """The engines share all that depends on the build, so one of them is enough for the full matrix."""
     matrix = os.environ.get("PROBECTL_MATRIX", "full")
-    if matrix == "full" and engine in harness.ENGINES[2:]:
+    is_large = matrix in ("full", "threewise")
+    if is_large and engine in harness.ENGINES[2:]:
         return "one"  # the pass on Debian 13 gives jump, the third, the pairwise builds
     is_enough = engine != harness.ENGINES[0] or "pairwise" in fixture.texts("matrix", set())
-    return "pairwise" if matrix == "full" and is_enough else matrix
+    return "pairwise" if is_large and is_enough else matrix
 
 
 def all_builds(engine):
