@@ -26,11 +26,14 @@ static int64_t exchange_trap_action(struct tracer *tracer, struct task *task, bo
 		return -1;
 	size_t size = sizeof(task->trap_action);
 	uint64_t spare = *tracer->live->general(&general, tracer->arch->sp) - tracer->arch->red_zone - size;
-	if (sets && !space_write(task->space, spare, action, size))
+	uint8_t borrowed[sizeof(task->trap_action)]; /* Go keeps words below the stack pointer even with no red zone */
+	if (!space_read(task->space, spare, borrowed, size) || (sets && !space_write(task->space, spare, action, size)))
 		return -1;
 	struct system_call call = { .number = SYS_rt_sigaction,
 		                    .arguments = { SIGTRAP, sets ? spare : 0, sets ? 0 : spare, sizeof(uint64_t) } };
-	return task_call(tracer, task, call) == 0 && space_read(task->space, spare, action, size) ? 0 : -1;
+	bool has_worked = task_call(tracer, task, call) == 0 && space_read(task->space, spare, action, size);
+	space_write(task->space, spare, borrowed, size);
+	return has_worked ? 0 : -1;
 }
 
 /* A worker may block every signal for good. If it is only held, it must not pay for that at each system call. */
