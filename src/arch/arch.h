@@ -121,6 +121,7 @@ struct go_convention {
 	unsigned closure;         /* at a closure's entry, it points to what was captured */
 	unsigned arguments_start; /* above the CFA */
 	unsigned injected_size;   /* of what a signal handler pushes to save the link register, as it fakes a call */
+	unsigned temporary;       /* the assembler's, in sequences that a preemption restarts; 0 if there is none */
 };
 
 /* In the order in which C and LLVM fill them. */

@@ -14,7 +14,7 @@ static const struct expr *return_address(struct arena *arena)
 	return arch_code_address(arena, &arch_aarch64, expr_register(arena, AARCH64_LR));
 }
 
-enum { GO_CLOSURE = 26, GO_GOROUTINE = 28 };
+enum { GO_CLOSURE = 26, GO_TEMPORARY, GO_GOROUTINE = 28 };
 static const unsigned go_integers[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 };
 
 static unsigned relocation_size(unsigned type)
@@ -99,7 +99,7 @@ const struct arch arch_aarch64 = {
 	.code_marker = "$x",
 	.results = { { AARCH64_X0, AARCH64_X0 + 1 }, { AARCH64_V0, AARCH64_V0 + 1 }, .address = AARCH64_X8 },
 	.go = { GO_GOROUTINE, go_integers, COUNT_OF(go_integers), AARCH64_V0, 16, GO_CLOSURE, .arguments_start = 8,
-	        .injected_size = 16 },
+	        .injected_size = 16, .temporary = GO_TEMPORARY },
 	.tls = { .offset_relocation = R_AARCH64_TLS_TPREL,
 	         .module_relocation = R_AARCH64_TLS_DTPMOD,
 	         .is_undescribed = true,

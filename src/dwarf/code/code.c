@@ -289,6 +289,21 @@ static void inherit_hazard(struct routine *outlined, struct code *code)
 	}
 }
 
+/*
+ * Go's assembler makes several instructions of one. A goroutine that is preempted among them begins again at the first,
+ * so only the last is sure to run once:
+ *
+ *     adrp x27, counter
+ *     add  x27, x27, :lo12:counter
+ *     ldr  x2, [x27]
+ */
+static void mark_restartable(const struct go_convention *go, struct instruction *instruction)
+{
+	if (go->temporary && !instruction->hazard && instruction->flow == FLOW_NEXT && !instruction->reads_memory &&
+	    instruction_writes(instruction, registers_of(go->temporary)))
+		instruction->hazard = "Go runs this instruction again if it preempts the goroutine there";
+}
+
 const struct code *routine_code(struct routine *routine)
 {
 	if (routine->code)
@@ -304,8 +319,10 @@ const struct code *routine_code(struct routine *routine)
 		code->is_complete &= range->start >= done && decode_range(routine->image, *range, code);
 		done = MAX(done, range->end);
 	}
-	for (size_t i = 0; routine_is_go(routine) && i < code->instructions.count; i++)
+	for (size_t i = 0; routine_is_go(routine) && i < code->instructions.count; i++) {
 		recognise_go_panic(routine->image, &code->instructions.items[i]);
+		mark_restartable(&routine->image->arch->go, &code->instructions.items[i]);
+	}
 	link_jumps(routine, code);
 	routine->code = code;
 	if (routine->symbol && symbol_is_outlined(routine->symbol->name))
