@@ -50,8 +50,9 @@ pass() {
 	while (($(jobs -pr | wc -l) >= JOBS)); do wait -n || true; done
 	say "starting $1"
 	logs+=("build-arm64/logs/$1")
+	local keeps_folders=PYTEST_ADDOPTS=--basetemp=build-arm64/tmp/$1 # or later passes would remove them
 	# shellcheck disable=SC2086 # a list of words
-	{ in_guest $2 env "${@:3}" && echo 0 >&3 || echo 1 >&3; } &>"${logs[-1]}" 3>"${logs[-1]}.status" &
+	{ in_guest $2 env "$keeps_folders" "${@:3}" && echo 0 >&3 || echo 1 >&3; } &>"${logs[-1]}" 3>"${logs[-1]}.status" &
 }
 
 show_log() {
