@@ -46,6 +46,17 @@ bool traced_depth(struct routine *routine, uint64_t address, unsigned number, in
 	return *depth != DEPTH_UNKNOWN;
 }
 
+register_set traced_callers_registers(struct routine *routine, uint64_t address)
+{
+	const struct arch *arch = routine->image->arch;
+	const struct traced_frame *frame = frame_at(routine, address);
+	register_set found = NO_REGISTERS;
+	for (unsigned number = 0; frame && number < arch->pc; number++)
+		if (arch->registers[number].preserved && registers_have(frame->unchanged, number))
+			registers_add(&found, registers_of(number));
+	return found;
+}
+
 const struct expr *traced_cfa(struct arena *arena, struct routine *routine, uint64_t address, const struct expr *stated)
 {
 	const struct arch *arch = routine->image->arch;

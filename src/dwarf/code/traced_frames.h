@@ -17,6 +17,8 @@
 
 /* How far the CFA is above the stack pointer or the frame pointer. */
 bool traced_depth(struct routine *routine, uint64_t address, unsigned number, int64_t *depth);
+/* The preserved registers that still hold what the caller left in them. */
+register_set traced_callers_registers(struct routine *routine, uint64_t address);
 /* `stated`, which may be NULL, unless the code contradicts it. */
 const struct expr *traced_cfa(struct arena *arena, struct routine *routine, uint64_t address,
                               const struct expr *stated);

@@ -11,9 +11,12 @@
 #include "dwarf/variables/mistakes/overwritten.h"
 
 #include "dwarf/code/calls.h"
+#include "dwarf/code/traced_frames.h"
 #include "dwarf/die.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
+
+enum { FARTHEST = 32 };
 
 struct last_write {
 	const struct point *point;
@@ -104,4 +107,41 @@ bool formula_is_applied_already(struct arena *arena, const struct point *point, 
 	if (routine->unit->by_gcc && location->kind == LOCATION_VALUE && registers_count(search.operands) == 2)
 		code_walk_back(routine, point->address, look_for_application, &search);
 	return search.is_applied;
+}
+
+/* Whether the next write to one of the registers, in this run of code, is a copy from `former`. */
+static bool awaits_copy(const struct code *code, uint64_t address, register_set registers, register_set former)
+{
+	const struct instruction *start = code_at(code, address);
+	for (const struct instruction *at = start; at && at - start < FARTHEST; at = code_next_in_run(code, at)) {
+		if (instruction_writes(at, registers) && at->only_copies && !at->reads_memory &&
+		    instruction_reads(at, former))
+			return true;
+		registers = registers_without(registers, registers_union(at->reads, at->writes));
+		former = registers_without(former, at->writes);
+	}
+	return false;
+}
+
+/* Seen with clang 14 for arm64: seed 11, clang-O2. */
+bool register_is_yet_to_be_filled(struct arena *arena, const struct point *point, Dwarf_Die *variable,
+                                  const struct stated_location *stated)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	register_set registers = location_registers(stated->location);
+	if (routine->unit->by_gcc || registers_are_empty(registers) || stated->from <= routine->entry)
+		return false;
+	if (registers_overlap(registers, traced_callers_registers(routine, point->address)))
+		return true;
+	register_set former = location_registers(
+		locate_stated(arena, routine->image, routine, variable, stated->from - 1, VIEW_LAST).location);
+	register_set added = registers_without(registers, former);
+	/* A write just before the note, or since, has filled it. */
+	const struct instruction *here = code_at(code, point->address), *noted = code_at(code, stated->from);
+	if (!here || !noted || here - noted > FARTHEST)
+		return false;
+	for (const struct instruction *at = code_run_start(code, noted, FARTHEST); at < here; at++)
+		added = registers_without(added, at->writes);
+	return awaits_copy(code, point->address, added, former);
 }

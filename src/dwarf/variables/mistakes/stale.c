@@ -270,6 +270,7 @@ const struct reason *location_staleness(struct arena *arena, const struct point 
 	if (!stated->is_listed)
 		return register_is_overwritten(point, variable, location) ? CONTRADICTED : NULL;
 	if (is_noted_late(arena, point, variable, stated) ||
+	    register_is_yet_to_be_filled(arena, point, variable, stated) ||
 	    formula_is_applied_already(arena, point, variable, location) ||
 	    is_for_other_way_in(arena, point, variable, stated) || is_outdated(arena, point, variable, location))
 		return CONTRADICTED;
