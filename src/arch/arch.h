@@ -156,6 +156,7 @@ struct kernel_convention {
 	unsigned kprobe_advance;    /* how far past its address a kprobe's pc is */
 	unsigned landing_pad_size;  /* a kprobe that is asked for on one is set after it; or 0 */
 	const char *return_thunk;   /* how the names of those end; or NULL */
+	bool cuts_copies_early;     /* a word that straddles a missing page may lose bytes that lie before that page */
 	/* Whether a module's jump has yet to get its target. */
 	bool (*is_unlinked)(const struct instruction *jump);
 };

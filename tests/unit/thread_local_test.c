@@ -194,6 +194,14 @@ UNIT_TEST(a_program_has_its_block_and_errno_however_it_is_linked)
 	}
 }
 
+#ifdef __aarch64__
+#define BY_CALL "-mtls-dialect=trad"
+#define BY_DESCRIPTOR "-mtls-dialect=desc"
+#else
+#define BY_CALL "-mtls-dialect=gnu"
+#define BY_DESCRIPTOR "-mtls-dialect=gnu2"
+#endif
+
 /* With glibc the second library gets the first one's id, under which the main thread still has the old block. */
 UNIT_TEST(a_loaded_library_has_its_block_in_each_model)
 {
@@ -201,11 +209,11 @@ UNIT_TEST(a_loaded_library_has_its_block_in_each_model)
 		const char *compiler, *program_flags, *flags;
 		enum block_is block;
 	} builds[] = {
-		{ "gcc", "", "-DLINKAGE= -ftls-model=global-dynamic", MADE_ON_USE },
-		{ "gcc", "", "-DLINKAGE=static -ftls-model=local-dynamic -Wl,-z,now", MADE_ON_USE },
+		{ "gcc", "", "-DLINKAGE= -ftls-model=global-dynamic " BY_CALL, MADE_ON_USE },
+		{ "gcc", "", "-DLINKAGE=static -ftls-model=local-dynamic -Wl,-z,now " BY_CALL, MADE_ON_USE },
 		{ "gcc", "", "-DLINKAGE= -ftls-model=initial-exec", ALWAYS_THERE },
 		{ "gcc", "", "-DLINKAGE=static -ftls-model=initial-exec", ALWAYS_THERE },
-		{ "gcc", "", "-DLINKAGE=static -mtls-dialect=gnu2", ALWAYS_THERE },
+		{ "gcc", "", "-DLINKAGE=static " BY_DESCRIPTOR, ALWAYS_THERE },
 		/* The program's variables take the place of the library's. */
 		{ "gcc", "-rdynamic", "-DLINKAGE= -ftls-model=global-dynamic", NOT_FOUND },
 		{ "musl-gcc", "", "-DLINKAGE=static -ftls-model=local-dynamic", ALWAYS_THERE },

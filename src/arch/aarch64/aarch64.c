@@ -113,6 +113,7 @@ const struct arch arch_aarch64 = {
 	            .saved_count = COUNT_OF(saved_registers),
 	            .are_users = are_users,
 	            .text_symbol = "_stext",
+	            .cuts_copies_early = true,
 	            .is_unlinked = is_unlinked },
 	.signal_return = { signal_return, sizeof(signal_return), SIGINFO_SIZE + REGISTERS_IN_UCONTEXT },
 	.hardware_levels = hardware_levels,

@@ -55,6 +55,16 @@ static const struct reason *judge_by_canary(const struct raw_hit *hit, const str
 	return NULL;
 }
 
+/* The last bytes that are needed may share their word with the next page, and have been lost with that. */
+static const struct reason *judge_last_word(const struct raw_hit *hit, const struct fetched *fetched, size_t needed)
+{
+	size_t last = needed - 1, to_word_end = 8 - (fetched->lead + last) % 8;
+	size_t to_page_end = PAGE - (fetched->address + last) % PAGE;
+	if (to_page_end >= to_word_end || !all_zero(fetched->bytes + last, to_word_end))
+		return NULL;
+	return hit->judge_zeros(hit, fetched->address + last + to_page_end);
+}
+
 /* In a program, a word has zeros from its first missing byte on, which may come before these bytes do. */
 static const struct reason *judge_by_zeros(const struct raw_hit *hit, const struct fetched *fetched, size_t needed)
 {
@@ -67,6 +77,8 @@ static const struct reason *judge_by_zeros(const struct raw_hit *hit, const stru
 		if (all_zero(fetched->bytes + at, MIN(in_page, fetched->size - at)))
 			reason = hit->judge_zeros(hit, address);
 	}
+	if (!reason && needed && fetched->is_in_chunk && arch_of_host()->kernel.cuts_copies_early)
+		reason = judge_last_word(hit, fetched, needed);
 	return reason;
 }
 

@@ -16,6 +16,7 @@
  */
 #include "dwarf/variables/mistakes/plausible.h"
 
+#include "dwarf/code/returned.h"
 #include "dwarf/die.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
@@ -255,7 +256,21 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	return location;
 }
 
-/* Seen with clang 14: conventions.c, ignores; seed 58, clang-O2. */
+/* Whether the location is a copy whose address came in a register that the code is not seen to read. */
+static bool is_behind_unread_register(struct routine *routine, const struct stated_location *stated)
+{
+	const struct expr *address = stated->location->expr;
+	if (stated->location->kind != LOCATION_MEMORY)
+		return false;
+	if (address->kind == EXPR_ENTRY)
+		address = address->left;
+	else if (stated->is_listed && stated->from != routine->entry)
+		return false;
+	return address->kind == EXPR_REGISTER && routine->image->arch->registers[address->number].carries_arguments &&
+	       !routine_reads_at_entry(routine, (unsigned)address->number);
+}
+
+/* Seen with clang 14: conventions.c, ignores; seed 58, clang-O2; on arm64, seed 13, clang-O2. */
 bool argument_may_be_unfilled(struct arena *arena, const struct point *point, Dwarf_Die *parameter,
                               const struct stated_location *stated)
 {
@@ -263,5 +278,6 @@ bool argument_may_be_unfilled(struct arena *arena, const struct point *point, Dw
 	if (routine->unit->by_gcc || point->instance->parent || !routine_is_optimised(routine))
 		return false;
 	const struct type *type = die_type(debug_info_of(routine->image), parameter);
-	return type_is_record(type) && argument_slot_is_unused(arena, routine, stated->location, type_size(type));
+	return type_is_record(type) && (argument_slot_is_unused(arena, routine, stated->location, type_size(type)) ||
+	                                is_behind_unread_register(routine, stated));
 }
