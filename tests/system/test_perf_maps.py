@@ -8,6 +8,9 @@ import pytest
 
 import harness
 import live
+import processor
+
+AFTER_CALL = processor.choose(x86_64="6", arm64="c")  # the offset of the return address in the framed code
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +43,12 @@ def names_in(recording):
 
 def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
     steps = [([], None),
-             (["list junk\n@ 0 empty\n@ ffffffffffffffff wraps\n@ 8 half a"], None),
+             (["list junk\n@ 0 empty\n@ ffffffffffffffff wraps\n@ 10 half a"], None),
              (["list  line\n"], "half a line"),
-             (["list @ 8 older\n0x@ 0x20 JS:*f; /app.js:1\r\n"], "JS:*f; /app.js:1"),
+             (["list @ 10 older\n0x@ 0x20 JS:*f; /app.js:1\r\n"], "JS:*f; /app.js:1"),
              (["list @ 2 overlaps\n"], None),
-             ([f"list @ 8 {'x' * 70000}\n@ 6 ends with the call\n"], "ends with the call"),
-             (["rewrite", "list @ 8 dumped again\n", f"list 10 1 {'y' * 80000}\n"], "dumped again")]
+             ([f"list @ 10 {'x' * 70000}\n@ {AFTER_CALL} ends with the call\n"], "ends with the call"),
+             (["rewrite", "list @ 10 dumped again\n", f"list 10 1 {'y' * 80000}\n"], "dumped again")]
     orders = [order for changes, _ in steps for order in (*changes, "framed", "wait")]
     with running(tmp_path, program, engine, *orders) as (recorder, _):
         for count in range(len(steps)):
@@ -57,7 +60,7 @@ def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
 
 
 def test_the_map_of_a_process_that_ends_at_once_is_read(tmp_path, program, engine):
-    with running(tmp_path, program, engine, "list @ 8 brief\n", "framed") as (recorder, _):
+    with running(tmp_path, program, engine, "list @ 10 brief\n", "framed") as (recorder, _):
         assert names_in(recorder.finish()) == ["brief"]
 
 
@@ -75,7 +78,7 @@ def test_a_stack_goes_on_by_frame_pointer_only_where_that_hides_no_caller(tmp_pa
 
 
 def test_code_that_was_replaced_before_its_hit_was_named_does_not_get_the_newer_name(tmp_path, program):
-    orders = "list @ 8 first\n", "wait", "framed", "nap", "list @ 8 second\n", "wait", "framed", "wait"
+    orders = "list @ 10 first\n", "wait", "framed", "nap", "list @ 10 second\n", "wait", "framed", "wait"
     with running(tmp_path, program, "kernel", *orders) as (recorder, path):
         recorder.wait_for_records()
         recorder.send_signal(signal.SIGSTOP)
@@ -99,7 +102,7 @@ def link_to_fifo(path, folder):
     (lambda path, folder: path.unlink() or link_to_fifo(path, folder), "is a symbolic link")])
 def test_a_map_that_may_be_anothers_is_not_read(tmp_path, program, engine, spoil, objection):
     harness.need(os.geteuid() == 0, "giving a file away needs root")
-    orders = "list @ 8 planted\n", "wait", "framed", "framed", "wait"
+    orders = "list @ 10 planted\n", "wait", "framed", "framed", "wait"
     with running(tmp_path, program, engine, *orders) as (recorder, path):
         live.wait_for(lambda: path.exists() and path.stat().st_size, "the map")
         spoil(path, tmp_path)
@@ -113,7 +116,7 @@ def test_a_container_has_its_map_in_its_own_tmp_under_its_own_id(tmp_path, progr
     harness.need(os.geteuid() == 0, "namespaces need root")
     script = 'exec 3<"$0" && mount -t tmpfs none /tmp && exec /proc/self/fd/3 "$@"'
     launcher = "unshare", "--pid", "--mount-proc", "--kill-child", "sh", "-c", script
-    orders = "become 4242", "list @ 8 contained\n", "framed", "wait"
+    orders = "become 4242", "list @ 10 contained\n", "framed", "wait"
     with running(tmp_path, program, engine, *orders, launcher=launcher) as (recorder, path):
         go_on_after(recorder, 1)
         assert (path.name, names_in(recorder.finish())) == ("perf-1.map", ["contained"])
