@@ -55,14 +55,15 @@ static const struct reason *judge_by_canary(const struct raw_hit *hit, const str
 	return NULL;
 }
 
-/* The last bytes that are needed may share their word with the next page, and have been lost with that. */
-static const struct reason *judge_last_word(const struct raw_hit *hit, const struct fetched *fetched, size_t needed)
+/*
+ * Whether the last byte that is needed shares its word with the next page, of which nothing has come. The mappings are
+ * no help, since they do not tell of a page that has been unmapped.
+ */
+static bool may_be_cut_early(const struct fetched *fetched, size_t needed)
 {
 	size_t last = needed - 1, to_word_end = 8 - (fetched->lead + last) % 8;
 	size_t to_page_end = PAGE - (fetched->address + last) % PAGE;
-	if (to_page_end >= to_word_end || !all_zero(fetched->bytes + last, to_word_end))
-		return NULL;
-	return hit->judge_zeros(hit, fetched->address + last + to_page_end);
+	return to_page_end < to_word_end && all_zero(fetched->bytes + last, MAX(to_word_end, fetched->size - last));
 }
 
 /* In a program, a word has zeros from its first missing byte on, which may come before these bytes do. */
@@ -77,8 +78,9 @@ static const struct reason *judge_by_zeros(const struct raw_hit *hit, const stru
 		if (all_zero(fetched->bytes + at, MIN(in_page, fetched->size - at)))
 			reason = hit->judge_zeros(hit, address);
 	}
-	if (!reason && needed && fetched->is_in_chunk && arch_of_host()->kernel.cuts_copies_early)
-		reason = judge_last_word(hit, fetched, needed);
+	if (!reason && needed && fetched->is_in_chunk && arch_of_host()->kernel.cuts_copies_early &&
+	    may_be_cut_early(fetched, needed))
+		reason = UNREACHABLE("a fetch may lose the last bytes of a page; BPF and --engine ptrace do not");
 	return reason;
 }
 
