@@ -10,7 +10,7 @@ import harness
 import live
 import processor
 
-AFTER_CALL = processor.choose(x86_64="6", arm64="c")  # the offset of the return address in the framed code
+AFTER_CALL = processor.choose(x86_64=6, arm64=12)  # the offset of the return address in the framed code
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
              (["list  line\n"], "half a line"),
              (["list @ 10 older\n0x@ 0x20 JS:*f; /app.js:1\r\n"], "JS:*f; /app.js:1"),
              (["list @ 2 overlaps\n"], None),
-             ([f"list @ 10 {'x' * 70000}\n@ {AFTER_CALL} ends with the call\n"], "ends with the call"),
+             ([f"list @ 10 {'x' * 70000}\n@ {AFTER_CALL:x} ends with the call\n"], "ends with the call"),
              (["rewrite", "list @ 10 dumped again\n", f"list 10 1 {'y' * 80000}\n"], "dumped again")]
     orders = [order for changes, _ in steps for order in (*changes, "framed", "wait")]
     with running(tmp_path, program, engine, *orders) as (recorder, _):
@@ -56,7 +56,7 @@ def test_names_follow_the_map_as_it_changes(tmp_path, program, engine):
         recording = recorder.finish()
     assert names_in(recording) == [name for _, name in steps]
     frame = recording.hits()[2]["stack"][1]
-    assert (frame["offset"], frame["dso"]) == (6, "[anon]")
+    assert (frame["offset"], frame["dso"]) == (AFTER_CALL, "[anon]")
 
 
 def test_the_map_of_a_process_that_ends_at_once_is_read(tmp_path, program, engine):
