@@ -57,7 +57,7 @@ static struct error *check(const struct engine_type *type, const struct run_opti
 	if (!error)
 		return type->foresee_harm ? type->foresee_harm(options, planner) : NULL;
 	const struct engine_type *other = options->pids.count ? successor(type, options, planner) : NULL;
-	if (!other)
+	if (!other || (error->hint && strstr(error->hint, "--engine")))
 		return error;
 	return error_hint(error, "%s. Or attach without the kernel's help: --engine %s",
 	                  error->hint ? error->hint : "see 'probectl doctor'", other->abilities->name);

@@ -38,7 +38,7 @@ plan_full() {
 		pass "fixtures-no-bpf-$series" "$guest" PROBECTL_ENGINES=kernel PROBECTL_NO_BPF=yes "${PYTEST[@]}" $FIXTURES
 		pass "system-$series" "$guest" "${PYTEST[@]}" "${SYSTEM_TESTS[@]}" -k "$UNFIT"
 		pass "kernel-$series" "$guest" "${PYTEST[@]}" tests/kernel -k 'not test_fixture_passes'
-		pass "generator-$series" "$guest" "${PYTEST[@]}" tests/system/test_generated.py -k whole
+		pass "generator-$series" "$guest" "${PYTEST[@]}" tests/system/test_generated.py
 		pass "unit-$series" "$guest" build-arm64/unit-tests
 	done
 	pass large-pages '-k 16k -t 20000' PROBECTL_MATRIX=one "${PYTEST[@]}" $FIXTURES "${SYSTEM_TESTS[@]}" -k "$UNFIT"

@@ -37,7 +37,9 @@ def test_each_line_fires_when_it_runs_and_as_it_does_alone(tmp_path, engine, com
     alone = [word for line in (5, 6) for word in ("-e", f"line{line}=program.c:{line}")]
     recording = harness.record(tmp_path, "-e", "walk:* $line", *alone, program, engine=engine)
     lines = recording.values("$line", "walk:*")
-    assert [line for line in lines if line in SPEAKING] == [int(word) for word in recording.stdout.split()[:-1]]
+    is_exact = [line for line in lines if line in SPEAKING] == [int(word) for word in recording.stdout.split()[:-1]]
+    # There gcc's line table starts both arms of the `if` before its branch.
+    assert is_exact or (processor.IS_ARM64 and level == "-O2" and "the count may be off" in recording.stderr)
     assert lines[0] == 3 and lines.count(3) == 1 and lines[-1] >= 11
     assert [lines.count(line) for line in (5, 6)] == [len(recording.hits(f"line{line}")) for line in (5, 6)]
 

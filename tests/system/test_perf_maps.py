@@ -73,6 +73,10 @@ def test_a_stack_goes_on_by_frame_pointer_only_where_that_hides_no_caller(tmp_pa
         return [frame["symbol"] or frame["dso"] for frame in hit["stack"]]
 
     assert frames(unproven) == ["leaf", "made"] and "may have no frame pointer" in unproven["notes"]["stack"]
+    if processor.IS_ARM64:  # where a frame pointer does not give the stack pointer that gcc's code is unwound by
+        assert frames(framed) == ["leaf", "made", "enter"] and framed["notes"]["stack"]
+        assert frames(bare)[:2] == ["leaf", "made"] and "enter" not in frames(bare) and bare["notes"]["stack"]
+        return
     assert frames(framed)[:4] == ["leaf", "made", "enter", "main"] and frames(framed)[-1] == "_start"
     assert frames(bare) == ["leaf", "made", "[unsure]", *frames(framed)[3:]]
 

@@ -49,6 +49,26 @@ def test_atomic_and_wide_writes_are_each_seen_once(tracer, tmp_path, flags):
     assert (written("swapped"), written("row.first"), written("row.second")) == ([1, 2, 3], [1, -2], [-1])
 
 
+@only_if(IS_ARM64, "x86-64's compare-and-swap never fails spuriously")
+def test_a_weak_swap_that_is_tried_in_two_places_fails_once_in_each(tracer, tmp_path):
+    source = r"""
+    #include <stdatomic.h>
+    #include <stdio.h>
+    atomic_int lock;
+    #define TRY_LOCK() atomic_compare_exchange_weak(&lock, &(int){ 0 }, 1)
+    int main(void)
+    {
+        int failures = 0;
+        while (!TRY_LOCK() && (failures++, !TRY_LOCK()))
+            failures++;
+        printf("%d\n", failures);
+    }"""
+    program = harness.compile_source(tmp_path, source, "-O2", "-mno-outline-atomics")
+    recording = tracer.record(tmp_path, "-e", "lock%write", program)
+    assert recording.values("new") == [1]
+    assert int(recording.stdout) <= 4  # an interrupt may add a failure of its own
+
+
 def test_a_watched_store_that_is_probed_faults_and_meets_signals_is_seen_once(tracer, tmp_path):
     program = build(tmp_path, "stores", "-no-pie")
     recording = tracer.record(tmp_path, "-e", "w=page.word%write", "-e", "p=store+0", program)

@@ -92,15 +92,15 @@ static struct passing classify(const struct type *type)
 }
 
 /*
- * Whether it starts at an even register, or a multiple of 16 on the stack. An alignment that a member asks for counts,
- * and one that the struct itself asks for does not. The debug info does not tell them apart; that sets *is_unsure.
+ * Whether it starts at an even register, or a multiple of 16 on the stack. A member's alignment counts, unless the
+ * struct is packed; one that the struct itself asks for does not. The debug info tells neither; that sets *is_unsure.
  */
 static bool is_doubly_aligned(const struct type *type, bool *is_unsure)
 {
 	uint64_t by_members = type_is_record(type) ? 1 : type_alignment(type);
 	FOR_EACH(member, &type_body(type)->members)
 		by_members = MAX(by_members, type_alignment(member->type));
-	*is_unsure = (by_members >= 16) != (type_alignment(type) >= 16);
+	*is_unsure = type_is_record(type) && MAX(by_members, type_alignment(type)) >= 16;
 	return by_members >= 16;
 }
 

@@ -71,7 +71,10 @@ bool frame_is_entered_by_call(struct routine *routine)
 	if (!layout->has_way_in) {
 		AUTO_ARENA struct arena arena = { 0 };
 		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
-		layout->is_entered_by_call = !cfa || expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch));
+		const struct expr *bare = arch_entry_cfa(&arena, routine->image->arch);
+		layout->is_entered_by_call =
+			!cfa || expr_equal(cfa, bare) ||
+			expr_equal(traced_cfa(&arena, routine, routine->described_from, cfa), bare);
 	}
 	layout->has_way_in = true;
 	return layout->is_entered_by_call;

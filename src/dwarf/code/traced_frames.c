@@ -9,6 +9,21 @@ static bool is_outlined(const struct routine *routine)
 	return routine->symbol && symbol_is_outlined(routine->symbol->name);
 }
 
+/* In a function that saves no register, clang's CFI may have the frame before the instruction that makes it. */
+static bool has_frame_in_advance(struct routine *routine, const struct expr *cfa)
+{
+	const struct code *code = routine_code(routine);
+	int64_t offset = 0;
+	const struct expr *base = expr_base(cfa, &offset);
+	if (!routine->image->arch->trace_code || base->kind != EXPR_REGISTER ||
+	    base->number != routine->image->arch->sp)
+		return false;
+	for (size_t i = 0; i < code->instructions.count; i++)
+		if (code->frames[i].sp_depth)
+			return code->frames[i].sp_depth == offset;
+	return false;
+}
+
 /*
  * The trace takes a call for granted, and a piece of a function is entered by a jump. The CFI of outlined code has its
  * frame from the start.
@@ -18,8 +33,9 @@ static bool starts_bare(struct routine *routine)
 	if (!routine->has_starts_bare) {
 		AUTO_ARENA struct arena arena = { 0 };
 		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
-		routine->starts_bare =
-			is_outlined(routine) || (cfa && expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch)));
+		routine->starts_bare = is_outlined(routine) ||
+		                       (cfa && (expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch)) ||
+		                                has_frame_in_advance(routine, cfa)));
 	}
 	routine->has_starts_bare = true;
 	return routine->starts_bare;
@@ -114,6 +130,15 @@ const struct expr *traced_frame_base(struct arena *arena, struct routine *routin
 	bool is_set_up =
 		frame && !registers_have(frame->unchanged, number) && !traced_depth(routine, address, number, &depth);
 	return is_set_up ? expr_register(arena, number) : NULL;
+}
+
+uint64_t traced_frame_shortfall(struct routine *routine, uint64_t address)
+{
+	int64_t depth;
+	if (!traced_depth(routine, address, routine->image->arch->sp, &depth))
+		return 0;
+	int32_t standing = standing_depth(routine, routine->image->arch->sp);
+	return standing != DEPTH_UNKNOWN && standing > depth ? (uint64_t)(standing - depth) : 0;
 }
 
 /* `rule` may name a slot that is yet to be filled or has been popped, or say that a register which has changed has not.

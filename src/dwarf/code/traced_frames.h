@@ -24,5 +24,7 @@ const struct expr *traced_cfa(struct arena *arena, struct routine *routine, uint
                               const struct expr *stated);
 /* What the register holds while the frame stands, from REGISTER_CFA if that can be told; or NULL. */
 const struct expr *traced_frame_base(struct arena *arena, struct routine *routine, unsigned number, uint64_t address);
+/* How much of the standing frame is not there at the address: it is yet to be made, or has been taken down. */
+uint64_t traced_frame_shortfall(struct routine *routine, uint64_t address);
 /* As cfi_rules. */
 const struct frame_rules *traced_rules(struct image *image, uint64_t address);

@@ -1,6 +1,7 @@
 #include "dwarf/locations/locate.h"
 
 #include "dwarf/code/frame.h"
+#include "dwarf/code/traced_frames.h"
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
 #include "dwarf/locations/call_value.h"
@@ -173,6 +174,35 @@ static struct stated_location locate_die(const struct expression_context *contex
 	return stated;
 }
 
+struct frame_shift {
+	struct rewriter rewriter;
+	unsigned sp;
+	uint64_t shortfall;
+};
+
+static const struct expr *lower_stack_pointer(struct rewriter *rewriter, const struct expr *expr)
+{
+	const struct frame_shift *shift = CONTAINER_OF(rewriter, struct frame_shift, rewriter);
+	if (expr->kind == EXPR_ENTRY)
+		return expr;
+	bool is_sp = expr->kind == EXPR_REGISTER && expr->number == shift->sp;
+	return is_sp ? expr_with(rewriter->arena, OP_SUBTRACT, expr, shift->shortfall) : NULL;
+}
+
+/*
+ * LLVM counts from the stack pointer as it is while the frame stands, even where a list's entry starts before that.
+ * Seen with clang 14 for arm64: arm64_early_cfi.c, at -O2.
+ */
+static const struct location *from_standing_frame(const struct position *position, const struct location *location)
+{
+	struct routine *routine = position->routine;
+	struct frame_shift shift = { { position->arena, lower_stack_pointer }, position->image->arch->sp, 0 };
+	if (routine && routine->unit && !routine->unit->by_gcc && !routine_is_go(routine) &&
+	    registers_have(location_registers(location), shift.sp))
+		shift.shortfall = traced_frame_shortfall(routine, position->address);
+	return shift.shortfall ? location_rewrite(&shift.rewriter, location) : location;
+}
+
 struct stated_location locate_stated(struct arena *arena, struct image *image, struct routine *routine, Dwarf_Die *die,
                                      uint64_t address, unsigned view)
 {
@@ -185,5 +215,7 @@ struct stated_location locate_stated(struct arena *arena, struct image *image, s
 		.passed_value = routine ? passed_value : NULL,
 		.data = &position,
 	};
-	return locate_die(&context, die);
+	struct stated_location stated = locate_die(&context, die);
+	stated.location = from_standing_frame(&position, stated.location);
+	return stated;
 }

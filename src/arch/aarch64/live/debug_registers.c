@@ -55,3 +55,15 @@ bool aarch64_set_hardware_breakpoints(int tid, const uint64_t *addresses, size_t
 		wanted.slots[i] = slot_for(addresses[i], WORD_SIZE, ON_EXECUTE);
 	return replace_slots(tid, NT_ARM_HW_BREAK, &wanted);
 }
+
+size_t aarch64_hardware_breakpoints(int tid, uint64_t addresses[MOST_DEBUG_SLOTS])
+{
+	struct slots present;
+	size_t count = 0;
+	if (!get_register_set(tid, NT_ARM_HW_BREAK, &present, sizeof(present)))
+		return 0;
+	for (size_t i = 0; i < MOST_DEBUG_SLOTS; i++)
+		if (present.slots[i].control & ENABLED)
+			addresses[count++] = present.slots[i].address;
+	return count;
+}

@@ -9,7 +9,8 @@
  *         cbnz  w2, 1b          (3) another stops it here, or at any other way out; w2 says whether it wrote
  *
  * Between (1) and (2) the thread runs freely, with its watches, since it need not try again at all. The breakpoint of
- * (2) stays until a watched write has gone through: the same code may first run for another variable.
+ * (2) stays until a watched write has gone through: the same code may first run for another variable. Each sequence has
+ * its own, since a loop may try several in turn.
  */
 #include "arch/aarch64/live/writes.h"
 
@@ -146,12 +147,25 @@ static bool find_load(const struct trapped_thread *thread, uint64_t store, uint6
 	return false;
 }
 
+/* Fails when the processor has no breakpoint left. */
+static bool add_breakpoint(int tid, uint64_t address)
+{
+	uint64_t awaited[MOST_DEBUG_SLOTS];
+	size_t count = aarch64_hardware_breakpoints(tid, awaited);
+	for (size_t i = 0; i < count; i++)
+		if (awaited[i] == address)
+			return true;
+	if (count == MOST_DEBUG_SLOTS)
+		return false;
+	awaited[count] = address;
+	return aarch64_set_hardware_breakpoints(tid, awaited, count + 1);
+}
+
 static struct writes await_retry(const struct trapped_thread *thread, uint32_t store, struct thread_registers *general)
 {
 	uint64_t pc = general->words[AARCH64_PC], load;
 	unsigned status = bits_at(store, 16, 5);
-	if (status == ZERO_REGISTER || !find_load(thread, pc, &load) ||
-	    !aarch64_set_hardware_breakpoints(thread->tid, &load, 1))
+	if (status == ZERO_REGISTER || !find_load(thread, pc, &load) || !add_breakpoint(thread->tid, load))
 		return (struct writes){ .is_impassable = true };
 	general->words[status] = 1;
 	move_pc(general, pc + WORD_SIZE);
@@ -191,12 +205,14 @@ static struct writes run_sequence(struct trapped_thread *thread, uint64_t load)
 {
 	struct sequence sequence;
 	struct writes writes = { 0 };
+	uint64_t awaited[MOST_DEBUG_SLOTS];
+	size_t awaited_count = aarch64_hardware_breakpoints(thread->tid, awaited);
 	if (!read_sequence(thread, load, &sequence) ||
 	    !aarch64_set_hardware_breakpoints(thread->tid, sequence.exits, sequence.exit_count))
 		writes.is_impassable = true;
 	else if (choose(thread, 0) && thread->run(thread, false))
 		writes.written = written_by(thread, &sequence);
-	aarch64_set_hardware_breakpoints(thread->tid, &load, writes.written ? 0 : 1);
+	aarch64_set_hardware_breakpoints(thread->tid, awaited, writes.written ? 0 : awaited_count);
 	return writes;
 }
 

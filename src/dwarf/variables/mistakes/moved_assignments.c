@@ -77,6 +77,10 @@ static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf
 		bool changes_there = after.from == instruction_end(at) || after.location->kind == LOCATION_REGISTER;
 		if (changes_there && instruction_writes(at, location_registers(after.location)))
 			return true;
+		/* The new value may be left without a location. Seen with clang 14 for arm64: seed 20, clang-O2. */
+		if (after.location->kind == LOCATION_MISSING && instruction_reads(at, registers) &&
+		    instruction_writes(at, registers))
+			return true;
 	}
 	/* What LLVM computes from other values is noted as soon as those exist. */
 	bool is_computed = stated->location->kind == LOCATION_VALUE && !registers_are_empty(registers) &&
