@@ -160,5 +160,5 @@ bool aarch64_decode_scalable(struct aarch64_decoded *decoded)
 		writes(decoded, reads(decoded, adds_length ? x_or_sp(decoded, RD) : x_or_zero(decoded, RD)));
 	instruction->writes_memory = instruction->writes_in_bulk = field(decoded, 31, 29) == 7;
 	instruction->reads_memory = bit(decoded, 31) && !instruction->writes_memory;
-	return (decoded->word & 0xff20c210) != 0x25204000; /* psel is SME's */
+	return (decoded->word & 0xff20c000) != 0x25204000; /* psel and its neighbours are SME's */
 }
