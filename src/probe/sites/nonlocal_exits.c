@@ -119,7 +119,8 @@ static struct draft *add_site(struct search *search, enum nonlocal_step step, st
 		step == NONLOCAL_CATCH ? arch_entry_cfa(search->arena, arch) : expr_register(search->arena, arch->sp);
 	/* It starts below the frame of this very call, which may be probed too. */
 	if (step == NONLOCAL_THROW || step == NONLOCAL_JUMP)
-		draft->trees.frame = expr_with(search->arena, OP_ADD, arch_entry_cfa(search->arena, arch), (uint64_t)-8);
+		draft->trees.frame =
+			expr_with(search->arena, OP_ADD, arch_entry_cfa(search->arena, arch), (uint64_t)-8);
 	/* A recovery runs on the scheduler's stack, and is given its goroutine. */
 	if (step == NONLOCAL_GO_RECOVERY || step == NONLOCAL_GO_EXIT)
 		draft->trees.stack = expr_register(search->arena, step == NONLOCAL_GO_EXIT ? arch->go.goroutine

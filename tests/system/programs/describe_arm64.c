@@ -24,8 +24,8 @@ int main(void)
 		bool has_constant = decoded.operation == AARCH64_ADDRESS || decoded.operation == AARCH64_LOAD_LITERAL ||
 		                    decoded.operation == AARCH64_SET || decoded.operation == AARCH64_AND;
 		printf("%d %d %" PRIu64 " %d %d %d %d %d", decoded.is_not_known, at->flow,
-		       has_constant ? decoded.constant : at->target, at->reads_memory, at->writes_memory, at->memory_size,
-		       at->memory_offset, at->hazard || aarch64_uprobe_refusal(at));
+		       has_constant ? decoded.constant : at->target, at->reads_memory, at->writes_memory,
+		       at->memory_size, at->memory_offset, at->hazard || aarch64_uprobe_refusal(at));
 		print_registers(at->reads);
 		print_registers(at->writes);
 		printf("|%s\n", at->memory_size ? aarch64_registers[at->memory_base].name : "");

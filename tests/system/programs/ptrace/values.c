@@ -26,7 +26,8 @@ OPAQUE void show(const char *text, const long *number)
 int main(void)
 {
 	static const int squares[] = { 0, 1, 4, 9 };
-	char *pages = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *end = pages + PAGE;
+	char *pages = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+	     *end = pages + PAGE;
 	mprotect(end, PAGE, PROT_NONE);
 	own += (int)scale(1.5, -2.25F);
 	sink = pick(squares, 3) + pick(squares, 2);
