@@ -4,12 +4,19 @@
 
 #include "fixture.h"
 
+/* The linter reads this on any processor. */
+#ifdef __aarch64__
+#define IN_FLOAT_REGISTER "=w"
+#else
+#define IN_FLOAT_REGISTER "=X"
+#endif
+
 /* A trap between the two makes the store fail, every time. */
 OPAQUE long add_exclusively(long *counter, long by)
 {
 	long value;
 	int has_failed;
-	do {
+	do { // NOLINT(bugprone-infinite-loop): the store sets it
 		__asm__ volatile("ldxr %0, %1" : "=r"(value) : "Q"(*counter));                         /* load */
 		__asm__ volatile("add %0, %0, %1" : "+r"(value) : "r"(by));                            /* change */
 		__asm__ volatile("stxr %w0, %2, %1" : "=&r"(has_failed), "=Q"(*counter) : "r"(value)); /* store */
@@ -37,7 +44,7 @@ OPAQUE long add_forty(long n)
 OPAQUE double halve(long n)
 {
 	double literal;
-	__asm__ volatile("ldr %d0, half" : "=w"(literal)); /* float literal */
+	__asm__ volatile("ldr %d0, half" : IN_FLOAT_REGISTER(literal)); /* float literal */
 	return (double)n * literal;
 }
 
