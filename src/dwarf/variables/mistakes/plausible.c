@@ -266,8 +266,9 @@ static bool is_behind_unread_register(struct routine *routine, const struct stat
 		address = address->left;
 	else if (stated->is_listed && stated->from != routine->entry)
 		return false;
-	return address->kind == EXPR_REGISTER && routine->image->arch->registers[address->number].carries_arguments &&
-	       !routine_reads_at_entry(routine, (unsigned)address->number);
+	const struct register_info *info =
+		address->kind == EXPR_REGISTER ? arch_register(routine->image->arch, address->number) : NULL;
+	return info && info->carries_arguments && !routine_reads_at_entry(routine, (unsigned)address->number);
 }
 
 /* Seen with clang 14: conventions.c, ignores; seed 58, clang-O2; on arm64, seed 13, clang-O2. */
