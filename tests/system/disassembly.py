@@ -6,6 +6,7 @@ NEXT, CALL, JUMP, BRANCH, RETURN, STOP = range(6)
 FLOWS = ((CALL, r"bl|blr(a[ab]z?)?"), (JUMP, r"b|br(a[ab]z?)?"), (BRANCH, r"bc?\..*|[ct]bn?z"),
          (RETURN, r"ret(a[ab])?"), (STOP, r"udf|brk|hlt|dcps.|eret.*|tcancel"))
 ATOMIC = r"(ld|st)(add|clr|eor|set|[su]max|[su]min)a?l?[bh]?|swpa?l?[bh]?"
+ONLY_READS = "f?c?cm[pn]e?|cmpp|tst|st.*|prfu?m|msr|dc|ic|at|tlbi|sys|wf[ei]t|gcsss1|gcspushm"
 SIZES = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 
 
@@ -91,8 +92,7 @@ class Listed:
             return set() if self.name.startswith("st") else registers_in(operands[1])
         if self.is_("ld(n|a?x)?p(sw)?|casp.*"):
             return written | registers_in(" ".join(operands[:2]))
-        only_reads = "f?c?cm[pn]e?|cmpp|tst|st.*|prfu?m|msr|dc|ic|at|tlbi|sys|wf[ei]t"
-        if self.flow != NEXT or not operands or (self.is_(only_reads) and not self.is_("stl?x[rp].?")):
+        if self.flow != NEXT or not operands or (self.is_(ONLY_READS) and not self.is_("stl?x[rp].?")):
             return written
         return written | registers_in(operands[0])
 
@@ -110,9 +110,8 @@ class Listed:
             return {"x16", "x17"}
         if self.is_(ATOMIC):
             return registers_in(operands[0] + " " + self.bracket)
-        keeps = self.is_(r"movk|bfi|bfxil|bfc|cas.*|ldgm?|(pac|aut)[id]z?[ab]|xpac[id]")
-        has_result = self.flow == NEXT and operands and (
-            not self.is_("f?c?cm[pn]e?|cmpp|tst|st.*|prfu?m|msr|dc|ic|at|tlbi|sys|wf[ei]t") or self.is_("stl?x[rp].?"))
+        keeps = self.is_(r"movk|bfi|bfxil|bfc|cas.*|ldgm?|(pac|aut)[id]z?[ab]|xpac[id]|chkfeat")
+        has_result = self.flow == NEXT and operands and (not self.is_(ONLY_READS) or self.is_("stl?x[rp].?"))
         results = 0 if keeps or not has_result else 2 if self.is_("ld(n|a?x)?p(sw)?") else 1
         return registers_in(" ".join(operands[results:]))
 

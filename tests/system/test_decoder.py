@@ -92,7 +92,9 @@ def test_every_instruction_of_a_library_is_decoded_as_objdump_shows_it(describe,
     harness.need(library, "libc6-arm64-cross is not installed")
     instructions = disassembly.parse(harness.run(OBJDUMP, "-d", library).stdout)
     assert len(instructions) > 20000
-    assert disagreements(describe, instructions)[:20] == []
+    # SME is left unknown, and so is never probed.
+    assert [fault for fault in disagreements(describe, instructions)
+            if not re.fullmatch(r"\w+ (ldr|str) za\[.*: is not known", fault)][:20] == []
 
 
 def test_a_random_word_is_decoded_rightly_or_not_at_all(describe, tmp_path):

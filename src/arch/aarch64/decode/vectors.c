@@ -115,12 +115,30 @@ static bool decode_hash(struct aarch64_decoded *decoded)
 	return field(decoded, 31, 24) == 0xce;
 }
 
+/* Armv9.5's luti2, luti4 and products by a lane of 8-bit floats, which name their sources otherwise. */
+static bool is_lookup_or_byte_float(const struct aarch64_decoded *decoded)
+{
+	unsigned size = field(decoded, 23, 22);
+	uint32_t by_lane = decoded->word & 0xbf00f400;
+	return ((decoded->word & 0xbf208c00) == 0x0e000000 && size != 0) ||
+	       ((by_lane == 0x0f000000 || by_lane == 0x2f008000) && size != 2);
+}
+
+/* Armv9.6's, whose integer is in a vector register too. */
+static bool converts_between_vectors(const struct aarch64_decoded *decoded)
+{
+	unsigned code = field(decoded, 18, 16), mode = field(decoded, 20, 19);
+	return (decoded->word & 0x7f20fc00) == 0x1e200000 && mode != 0 && code >= 2 && (code < 6 || mode == 2);
+}
+
 bool aarch64_decode_vector(struct aarch64_decoded *decoded)
 {
 	if (bit(decoded, 28) && !bit(decoded, 30)) {
 		decode_float(decoded);
-		return !bit(decoded, 29);
+		return !bit(decoded, 29) && !converts_between_vectors(decoded);
 	}
+	if (is_lookup_or_byte_float(decoded))
+		return false;
 	if (bit(decoded, 31))
 		return decode_hash(decoded);
 	if (field(decoded, 24, 21) == 0 && !bit(decoded, 15) && bit(decoded, 10))
