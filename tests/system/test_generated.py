@@ -19,7 +19,7 @@ MISLEADING = MISLEADING_ON_ARM64 if processor.IS_ARM64 else {
 
 
 # The share of questions that is answered today, in percent, on the kernel and the ptrace engine.
-ANSWERED_ON_ARM64 = {("gcc12", "clang14"): {"whole": (83.5, 83.5), "misleading": (70, 70)}}
+ANSWERED_ON_ARM64 = {("gcc12", "clang14"): {"whole": (83.5, 83.5), "misleading": (79.8, 80.6)}}
 ANSWERED = ANSWERED_ON_ARM64 if processor.IS_ARM64 else {
     ("gcc12", "clang14"): {"whole": (90.2, 90.9), "misleading": (85.4, 87.4)},
     ("gcc14", "clang19"): {"whole": (90.6, 91.3), "misleading": (84.0, 86.0)},
