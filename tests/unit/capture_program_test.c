@@ -279,11 +279,14 @@ static struct tally try_programs(enum image_kind kind)
 	return tally;
 }
 
-/* An array is copied in words, so it loses what shares a word with the end of a missing page. */
+/*
+ * An array is copied in words, so it loses what shares a word with the end of a missing page. Where the kernel cuts
+ * copies early, it loses what shares a word with such a page's start too.
+ */
 UNIT_TEST(uprobe_fetches_give_nearly_all_that_the_interpreter_gives_and_nothing_else)
 {
 	struct tally tally = try_programs(IMAGE_PROGRAM);
-	ck_assert_uint_lt(tally.marked, tally.right / 500);
+	ck_assert_uint_lt(tally.marked, tally.right / (arch_of_host()->kernel.cuts_copies_early ? 250 : 500));
 }
 
 /* A canary is a whole word, so it cannot vouch for the last bytes before a missing page. */
