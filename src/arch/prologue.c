@@ -136,7 +136,7 @@ static struct frame_address frame_address_of(const struct prologue *prologue, co
 	int64_t offset;
 	const struct expr *base = expr_base(expr, &offset);
 	struct frame_address address = { 0 };
-	if (base->kind == EXPR_REGISTER && base->number == REGISTER_CFA)
+	if (expr_is_register(base, REGISTER_CFA))
 		address.base = BASE_CFA;
 	else if (base->kind == EXPR_REGISTER && base->number < MAX_REGISTERS)
 		address = prologue->in_body[base->number].address;

@@ -68,6 +68,11 @@ bool expr_is_with_constant(const struct expr *expr, enum operation operation)
 	return expr->kind == EXPR_OPERATION && expr->operation == operation && expr->right->kind == EXPR_CONSTANT;
 }
 
+bool expr_is_register(const struct expr *expr, uint64_t number)
+{
+	return expr->kind == EXPR_REGISTER && expr->number == number;
+}
+
 const struct expr *expr_base(const struct expr *expr, int64_t *offset)
 {
 	bool has_addend = expr_is_with_constant(expr, OP_ADD);

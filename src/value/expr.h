@@ -105,6 +105,7 @@ const struct expr *expr_entry(struct arena *arena, const struct expr *expr);
 
 /* Splits off a constant addend. */
 const struct expr *expr_base(const struct expr *expr, int64_t *offset);
+bool expr_is_register(const struct expr *expr, uint64_t number);
 bool expr_equal(const struct expr *left, const struct expr *right);
 bool expr_contains(const struct expr *expr, enum expr_kind kind);
 /* The registers that it reads. */

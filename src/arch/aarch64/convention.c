@@ -91,17 +91,13 @@ static struct passing classify(const struct type *type)
 	return (struct passing){ CLASS_WORDS, (unsigned)(size + 7) / 8, 8 };
 }
 
-/*
- * Whether it starts at an even register, or a multiple of 16 on the stack. A member's alignment counts, unless the
- * struct is packed; one that the struct itself asks for does not. The debug info tells neither; that sets *is_unsure.
- */
-static bool is_doubly_aligned(const struct type *type, bool *is_unsure)
+/* Whether it may start at an even register, or a multiple of 16 on the stack. */
+static bool is_doubly_aligned(const struct type *type)
 {
-	uint64_t by_members = type_is_record(type) ? 1 : type_alignment(type);
+	uint64_t alignment = type_alignment(type);
 	FOR_EACH(member, &type_body(type)->members)
-		by_members = MAX(by_members, type_alignment(member->type));
-	*is_unsure = type_is_record(type) && MAX(by_members, type_alignment(type)) >= 16;
-	return by_members >= 16;
+		alignment = MAX(alignment, type_alignment(member->type));
+	return alignment >= 16;
 }
 
 static const struct location *unknown_place(struct arena *arena)
@@ -128,8 +124,9 @@ struct taken {
 static const struct location *take_place(struct arena *arena, const struct type *type, struct passing passing,
                                          struct taken *taken)
 {
-	bool is_unsure = false;
-	bool is_aligned = passing.class != CLASS_BY_ADDRESS && is_doubly_aligned(type, &is_unsure);
+	bool is_aligned = passing.class != CLASS_BY_ADDRESS && is_doubly_aligned(type);
+	/* A struct's alignment counts only if it is a member's and nothing is packed. DWARF tells neither. */
+	bool is_unsure = is_aligned && type_is_record(type);
 	uint64_t *registers = passing.class == CLASS_FLOATS ? &taken->floats : &taken->words;
 	bool needs_even = passing.class == CLASS_WORDS && *registers % 2;
 	if (passing.class == CLASS_UNKNOWN || (needs_even && is_unsure))

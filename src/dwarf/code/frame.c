@@ -120,7 +120,7 @@ bool frame_offset_of_operand(struct routine *routine, const struct instruction *
 bool frame_offset_of(const struct location *location, int64_t *offset)
 {
 	const struct expr *base = location->kind == LOCATION_MEMORY ? expr_base(location->expr, offset) : NULL;
-	return base && base->kind == EXPR_REGISTER && base->number == REGISTER_CFA;
+	return base && expr_is_register(base, REGISTER_CFA);
 }
 
 bool frame_is_bare(struct routine *routine, uint64_t address)
@@ -161,7 +161,7 @@ static const struct expr *settled_cfa(struct routine *routine)
 static bool is_from_register(const struct expr *cfa, unsigned number, int64_t *offset)
 {
 	const struct expr *base = cfa ? expr_base(cfa, offset) : NULL;
-	return base && base->kind == EXPR_REGISTER && base->number == number;
+	return base && expr_is_register(base, number);
 }
 
 /* A register is the frame base only while the frame stands, but its distance from the CFA holds throughout. */

@@ -15,8 +15,7 @@ static bool has_frame_in_advance(struct routine *routine, const struct expr *cfa
 	const struct code *code = routine_code(routine);
 	int64_t offset = 0;
 	const struct expr *base = expr_base(cfa, &offset);
-	if (!routine->image->arch->trace_code || base->kind != EXPR_REGISTER ||
-	    base->number != routine->image->arch->sp)
+	if (!routine->image->arch->trace_code || !expr_is_register(base, routine->image->arch->sp))
 		return false;
 	for (size_t i = 0; i < code->instructions.count; i++)
 		if (code->frames[i].sp_depth)
@@ -141,13 +140,12 @@ uint64_t traced_frame_shortfall(struct routine *routine, uint64_t address)
 	return standing != DEPTH_UNKNOWN && standing > depth ? (uint64_t)(standing - depth) : 0;
 }
 
-/* `rule` may name a slot that is yet to be filled or has been popped, or say that a register which has changed has not.
- */
+/* `rule` may name a slot that is yet to be filled or has been popped, or take a changed register for unchanged. */
 static const struct expr *mended_rule(struct arena *arena, const struct arch *arch, const struct traced_frame *frame,
                                       unsigned number, const struct expr *rule)
 {
-	bool is_popped = rule && rule->kind == EXPR_LOAD && rule->left->kind == EXPR_REGISTER &&
-	                 rule->left->number == arch->sp && (int64_t)rule->number < 0;
+	bool is_popped =
+		rule && rule->kind == EXPR_LOAD && expr_is_register(rule->left, arch->sp) && (int64_t)rule->number < 0;
 	if (is_popped || (rule && registers_have(frame->unchanged, number)))
 		return expr_register(arena, number);
 	return rule && rule->kind == EXPR_REGISTER && number < arch->sp ? NULL : rule;

@@ -54,7 +54,7 @@ static const struct expr *from_callee(struct rewriter *rewriter, const struct ex
 	const struct arch *arch = CONTAINER_OF(rewriter, struct callee_view, rewriter)->arch;
 	if (expr->kind == EXPR_ENTRY)
 		return expr_missing(rewriter->arena, NOT_PASSED);
-	return expr->kind == EXPR_REGISTER && expr->number == arch->sp ? arch_entry_cfa(rewriter->arena, arch) : NULL;
+	return expr_is_register(expr, arch->sp) ? arch_entry_cfa(rewriter->arena, arch) : NULL;
 }
 
 static const struct expr *value_at(struct arena *arena, const struct call_site *call, Dwarf_Die *parameter)

@@ -39,8 +39,9 @@ static bool select_entry(const struct position *position, Dwarf_Die *die, Dwarf_
 		here = (struct view){ routine->described_from, 0 };
 	bool is_entry = routine && here.address == routine->described_from && here.number == 0;
 	const struct list_entry *entry = location_list_find(list, here, is_entry);
-	if (!entry && position->address != past_landing_pad(position))
-		entry = location_list_find(list, (struct view){ past_landing_pad(position), here.number }, false);
+	uint64_t past_pad = entry ? position->address : past_landing_pad(position);
+	if (past_pad != position->address)
+		entry = location_list_find(list, (struct view){ past_pad, here.number }, false);
 	const struct list_entry *last = list->entries.count ? &list->entries.items[list->entries.count - 1] : NULL;
 	if (entry || last) {
 		stated->from = entry ? MIN(entry->start.address, here.address) : last->start.address;
@@ -185,7 +186,7 @@ static const struct expr *lower_stack_pointer(struct rewriter *rewriter, const s
 	const struct frame_shift *shift = CONTAINER_OF(rewriter, struct frame_shift, rewriter);
 	if (expr->kind == EXPR_ENTRY)
 		return expr;
-	bool is_sp = expr->kind == EXPR_REGISTER && expr->number == shift->sp;
+	bool is_sp = expr_is_register(expr, shift->sp);
 	return is_sp ? expr_with(rewriter->arena, OP_SUBTRACT, expr, shift->shortfall) : NULL;
 }
 

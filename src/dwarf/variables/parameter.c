@@ -36,9 +36,9 @@ static bool is_usable_at_entry(const struct arch *arch, const struct expr *expr,
 /* Of the stack, only what lies above the return address has been written. */
 static bool is_written_at_entry(const struct arch *arch, const struct expr *base, int64_t offset, bool is_listed)
 {
-	if (base->kind == EXPR_REGISTER && base->number == REGISTER_CFA)
+	if (expr_is_register(base, REGISTER_CFA))
 		return offset >= 0;
-	if (base->kind == EXPR_REGISTER && base->number == arch->sp)
+	if (expr_is_register(base, arch->sp))
 		return is_listed && offset >= arch->return_address_size;
 	return is_usable_at_entry(arch, base, is_listed);
 }

@@ -48,7 +48,7 @@ static bool is_in_frame(struct site_memory *memory, const struct expr *base, int
 	if (!memory->cfa || !expr_equal(base, expr_base(memory->cfa, &cfa)))
 		return false;
 	const struct arch *arch = draft->routine->image->arch;
-	bool is_sp = base->kind == EXPR_REGISTER && base->number == arch->sp;
+	bool is_sp = expr_is_register(base, arch->sp);
 	return start <= end && end <= cfa + FIRST_ARGUMENTS &&
 	       start >= (is_sp ? -(int64_t)arch->red_zone : -LARGEST_FRAME);
 }

@@ -129,7 +129,7 @@ static const struct expr *mark_changed(struct rewriter *rewriter, const struct e
 	const struct instruction *instruction = passed->instruction;
 	bool is_changed = expr->kind == EXPR_REGISTER && instruction_writes(instruction, expr_registers(expr));
 	if (expr->kind == EXPR_LOAD && instruction->writes_memory) {
-		bool is_stack_slot = expr->left->kind == EXPR_REGISTER && expr->left->number == passed->sp;
+		bool is_stack_slot = expr_is_register(expr->left, passed->sp);
 		is_changed = !is_stack_slot || instruction->memory_base == passed->sp;
 	}
 	return is_changed ? expr_missing(rewriter->arena, PASSED_OVER) : NULL;

@@ -4,9 +4,10 @@
  */
 #pragma once
 
+#include "arch/aarch64/decode/decode.h"
 #include "arch/live.h"
 
-/* b, bl, b.cond, cbz, cbnz, tbz and tbnz. False for any other instruction. */
-bool aarch64_direct_target(uint32_t word, uint64_t address, uint64_t *target);
+/* b, bl, b.cond, cbz, cbnz, tbz and tbnz. */
+bool aarch64_is_direct_branch(const struct aarch64_decoded *decoded);
 /* Those, adr, adrp and blr. Any other is left undone, and gives false. */
 bool aarch64_emulate(const uint8_t *bytes, struct thread_registers *general);

@@ -47,8 +47,8 @@ static bool read_word(const struct trapped_thread *thread, uint64_t address, uin
 
 static bool is_exclusive(uint32_t word, bool loads)
 {
-	bool is_casp = bits_at(word, 21, 1) && !bits_at(word, 31, 1);
-	return (word & 0x3f800000) == 0x08000000 && !is_casp && bits_at(word, 22, 1) == loads;
+	return aarch64_decode_word((const uint8_t *)&word, 0).operation ==
+	       (loads ? AARCH64_LOAD_EXCLUSIVE : AARCH64_STORE_EXCLUSIVE);
 }
 
 static unsigned watches_within(const struct trapped_thread *thread, uint64_t address, unsigned size)
@@ -113,8 +113,11 @@ static bool find_store(const struct trapped_thread *thread, struct sequence *seq
 /* A direct branch leaves at its target. Any other branch, call or trap is itself the way out. */
 static bool leaves_at(const struct sequence *sequence, uint64_t address, uint32_t word, uint64_t *exit)
 {
-	if (aarch64_direct_target(word, address, exit))
+	struct aarch64_decoded decoded = aarch64_decode_word((const uint8_t *)&word, address);
+	if (aarch64_is_direct_branch(&decoded)) {
+		*exit = decoded.instruction.target;
 		return *exit < sequence->load || *exit > sequence->store + WORD_SIZE;
+	}
 	*exit = address;
 	return (word & 0x1c000000) == 0x14000000 && (word & 0xff000000) != 0xd5000000;
 }
@@ -178,11 +181,11 @@ static bool has_skipped_store(const struct trapped_thread *thread, const struct 
                               const struct thread_registers *general)
 {
 	uint32_t word;
-	for (uint64_t at = sequence->load, target; at < sequence->store && read_word(thread, at, &word);
-	     at += WORD_SIZE) {
+	for (uint64_t at = sequence->load; at < sequence->store && read_word(thread, at, &word); at += WORD_SIZE) {
 		struct thread_registers trial = *general;
 		trial.words[AARCH64_PC] = at;
-		if (aarch64_direct_target(word, at, &target) && aarch64_emulate((const uint8_t *)&word, &trial) &&
+		struct aarch64_decoded decoded = aarch64_decode_word((const uint8_t *)&word, at);
+		if (aarch64_is_direct_branch(&decoded) && aarch64_emulate(decoded.instruction.bytes, &trial) &&
 		    trial.words[AARCH64_PC] == sequence->store + WORD_SIZE)
 			return true;
 	}
