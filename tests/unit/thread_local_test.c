@@ -216,8 +216,8 @@ UNIT_TEST(a_loaded_library_has_its_block_in_each_model)
 		{ "gcc", "", "-DLINKAGE=static " BY_DESCRIPTOR, ALWAYS_THERE },
 		/* The program's variables take the place of the library's. */
 		{ "gcc", "-rdynamic", "-DLINKAGE= -ftls-model=global-dynamic", NOT_FOUND },
-		{ "musl-gcc", "", "-DLINKAGE=static -ftls-model=local-dynamic", ALWAYS_THERE },
-		{ "musl-gcc", "", "-DLINKAGE= -ftls-model=global-dynamic", NOT_FOUND },
+		{ "musl-gcc", "", "-DLINKAGE=static -ftls-model=local-dynamic " BY_CALL, ALWAYS_THERE },
+		{ "musl-gcc", "", "-DLINKAGE= -ftls-model=global-dynamic " BY_CALL, NOT_FOUND },
 	};
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
 		struct subject subject;
