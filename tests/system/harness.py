@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ COMPILERS = {".c": "gcc", ".cc": "g++", ".rs": "rustc", ".go": "go"}
 NEWEST_GO = os.environ.get("PROBECTL_NEWEST_GO", "")
 # Go's own cache is safe to share, and spares each test the build of the runtime.
 GO_ENVIRONMENT = {"GOENV": "off", "GOFLAGS": "", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0"}
+HEALING_NOTE = re.compile(r"^note: removed \d+ events? that a killed run had left .*\n", re.MULTILINE)
 
 
 def need(condition, reason):
@@ -74,11 +76,14 @@ class Result:
     stdout: str
     stderr: str
 
+    def __post_init__(self):
+        """Any command may heal what a test that runs at the same time has killed, and says so."""
+        self.stdout, self.stderr = (HEALING_NOTE.sub("", text) for text in (self.stdout, self.stderr))
+
     @property
     def said(self):
-        """The notes on standard error. Any command may heal what a test that runs at the same time has killed."""
-        lines = [line for line in self.stderr.splitlines() if "that a killed run had left" not in line]
-        return [line.removeprefix("note: ") for line in lines if line.startswith("note: ")]
+        """The notes on standard error."""
+        return [line.removeprefix("note: ") for line in self.stderr.splitlines() if line.startswith("note: ")]
 
     def __str__(self):
         return f"$ {self.command}\n{self.stdout[-2000:]}{self.stderr[-4000:]}[exit status {self.returncode}]"
