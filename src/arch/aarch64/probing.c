@@ -1,6 +1,7 @@
 /* The kernel never says at definition that it refuses an instruction, so each refusal has to be foreseen. */
 #include "arch/aarch64/probing.h"
 
+#include "arch/aarch64/decode/branches.h"
 #include "arch/aarch64/decode/decode.h"
 
 static bool is_exception(const struct aarch64_decoded *decoded)
@@ -11,8 +12,6 @@ static bool is_exception(const struct aarch64_decoded *decoded)
 /* Reading other system registers may trap, and the kernel then finishes the instruction behind the step's back. */
 static bool is_steppable_system(const struct aarch64_decoded *decoded)
 {
-	enum { HINT = 0x32, BARRIER = 0x33 };
-	enum { XPACLRI = 7, PACIA1716, PACIB1716 = 10, PACIAZ = 24, PACIBSP = 27 };
 	unsigned hint = field(decoded, 11, 5);
 	if (field(decoded, 21, 12) == HINT)
 		return decoded->instruction.does_nothing || hint == XPACLRI || hint == PACIA1716 || hint == PACIB1716 ||

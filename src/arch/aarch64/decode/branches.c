@@ -69,8 +69,6 @@ static void sign(struct aarch64_decoded *decoded, unsigned pointer, unsigned mod
 
 static void decode_hint(struct aarch64_decoded *decoded)
 {
-	enum { NOP = 0, XPACLRI = 7, PACIA1716 = 8, AUTIB1716 = 14, PACIAZ = 24, AUTIBSP = 31, BTI = 32, BTI_JC = 38 };
-	enum { CHKFEAT = 40 };
 	unsigned hint = field(decoded, 11, 5);
 	if (hint == XPACLRI)
 		sign(decoded, AARCH64_LR, AARCH64_ZERO);
@@ -96,7 +94,7 @@ static void decode_system_register(struct aarch64_decoded *decoded)
 
 static bool decode_system(struct aarch64_decoded *decoded)
 {
-	enum { WAIT_WITH_TIMEOUT = 0x31, HINT = 0x32, BARRIER = 0x33, SET_STATE = 0x4 };
+	enum { SET_STATE = 0x4 };
 	unsigned code = field(decoded, 21, 12);
 	if (field(decoded, 20, 19) != 0)
 		decode_system_register(decoded);

@@ -52,7 +52,7 @@ bool aarch64_set_hardware_breakpoints(int tid, const uint64_t *addresses, size_t
 {
 	struct slots wanted = { 0 };
 	for (size_t i = 0; i < count; i++)
-		wanted.slots[i] = slot_for(addresses[i], WORD_SIZE, ON_EXECUTE);
+		wanted.slots[i] = slot_for(addresses[i], AARCH64_INSTRUCTION_SIZE, ON_EXECUTE);
 	return replace_slots(tid, NT_ARM_HW_BREAK, &wanted);
 }
 

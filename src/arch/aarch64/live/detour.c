@@ -61,7 +61,7 @@ static void mark(struct detour *detour, uint64_t pc, bool is_done)
 static void emit_way_back(struct detour *detour, uint64_t to, uint64_t next, bool may_branch)
 {
 	enum { B = 0x14000000, OFFSET_BITS = 26 };
-	int64_t words = (int64_t)(next - (to + detour->size)) / WORD_SIZE;
+	int64_t words = (int64_t)(next - (to + detour->size)) / AARCH64_INSTRUCTION_SIZE;
 	mark(detour, next, true);
 	if (may_branch && sign_extend((uint64_t)words, OFFSET_BITS) == words) {
 		emit(detour, B | (uint32_t)low_bits((uint64_t)words, OFFSET_BITS));
@@ -78,8 +78,8 @@ static void emit_way_back(struct detour *detour, uint64_t to, uint64_t next, boo
 static bool emit_signed_call(struct detour *detour, uint32_t word, uint64_t from)
 {
 	enum { LDR_LITERAL = 0x58000000, LINKS = 1 << 21 };
-	uint64_t next = from + WORD_SIZE;
-	if (bits_at(word, 5, 5) == AARCH64_LR || bits_at(word, 0, 5) == AARCH64_LR)
+	uint64_t next = from + AARCH64_INSTRUCTION_SIZE;
+	if (registers_have(aarch64_decode_word((const uint8_t *)&word, from).instruction.reads, AARCH64_LR))
 		return false;
 	emit(detour, LDR_LITERAL | 2 << 5 | AARCH64_LR);
 	mark(detour, from, false);
@@ -93,11 +93,11 @@ static bool emit_signed_call(struct detour *detour, uint32_t word, uint64_t from
 bool aarch64_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint64_t to, struct detour *detour)
 {
 	*detour = (struct detour){ 0 };
-	if (size < WORD_SIZE)
+	if (size < AARCH64_INSTRUCTION_SIZE)
 		return false;
 	if (aarch64_emulate(bytes, &(struct thread_registers){ 0 }))
 		return true;
-	uint32_t word = (uint32_t)read_number(bytes, WORD_SIZE);
+	uint32_t word = (uint32_t)read_number(bytes, AARCH64_INSTRUCTION_SIZE);
 	enum treatment treatment = treatment_of(word);
 	if (treatment == REFUSE)
 		return false;
@@ -106,6 +106,6 @@ bool aarch64_make_detour(const uint8_t *bytes, size_t size, uint64_t from, uint6
 		return emit_signed_call(detour, word, from);
 	emit(detour, word);
 	if (treatment != COPY_ALONE)
-		emit_way_back(detour, to, from + WORD_SIZE, treatment == COPY);
+		emit_way_back(detour, to, from + AARCH64_INSTRUCTION_SIZE, treatment == COPY);
 	return true;
 }

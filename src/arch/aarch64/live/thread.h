@@ -1,15 +1,14 @@
-/* What the files of the live half share: the layout of NT_PRSTATUS, register sets, and the fields of an instruction. */
+/* What the files of the live half share: the layout of NT_PRSTATUS, and register sets. */
 #pragma once
 
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
-#include "arch/aarch64/regs/regs.h"
+#include "arch/aarch64/decode/decode.h"
 #include "arch/live.h"
 
 /* The words of NT_PRSTATUS are numbered as the registers are. */
 enum { GENERAL_SIZE = (AARCH64_PSTATE + 1) * sizeof(uint64_t) };
-enum { WORD_SIZE = 4, ZERO_REGISTER = 31 };
 
 #define BRK(immediate) (0xd4200000 | (immediate) << 5)
 
@@ -32,9 +31,4 @@ static inline void move_pc(struct thread_registers *general, uint64_t pc)
 	const uint64_t branch_type = 3 << 10;
 	general->words[AARCH64_PC] = pc;
 	general->words[AARCH64_PSTATE] &= ~branch_type;
-}
-
-static inline unsigned bits_at(uint32_t word, unsigned lowest, unsigned count)
-{
-	return (unsigned)low_bits(word >> lowest, count);
 }

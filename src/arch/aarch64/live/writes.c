@@ -20,7 +20,7 @@
 #include "arch/aarch64/live/emulate.h"
 #include "arch/aarch64/live/thread.h"
 
-enum { ALL_WATCHES = (1 << MOST_WATCHPOINTS) - 1, LONGEST_SEQUENCE = 32 * WORD_SIZE };
+enum { ALL_WATCHES = (1 << MOST_WATCHPOINTS) - 1, LONGEST_SEQUENCE = 32 * AARCH64_INSTRUCTION_SIZE };
 
 struct sequence {
 	uint64_t load, store;
@@ -100,8 +100,8 @@ static unsigned step_past_store(struct trapped_thread *thread)
 
 static bool find_store(const struct trapped_thread *thread, struct sequence *sequence)
 {
-	for (sequence->store = sequence->load + WORD_SIZE; sequence->store - sequence->load <= LONGEST_SEQUENCE;
-	     sequence->store += WORD_SIZE) {
+	for (sequence->store = sequence->load + AARCH64_INSTRUCTION_SIZE;
+	     sequence->store - sequence->load <= LONGEST_SEQUENCE; sequence->store += AARCH64_INSTRUCTION_SIZE) {
 		if (!read_word(thread, sequence->store, &sequence->store_word))
 			return false;
 		if (is_exclusive(sequence->store_word, false))
@@ -116,7 +116,7 @@ static bool leaves_at(const struct sequence *sequence, uint64_t address, uint32_
 	struct aarch64_decoded decoded = aarch64_decode_word((const uint8_t *)&word, address);
 	if (aarch64_is_direct_branch(&decoded)) {
 		*exit = decoded.instruction.target;
-		return *exit < sequence->load || *exit > sequence->store + WORD_SIZE;
+		return *exit < sequence->load || *exit > sequence->store + AARCH64_INSTRUCTION_SIZE;
 	}
 	*exit = address;
 	return (word & 0x1c000000) == 0x14000000 && (word & 0xff000000) != 0xd5000000;
@@ -127,8 +127,9 @@ static bool read_sequence(const struct trapped_thread *thread, uint64_t load, st
 	*sequence = (struct sequence){ .load = load };
 	if (!find_store(thread, sequence))
 		return false;
-	sequence->exits[sequence->exit_count++] = sequence->store + WORD_SIZE;
-	for (uint64_t at = load + WORD_SIZE, exit; at < sequence->store; at += WORD_SIZE) {
+	sequence->exits[sequence->exit_count++] = sequence->store + AARCH64_INSTRUCTION_SIZE;
+	for (uint64_t at = load + AARCH64_INSTRUCTION_SIZE, exit; at < sequence->store;
+	     at += AARCH64_INSTRUCTION_SIZE) {
 		uint32_t word;
 		if (!read_word(thread, at, &word) || sequence->exit_count == COUNT_OF(sequence->exits))
 			return false;
@@ -141,7 +142,8 @@ static bool read_sequence(const struct trapped_thread *thread, uint64_t load, st
 static bool find_load(const struct trapped_thread *thread, uint64_t store, uint64_t *load)
 {
 	uint32_t word;
-	for (*load = store - WORD_SIZE; store - *load <= LONGEST_SEQUENCE; *load -= WORD_SIZE) {
+	for (*load = store - AARCH64_INSTRUCTION_SIZE; store - *load <= LONGEST_SEQUENCE;
+	     *load -= AARCH64_INSTRUCTION_SIZE) {
 		if (!read_word(thread, *load, &word) || is_exclusive(word, false))
 			return false;
 		if (is_exclusive(word, true))
@@ -167,11 +169,12 @@ static bool add_breakpoint(int tid, uint64_t address)
 static struct writes await_retry(const struct trapped_thread *thread, uint32_t store, struct thread_registers *general)
 {
 	uint64_t pc = general->words[AARCH64_PC], load;
-	unsigned status = bits_at(store, 16, 5);
-	if (status == ZERO_REGISTER || !find_load(thread, pc, &load) || !add_breakpoint(thread->tid, load))
+	struct aarch64_decoded decoded = aarch64_decode_word((const uint8_t *)&store, pc);
+	unsigned status = x_or_zero(&decoded, RM);
+	if (status == AARCH64_ZERO || !find_load(thread, pc, &load) || !add_breakpoint(thread->tid, load))
 		return (struct writes){ .is_impassable = true };
 	general->words[status] = 1;
-	move_pc(general, pc + WORD_SIZE);
+	move_pc(general, pc + AARCH64_INSTRUCTION_SIZE);
 	set_register_set(thread->tid, NT_PRSTATUS, general, GENERAL_SIZE);
 	return (struct writes){ 0 };
 }
@@ -181,12 +184,13 @@ static bool has_skipped_store(const struct trapped_thread *thread, const struct 
                               const struct thread_registers *general)
 {
 	uint32_t word;
-	for (uint64_t at = sequence->load; at < sequence->store && read_word(thread, at, &word); at += WORD_SIZE) {
+	for (uint64_t at = sequence->load; at < sequence->store && read_word(thread, at, &word);
+	     at += AARCH64_INSTRUCTION_SIZE) {
 		struct thread_registers trial = *general;
 		trial.words[AARCH64_PC] = at;
 		struct aarch64_decoded decoded = aarch64_decode_word((const uint8_t *)&word, at);
 		if (aarch64_is_direct_branch(&decoded) && aarch64_emulate(decoded.instruction.bytes, &trial) &&
-		    trial.words[AARCH64_PC] == sequence->store + WORD_SIZE)
+		    trial.words[AARCH64_PC] == sequence->store + AARCH64_INSTRUCTION_SIZE)
 			return true;
 	}
 	return false;
@@ -195,13 +199,13 @@ static bool has_skipped_store(const struct trapped_thread *thread, const struct 
 static unsigned written_by(const struct trapped_thread *thread, const struct sequence *sequence)
 {
 	struct thread_registers general;
-	uint32_t store = sequence->store_word;
+	struct aarch64_decoded store = aarch64_decode_word((const uint8_t *)&sequence->store_word, sequence->store);
 	if (!get_register_set(thread->tid, NT_PRSTATUS, &general, GENERAL_SIZE) ||
-	    general.words[AARCH64_PC] != sequence->store + WORD_SIZE || general.words[bits_at(store, 16, 5)] != 0 ||
-	    has_skipped_store(thread, sequence, &general))
+	    general.words[AARCH64_PC] != sequence->store + AARCH64_INSTRUCTION_SIZE ||
+	    general.words[field(&store, 20, 16)] != 0 || has_skipped_store(thread, sequence, &general))
 		return 0;
-	unsigned size = 1U << bits_at(store, 30, 2) << bits_at(store, 21, 1);
-	return watches_within(thread, general.words[bits_at(store, 5, 5)], size);
+	unsigned size = 1U << field(&store, 31, 30) << bit(&store, 21);
+	return watches_within(thread, general.words[x_or_sp(&store, RN)], size);
 }
 
 static struct writes run_sequence(struct trapped_thread *thread, uint64_t load)
