@@ -54,13 +54,19 @@ void memory_copy(struct assembly *code, enum memory_access access)
 		asm_call(code, BPF_FUNC_probe_read_user);
 }
 
+/* For an empty string, Linux 6.12 and older give 0 instead of 1, and promise no NUL. */
 void memory_copy_string(struct assembly *code, enum memory_access access)
 {
+	struct label done = { 0 };
 	remove_tag(code);
+	asm_store_constant(code, 1, R1, 0, 0);
 	if (access == MEMORY_BY_ADDRESS)
 		call_by_address(code, BPF_FUNC_probe_read_kernel_str, BPF_FUNC_probe_read_user_str);
 	else
 		asm_call(code, BPF_FUNC_probe_read_user_str);
+	asm_jump_if_constant(code, R0, BPF_JNE, 0, &done);
+	asm_set(code, R0, 1);
+	asm_bind(code, &done);
 }
 
 void memory_rest_of_page(struct assembly *code, unsigned to, unsigned address)
