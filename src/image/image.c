@@ -78,6 +78,18 @@ static struct error *truncated(const struct image *image)
 	return error_hint(error_new("%s is truncated or damaged", image->path), "build or copy it again");
 }
 
+/* Constants may share the segment of the code, as they do by default on arm64 and with gold. */
+static void find_code(Elf *elf, struct segment *segment)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+		if (!(header.sh_flags & SHF_EXECINSTR) || header.sh_addr - segment->address >= segment->memory_size)
+			continue;
+		segment->code_start = segment->code_end ? MIN(segment->code_start, header.sh_addr) : header.sh_addr;
+		segment->code_end = MAX(segment->code_end, header.sh_addr + header.sh_size);
+	}
+}
+
 static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
 {
 	uint64_t size = (uint64_t)image->status.st_size;
@@ -99,6 +111,9 @@ static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
 		       .executable = part.p_flags & PF_X,
 		       .writable = part.p_flags & PF_W });
 	}
+	FOR_EACH(segment, &image->segments)
+		if (segment->executable)
+			find_code(image->elf, segment);
 	return NULL;
 }
 
@@ -245,7 +260,8 @@ bool image_is_linked_by_mold(const struct image *image)
 bool image_is_code(const struct image *image, uint64_t address)
 {
 	const struct segment *segment = image_segment_at(image, address);
-	return segment && segment->executable;
+	return segment && segment->executable &&
+	       (!segment->code_end || (address >= segment->code_start && address < segment->code_end));
 }
 
 bool image_is_per_cpu(const struct image *image, uint64_t address)

@@ -12,7 +12,8 @@ enum image_kind { IMAGE_PROGRAM, IMAGE_KERNEL, IMAGE_MODULE };
 struct segment {
 	uint64_t address, memory_size;
 	uint64_t file_offset, file_size;
-	const uint8_t *bytes; /* a module's section, relocated; else NULL */
+	uint64_t code_start, code_end; /* what its sections of code span; zeros if the file does not say */
+	const uint8_t *bytes;          /* a module's section, relocated; else NULL */
 	bool executable, writable;
 };
 

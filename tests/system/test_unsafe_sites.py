@@ -70,6 +70,19 @@ def test_the_cure_for_that_semaphore_works(tmp_path):
     assert record(tmp_path, "-e", "sdt_shop:sale arg1", program).values("arg1") == [1, 2, 3]
 
 
+def test_a_constant_in_the_segment_of_the_code_is_no_function(tmp_path, engine):
+    """Assembly gives its table a size but no type. The bytes are a return on either processor."""
+    source = r"""
+        #include <stdio.h>
+        __asm__(".section .rodata; .balign 4; table: .long 0xd65f03c0, 0xc3c3c3c3; .size table, 8; .text");
+        extern const unsigned table[] __attribute__((visibility("hidden")));
+        int main(void) { printf("%x", table[0]); }"""
+    program = harness.compile_source(tmp_path, source, "-Wl,-z,noseparate-code")
+    assert "table" not in harness.probectl("funcs", "-x", program).stdout.split()
+    recording = record(tmp_path, "-e", "[mt]a*", program, engine=engine)
+    assert recording.stdout == "d65f03c0" and "table" not in recording.stderr
+
+
 def test_code_in_a_writable_segment_is_left_to_ptrace(tmp_path):
     leave = processor.choose(x86_64='"syscall" : : "a"(60), "D"(0)', arm64='"mov x0, 0; mov x8, 93; svc 0"')
     source = f"void f(int n) {{}} void _start(void) {{ f(4); __asm__({leave}); }}"

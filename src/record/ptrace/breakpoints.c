@@ -128,7 +128,7 @@ static void restore_padding(const struct space *space, const struct loaded_file 
 	uint64_t linked = loaded->detours - loaded->bias, offset;
 	uint64_t last_code = linked - 1;
 	AUTO_FREE uint8_t *bytes = xalloc(detours_size(loaded));
-	while (!image_is_code(image, last_code) && linked - last_code < DETOUR_SIZE)
+	while (!image_segment_at(image, last_code) && linked - last_code < DETOUR_SIZE)
 		last_code--;
 	struct error *error = image_file_offset(image, last_code, &offset);
 	if (!error && pread(image->fd, bytes, detours_size(loaded), (off_t)(offset + linked - last_code)) >= 0)
