@@ -28,7 +28,7 @@ BAD_FILES = {
     "cut in the header": (lambda data: data[:30], "truncated|cut"),
     "cut in the middle": (lambda data: data[:len(data) // 2], "truncated|cut"),
     "32-bit": (lambda data: patched(data, 4, "B", 1), "32-bit"),
-    "foreign": (lambda data: patched(data, 18, "<H", 243), "x86-64"),
+    "foreign": (lambda data: patched(data, 18, "<H", 243), "RISC-V"),
     "object": (lambda data: patched(data, 16, "<H", 1), "object"),
 }
 

@@ -22,7 +22,7 @@ def split_off_debug_info(program):
 def test_a_program_that_is_overwritten_in_place(tmp_path, engine, copy):
     old = harness.compile_source(tmp_path, OLD, name="app")
     new = harness.compile_source(tmp_path, NEW, name="new")
-    harness.run("truncate", "--size=64K", old, new)
+    harness.run("truncate", "--size=128K", old, new)
     harness.run("touch", "--date=2020-01-01", old, new)
     recording = record(tmp_path, "-x", old, "-e", "work n", "sh", "-c", f"./app && {copy} new app && ./app",
                        engine=engine)

@@ -10,6 +10,7 @@ import struct
 import pytest
 
 import harness
+import processor
 
 SEEDS = range(*map(int, os.environ.get("PROBECTL_MUTANTS", "0:12").split(":")))
 BUILDS = [("inlined.c", "gcc", "-O2"), ("aggregates.c", "gcc", "-O0"), ("computed.c", "clang", "-O2"),
@@ -72,7 +73,7 @@ def test_a_damaged_file_neither_crashes_nor_hangs(tmp_path, source, compiler, fl
     commands = [["funcs"], ["lines", "*"], ["vars", "--externs", f"{source};*"],
                 ["add", "-n", "* $params", "*%return $retval"],
                 ["record", "-n", "-e", "*()", "-e", f"{source};* $vars"],
-                ["record", "-n", "--engine", "jump", "-e", "*"]]
+                ["record", "-n", "--engine", processor.choose(x86_64="jump", arm64="ptrace"), "-e", "*"]]
     for command in commands:
         harness.probectl(command[0], "-x", program, *command[1:])
     data, references, failures = program.read_bytes(), references_in(program), []

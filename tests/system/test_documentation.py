@@ -13,12 +13,14 @@ import sys
 import pytest
 
 import harness
+import processor
 
 ROOT = harness.TESTS.parent
 MANUAL_PAGES = {"probectl.1": "commands.md", "probectl-config.5": "config.md", "probectl-spec.7": "specs.md"}
 CHECKOUT = "/src/probectl"
 VARYING = [(r"^\d+\.\d{6} (\S+)/\d+", r"HIT \1"), (r"<[\d.]+[num]?s>", "<TIME>"), (r"0x[0-9a-f]+", "0x"),
            (r'"(ns|pid|tid|duration_ns)":\d+', r'"\1":0'), (r"\s+$", "")]
+VARYING += processor.choose(x86_64=[], arm64=[(r"\[%[bs]p[-+]\d+\]", "[SLOT]")])  # the manual shows x86-64's
 
 
 def examples_in(text):

@@ -10,6 +10,7 @@ import pytest
 import harness
 import live
 from harness import probectl, record
+from processor import RESULT
 
 
 def test_text_has_one_line_for_each_hit(tmp_path, engine):
@@ -174,8 +175,8 @@ def test_duration_removes_the_probes_and_waits(tmp_path, servant):
 
 def test_the_command_can_run_as_another_user(tmp_path, engine):
     harness.need(os.geteuid() == 0, "--user needs root")
-    recording = record(tmp_path, "--user", "nobody", "-x", "libc", "-e", "geteuid%return uid=%ax:u32", "id", "-u",
-                       engine=engine)
+    recording = record(tmp_path, "--user", "nobody", "-x", "libc", "-e", f"geteuid%return uid={RESULT}:u32",
+                       "id", "-u", engine=engine)
     assert int(recording.stdout) != 0 and set(recording.values("uid")) == {int(recording.stdout)}
 
 
