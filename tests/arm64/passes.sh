@@ -29,24 +29,29 @@ plan_sample() {
 	sample kernel-6.12 '-k 6.12'
 }
 
+# All builds take half an hour a pass. What ptrace reads does not depend on the kernel, so it has them only once.
 plan_full() {
-	local series guest
+	local series guest fixtures=("${PYTEST[@]}" "$FIXTURES")
+	local -A ptrace_matrix=([6.1]=full [6.12]=one)
 	for series in 6.1 6.12; do
 		guest="-k $series -t 20000"
-		pass "fixtures-kernel-$series" "$guest" PROBECTL_ENGINES=kernel "${PYTEST[@]}" $FIXTURES
-		pass "fixtures-ptrace-$series" "$guest" PROBECTL_ENGINES=ptrace "${PYTEST[@]}" $FIXTURES
-		pass "fixtures-no-bpf-$series" "$guest" PROBECTL_ENGINES=kernel PROBECTL_NO_BPF=yes "${PYTEST[@]}" $FIXTURES
+		pass "fixtures-kernel-$series" "$guest" PROBECTL_ENGINES=kernel "${fixtures[@]}"
+		pass "fixtures-ptrace-$series" "$guest" PROBECTL_ENGINES=ptrace PROBECTL_MATRIX="${ptrace_matrix[$series]}" \
+			"${fixtures[@]}"
+		pass "fixtures-no-bpf-$series" "$guest" PROBECTL_ENGINES=kernel PROBECTL_MATRIX=one PROBECTL_NO_BPF=yes \
+			"${fixtures[@]}"
 		pass "system-$series" "$guest" "${PYTEST[@]}" "${SYSTEM_TESTS[@]}" -k "$UNFIT"
 		pass "kernel-$series" "$guest" "${PYTEST[@]}" tests/kernel -k 'not test_fixture_passes'
 		pass "generator-$series" "$guest" "${PYTEST[@]}" tests/system/test_generated.py
 		pass "unit-$series" "$guest" build-arm64/unit-tests
 	done
-	pass large-pages '-k 16k -t 20000' PROBECTL_MATRIX=one "${PYTEST[@]}" $FIXTURES "${SYSTEM_TESTS[@]}" -k "$UNFIT"
-	pass armv8.0 '-k 6.12 -p cortex-a57' PROBECTL_MATRIX=one "${PYTEST[@]}" $FIXTURES tests/system/test_arm64_sites.py
+	pass large-pages '-k 16k -t 20000' PROBECTL_MATRIX=one "${fixtures[@]}" "${SYSTEM_TESTS[@]}" -k "$UNFIT"
+	pass armv8.0 '-k 6.12 -p cortex-a57' PROBECTL_MATRIX=one "${fixtures[@]}" tests/system/test_arm64_sites.py
 }
 
 # pass NAME 'IN_VM_OPTION...' [VARIABLE=VALUE]... COMMAND...
 pass() {
+	[[ $1 =~ ${PROBECTL_PASSES:-.} ]] || return 0
 	while (($(jobs -pr | wc -l) >= JOBS)); do wait -n || true; done
 	say "starting $1"
 	logs+=("build-arm64/logs/$1")
@@ -70,7 +75,7 @@ in_guest() {
 
 # run_in_guests SYSTEM sample|full|chosen PYTEST_OPTION...
 run_in_guests() {
-	local series log logs=() PROBECTL_ARM64_SYSTEM=$1
+	local series log logs=() PROBECTL_ARM64_SYSTEM=$1 PROBECTL_NEWEST_GO=${PROBECTL_NEWEST_GO:+newest-go}
 	# pytest rewrites each test file's bytecode, which takes a guest seconds. It finds these in __pycache__.
 	PYTHONDONTWRITEBYTECODE='' PROBECTL_MATRIX=one "$PYTHON" -m pytest -p no:cacheprovider --collect-only tests/system \
 		>/dev/null || true
@@ -84,6 +89,7 @@ run_in_guests() {
 	mkdir -p build-arm64/{logs,tmp/builds}
 	local PROBECTL_SHARED_BUILDS=$PWD/build-arm64/tmp/builds
 	"plan_$2"
+	((${#logs[@]})) || die "no pass matches PROBECTL_PASSES; tests/arm64/passes.sh has their names"
 	wait
 	for log in "${logs[@]}"; do run_counted show_log "$log"; done
 }
