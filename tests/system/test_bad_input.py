@@ -42,6 +42,11 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, servant, group, kind):
     assert not live.event_folder(group).exists()
 
 
+def test_a_file_with_no_section_headers_is_said_to_be_so(servant):
+    servant.write_bytes(patched(patched(servant.read_bytes(), 40, "<Q", 0), 60, "<I", 0))
+    assert "no section headers" in probectl("add", "-n", "-x", servant, "work", status=1).stderr
+
+
 def test_what_is_no_file_is_refused_without_waiting(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name in "./pipe", "./missing", "/dev/zero", "/":

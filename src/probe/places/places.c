@@ -28,6 +28,10 @@ static struct error *function_not_found(struct arena *arena, const struct functi
 	struct error *error =
 		error_new("no function '%s'%s%s in %s%s", query->name, query->file ? " from " : "",
 	                  query->file ? query->file : "", first->name, images->count > 1 ? " or its libraries" : "");
+	if (first->elf && !elf_nextscn(first->elf, NULL))
+		return error_hint(error,
+		                  "%s has no section headers, which lead to its symbols; build it without sstrip",
+		                  first->name);
 	error = error_hint(error, "%s'probectl funcs %s' lists them all", nearest_question(arena, &nearest),
 	                   target_option(arena, first));
 	if (!has_dwarf && !nearest.count)
