@@ -8,10 +8,6 @@
 #include "image/image.h"
 #include "value/language.h"
 
-struct range {
-	uint64_t start, end;
-};
-
 typedef VEC(struct range) range_list;
 
 struct function_range {

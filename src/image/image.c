@@ -79,15 +79,14 @@ static struct error *truncated(const struct image *image)
 }
 
 /* Constants may share the segment of the code, as they do by default on arm64 and with gold. */
-static void find_code(Elf *elf, struct segment *segment)
+static void find_constants_amid_code(struct image *image)
 {
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
-		if (!(header.sh_flags & SHF_EXECINSTR) || header.sh_addr - segment->address >= segment->memory_size)
-			continue;
-		segment->code_start = segment->code_end ? MIN(segment->code_start, header.sh_addr) : header.sh_addr;
-		segment->code_end = MAX(segment->code_end, header.sh_addr + header.sh_size);
-	}
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header);)
+		if ((header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_TLS)) == SHF_ALLOC &&
+		    image_is_executable(image, header.sh_addr))
+			PUSH(&image->arena, &image->constants_amid_code,
+			     { header.sh_addr, header.sh_addr + header.sh_size });
 }
 
 static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
@@ -111,9 +110,7 @@ static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
 		       .executable = part.p_flags & PF_X,
 		       .writable = part.p_flags & PF_W });
 	}
-	FOR_EACH(segment, &image->segments)
-		if (segment->executable)
-			find_code(image->elf, segment);
+	find_constants_amid_code(image);
 	return NULL;
 }
 
@@ -257,11 +254,18 @@ bool image_is_linked_by_mold(const struct image *image)
 	return comment && memmem(comment->d_buf, comment->d_size, "mold ", strlen("mold "));
 }
 
-bool image_is_code(const struct image *image, uint64_t address)
+bool image_is_executable(const struct image *image, uint64_t address)
 {
 	const struct segment *segment = image_segment_at(image, address);
-	return segment && segment->executable &&
-	       (!segment->code_end || (address >= segment->code_start && address < segment->code_end));
+	return segment && segment->executable;
+}
+
+bool image_is_code(const struct image *image, uint64_t address)
+{
+	FOR_EACH(section, &image->constants_amid_code)
+		if (address >= section->start && address < section->end)
+			return false;
+	return image_is_executable(image, address);
 }
 
 bool image_is_per_cpu(const struct image *image, uint64_t address)

@@ -9,11 +9,14 @@
 
 enum image_kind { IMAGE_PROGRAM, IMAGE_KERNEL, IMAGE_MODULE };
 
+struct range {
+	uint64_t start, end;
+};
+
 struct segment {
 	uint64_t address, memory_size;
 	uint64_t file_offset, file_size;
-	uint64_t code_start, code_end; /* what its sections of code span; zeros if the file does not say */
-	const uint8_t *bytes;          /* a module's section, relocated; else NULL */
+	const uint8_t *bytes; /* a module's section, relocated; else NULL */
 	bool executable, writable;
 };
 
@@ -60,6 +63,7 @@ struct image {
 	const struct arch *arch;
 	const char *build_id; /* in hex, or NULL */
 	VEC(struct segment) segments;
+	VEC(struct range) constants_amid_code; /* the sections of executable segments that hold no code */
 	VEC(struct watched_file) files;
 	const char *changed_file; /* as last seen by image_changed_file */
 
@@ -108,6 +112,8 @@ bool image_program_header(const struct image *image, unsigned type, GElf_Phdr *h
 /* It is not position-independent, so a constant in its code may be an address. */
 bool image_is_fixed(const struct image *image);
 bool image_is_linked_by_mold(const struct image *image);
+bool image_is_executable(const struct image *image, uint64_t address);
+/* Executable, and in no section of constants. */
 bool image_is_code(const struct image *image, uint64_t address);
 /* Of a kernel or module: whether the address is an offset into each CPU's own data. */
 bool image_is_per_cpu(const struct image *image, uint64_t address);

@@ -79,8 +79,8 @@ static void add_symbol(struct image *image, struct symbol_table *table, const GE
 	symbol.size = raw->st_size;
 	symbol.is_global = GELF_ST_BIND(raw->st_info) != STB_LOCAL;
 	/* Assembly often gives its functions a size but no type. */
-	bool is_code =
-		type != STT_OBJECT && (type != STT_NOTYPE || raw->st_size) && image_is_code(image, raw->st_value);
+	bool is_code = type == STT_NOTYPE ? raw->st_size && image_is_code(image, raw->st_value)
+	                                  : type != STT_OBJECT && image_is_executable(image, raw->st_value);
 	symbol.kind = !is_code ? SYMBOL_DATA : type == STT_GNU_IFUNC ? SYMBOL_IFUNC : SYMBOL_FUNCTION;
 	PUSH(&image->arena, &table->all, symbol);
 }

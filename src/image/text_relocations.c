@@ -8,7 +8,7 @@ enum { TAG_PACKED_SIZE = 35, TAG_PACKED = 36 };
 
 static void add_bytes(struct image *image, address_list *bytes, uint64_t address, unsigned size)
 {
-	for (unsigned i = 0; i < size && image_is_code(image, address); i++)
+	for (unsigned i = 0; i < size && image_is_executable(image, address); i++)
 		PUSH(&image->arena, bytes, address + i);
 }
 

@@ -70,17 +70,28 @@ def test_the_cure_for_that_semaphore_works(tmp_path):
     assert record(tmp_path, "-e", "sdt_shop:sale arg1", program).values("arg1") == [1, 2, 3]
 
 
-def test_a_constant_in_the_segment_of_the_code_is_no_function(tmp_path, engine):
+@pytest.mark.parametrize("section_before_main", [".text", ".rodata"])
+def test_a_constant_in_the_segment_of_the_code_is_no_function(tmp_path, engine, section_before_main):
     """Assembly gives its table a size but no type. The bytes are a return on either processor."""
     source = r"""
         #include <stdio.h>
         __asm__(".section .rodata; .balign 4; table: .long 0xd65f03c0, 0xc3c3c3c3; .size table, 8; .text");
         extern const unsigned table[] __attribute__((visibility("hidden")));
-        int main(void) { printf("%x", table[0]); }"""
-    program = harness.compile_source(tmp_path, source, "-Wl,-z,noseparate-code")
+        __attribute__((section(".late"))) int main(void) { printf("%x", table[0]); }"""
+    (tmp_path / "late.ld").write_text(f"SECTIONS {{ .late : {{ *(.late) }} }} INSERT AFTER {section_before_main};")
+    program = harness.compile_source(tmp_path, source, "-Wl,-z,noseparate-code", f"-Wl,-T,{tmp_path}/late.ld")
     assert "table" not in harness.probectl("funcs", "-x", program).stdout.split()
     recording = record(tmp_path, "-e", "[mt]a*", program, engine=engine)
     assert recording.stdout == "d65f03c0" and "table" not in recording.stderr
+
+
+def test_a_function_among_the_constants_is_one(tmp_path, engine):
+    source = r"""
+        __asm__(".section .rodata; .balign 4; .type stray, @function; stray: nop; ret; .size stray, . - stray; .text");
+        void stray(void) __attribute__((visibility("hidden")));
+        int main(void) { stray(); stray(); }"""
+    program = harness.compile_source(tmp_path, source, "-Wl,-z,noseparate-code")
+    assert len(record(tmp_path, "-e", "stray", program, engine=engine).hits()) == 2
 
 
 def test_code_in_a_writable_segment_is_left_to_ptrace(tmp_path):
