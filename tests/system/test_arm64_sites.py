@@ -133,3 +133,9 @@ def test_calls_through_pointers_land_where_bti_is_enforced(tmp_path, engine):
 
 def test_the_jump_engine_is_refused_with_the_cause(tmp_path, delicate):
     assert "no jump engine for arm64" in record(tmp_path, "-e", "halve", delicate, engine="jump", status=125).stderr
+
+
+@pytest.mark.parametrize("link_flags", ["", "-w", "-s -w"])
+def test_a_preempted_goroutine_does_not_hit_a_probe_again(tmp_path, engine, link_flags):
+    program = harness.compile_go(tmp_path, live.PROGRAMS / "arm64/restarted.go", f"-ldflags={link_flags}")
+    assert len(record(tmp_path, "-e", "main.bump", program, engine=engine).hits()) == 300

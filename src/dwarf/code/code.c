@@ -319,8 +319,9 @@ const struct code *routine_code(struct routine *routine)
 		code->is_complete &= range->start >= done && decode_range(routine->image, *range, code);
 		done = MAX(done, range->end);
 	}
-	for (size_t i = 0; routine_is_go(routine) && i < code->instructions.count; i++) {
-		recognise_go_panic(routine->image, &code->instructions.items[i]);
+	for (size_t i = 0; routine_has_go_code(routine) && i < code->instructions.count; i++) {
+		if (routine_is_go(routine))
+			recognise_go_panic(routine->image, &code->instructions.items[i]);
 		mark_restartable(&routine->image->arch->go, &code->instructions.items[i]);
 	}
 	link_jumps(routine, code);
