@@ -214,10 +214,19 @@ static bool closes_mixed_loop(const struct region *region, const struct waypoint
 	return own < all && is_mostly_own(own, all - own);
 }
 
+static bool has_code_after(const struct instance *copy, const struct instruction *instruction)
+{
+	FOR_EACH(range, &copy->ranges)
+		if (range->end > instruction->address + instruction->length)
+			return true;
+	return false;
+}
+
 static bool says_nothing_of_copy(const struct instance *copy, const struct waypoint *waypoint)
 {
 	bool has_no_line = waypoint->row && !waypoint->row->position.line;
 	return waypoint->instruction->does_nothing ||
+	       (waypoint_is_hoisted(waypoint) && has_code_after(copy, waypoint->instruction)) ||
 	       (has_no_line && !ranges_contain(&copy->ranges, waypoint->address));
 }
 

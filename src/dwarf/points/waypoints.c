@@ -76,14 +76,17 @@ const waypoint_list *routine_instruction_waypoints(struct routine *routine)
 	return &index->instructions;
 }
 
+bool waypoint_is_hoisted(const struct waypoint *waypoint)
+{
+	struct routine *routine = waypoint->instance->routine;
+	return waypoint->instruction->takes_page && routine_is_optimised(routine) && !routine_is_go(routine);
+}
+
 bool waypoint_has_line(const struct waypoint *waypoint)
 {
 	const struct row *row = waypoint->row;
 	bool is_padding = row && waypoint->instruction->does_nothing && row->address != waypoint->address;
-	/* It depends on nothing, so LLVM's scheduler puts it far ahead of the earlier lines' work. */
-	bool is_hoisted = waypoint->instruction->takes_page && routine_is_optimised(waypoint->instance->routine) &&
-	                  !routine_is_go(waypoint->instance->routine);
-	return row && row->position.line && !is_padding && !is_hoisted;
+	return row && row->position.line && !is_padding && !waypoint_is_hoisted(waypoint);
 }
 
 struct point waypoint_point(const struct waypoint *waypoint)
