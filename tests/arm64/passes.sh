@@ -85,6 +85,7 @@ run_in_guests() {
 		done
 		return
 	fi
+	[[ -z ${PROBECTL_ACCEPT_DECLINES:-} ]] || die "two guests would garble the list of declines; name the tests"
 	as_root rm -rf build-arm64/{logs,tmp/builds}
 	mkdir -p build-arm64/{logs,tmp/builds}
 	local PROBECTL_SHARED_BUILDS=$PWD/build-arm64/tmp/builds

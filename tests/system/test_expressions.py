@@ -4,7 +4,7 @@ import errno
 import pytest
 
 from harness import FIXTURES, compile_file, compile_source, probectl, record
-from processor import ARG1, ARG3, ARG4
+from processor import ARG1, ARG3, ARG4, IS_ARM64
 
 SOURCE = """
 int table[8] = { 10, 11, 12, 13, 14, 15, 16, 17 };
@@ -129,7 +129,8 @@ def test_what_libc_reads_is_recorded_with_its_errno(tmp_path, engine):
     recording = record(tmp_path, "-x", "libc", "-e", "read%return data=((char *)$arg2)[:(long)$retval] code=$errno",
                        "cat", "input", ".", engine=engine, status=None)
     assert recording.values("data") == ["one\0two", "", None]
-    assert recording.values("code")[-1] == errno.EISDIR
+    is_marked = IS_ARM64 and engine == "kernel"
+    assert recording.values("code")[-1] == (None if is_marked else errno.EISDIR)
 
 
 @pytest.mark.parametrize("spec, is_noted", [

@@ -7,6 +7,7 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import probectl, record, run
 
 SOURCE = live.PROGRAMS / "go_calls.go"
@@ -82,7 +83,8 @@ def test_what_a_stripped_program_hides_is_said(tmp_path, build, go):
     recording = record(tmp_path, "-n", *specs("main.*e*r", "main.(*Counter).Get"), program)
     assert "main.inner: some calls are inlined" in recording.stderr
     assert "probe main.Counter.Get for all" in recording.stderr
-    recording = record(tmp_path, *specs("main.part far=$arg10", "runtime.exit code=$arg1"), program)
+    first_on_stack = processor.choose(x86_64="$arg10", arm64="$arg17")
+    recording = record(tmp_path, *specs(f"main.part far={first_on_stack}", "runtime.exit code=$arg1"), program)
     assert [hit["args"] for hit in recording.hits()] == [{"far": None}, {"code": None}]
     assert f"go_calls.go:{LINES['leaf']}" in probectl("funcs", "-x", program, "main.leaf").stdout
 
