@@ -74,8 +74,8 @@ static void decode_hint(struct aarch64_decoded *decoded)
 		sign(decoded, AARCH64_LR, AARCH64_ZERO);
 	else if (hint >= PACIA1716 && hint <= AUTIB1716 && hint % 2 == 0)
 		sign(decoded, AARCH64_X17, AARCH64_X16);
-	else if (hint >= PACIAZ && hint <= AUTIBSP)
-		sign(decoded, AARCH64_LR, hint % 2 ? AARCH64_SP : AARCH64_ZERO);
+	else if (hint >= PACIAZ && hint <= AUTIBSP) /* as a read, the salt in sp would pass for a use of the frame */
+		sign(decoded, AARCH64_LR, AARCH64_ZERO);
 	else if (hint == CHKFEAT)
 		writes(decoded, reads(decoded, AARCH64_X16));
 	decoded->instruction.does_nothing = hint == NOP || (hint >= BTI && hint <= BTI_JC && hint % 2 == 0);
