@@ -32,13 +32,11 @@ static bool starts_known(const struct location *location)
 	                              : location->kind != LOCATION_MISSING;
 }
 
-static enum evidence takes_result_address(struct arena *arena, struct routine *routine)
+/* Whether the register of the first argument brings something that is no parameter. */
+static enum evidence has_hidden_argument(struct arena *arena, struct routine *routine, unsigned first)
 {
-	unsigned first = routine->image->arch->results.address;
 	if (!routine_may_read_at_entry(routine, first))
 		return DISPROVEN;
-	if (!routine->image->arch->results.address_is_argument)
-		return routine_reads_at_entry(routine, first) ? PROVEN : UNPROVEN;
 	bool are_all_placed = true;
 	variable_list parameters = instance_parameters(arena, &routine->self);
 	FOR_EACH(parameter, &parameters) {
@@ -51,14 +49,46 @@ static enum evidence takes_result_address(struct arena *arena, struct routine *r
 	return are_all_placed ? PROVEN : UNPROVEN;
 }
 
+static enum evidence address_in_own_register(struct arena *arena, struct routine *routine)
+{
+	const struct result_registers *registers = &routine->image->arch->results;
+	if (registers->address_is_argument)
+		return has_hidden_argument(arena, routine, registers->address);
+	if (!routine_may_read_at_entry(routine, registers->address))
+		return DISPROVEN;
+	return routine_reads_at_entry(routine, registers->address) ? PROVEN : UNPROVEN;
+}
+
+/* On arm64, the first argument's register is the first result's. */
+static enum evidence address_made_an_argument(struct arena *arena, struct routine *routine)
+{
+	unsigned first = routine->image->arch->results.integers[0];
+	if (!routine_may_move_result_address(routine))
+		return DISPROVEN;
+	enum evidence evidence = has_hidden_argument(arena, routine, first);
+	return evidence == PROVEN && !routine_reads_at_entry(routine, first) ? UNPROVEN : evidence;
+}
+
+static enum evidence takes_result_address(struct arena *arena, struct routine *routine)
+{
+	enum evidence own = address_in_own_register(arena, routine), moved = address_made_an_argument(arena, routine);
+	if (own == PROVEN || moved == PROVEN)
+		return PROVEN;
+	return own == moved ? own : UNPROVEN;
+}
+
 /* Where the address is given back, LLVM leaves that out if it sees every caller. Then only the entry has it. */
 static const struct location *in_callers_memory(struct arena *arena, struct routine *routine)
 {
 	const struct result_registers *registers = &routine->image->arch->results;
-	const struct expr *address = registers->address_is_argument && routine_has_unseen_callers(routine)
-	                                     ? expr_register(arena, registers->integers[0])
-	                                     : expr_entry(arena, expr_register(arena, registers->address));
-	return location_memory(arena, address, SPACE_OWN);
+	if (registers->address_is_argument && routine_has_unseen_callers(routine))
+		return location_memory(arena, expr_register(arena, registers->integers[0]), SPACE_OWN);
+	enum evidence moved = address_made_an_argument(arena, routine);
+	bool ignores_own = !registers->address_is_argument && address_in_own_register(arena, routine) == DISPROVEN;
+	if (moved == UNPROVEN || (moved == DISPROVEN && ignores_own && !routine_has_unseen_callers(routine)))
+		return unknown_place(arena);
+	unsigned number = moved == PROVEN ? registers->integers[0] : registers->address;
+	return location_memory(arena, expr_entry(arena, expr_register(arena, number)), SPACE_OWN);
 }
 
 static const struct location *in_registers(struct arena *arena, const struct arch *arch, struct rust_shape shape,

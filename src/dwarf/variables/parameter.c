@@ -21,6 +21,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/code/calls.h"
 #include "dwarf/code/frame.h"
+#include "dwarf/code/returned.h"
 #include "dwarf/die.h"
 #include "dwarf/locations/locate.h"
 #include "dwarf/rows.h"
@@ -235,6 +236,14 @@ static struct entry_location by_prologue(struct arena *arena, struct routine *ro
 			                                             : frame_first_statement(routine),
 			                        .is_lost = true };
 	return (struct entry_location){ .location = origin, .stored_at = tracer.stored_at };
+}
+
+/* Seen with clang 14 and rustc 1.96 for arm64: moved_result_address.c, rust_results.rs. */
+bool routine_may_move_result_address(struct routine *routine)
+{
+	const struct result_registers *registers = &routine->image->arch->results;
+	return !registers->address_is_argument && !routine->unit->by_gcc && routine_is_optimised(routine) &&
+	       !routine_reads_at_entry(routine, registers->address) && !routine_has_unseen_callers(routine);
 }
 
 /* For a function without parameters: only a result's address may be passed to it. */

@@ -14,7 +14,8 @@ static bool is_result_used(struct arena *arena, struct routine *routine, const s
 {
 	const struct result_registers *convention = &routine->image->arch->results;
 	if (result->kind == LOCATION_MEMORY && !convention->address_is_argument)
-		return routine_may_read_at_entry(routine, convention->address);
+		return routine->unit->language == LANGUAGE_RUST ||
+		       routine_may_read_at_entry(routine, convention->address);
 	register_set registers = location_registers(result);
 	return registers_equal(routine_results_used(arena, routine, registers), registers);
 }
@@ -33,10 +34,12 @@ static bool is_returned_as_usual(struct arena *arena, struct routine *routine, c
 	if (is_scalar(type))
 		return language == LANGUAGE_C || language == LANGUAGE_CXX || language == LANGUAGE_FORTRAN ||
 		       is_standard;
+	bool is_in_memory = routine->image->arch->place_result(arena, type)->kind == LOCATION_MEMORY;
+	if (is_in_memory && routine_may_move_result_address(routine))
+		return false;
 	/* Where an address for the result would shift no parameter, only its own register can show it. */
 	const struct result_registers *convention = &routine->image->arch->results;
-	if (!convention->address_is_argument && type_body(type)->may_hide_copying &&
-	    routine->image->arch->place_result(arena, type)->kind != LOCATION_MEMORY &&
+	if (!convention->address_is_argument && type_body(type)->may_hide_copying && !is_in_memory &&
 	    routine_may_read_at_entry(routine, convention->address))
 		return false;
 	return is_standard && parameters_fit_convention(arena, routine);
