@@ -79,7 +79,9 @@ const waypoint_list *routine_instruction_waypoints(struct routine *routine)
 bool waypoint_is_hoisted(const struct waypoint *waypoint)
 {
 	struct routine *routine = waypoint->instance->routine;
-	return waypoint->instruction->takes_page && routine_is_optimised(routine) && !routine_is_go(routine);
+	bool is_marker = waypoint->view != VIEW_LAST;
+	return waypoint->instruction->takes_page && !is_marker && routine_is_optimised(routine) &&
+	       !routine_is_go(routine);
 }
 
 bool waypoint_has_line(const struct waypoint *waypoint)
