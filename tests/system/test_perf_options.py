@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 import harness
+import processor
 from harness import probectl
 
 # Enough of a kernel for -k. Line 12 of schedule() has code, and sees `cpu`.
@@ -72,7 +73,8 @@ def test_a_program_is_named_by_x_or_by_a_first_absolute_path(program):
 
 
 def test_escapes_name_a_version_and_a_file_with_a_plus(program):
-    assert len(events("-x", "libc", r"realpath\@GLIBC_2.2.5", "-k", "ignored")) >= 1
+    oldest = processor.choose(x86_64="2.2.5", arm64="2.17")
+    assert len(events("-x", "libc", rf"realpath\@GLIBC_{oldest}", "-k", "ignored")) >= 1
     assert len(events("-x", program, r"foo\+bar.c:5")) == 1
 
 

@@ -46,7 +46,7 @@ def program(tmp_path_factory):
     ("enter+2", "enter+2", f"middle of an instruction(.|\n)*start at \\+0 and \\+{SECOND}"),
     (f"enter+{SECOND}", f"enter+{SECOND}", "system call"),
     ("enter+500", "enter+500", "past the end"),
-    ("0x10", "0x10", "not in the code"),
+    ("0x1000000", "0x1000000", "not in the code"),
     ("tiny%return", "tiny%return", "always inlined"),
 ])
 def test_the_error_underlines_the_spot_and_names_the_cause(program, spec, underlined, said):

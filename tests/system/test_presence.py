@@ -8,6 +8,7 @@ import pytest
 
 import harness
 import live
+import processor
 from harness import record
 from live import Process, Recorder, attached
 
@@ -79,6 +80,7 @@ def test_memory_that_only_looks_like_moved_code_is_left_alone(tmp_path, tamperer
         assert program.ask("decoy") == "0"
 
 
+@processor.x86_64_only("only its long nops get hidden probes")
 def test_a_hidden_probe_does_not_pass_for_a_hit(tmp_path, engine):
     program = live.build(tmp_path, "padded.c")
     assert "no hits of skip+4" in record(tmp_path, "-e", "skip+4", program, engine=engine).notes

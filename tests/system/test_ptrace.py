@@ -75,8 +75,9 @@ def test_thread_locals_of_a_library_that_has_no_slot_for_libc(tracer, tmp_path):
 
 def test_thread_locals_of_a_library_under_musl(tracer, tmp_path):
     harness.need_programs("musl-gcc")
-    plugin = harness.compile_file(tmp_path, PROGRAMS / "plugin.c", "-O2", "-shared", "-fPIC", compiler="musl-gcc",
-                                  name="plugin.so")
+    dialect = choose(x86_64=[], arm64=["-mtls-dialect=trad"])  # see doc/arm64.md
+    plugin = harness.compile_file(tmp_path, PROGRAMS / "plugin.c", "-O2", "-shared", "-fPIC", *dialect,
+                                  compiler="musl-gcc", name="plugin.so")
     program = harness.compile_source(tmp_path, "void bump(int); int main(void) { bump(3); }", plugin,
                                      compiler="musl-gcc")
     assert tracer.record(tmp_path, "-e", "report counter", program).values("counter") == [101, 104]
