@@ -1,6 +1,7 @@
 #include "dwarf/code/slot_index.h"
 
 #include "dwarf/code/frame.h"
+#include "dwarf/code/traced_frames.h"
 
 /* Keeps the order of signed numbers. */
 static uint64_t as_unsigned(int64_t offset)
@@ -41,6 +42,18 @@ static void add_instruction(struct slot_index *index, struct routine *routine, s
 			PUSH(arena, &index->readers[number], position);
 }
 
+/* On arm64, one routine names its slots by the stack pointer and by the frame pointer. */
+static bool has_traced_frame_pointer(struct routine *routine)
+{
+	unsigned frame_pointer = routine->image->arch->frame_pointer;
+	int64_t depth;
+	FOR_EACH(at, &routine_code(routine)->instructions)
+		if (registers_have(at->writes, frame_pointer) &&
+		    traced_depth(routine, at->address + at->length, frame_pointer, &depth))
+			return true;
+	return false;
+}
+
 const struct slot_index *routine_slot_index(struct routine *routine, unsigned base)
 {
 	bool is_new;
@@ -49,6 +62,8 @@ const struct slot_index *routine_slot_index(struct routine *routine, unsigned ba
 	if (!is_new)
 		return index;
 	index->frame_registers = registers_union(registers_of(base), registers_of(routine->image->arch->sp));
+	if (has_traced_frame_pointer(routine))
+		registers_add(&index->frame_registers, registers_of(routine->image->arch->frame_pointer));
 	for (size_t i = 0; i < routine_code(routine)->instructions.count; i++)
 		add_instruction(index, routine, i);
 	intervals_sort(&index->accesses);

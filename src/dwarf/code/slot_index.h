@@ -8,7 +8,7 @@
 #include "dwarf/intervals.h"
 
 struct slot_index {
-	register_set frame_registers; /* the slots' base register, and the stack pointer */
+	register_set frame_registers; /* the slots' base register, the stack pointer, and a traced frame pointer */
 	struct intervals accesses;    /* by their distance from the CFA, for slot_index_accesses */
 	number_list joins;            /* the entry, and whatever is not reached only from the instruction before */
 	number_list forks;            /* the jumps, and whatever does not run on */
