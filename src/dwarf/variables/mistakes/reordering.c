@@ -24,6 +24,7 @@ enum { FARTHEST = 32 };
 struct mender {
 	struct rewriter rewriter;
 	VEC(struct store) moved; /* over the registers at the point */
+	register_set sp;
 	bool compares_at_hit, ignores_frame;
 };
 
@@ -141,6 +142,13 @@ static const struct expr *forward_store(struct rewriter *rewriter, const struct 
 	return value;
 }
 
+static bool is_global_beside_frame(const struct mender *mender, const struct expr *load, const struct store *store)
+{
+	uint64_t offset;
+	return !split_address(load->left, &offset) && registers_equal(expr_registers(store->address), mender->sp) &&
+	       !expr_contains(store->address, EXPR_LOAD);
+}
+
 /* Whether any load in the tree meets a store that it could not be compared with beforehand. */
 static const struct expr *meets_store(const struct mender *mender, const struct expr *expr)
 {
@@ -151,7 +159,8 @@ static const struct expr *meets_store(const struct mender *mender, const struct 
 		expr_binary(arena, OP_OR, meets_store(mender, expr->left), meets_store(mender, expr->right));
 	uint64_t distance;
 	FOR_EACH(store, &mender->moved) {
-		if (expr->kind != EXPR_LOAD || constant_distance(expr, store, &distance))
+		if (expr->kind != EXPR_LOAD || constant_distance(expr, store, &distance) ||
+		    is_global_beside_frame(mender, expr, store))
 			continue;
 		const struct expr *last_byte = expr_with(arena, OP_ADD, expr->left, expr->number + expr->size - 1);
 		const struct expr *into = expr_binary(arena, OP_SUBTRACT, last_byte, store->address);
@@ -264,6 +273,7 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 	if (routine_rows(routine)->marks_statements)
 		statement.marker = routine_row_at_view(routine, point->address, point->view);
 	struct mender mender = { .rewriter = { arena, forward_store },
+		                 .sp = registers_of(routine->image->arch->sp),
 		                 .compares_at_hit = compares_at_hit,
 		                 .ignores_frame = routine_rules(routine)->spills_under_old_lines };
 	add_early_stores(&mender, point, &statement, add_late_stores(&mender, point, &statement));
