@@ -155,6 +155,8 @@ struct kernel_convention {
 	const char *thread_pointer; /* the member of struct task_struct that always has it; or NULL */
 	unsigned kprobe_advance;    /* how far past its address a kprobe's pc is */
 	unsigned landing_pad_size;  /* a kprobe that is asked for on one is set after it; or 0 */
+	const char *hook_section;   /* of a module: where each function's hook for ftrace is */
+	unsigned hook_prefix_size;  /* how far before its function that may start */
 	const char *return_thunk;   /* how the names of those end; or NULL */
 	bool cuts_copies_early;     /* a word that straddles a missing page may lose bytes that lie before that page */
 	/* Whether a module's jump has yet to get its target. */

@@ -82,11 +82,13 @@ static bool is_notrace(struct image *image, const char *name)
 /* A module's file lists the calls to ftrace's hook, of which every function has one unless it is notrace. */
 static bool lacks_hook(struct image *module, const struct symbol *symbol)
 {
-	Elf_Data *calls = elf_section_data(module->elf, "__mcount_loc");
+	const struct kernel_convention *kernel = &module->arch->kernel;
+	Elf_Data *calls = elf_section_data(module->elf, kernel->hook_section);
 	if (!calls || strstr(symbol->name, ".cold"))
 		return false;
 	for (size_t at = 0; at + 8 <= calls->d_size; at += 8)
-		if (read_number((const char *)calls->d_buf + at, 8) - symbol->address < symbol->size)
+		if (read_number((const char *)calls->d_buf + at, 8) + kernel->hook_prefix_size - symbol->address <
+		    symbol->size + kernel->hook_prefix_size)
 			return false;
 	return true;
 }

@@ -119,6 +119,7 @@ const struct arch arch_x86_64 = {
 	            .thread_pointer = "thread.fsbase",
 	            .kprobe_advance = 1,
 	            .landing_pad_size = 4,
+	            .hook_section = "__mcount_loc",
 	            .return_thunk = "return_thunk",
 	            .is_unlinked = is_unlinked },
 	.hardware_levels = hardware_levels,
