@@ -3,6 +3,7 @@ import pytest
 
 import guest as guests
 import harness
+import processor
 from guest import DROP_CARRIER, LOAD_DUMMY
 
 SPEC = "dummy_change_carrier dev->name new_carrier"
@@ -37,7 +38,8 @@ def test_a_module_is_found_by_path(guest, dummy, tmp_path, form):
 def test_lines_globals_and_returns_work_in_a_module(guest, dummy, tmp_path):
     recording = guest.record(tmp_path, "-m", "dummy", "-e", "line=dummy_change_carrier:2 new_carrier numdummies",
                              "-e", "call=dummy_change_carrier() dev->name", "sh", "-c", DROP_CARRIER)
-    assert arguments(recording) == [{"new_carrier": False, "numdummies": 0}, {"name": "d0"}]
+    is_unlisted = processor.IS_ARM64 and " numdummies" not in guest.shell("grep dummy /proc/kallsyms").stdout
+    assert arguments(recording) == [{"new_carrier": False, "numdummies": None if is_unlisted else 0}, {"name": "d0"}]
     assert recording.hits("call")[0]["retval"] == 0
 
 

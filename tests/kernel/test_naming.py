@@ -6,6 +6,8 @@ import processor
 from guest import DROP_CARRIER
 
 WITHOUT_CAP_SYSLOG = ("setpriv", "--bounding-set=-syslog")
+# On x86-64, dev_change_carrier makes a tail call.
+CALLERS = processor.choose(x86_64=["carrier_store"], arm64=["dev_change_carrier", "carrier_store"])
 BUSY_IN_KERNEL = ("dd", "if=/dev/urandom", "of=/dev/null", "bs=64k", "count=200", "status=none")
 
 
@@ -50,11 +52,11 @@ def test_root_gets_names_for_the_kernel_and_modules(guest, dummy, types, restric
     restrict(level)
     recording, frames = carrier_stack(guest, tmp_path, types)
     assert_named_rightly(frames, table)
-    assert [frame["symbol"] for frame in frames[:2]] == ["dummy_change_carrier", "carrier_store"]
+    assert [frame["symbol"] for frame in frames[:1 + len(CALLERS)]] == ["dummy_change_carrier", *CALLERS]
     assert frames[0]["offset"] in (0, 4), "the entry, or just past its endbr64"
     assert "kallsyms" not in recording.stderr
     if not types:
-        assert frames[0]["file"].endswith("dummy.c") and frames[1]["file"].endswith("net-sysfs.c")
+        assert frames[0]["file"].endswith("dummy.c") and frames[len(CALLERS)]["file"].endswith("net-sysfs.c")
 
 
 @pytest.mark.parametrize("level, under, cure", [(2, (), "kptr_restrict=1"), (1, WITHOUT_CAP_SYSLOG, "CAP_SYSLOG")])
@@ -71,7 +73,7 @@ def test_vmlinux_names_the_kernel_when_addresses_are_hidden(guest, dummy, restri
     restrict(2)
     recording, (in_module, *frames) = carrier_stack(guest, tmp_path, ())
     assert (in_module["symbol"], in_module["dso"]) == (None, None)
-    assert frames[0]["symbol"] == "carrier_store"
+    assert frames[0]["symbol"] == CALLERS[0]
     assert_named_rightly(frames, table)
     assert "kptr_restrict" in recording.stderr and "kptr_restrict" in noted(recording)
 

@@ -31,7 +31,9 @@ def test_add_gives_the_reason_too(guest):
 
 def test_under_a_glob_refused_functions_are_skipped_and_counted(guest, types, programs, tmp_path):
     guest.expected_warnings = [NOTRACE]
-    recording = guest.record(tmp_path, "-K", "-e", "do_sys[c_][ao][lp]*", programs / "opener", under=types)
+    # Beside do_sys_open*, it matches do_syscall_64 or el1h_64_sync*.
+    glob = processor.choose(x86_64="do_sys[c_][ao][lp]*", arm64="[de][ol][_1][sh][y_][s6][_4][o_][ps]*")
+    recording = guest.record(tmp_path, "-K", "-e", glob, programs / "opener", under=types)
     assert re.search(r"skipped \d+ places? \(.*\d+ blacklisted", recording.stderr)
     assert "do_sys_openat2" in {hit["func"] for hit in recording.hits()}
 

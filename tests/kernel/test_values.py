@@ -56,12 +56,19 @@ def test_inlined_copies_are_probed(guest, programs, tmp_path):
     assert of_file(recording, "/missing")["args"]["flags"] == LARGE_FILE
 
 
+def running_address(guest, name):
+    """By its distance from the code, since not every kernel lists its data."""
+    linked = harness.run("sh", "-c", f"nm -p {guest.kernel.vmlinux} | grep -E ' (_stext|{name})$'").stdout
+    linked = {symbol: int(address, 16) for address, _, symbol in map(str.split, linked.splitlines())}
+    text = int(guest.shell("grep -m 1 ' _stext$' /proc/kallsyms").stdout.split()[0], 16)
+    return hex(text + linked[name] - linked["_stext"])
+
+
 def test_globals_are_read_under_kaslr(guest, programs, tmp_path):
     recording = guest.record(tmp_path, "-K", "-e", f"{OPEN} sysctl_nr_open init_uts_ns.name.release at=&init_task",
                              programs / "opener")
-    facts = guest.shell("cat /proc/sys/fs/nr_open; grep ' init_task$' /proc/kallsyms").stdout.split()
-    assert recording.hits()[0]["args"] == {"sysctl_nr_open": int(facts[0]), "release": guest.release,
-                                           "at": f"0x{facts[1]}"}
+    assert recording.hits()[0]["args"] == {"sysctl_nr_open": int(guest.shell("cat /proc/sys/fs/nr_open").stdout),
+                                           "release": guest.release, "at": running_address(guest, "init_task")}
 
 
 def test_each_static_function_of_one_name_is_probed(guest, tmp_path):
