@@ -70,12 +70,11 @@ static void sign(struct aarch64_decoded *decoded, unsigned pointer, unsigned mod
 static void decode_hint(struct aarch64_decoded *decoded)
 {
 	unsigned hint = field(decoded, 11, 5);
-	if (hint == XPACLRI)
+	/* The salt in sp counts as no read, which would pass for a use of the frame. */
+	if (hint == XPACLRI || (hint >= PACIAZ && hint <= AUTIBSP))
 		sign(decoded, AARCH64_LR, AARCH64_ZERO);
 	else if (hint >= PACIA1716 && hint <= AUTIB1716 && hint % 2 == 0)
 		sign(decoded, AARCH64_X17, AARCH64_X16);
-	else if (hint >= PACIAZ && hint <= AUTIBSP) /* as a read, the salt in sp would pass for a use of the frame */
-		sign(decoded, AARCH64_LR, AARCH64_ZERO);
 	else if (hint == CHKFEAT)
 		writes(decoded, reads(decoded, AARCH64_X16));
 	decoded->instruction.does_nothing = hint == NOP || (hint >= BTI && hint <= BTI_JC && hint % 2 == 0);
