@@ -49,7 +49,7 @@ static bool has_traced_frame_pointer(struct routine *routine)
 	int64_t depth;
 	FOR_EACH(at, &routine_code(routine)->instructions)
 		if (registers_have(at->writes, frame_pointer) &&
-		    traced_depth(routine, at->address + at->length, frame_pointer, &depth))
+		    traced_depth(routine, instruction_end(at), frame_pointer, &depth))
 			return true;
 	return false;
 }

@@ -217,7 +217,7 @@ static bool closes_mixed_loop(const struct region *region, const struct waypoint
 static bool has_code_after(const struct instance *copy, const struct instruction *instruction)
 {
 	FOR_EACH(range, &copy->ranges)
-		if (range->end > instruction->address + instruction->length)
+		if (range->end > instruction_end(instruction))
 			return true;
 	return false;
 }

@@ -17,7 +17,6 @@
 
 #include "dwarf/code/frame.h"
 #include "dwarf/code/slot_index.h"
-#include "dwarf/code/traced_frames.h"
 
 struct slot {
 	const struct code *code;
@@ -205,11 +204,7 @@ static bool may_fill(const struct slot_use *use, const struct instruction *at)
 {
 	if (overlaps(use, at))
 		return at->writes_memory || (!at->reads_memory && !instruction_writes(at, use->holders));
-	if (!instruction_reads(at, use->holders) || instruction_writes(at, use->frame_registers))
-		return false;
-	/* The prologue reads a holder too, to save what the caller had in it. */
-	return instruction_reads(at,
-	                         registers_without(use->holders, traced_callers_registers(use->routine, at->address)));
+	return instruction_reads(at, use->holders) && !instruction_writes(at, use->frame_registers);
 }
 
 static void add_targets(struct arena *arena, const struct code *code, const struct instruction *at,
