@@ -57,7 +57,9 @@ def test_inlined_copies_are_probed(guest, programs, tmp_path):
 
 
 def running_address(guest, name):
-    """By its distance from the code, since not every kernel lists its data."""
+    """As the kernel lists it; or, where it lists no data, by its distance from the code."""
+    if listed := guest.shell(f"sed -n '/ {name}$/p' /proc/kallsyms").stdout:
+        return f"0x{listed.split()[0]}"
     linked = harness.run("sh", "-c", f"nm -p {guest.kernel.vmlinux} | grep -E ' (_stext|{name})$'").stdout
     linked = {symbol: int(address, 16) for address, _, symbol in map(str.split, linked.splitlines())}
     text = int(guest.shell("grep -m 1 ' _stext$' /proc/kallsyms").stdout.split()[0], 16)
