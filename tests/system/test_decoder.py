@@ -10,6 +10,7 @@ import harness
 
 SOURCES = harness.TESTS.parent / "src"
 OBJDUMP = "aarch64-linux-gnu-objdump"
+NOP = 0xd503201f
 UNLISTED = {"pstate", "tpidr_el0"}
 # What Linux refuses or gets wrong, as measured on 6.1 and 6.12.
 NOT_PROBED = (r"aut.*(sp|z|1716)|(ret|br|blr)a[ab]z?|(lda?|stl?)x[rp].?|casp.*|svc|brk|udf|msr|yield|wf[ei]|sevl?|csdb|"
@@ -97,12 +98,23 @@ def test_every_instruction_of_a_library_is_decoded_as_objdump_shows_it(describe,
             if not re.fullmatch(r"\w+ (ldr|str) za\[.*: is not known", fault)][:20] == []
 
 
-def test_a_random_word_is_decoded_rightly_or_not_at_all(describe, tmp_path):
+def disassembled(folder, words):
     harness.need_programs(OBJDUMP)
-    (tmp_path / "words").write_bytes(random.Random(1).randbytes(4 * 100000))
-    listing = harness.run(OBJDUMP, "-D", "-b", "binary", "-m", "aarch64", "--adjust-vma=0x100000000000", "words",
-                          cwd=tmp_path).stdout
-    instructions = disassembly.parse(listing)
+    (folder / "words").write_bytes(words)
+    return disassembly.parse(harness.run(OBJDUMP, "-D", "-b", "binary", "-m", "aarch64",
+                                         "--adjust-vma=0x100000000000", "words", cwd=folder).stdout)
+
+
+def test_every_hint_is_decoded_as_objdump_shows_it(describe, tmp_path):
+    """Random words miss them, and only a library with branch protection has those that sign."""
+    hints = disassembled(tmp_path, b"".join((NOP | number << 5).to_bytes(4, "little") for number in range(128)))
+    named = [hint for hint in hints if hint.name != "hint"]
+    assert {"paciasp", "autibsp", "bti"} <= {hint.name for hint in named}
+    assert disagreements(describe, named) == []
+
+
+def test_a_random_word_is_decoded_rightly_or_not_at_all(describe, tmp_path):
+    instructions = disassembled(tmp_path, random.Random(1).randbytes(4 * 100000))
     faults = disagreements(describe, instructions)
     assert [fault for fault in faults if not fault.endswith("is not known")][:20] == []
     assert len(faults) < len(instructions) / 10

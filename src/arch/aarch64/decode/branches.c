@@ -70,9 +70,10 @@ static void sign(struct aarch64_decoded *decoded, unsigned pointer, unsigned mod
 static void decode_hint(struct aarch64_decoded *decoded)
 {
 	unsigned hint = field(decoded, 11, 5);
-	/* The salt in sp counts as no read, which would pass for a use of the frame. */
-	if (hint == XPACLRI || (hint >= PACIAZ && hint <= AUTIBSP))
+	if (hint == XPACLRI)
 		sign(decoded, AARCH64_LR, AARCH64_ZERO);
+	else if (hint >= PACIAZ && hint <= AUTIBSP)
+		sign(decoded, AARCH64_LR, hint % 2 ? AARCH64_SP : AARCH64_ZERO);
 	else if (hint >= PACIA1716 && hint <= AUTIB1716 && hint % 2 == 0)
 		sign(decoded, AARCH64_X17, AARCH64_X16);
 	else if (hint == CHKFEAT)

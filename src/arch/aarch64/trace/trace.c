@@ -79,10 +79,12 @@ static void note_table(struct tracer *tracer, uint64_t jump, struct known target
 	tables->items[*index].count = target.count; /* a later visit has seen more ways */
 }
 
-/* Saving a register for the caller is no use of what it holds. */
+/* Neither saving a register for the caller nor salting a signature with sp is a use of what it holds. */
 static register_set real_reads(const struct known_registers *known, const struct aarch64_decoded *decoded)
 {
 	register_set reads = decoded->instruction.reads;
+	if (decoded->operation == AARCH64_SIGN)
+		return registers_without(reads, registers_of(AARCH64_SP));
 	bool is_to_frame =
 		decoded->operation == AARCH64_STORE && known_value(known, decoded->from).kind == KNOWN_IN_FRAME;
 	for (size_t i = 0; is_to_frame && i < COUNT_OF(decoded->data); i++)
