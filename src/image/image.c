@@ -78,15 +78,13 @@ static struct error *truncated(const struct image *image)
 	return error_hint(error_new("%s is truncated or damaged", image->path), "build or copy it again");
 }
 
-/* Constants may share the segment of the code, as they do by default on arm64 and with gold. */
-static void find_constants_amid_code(struct image *image)
+/* Headers and constants may share the segment of the code, as they do by default on arm64 and with gold. */
+static void find_code_sections(struct image *image)
 {
 	GElf_Shdr header;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section)) && gelf_getshdr(section, &header);)
-		if ((header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR | SHF_TLS)) == SHF_ALLOC &&
-		    image_is_executable(image, header.sh_addr))
-			PUSH(&image->arena, &image->constants_amid_code,
-			     { header.sh_addr, header.sh_addr + header.sh_size });
+		if (header.sh_flags & SHF_EXECINSTR && image_is_executable(image, header.sh_addr))
+			PUSH(&image->arena, &image->code_sections, { header.sh_addr, header.sh_addr + header.sh_size });
 }
 
 static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
@@ -110,7 +108,7 @@ static struct error *read_segments(struct image *image, const GElf_Ehdr *header)
 		       .executable = part.p_flags & PF_X,
 		       .writable = part.p_flags & PF_W });
 	}
-	find_constants_amid_code(image);
+	find_code_sections(image);
 	return NULL;
 }
 
@@ -262,10 +260,10 @@ bool image_is_executable(const struct image *image, uint64_t address)
 
 bool image_is_code(const struct image *image, uint64_t address)
 {
-	FOR_EACH(section, &image->constants_amid_code)
-		if (address >= section->start && address < section->end)
-			return false;
-	return image_is_executable(image, address);
+	bool is_in_section = !image->code_sections.count;
+	FOR_EACH(section, &image->code_sections)
+		is_in_section |= address >= section->start && address < section->end;
+	return is_in_section && image_is_executable(image, address);
 }
 
 bool image_is_per_cpu(const struct image *image, uint64_t address)

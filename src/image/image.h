@@ -63,7 +63,7 @@ struct image {
 	const struct arch *arch;
 	const char *build_id; /* in hex, or NULL */
 	VEC(struct segment) segments;
-	VEC(struct range) constants_amid_code; /* the sections of executable segments that hold no code */
+	VEC(struct range) code_sections; /* empty if the file has no section headers, or is a module */
 	VEC(struct watched_file) files;
 	const char *changed_file; /* as last seen by image_changed_file */
 
@@ -113,7 +113,7 @@ bool image_program_header(const struct image *image, unsigned type, GElf_Phdr *h
 bool image_is_fixed(const struct image *image);
 bool image_is_linked_by_mold(const struct image *image);
 bool image_is_executable(const struct image *image, uint64_t address);
-/* Executable, and in no section of constants. */
+/* Executable, and in a section of code if the file has those. */
 bool image_is_code(const struct image *image, uint64_t address);
 /* Of a kernel or module: whether the address is an offset into each CPU's own data. */
 bool image_is_per_cpu(const struct image *image, uint64_t address);

@@ -21,7 +21,6 @@ int main(void) { tiny(); return serve(&(struct conn){ 0 }, 0, 0); }
     x86_64='__attribute__((naked)) void enter(void) { __asm__("mov $39, %eax; syscall; ret"); }',
     arm64='__asm__(".text; .type enter, @function; enter: mov x8, 172; svc 0; ret; .size enter, . - enter");')
 SECOND = processor.choose(x86_64=5, arm64=4)  # the offset of enter's second instruction
-NO_CODE = processor.choose(x86_64="0x10", arm64="0x1000000")  # arm64's header is in the segment of the code
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +46,7 @@ def program(tmp_path_factory):
     ("enter+2", "enter+2", f"middle of an instruction(.|\n)*start at \\+0 and \\+{SECOND}"),
     (f"enter+{SECOND}", f"enter+{SECOND}", "system call"),
     ("enter+500", "enter+500", "past the end"),
-    (NO_CODE, NO_CODE, "not in the code"),
+    ("0x10", "0x10", "not in the code"),
     ("tiny%return", "tiny%return", "always inlined"),
 ])
 def test_the_error_underlines_the_spot_and_names_the_cause(program, spec, underlined, said):
