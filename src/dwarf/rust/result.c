@@ -59,36 +59,35 @@ static enum evidence address_in_own_register(struct arena *arena, struct routine
 	return routine_reads_at_entry(routine, registers->address) ? PROVEN : UNPROVEN;
 }
 
-/* On arm64, the first argument's register is the first result's. */
-static enum evidence address_made_an_argument(struct arena *arena, struct routine *routine)
-{
-	unsigned first = routine->image->arch->results.integers[0];
-	if (!routine_may_move_result_address(routine))
-		return DISPROVEN;
-	enum evidence evidence = has_hidden_argument(arena, routine, first);
-	return evidence == PROVEN && !routine_reads_at_entry(routine, first) ? UNPROVEN : evidence;
-}
+/* Whether the caller passes an address for the result, and in which register it would. */
+struct result_address {
+	enum evidence evidence;
+	register_set holder; /* empty if it may be either of two */
+};
 
-static enum evidence takes_result_address(struct arena *arena, struct routine *routine)
+static struct result_address find_result_address(struct arena *arena, struct routine *routine)
 {
-	enum evidence own = address_in_own_register(arena, routine), moved = address_made_an_argument(arena, routine);
-	if (own == PROVEN || moved == PROVEN)
-		return PROVEN;
-	return own == moved ? own : UNPROVEN;
+	const struct result_registers *registers = &routine->image->arch->results;
+	unsigned first = registers->integers[0]; /* on arm64, the first argument's too */
+	enum evidence moved =
+		routine_may_move_result_address(routine) ? has_hidden_argument(arena, routine, first) : DISPROVEN;
+	if (moved == DISPROVEN)
+		return (struct result_address){ address_in_own_register(arena, routine),
+			                        registers_of(registers->address) };
+	if (moved == PROVEN && routine_reads_at_entry(routine, first))
+		return (struct result_address){ PROVEN, registers_of(first) };
+	return (struct result_address){ UNPROVEN, NO_REGISTERS };
 }
 
 /* Where the address is given back, LLVM leaves that out if it sees every caller. Then only the entry has it. */
-static const struct location *in_callers_memory(struct arena *arena, struct routine *routine)
+static const struct location *in_callers_memory(struct arena *arena, struct routine *routine, register_set holder)
 {
 	const struct result_registers *registers = &routine->image->arch->results;
 	if (registers->address_is_argument && routine_has_unseen_callers(routine))
 		return location_memory(arena, expr_register(arena, registers->integers[0]), SPACE_OWN);
-	enum evidence moved = address_made_an_argument(arena, routine);
-	bool ignores_own = !registers->address_is_argument && address_in_own_register(arena, routine) == DISPROVEN;
-	if (moved == UNPROVEN || (moved == DISPROVEN && ignores_own && !routine_has_unseen_callers(routine)))
+	if (registers_are_empty(holder))
 		return unknown_place(arena);
-	unsigned number = moved == PROVEN ? registers->integers[0] : registers->address;
-	return location_memory(arena, expr_entry(arena, expr_register(arena, number)), SPACE_OWN);
+	return location_memory(arena, expr_entry(arena, expr_register(arena, registers_first(holder))), SPACE_OWN);
 }
 
 static const struct location *in_registers(struct arena *arena, const struct arch *arch, struct rust_shape shape,
@@ -186,12 +185,12 @@ static const struct location *place_two_words(struct arena *arena, struct routin
 {
 	const struct arch *arch = routine->image->arch;
 	bool is_sure = !shape.is_doubtful && (shape.kind != RUST_MEMORY || has_native_result(routine, type));
-	enum evidence by_address =
-		is_sure && shape.kind != RUST_MEMORY ? DISPROVEN : takes_result_address(arena, routine);
+	struct result_address address = find_result_address(arena, routine);
+	enum evidence by_address = is_sure && shape.kind != RUST_MEMORY ? DISPROVEN : address.evidence;
 	if (by_address == UNPROVEN && !is_sure && routine_returns_in(arena, routine, arch->results.integers[1]))
 		by_address = DISPROVEN;
 	if (by_address == PROVEN || (by_address == UNPROVEN && is_sure))
-		return in_callers_memory(arena, routine);
+		return in_callers_memory(arena, routine, address.holder);
 	if (by_address == UNPROVEN || (is_sure && shape.kind == RUST_MEMORY))
 		return unknown_place(arena);
 	if (shape.kind == RUST_PAIR)
@@ -214,6 +213,8 @@ const struct location *rust_place_result(struct arena *arena, struct routine *ro
 	bool may_be_in_registers = (size <= LARGEST_PAIR && shape.kind == RUST_PAIR) ||
 	                           (!has_native_result(routine, type) &&
 	                            routine->image->arch->place_result(arena, type)->kind == LOCATION_PIECES);
-	enum evidence by_address = may_be_in_registers ? takes_result_address(arena, routine) : PROVEN;
-	return by_address == PROVEN ? in_callers_memory(arena, routine) : unknown_place(arena);
+	struct result_address address = find_result_address(arena, routine);
+	if (may_be_in_registers && address.evidence != PROVEN)
+		return unknown_place(arena);
+	return in_callers_memory(arena, routine, address.holder);
 }

@@ -12,10 +12,8 @@
 /* An optimiser that sees every caller stops returning what none of them uses. */
 static bool is_result_used(struct arena *arena, struct routine *routine, const struct location *result)
 {
-	const struct result_registers *convention = &routine->image->arch->results;
-	if (result->kind == LOCATION_MEMORY && !convention->address_is_argument)
-		return routine->unit->language == LANGUAGE_RUST ||
-		       routine_may_read_at_entry(routine, convention->address);
+	if (result->kind == LOCATION_MEMORY && result->expr->kind == EXPR_ENTRY)
+		return routine_may_read_at_entry(routine, registers_first(expr_registers(result->expr->left)));
 	register_set registers = location_registers(result);
 	return registers_equal(routine_results_used(arena, routine, registers), registers);
 }
