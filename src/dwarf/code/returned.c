@@ -2,6 +2,8 @@
 
 #include "dwarf/code/calls.h"
 
+enum { CALLERS_ASKED = 16 };
+
 /* What may happen to a register's value, on the ways onwards from an instruction. */
 struct fate {
 	bool is_read;
@@ -49,9 +51,35 @@ bool routine_reads_at_entry(struct routine *routine, unsigned number)
 	return fate_of(routine, code_at(routine_code(routine), routine->entry), number).is_read;
 }
 
+static bool is_filled_for(const struct call_site *site, unsigned number)
+{
+	enum { FARTHEST = 64 };
+	const struct instruction *first = code_run_start(routine_code(site->caller), site->call, FARTHEST);
+	for (const struct instruction *at = site->call; at-- > first;)
+		if (registers_have(registers_union(at->reads, at->writes), number))
+			return registers_have(at->writes, number) && registers_count(at->writes) == 1;
+	return false;
+}
+
+/* A mere read proves nothing: LLVM reads whatever a register has for a variable that is not yet set. */
+bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number)
+{
+	const struct code *code = routine_code(routine);
+	for (size_t i = 0; code->frames && i < code->instructions.count; i++) {
+		const struct instruction *at = &code->instructions.items[i];
+		if (at->writes_memory && at->memory_size && at->memory_base == number &&
+		    registers_have(code->frames[i].unchanged, number))
+			return true;
+	}
+	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
+	FOR_EACH(site, &callers)
+		if (is_filled_for(site, number))
+			return true;
+	return false;
+}
+
 register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted)
 {
-	enum { CALLERS_ASKED = 16 };
 	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
 	register_set used = NO_REGISTERS;
 	FOR_EACH(site, &callers) {

@@ -9,6 +9,8 @@
  *
  * Where that leaves a choice, the code decides: whether %rdx is filled for the caller, or whether %rdi brings an
  * address that is no parameter. If it does not, the result is marked. Seen with rustc 1.85 and 1.95: rust_results.rs.
+ *
+ * On arm64 the results' registers are x0, x1 and v0. The address comes in x8, or in x0 if LLVM has moved it there.
  */
 #include "dwarf/rust/result.h"
 
@@ -56,7 +58,7 @@ static enum evidence address_in_own_register(struct arena *arena, struct routine
 		return has_hidden_argument(arena, routine, registers->address);
 	if (!routine_may_read_at_entry(routine, registers->address))
 		return DISPROVEN;
-	return routine_reads_at_entry(routine, registers->address) ? PROVEN : UNPROVEN;
+	return routine_takes_address_in(arena, routine, registers->address) ? PROVEN : UNPROVEN;
 }
 
 /* Whether the caller passes an address for the result, and in which register it would. */
@@ -69,12 +71,13 @@ static struct result_address find_result_address(struct arena *arena, struct rou
 {
 	const struct result_registers *registers = &routine->image->arch->results;
 	unsigned first = registers->integers[0]; /* on arm64, the first argument's too */
-	enum evidence moved =
-		routine_may_move_result_address(routine) ? has_hidden_argument(arena, routine, first) : DISPROVEN;
+	enum evidence moved = routine_may_move_result_address(arena, routine)
+	                              ? has_hidden_argument(arena, routine, first)
+	                              : DISPROVEN;
 	if (moved == DISPROVEN)
 		return (struct result_address){ address_in_own_register(arena, routine),
 			                        registers_of(registers->address) };
-	if (moved == PROVEN && routine_reads_at_entry(routine, first))
+	if (moved == PROVEN && routine_takes_address_in(arena, routine, first))
 		return (struct result_address){ PROVEN, registers_of(first) };
 	return (struct result_address){ UNPROVEN, NO_REGISTERS };
 }

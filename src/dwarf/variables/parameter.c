@@ -239,11 +239,11 @@ static struct entry_location by_prologue(struct arena *arena, struct routine *ro
 }
 
 /* Seen with clang 14 and rustc 1.96 for arm64: moved_result_address.c, rust_results.rs. */
-bool routine_may_move_result_address(struct routine *routine)
+bool routine_may_move_result_address(struct arena *arena, struct routine *routine)
 {
 	const struct result_registers *registers = &routine->image->arch->results;
 	return !registers->address_is_argument && !routine->unit->by_gcc && routine_is_optimised(routine) &&
-	       !routine_reads_at_entry(routine, registers->address) && !routine_has_unseen_callers(routine);
+	       !routine_has_unseen_callers(routine) && !routine_takes_address_in(arena, routine, registers->address);
 }
 
 /* For a function without parameters: only a result's address may be passed to it. */

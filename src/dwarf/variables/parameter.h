@@ -13,8 +13,8 @@ struct entry_location parameter_at_entry(struct arena *arena, struct routine *ro
                                          const struct variable *parameter);
 /* Whether callers that the compiler could not see must be able to call it. */
 bool routine_has_unseen_callers(struct routine *routine);
-/* Where a result's address has a register of its own, LLVM at -O3 may make it the first argument instead. */
-bool routine_may_move_result_address(struct routine *routine);
+/* Where a result's address has a register of its own, LLVM may make it the first argument if it sees every caller. */
+bool routine_may_move_result_address(struct arena *arena, struct routine *routine);
 /* Whether it is C or C++, and takes its parameters from where the C convention puts them, as far as can be seen. */
 bool parameters_fit_convention(struct arena *arena, struct routine *routine);
 /* gcc may put a piece of a struct at an offset among the caller's arguments that is not the struct's. */

@@ -33,7 +33,7 @@ static bool is_returned_as_usual(struct arena *arena, struct routine *routine, c
 		return language == LANGUAGE_C || language == LANGUAGE_CXX || language == LANGUAGE_FORTRAN ||
 		       is_standard;
 	bool is_in_memory = routine->image->arch->place_result(arena, type)->kind == LOCATION_MEMORY;
-	if (is_in_memory && routine_may_move_result_address(routine))
+	if (is_in_memory && routine_may_move_result_address(arena, routine))
 		return false;
 	/* Where an address for the result would shift no parameter, only its own register can show it. */
 	const struct result_registers *convention = &routine->image->arch->results;
