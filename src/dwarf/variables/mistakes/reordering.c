@@ -66,27 +66,38 @@ static unsigned line_of(const struct statement *statement, const struct instruct
 	return line > instance_declared(instance).line ? line : 0;
 }
 
+static const struct row *last_row_of_run(const struct point *point)
+{
+	struct routine *routine = point->instance->routine;
+	const struct code *code = routine_code(routine);
+	const struct instruction *at = code_at(code, point->address), *last = NULL;
+	for (int steps = 0; at && steps < FARTHEST; steps++, at = code_next_in_run(code, at))
+		last = at;
+	return last ? routine_row_at(routine, last->address) : NULL;
+}
+
 /*
  * A later store from an earlier line is late, unless that line starts again in between. Only a marker rules that out,
- * so only then is its value taken. Returns the last row of the run.
+ * so only then is its value taken. One from a later line may be late too, if no marker of that line is yet to come:
+ * a for loop's body runs before its step.
  */
-static const struct row *add_late_stores(struct mender *mender, const struct point *point,
-                                         const struct statement *statement)
+static void add_late_stores(struct mender *mender, const struct point *point, const struct statement *statement,
+                            const struct row *last)
 {
 	struct routine *routine = point->instance->routine;
 	const struct code *code = routine_code(routine);
 	const struct instruction *at = code_at(code, point->address);
-	const struct row *row = statement->marker;
+	const struct row *marker = statement->marker;
 	register_set changed = NO_REGISTERS;
 	for (int steps = 0; at && steps < FARTHEST; steps++, at = code_next_in_run(code, at)) {
-		row = routine_row_at(routine, at->address);
+		const struct row *row = routine_row_at(routine, at->address);
 		unsigned line = line_of(statement, at);
-		if (line && line < statement->line &&
-		    !(statement->marker && is_marked_between(statement->marker, row, row)))
-			add_store(mender, routine->image->arch, at, changed, statement->marker != NULL);
+		if (line && line < statement->line && !(marker && is_marked_between(marker, row, row)))
+			add_store(mender, routine->image->arch, at, changed, marker != NULL);
+		else if (line > statement->line && marker && at->writes_memory && !is_marked_between(marker, last, row))
+			add_store(mender, routine->image->arch, at, changed, false);
 		registers_add(&changed, at->writes);
 	}
-	return row;
 }
 
 /* An earlier store is early if its marker is yet to come, or without markers, if it is from a later line. */
@@ -267,8 +278,7 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 	if (!point->line && point->is_entry && point->instance->parent)
 		statement =
 			(struct statement){ point->instance->parent, instance_called_from(point->instance).line, NULL };
-	const struct row *last = statement.line ? routine_row_at(routine, point->address) : NULL;
-	if (!last || !routine_is_optimised(routine))
+	if (!statement.line || !routine_row_at(routine, point->address) || !routine_is_optimised(routine))
 		return;
 	if (routine_rows(routine)->marks_statements)
 		statement.marker = routine_row_at_view(routine, point->address, point->view);
@@ -276,7 +286,9 @@ void reading_mend_reordered(struct arena *arena, const struct point *point, bool
 		                 .sp = registers_of(routine->image->arch->sp),
 		                 .compares_at_hit = compares_at_hit,
 		                 .ignores_frame = routine_rules(routine)->spills_under_old_lines };
-	add_early_stores(&mender, point, &statement, add_late_stores(&mender, point, &statement));
+	const struct row *last = last_row_of_run(point);
+	add_late_stores(&mender, point, &statement, last);
+	add_early_stores(&mender, point, &statement, last);
 	if (mender.moved.count)
 		mend(&mender, reading);
 }
