@@ -42,6 +42,18 @@ static uint64_t past_padding(const struct code *code, uint64_t address)
 }
 
 /*
+ * A select is on the line of its `if`, and the assignment is below that, or below a brace.
+ * Seen with clang 14 for arm64: hoisted_select.c.
+ */
+static bool may_assign(const struct instance *instance, Dwarf_Die *variable, const struct instruction *at)
+{
+	unsigned line = instance_own_line_at(instance, at->address);
+	const char *text = line ? source_line(instance->routine->image, instance_declared(instance).file, line) : NULL;
+	unsigned last = text && source_count_calls(text, "if") ? line + 2 : line;
+	return line && source_assignments(instance, die_name(variable), line, last) & ASSIGNS_ANYTHING;
+}
+
+/*
  * Without views, a location is that of an instruction, and the scheduler mixes the instructions of neighbouring lines.
  * So an assignment on this line or a later one may have been done, and one on an earlier line may be yet to come.
  * Seen with clang 14: stale_locations.c, give_back and match_run.
@@ -61,8 +73,7 @@ static bool is_out_of_step(struct arena *arena, const struct point *point, Dwarf
 		               (at->address >= stated->from && instruction_writes(at, registers));
 		unsigned line = instance_line_at(point->instance, at->address);
 		if (sets_it && instruction_writes(at, registers) && line > point->line &&
-		    source_assignments_by(point->instance, die_name(variable), at->address) &&
-		    !source_is_loop_header(point->instance, line))
+		    may_assign(point->instance, variable, at) && !source_is_loop_header(point->instance, line))
 			return true;
 	}
 	unsigned last_line = point->line;
