@@ -26,9 +26,9 @@ const waypoint_list *routine_instruction_waypoints(struct routine *routine);
 /* For a row at the start of `instruction`, which need not be a statement's. */
 struct waypoint waypoint_of_row(const struct row *row, const struct instruction *instruction,
                                 const struct instance *owner);
-/* Taking a page's address depends on nothing, so LLVM's scheduler puts it far ahead of the earlier lines' work. */
+/* Taking a page's address depends on nothing, so a scheduler puts it far ahead of the earlier lines' work. */
 bool waypoint_is_hoisted(const struct waypoint *waypoint);
-/* False for padding, and for an instruction of no line. */
+/* False for padding, for an instruction of no line, and for one that is hoisted. */
 bool waypoint_has_line(const struct waypoint *waypoint);
 struct point waypoint_point(const struct waypoint *waypoint);
 
