@@ -204,6 +204,8 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 			draft_read_caller(draft);
 		if (drafts->options->takes_stacks)
 			draft_read_unlinked_caller(drafts->arena, draft);
+		if (drafts->options->takes_stacks || drafts->options->needs.stack != STACK_UNUSED)
+			draft_name_own_frames(drafts->arena, draft);
 		draft_finish(drafts->arena, drafts->context.abilities, draft);
 		PUSH(drafts->arena, draft->site.watched_size ? &plan->watchpoints : &plan->sites, &draft->site);
 	}

@@ -43,6 +43,8 @@ struct stack_frame {
 	bool inlined;    /* into the next frame, which has the same address */
 };
 
+typedef VEC(struct stack_frame) frame_list;
+
 #define NOTE_UNFINISHED NOTE_UNREACHABLE ": unfinished"
 
 /* Valid only during the call that delivers it. */

@@ -109,3 +109,20 @@ def test_samples_need_no_probe_and_no_stack(tmp_path):
     rows = [line.split()[2:] for line in probectl("record", "--sample", 997, "--summary", program, "spin")
             .stdout.splitlines()]
     assert ["spin", program.name] in [[row[0], os.path.basename(row[-1])] for row in rows if row]
+
+
+CHAINS = {"greet": ["greet", "main"], "greet()": ["greet", "main"], "report": ["report", "greet", "main"],
+          "serve": ["serve", "main"], "serve%return": ["serve", "main"], "relay": ["relay", "serve", "main"],
+          "note": ["note", "relay", "serve", "main"]}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_stack_starts_with_the_probed_function_whoever_has_its_instruction(tmp_path, engine, compiler):
+    program = harness.compile_file(tmp_path, live.PROGRAMS / "inlined_edges.c", "-O2", compiler=compiler)
+    specs = [word for place in CHAINS for word in ("-e", place)]
+    records = record(tmp_path, "-g", *specs, program, engine=engine).records
+    stacks = {each["probe"]: symbols(each) for each in records if "stack" in each}
+    assert {place: stack[:stack.index("main") + 1] for place, stack in stacks.items()} == CHAINS
+    rows = record(tmp_path, "--sort", "probe,caller", *specs, program, engine=engine).records[0]["rows"]
+    assert {row["keys"]["probe"]: row["keys"]["caller"] for row in rows} == \
+        {place: chain[1] for place, chain in CHAINS.items()}

@@ -101,6 +101,7 @@ struct site {
 	bool after_return;                /* a kretprobe on the function at `address` */
 	bool is_foreign;                  /* in another function, so that it matters only after a tail call */
 	enum bypassing bypassing;
+	frame_list own_frames; /* as source_frames gives them, if the address alone would name others */
 	const struct capture *capture;
 	const struct entry_state *state;       /* that it saves, reads or ends; or NULL */
 	const struct entry_state *saved_words; /* that has its program's STEP_SAVED_WORDs; or NULL */

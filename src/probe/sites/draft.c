@@ -2,6 +2,7 @@
 
 #include "dwarf/code/frame.h"
 #include "dwarf/code/traced_frames.h"
+#include "dwarf/source_frames.h"
 #include "image/loader/thread_local.h"
 #include "probe/places/advice.h"
 
@@ -121,6 +122,22 @@ void draft_read_caller(struct draft *draft)
 		return;
 	const struct frame_rules *rules = draft->site.watched_size ? NULL : traced_rules(image, draft->site.address);
 	draft->trees.return_address = rules ? rules->caller[image->arch->pc] : NULL;
+}
+
+void draft_name_own_frames(struct arena *arena, struct draft *draft)
+{
+	struct site *site = &draft->site;
+	if (!site_takes_stack(site) || site->is_fixed || site->event || site->watched_size || site->after_return)
+		return;
+	const struct instance *own = draft->point ? draft->point->instance : &draft->routine->self;
+	const struct instance *copy = instance_at(draft->routine, site->address);
+	if (!own->has_die || !copy || copy == own)
+		return;
+	/* A return has no point. It is where the routine calls the copy. */
+	while (copy->parent && copy->parent->parent)
+		copy = copy->parent;
+	site->own_frames =
+		source_frames(arena, own, draft->point ? point_position(draft->point) : instance_called_from(copy));
 }
 
 void draft_read_unlinked_caller(struct arena *arena, struct draft *draft)

@@ -14,6 +14,7 @@ struct entry_draft {
 struct draft {
 	struct site site; /* draft_finish fills in the rest */
 	struct routine *routine;
+	const struct point *point; /* in the source, before any move; or NULL */
 	struct site_trees trees;
 	const struct routine
 		*serves;  /* the one whose hits it gives, whose calls it follows, or whose hits it cancels */
@@ -52,6 +53,8 @@ struct draft *draft_add(struct drafts *drafts, const struct probe *probe, enum s
 void draft_finish(struct arena *arena, const struct abilities *abilities, struct draft *draft);
 /* Has a site that would take a stack read its return address. It must have its final address. */
 void draft_read_caller(struct draft *draft);
+/* Has its stacks start with the function that it probes, even where its instruction is another inlined one's. */
+void draft_name_own_frames(struct arena *arena, struct draft *draft);
 /* The kernel walks its own stack by frame pointers, and so misses a caller that is still in the link register. */
 void draft_read_unlinked_caller(struct arena *arena, struct draft *draft);
 /* Whether the engine can work the word out at that address. */

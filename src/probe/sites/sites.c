@@ -95,6 +95,7 @@ struct draft *site_add_at(struct site_builder *builder, enum site_role role, con
 {
 	struct draft *draft =
 		draft_add(builder->drafts, builder->probe, role, point->instance->routine, point->address, func);
+	draft->point = arena_copy(builder->drafts->arena, point, sizeof(*point));
 	builder->unsure += point->count_unsure;
 	if (point->count_unsure)
 		builder->unsure_in = draft->routine;

@@ -1,6 +1,7 @@
 #include "record/process/naming.h"
 
 #include "dwarf/rows.h"
+#include "dwarf/source_frames.h"
 #include "image/changes.h"
 #include "image/go/program.h"
 #include "image/kernel/kallsyms.h"
@@ -58,30 +59,18 @@ static frame_list describe_go(struct arena *arena, struct image *image, const st
 
 static frame_list describe_routine(struct arena *arena, struct image *image, struct routine *routine, uint64_t linked)
 {
-	frame_list frames = { 0 };
 	const struct row *row = routine ? routine_row_at(routine, linked) : NULL;
 	struct source_position position = row && row->position.line ? row->position : (struct source_position){ 0 };
-	for (const struct instance *copy = routine ? instance_at(routine, linked) : NULL; copy && copy->parent;
-	     copy = copy->parent) {
-		if (copy->is_piece)
-			continue;
-		PUSH(arena, &frames,
-		     { .symbol = instance_name(arena, copy),
-		       .file = position.file,
-		       .line = position.line,
-		       .inlined = true });
-		position = instance_called_from(copy);
-	}
-	struct stack_frame frame = { .file = position.file, .line = position.line };
+	frame_list frames = source_frames(arena, routine ? instance_at(routine, linked) : NULL, position);
+	struct stack_frame *frame = &frames.items[frames.count - 1];
 	const struct symbol *symbol = symbol_containing(image, linked);
 	if (symbol) {
-		frame.symbol = name_as_in_source(arena, symbol);
-		frame.offset = linked - symbol->address;
+		frame->symbol = name_as_in_source(arena, symbol);
+		frame->offset = linked - symbol->address;
 	} else if (routine && routine->self.has_die && linked >= routine->entry) {
-		frame.symbol = instance_name(arena, &routine->self);
-		frame.offset = linked - routine->entry;
+		frame->symbol = instance_name(arena, &routine->self);
+		frame->offset = linked - routine->entry;
 	}
-	PUSH(arena, &frames, frame);
 	return frames;
 }
 

@@ -5,8 +5,6 @@
 #include "record/process/processes.h"
 #include "value/hit.h"
 
-typedef VEC(struct stack_frame) frame_list;
-
 struct namer {
 	struct processes *processes;
 	struct named_address *cache;

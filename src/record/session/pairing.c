@@ -87,19 +87,20 @@ static struct call_key future_key(const struct visit *visit, uint64_t address)
 static struct stack take_stack(const struct visit *visit)
 {
 	struct session *session = visit->session;
-	if (!site_takes_stack(visit->site))
+	const struct site *site = visit->site;
+	struct process *process = visit->firing->thread->process;
+	if (!site_takes_stack(site) || (!session->takes_stacks && session->needs.stack == STACK_UNUSED))
 		return (struct stack){ 0 };
-	if (session->takes_stacks && visit->firing->stack && site_image(visit->site)->kind != IMAGE_PROGRAM) {
-		struct stack_source source = *visit->firing->stack;
+	if (!session->takes_stacks && !site->watched_size) /* a watchpoint's writer is known only from its stack */
+		return unwind_to_caller(&session->namer, process, site->address + visit->bias, site->own_frames,
+		                        visit->return_address, &session->scratch);
+	if (!visit->firing->stack)
+		return (struct stack){ 0 };
+	struct stack_source source = *visit->firing->stack;
+	source.own_frames = site->own_frames;
+	if (site_image(site)->kind != IMAGE_PROGRAM)
 		source.unlinked_caller = visit->return_address;
-		return unwind(&session->namer, visit->firing->thread->process, &source, &session->scratch);
-	}
-	if (session->takes_stacks || session->needs.stack == STACK_UNUSED)
-		return session_stack(session, visit->firing);
-	if (visit->site->watched_size) /* the writer is known only now */
-		return unwind(&session->namer, visit->firing->thread->process, visit->firing->stack, &session->scratch);
-	return unwind_to_caller(&session->namer, visit->firing->thread->process, visit->site->address + visit->bias,
-	                        visit->return_address, &session->scratch);
+	return unwind(&session->namer, process, &source, &session->scratch);
 }
 
 /* NULL if the call would get no record. */

@@ -168,6 +168,28 @@ static void add_unlinked_caller(struct namer *namer, uint64_t address, struct ar
 		name_kernel_address(namer, address, true, arena, frames);
 }
 
+/* Gives the innermost frame of the machine the inlined calls and the lines of `own`, unless that is empty. */
+static void rename_innermost(struct arena *arena, frame_list *frames, frame_list own)
+{
+	if (!own.count || !frames->count)
+		return;
+	const struct stack_frame *routine = frames->items;
+	while (routine->inlined)
+		routine++;
+	frame_list renamed = { 0 };
+	FOR_EACH(call, &own) {
+		struct stack_frame frame = *routine;
+		frame.symbol = call->inlined ? call->symbol : routine->symbol;
+		frame.file = call->file;
+		frame.line = call->line;
+		frame.inlined = call->inlined;
+		PUSH(arena, &renamed, frame);
+	}
+	for (const struct stack_frame *outer = routine + 1; outer < frames->items + frames->count; outer++)
+		PUSH(arena, &renamed, *outer);
+	*frames = renamed;
+}
+
 struct stack unwind(struct namer *namer, struct process *process, const struct stack_source *source,
                     struct arena *arena)
 {
@@ -183,16 +205,18 @@ struct stack unwind(struct namer *namer, struct process *process, const struct s
 				      : NULL;
 	if (source->user && !reason)
 		reason = walk_user(namer, process, source, arena, &frames);
+	rename_innermost(arena, &frames, source->own_frames);
 	return (struct stack){ frames.items ? frames.items : ARENA_NEW(arena, struct stack_frame), frames.count,
 		               reason };
 }
 
-struct stack unwind_to_caller(struct namer *namer, struct process *process, uint64_t pc, uint64_t return_address,
-                              struct arena *arena)
+struct stack unwind_to_caller(struct namer *namer, struct process *process, uint64_t pc, frame_list own_frames,
+                              uint64_t return_address, struct arena *arena)
 {
 	enum { WANTED = 2 };
 	frame_list frames = { 0 };
 	const struct frame_rules *rules = add_frame(namer, process, pc, PC_EXACT, arena, &frames);
+	rename_innermost(arena, &frames, own_frames);
 	bool is_outermost = rules && rules->is_outermost;
 	if (frames.count < WANTED && rules && !is_outermost && !rules->switches_stacks && return_address)
 		add_frame(namer, process, return_address, kind_of_next_pc(rules), arena, &frames);
