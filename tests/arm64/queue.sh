@@ -52,7 +52,7 @@ submit_job() {
 	if [[ $2 == /dev/null ]]; then : >"$job.in"; else cat "$2" >"$job.in"; fi
 	exec {out}<>"$job.out" {err}<>"$job.err"
 	trap ': >"$job.drop"; exit 130' INT TERM
-	: >"$job.new"
+	: 2>/dev/null >"$job.new" || true # a guest's open fails if the host has taken the file already
 	while [[ -z $status ]]; do
 		nap 0.03
 		if [[ -s $job.status ]]; then read -r status <"$job.status"; elif ! "$3"; then status=125; fi
