@@ -61,8 +61,7 @@ static bool is_filled_for(const struct call_site *site, unsigned number)
 	return false;
 }
 
-/* A mere read proves nothing: LLVM reads whatever a register has for a variable that is not yet set. */
-bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number)
+bool routine_stores_through(struct routine *routine, unsigned number)
 {
 	const struct code *code = routine_code(routine);
 	for (size_t i = 0; code->frames && i < code->instructions.count; i++) {
@@ -71,6 +70,16 @@ bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsi
 		    registers_have(code->frames[i].unchanged, number))
 			return true;
 	}
+	return false;
+}
+
+/* A mere read proves nothing: LLVM reads whatever a register has for a variable that is not yet set. */
+bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number)
+{
+	if (routine_stores_through(routine, number))
+		return true;
+	if (!routine_may_read_at_entry(routine, number))
+		return false;
 	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
 	FOR_EACH(site, &callers)
 		if (is_filled_for(site, number))

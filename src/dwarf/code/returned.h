@@ -7,7 +7,9 @@
 bool routine_may_read_at_entry(struct routine *routine, unsigned number);
 /* The same by its own instructions, and not by way of a callee. */
 bool routine_reads_at_entry(struct routine *routine, unsigned number);
-/* Whether it stores through what the register brings, or a caller fills that register for nothing but the call. */
+/* Whether it stores through what the register brings. */
+bool routine_stores_through(struct routine *routine, unsigned number);
+/* That, or it may read the register, and a caller fills it with no other use to be seen. */
 bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number);
 /* Those of the registers that some direct caller is seen to use after the call. */
 register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted);

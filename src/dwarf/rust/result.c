@@ -37,18 +37,14 @@ static bool starts_known(const struct location *location)
 /* Whether the register of the first argument brings something that is no parameter. */
 static enum evidence has_hidden_argument(struct arena *arena, struct routine *routine, unsigned first)
 {
-	if (!routine_may_read_at_entry(routine, first))
+	if (!routine_may_read_at_entry(routine, first) || parameter_comes_in(arena, routine, first))
 		return DISPROVEN;
-	bool are_all_placed = true;
 	variable_list parameters = instance_parameters(arena, &routine->self);
-	FOR_EACH(parameter, &parameters) {
-		const struct location *location = parameter_at_entry(arena, routine, parameter).location;
-		if (registers_have(location_registers(location), first))
-			return DISPROVEN;
-		are_all_placed &=
-			starts_known(location) || !type_size(die_type(debug_info_of(routine->image), &parameter->die));
-	}
-	return are_all_placed ? PROVEN : UNPROVEN;
+	FOR_EACH(parameter, &parameters)
+		if (!starts_known(parameter_at_entry(arena, routine, parameter).location) &&
+		    type_size(die_type(debug_info_of(routine->image), &parameter->die)))
+			return UNPROVEN;
+	return PROVEN;
 }
 
 static enum evidence address_in_own_register(struct arena *arena, struct routine *routine)

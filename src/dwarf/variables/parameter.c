@@ -238,12 +238,29 @@ static struct entry_location by_prologue(struct arena *arena, struct routine *ro
 	return (struct entry_location){ .location = origin, .stored_at = tracer.stored_at };
 }
 
-/* Seen with clang 14 and rustc 1.96 for arm64: moved_result_address.c, rust_results.rs. */
+bool parameter_comes_in(struct arena *arena, struct routine *routine, unsigned number)
+{
+	variable_list parameters = instance_parameters(arena, &routine->self);
+	FOR_EACH(parameter, &parameters)
+		if (registers_have(location_registers(parameter_at_entry(arena, routine, parameter).location), number))
+			return true;
+	return false;
+}
+
+/*
+ * A caller may have filled the address's own register for an empty asm statement, as black_box is. So that counts
+ * only if the first argument's register has no such claim.
+ * Seen with clang 14 and rustc 1.96 for arm64: moved_result_address.c, rust_results.rs.
+ */
 bool routine_may_move_result_address(struct arena *arena, struct routine *routine)
 {
 	const struct result_registers *registers = &routine->image->arch->results;
-	return !registers->address_is_argument && !routine->unit->by_gcc && routine_is_optimised(routine) &&
-	       !routine_has_unseen_callers(routine) && !routine_takes_address_in(arena, routine, registers->address);
+	if (registers->address_is_argument || routine->unit->by_gcc || !routine_is_optimised(routine) ||
+	    routine_has_unseen_callers(routine) || routine_stores_through(routine, registers->address))
+		return false;
+	unsigned first = registers->integers[0];
+	return !routine_takes_address_in(arena, routine, registers->address) ||
+	       (routine_takes_address_in(arena, routine, first) && !parameter_comes_in(arena, routine, first));
 }
 
 /* For a function without parameters: only a result's address may be passed to it. */

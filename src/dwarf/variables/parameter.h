@@ -11,6 +11,8 @@ struct entry_location {
 
 struct entry_location parameter_at_entry(struct arena *arena, struct routine *routine,
                                          const struct variable *parameter);
+/* Whether the register brings any part of a parameter. */
+bool parameter_comes_in(struct arena *arena, struct routine *routine, unsigned number);
 /* Whether callers that the compiler could not see must be able to call it. */
 bool routine_has_unseen_callers(struct routine *routine);
 /* Where a result's address has a register of its own, LLVM may make it the first argument if it sees every caller. */
