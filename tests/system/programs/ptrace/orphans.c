@@ -9,7 +9,11 @@
 
 #include "fixture.h"
 
+enum { THREADS = 4 };
+
 static volatile int forks;
+/* pthread_create and exit need locks that fork holds, and on one CPU may wait minutes for their turn. */
+static pthread_barrier_t all_created;
 
 OPAQUE void step(void)
 {
@@ -18,6 +22,7 @@ OPAQUE void step(void)
 
 static void *fork_forever(void *unused)
 {
+	pthread_barrier_wait(&all_created);
 	while (fork() != 0)
 		forks++;
 	step();
@@ -41,7 +46,8 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	if (argc > 2)
 		return reap(argv + 2);
-	for (int i = 0; i < 4 && argc == 2; i++)
+	pthread_barrier_init(&all_created, NULL, THREADS);
+	for (int i = 0; i < THREADS && argc == 2; i++)
 		pthread_create(&thread, NULL, fork_forever, NULL);
 	while (argc == 2 && forks < 10)
 		usleep(100);
@@ -49,5 +55,5 @@ int main(int argc, char **argv)
 		raise(SIGKILL);
 	if (argc == 2 && strcmp(argv[1], "exec") == 0)
 		execl(argv[0], argv[0], NULL);
-	return 0;
+	_exit(0);
 }
