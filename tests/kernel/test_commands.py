@@ -34,6 +34,15 @@ def test_a_config_file_adds_to_the_kernel_and_a_module(guest, dummy, tmp_path):
     guest.probectl("del", "-c", config)
 
 
+def test_the_next_command_removes_a_killed_run_and_says_so_once(guest, tmp_path):
+    """It is here because no other test can heal the run first in a guest."""
+    guest.record(tmp_path, "-K", "-e", "do_sys_openat2", "sh", "-c", "kill -9 $PPID", status=128 + 9)
+    assert guest.events
+    guest.shell(f"for log in first second; do {harness.probectl_path()} list 2>$log; done", cwd=tmp_path)
+    assert len(harness.HEALING_NOTE.findall((tmp_path / "first").read_text())) == 1
+    assert "killed" not in (tmp_path / "second").read_text() and not guest.events
+
+
 def test_funcs_and_vars_show_types(guest, types):
     assert re.search(r"do_sys_openat2\(int dfd, ", guest.probectl("funcs", "do_sys_open*", under=types).stdout)
     assert re.search(r"struct open_how \* *how|how +struct open_how \*",

@@ -104,10 +104,15 @@ class Recorder(Process):
     def __init__(self, folder, *words, engine="kernel", output=True, prefix=(), **options):
         harness.need_engine(engine)
         name = unique("run")
-        self.path, self.log = Path(folder, f"{name}.jsonl"), Path(folder, f"{name}.log")
-        with self.log.open("w") as log:
+        self.path, self._log = Path(folder, f"{name}.jsonl"), Path(folder, f"{name}.log")
+        with self._log.open("w") as log:
             super().__init__(*prefix, harness.probectl_path(), "record", "--engine", engine,
                              *(["-o", self.path] if output else []), *words, cwd=folder, stderr=log, **options)
+
+    @property
+    def messages(self):
+        """Standard error so far, less what it says of the runs that other tests killed."""
+        return harness.HEALING_NOTE.sub("", self._log.read_text())
 
     def records(self):
         """The whole lines so far."""
@@ -120,12 +125,12 @@ class Recorder(Process):
             has_ended = self.poll() is not None
             if self.path.exists() and self.path.read_bytes().count(b"\n") >= count:
                 return True
-            assert not has_ended, self.log.read_text()
+            assert not has_ended, self.messages
         wait_for(is_there, f"{count} records")
 
     def wait_for_note(self, text):
-        wait_for(lambda: text in self.log.read_text() or self.poll() is not None, f"a note with '{text}'")
-        assert text in self.log.read_text()
+        wait_for(lambda: text in self.messages or self.poll() is not None, f"a note with '{text}'")
+        assert text in self.messages
 
     def wait_for_probes_to_go(self):
         """Neither engine has any left: no events of the run, and no tracer in the command."""
@@ -143,7 +148,7 @@ class Recorder(Process):
         if stop:
             self.send_signal(stop)
         self.wait(harness.TIMEOUT)
-        recording = harness.Recording(" ".join(self.args), self.returncode, "", self.log.read_text(), self.records())
+        recording = harness.Recording(" ".join(self.args), self.returncode, "", self.messages, self.records())
         assert self.returncode == status, str(recording)
         assert not groups_of_run(self.pid)
         return recording

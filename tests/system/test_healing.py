@@ -133,5 +133,5 @@ def test_a_catchable_signal_at_any_moment_leaves_nothing_to_heal(tmp_path, serva
         with Recorder(tmp_path, *words) as recorder:
             time.sleep(chance.uniform(0, span))
             recorder.send_signal(signal.SIGTERM)
-            assert recorder.wait(harness.TIMEOUT) in (0, 143, -signal.SIGTERM), recorder.log.read_text()
+            assert recorder.wait(harness.TIMEOUT) in (0, 143, -signal.SIGTERM), recorder.messages
             assert not leftovers([recorder.pid])

@@ -283,7 +283,7 @@ def test_a_place_that_a_handler_will_return_to_gets_its_jump_afterwards(tmp_path
         stops = (int(status_of(pid, "voluntary_ctxt_switches")) - switches) // 2
         assert stops <= 3, "each stop starts the program's timeouts again"
         job.send_signal(signal.SIGUSR1)
-        wait_until(lambda: first_byte() == b"\xe9" or "attach again" in probectl.log.read_text())
+        wait_until(lambda: first_byte() == b"\xe9" or "attach again" in probectl.messages)
         assert first_byte() == b"\xe9" and probectl.finish(signal.SIGTERM).end["filtered"] > 0
     assert last_words(job) == "0 wrong\n"
 
@@ -308,7 +308,7 @@ def test_a_busy_program_survives_kill_9_of_both_processes_again_and_again(tmp_pa
     for number in range(ROUNDS // 10 + 2):
         with live.attached(tmp_path, pid, "--buffer-size", "64K", "-e", spec, engine="jump") as probectl:
             probectl.wait_for_note("recording")
-            assert "note:" not in probectl.log.read_text()
+            assert "note:" not in probectl.messages
             time.sleep(number % 10 / 200)
             probectl.send_signal(signal.SIGSTOP)
             os.kill(tracer_of(pid), signal.SIGKILL)

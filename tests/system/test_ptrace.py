@@ -256,7 +256,7 @@ def test_the_breakpoints_of_a_killed_tracing_process_are_taken_out(tracer, tmp_p
         assert probectl.ask("call 1") == "4"
         pid, = map(int, harness.run("pgrep", "-P", probectl.pid).stdout.split())
         os.kill(pid, signal.SIGKILL)
-        assert probectl.wait(harness.TIMEOUT) == 125 and "signal 9" in probectl.log.read_text()
+        assert probectl.wait(harness.TIMEOUT) == 125 and "signal 9" in probectl.messages
         assert probectl.ask("call 2") == "7"
 
 
@@ -271,7 +271,7 @@ def test_a_busy_program_survives_a_crash_of_the_tracing_process(tracer, tmp_path
         with live.attached(tmp_path, pid, "-e", "step() n", engine=tracer.engine, prefix=no_core) as probectl:
             probectl.wait_for_records(100)
             os.kill(tracer_of(pid), crash)
-            assert probectl.wait(harness.TIMEOUT) == 1 and rescued in probectl.log.read_text()
+            assert probectl.wait(harness.TIMEOUT) == 1 and rescued in probectl.messages
     assert last_words(job) == "0 wrong\n"
 
 
