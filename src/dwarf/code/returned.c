@@ -61,29 +61,66 @@ static bool is_filled_for(const struct call_site *site, unsigned number)
 	return false;
 }
 
-bool routine_stores_through(struct routine *routine, unsigned number)
+bool routine_has_caller_filling(struct arena *arena, struct routine *routine, unsigned number)
 {
-	const struct code *code = routine_code(routine);
-	for (size_t i = 0; code->frames && i < code->instructions.count; i++) {
-		const struct instruction *at = &code->instructions.items[i];
-		if (at->writes_memory && at->memory_size && at->memory_base == number &&
-		    registers_have(code->frames[i].unchanged, number))
-			return true;
-	}
-	return false;
-}
-
-/* A mere read proves nothing: LLVM reads whatever a register has for a variable that is not yet set. */
-bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number)
-{
-	if (routine_stores_through(routine, number))
-		return true;
-	if (!routine_may_read_at_entry(routine, number))
-		return false;
 	call_site_list callers = routine_callers(arena, routine, CALLERS_ASKED);
 	FOR_EACH(site, &callers)
 		if (is_filled_for(site, number))
 			return true;
+	return false;
+}
+
+static bool is_unchanged(const struct code *code, const struct instruction *at, unsigned number)
+{
+	return code->frames && registers_have(code->frames[at - code->instructions.items].unchanged, number);
+}
+
+static bool copies_entry_value(const struct code *code, const struct instruction *at, unsigned number)
+{
+	return at->only_copies && !at->reads_memory && !at->writes_memory &&
+	       registers_equal(at->reads, registers_of(number)) && is_unchanged(code, at, number);
+}
+
+struct copy_search {
+	struct routine *routine;
+	unsigned original, copy;
+	bool may_differ;
+};
+
+static bool look_for_copy(void *context, const struct instruction *at)
+{
+	struct copy_search *search = context;
+	struct routine *routine = search->routine;
+	if (registers_have(at->writes, search->copy)) {
+		search->may_differ |= !copies_entry_value(routine_code(routine), at, search->original);
+		return false;
+	}
+	search->may_differ |= at->address == routine->entry ||
+	                      (at->flow == FLOW_CALL && !arch_register(routine->image->arch, search->copy)->preserved);
+	return !search->may_differ;
+}
+
+/* On every way there: on just one, the register may stand in for a pointer that is not yet set. */
+static bool base_is_copy(struct routine *routine, const struct instruction *store, unsigned original)
+{
+	struct copy_search search = { routine, original, store->memory_base, false };
+	return code_walk_back(routine, store->address, look_for_copy, &search) && !search.may_differ;
+}
+
+bool routine_stores_through(struct routine *routine, unsigned number)
+{
+	const struct code *code = routine_code(routine);
+	register_set copies = NO_REGISTERS;
+	FOR_EACH(at, &code->instructions) {
+		if (copies_entry_value(code, at, number))
+			registers_add(&copies, at->writes);
+		if (!at->writes_memory || !at->memory_size)
+			continue;
+		if (at->memory_base == number
+		            ? is_unchanged(code, at, number)
+		            : registers_have(copies, at->memory_base) && base_is_copy(routine, at, number))
+			return true;
+	}
 	return false;
 }
 

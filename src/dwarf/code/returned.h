@@ -7,10 +7,11 @@
 bool routine_may_read_at_entry(struct routine *routine, unsigned number);
 /* The same by its own instructions, and not by way of a callee. */
 bool routine_reads_at_entry(struct routine *routine, unsigned number);
-/* Whether it stores through what the register brings. */
+/* Whether it stores through what the register brings, or a copy. A mere read may be of a variable that is not yet set.
+ */
 bool routine_stores_through(struct routine *routine, unsigned number);
-/* That, or it may read the register, and a caller fills it with no other use to be seen. */
-bool routine_takes_address_in(struct arena *arena, struct routine *routine, unsigned number);
+/* With no other use to be seen. That proves no argument: it may be for an empty asm statement, as black_box is. */
+bool routine_has_caller_filling(struct arena *arena, struct routine *routine, unsigned number);
 /* Those of the registers that some direct caller is seen to use after the call. */
 register_set routine_results_used(struct arena *arena, struct routine *routine, register_set wanted);
 /* Whether a caller uses the register after the call, or the routine fills it for nothing but its return. */

@@ -54,7 +54,12 @@ static enum evidence address_in_own_register(struct arena *arena, struct routine
 		return has_hidden_argument(arena, routine, registers->address);
 	if (!routine_may_read_at_entry(routine, registers->address))
 		return DISPROVEN;
-	return routine_takes_address_in(arena, routine, registers->address) ? PROVEN : UNPROVEN;
+	if (routine_stores_through(routine, registers->address))
+		return PROVEN;
+	/* Unoptimised code keeps the address in its frame, and has black_box in a function of its own. */
+	return !routine_is_optimised(routine) && routine_has_caller_filling(arena, routine, registers->address)
+	               ? PROVEN
+	               : UNPROVEN;
 }
 
 /* Whether the caller passes an address for the result, and in which register it would. */
@@ -73,7 +78,8 @@ static struct result_address find_result_address(struct arena *arena, struct rou
 	if (moved == DISPROVEN)
 		return (struct result_address){ address_in_own_register(arena, routine),
 			                        registers_of(registers->address) };
-	if (moved == PROVEN && routine_takes_address_in(arena, routine, first))
+	/* A #[track_caller]'s location is a hidden argument too, but is never written to. */
+	if (moved == PROVEN && routine_stores_through(routine, first))
 		return (struct result_address){ PROVEN, registers_of(first) };
 	return (struct result_address){ UNPROVEN, NO_REGISTERS };
 }

@@ -248,8 +248,7 @@ bool parameter_comes_in(struct arena *arena, struct routine *routine, unsigned n
 }
 
 /*
- * A caller may have filled the address's own register for an empty asm statement, as black_box is. So that counts
- * only if the first argument's register has no such claim.
+ * Only a store through its own register, or another use of the first argument's, shows that it has stayed.
  * Seen with clang 14 and rustc 1.96 for arm64: moved_result_address.c, rust_results.rs.
  */
 bool routine_may_move_result_address(struct arena *arena, struct routine *routine)
@@ -259,8 +258,9 @@ bool routine_may_move_result_address(struct arena *arena, struct routine *routin
 	    routine_has_unseen_callers(routine) || routine_stores_through(routine, registers->address))
 		return false;
 	unsigned first = registers->integers[0];
-	return !routine_takes_address_in(arena, routine, registers->address) ||
-	       (routine_takes_address_in(arena, routine, first) && !parameter_comes_in(arena, routine, first));
+	return (routine_may_read_at_entry(routine, first) && !parameter_comes_in(arena, routine, first)) ||
+	       !routine_may_read_at_entry(routine, registers->address) ||
+	       !routine_has_caller_filling(arena, routine, registers->address);
 }
 
 /* For a function without parameters: only a result's address may be passed to it. */
