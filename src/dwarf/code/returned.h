@@ -7,8 +7,7 @@
 bool routine_may_read_at_entry(struct routine *routine, unsigned number);
 /* The same by its own instructions, and not by way of a callee. */
 bool routine_reads_at_entry(struct routine *routine, unsigned number);
-/* Whether it stores through what the register brings, or a copy. A mere read may be of a variable that is not yet set.
- */
+/* Whether it stores through what the register brings, or a copy. A mere read may be of an unset variable. */
 bool routine_stores_through(struct routine *routine, unsigned number);
 /* With no other use to be seen. That proves no argument: it may be for an empty asm statement, as black_box is. */
 bool routine_has_caller_filling(struct arena *arena, struct routine *routine, unsigned number);
