@@ -1,4 +1,4 @@
-/* JSON Lines: the stream, and the recording. doc/output.md is the reference. */
+/* JSON Lines: the stream, and the recording. doc/json.md is the reference. */
 #pragma once
 
 #include "output/encoding/options.h"

@@ -5,6 +5,7 @@ import pytest
 
 import guest as guests
 import harness
+import manual
 import processor
 from guest import LARGE_FILE, SYS
 from processor import ARG1, ARG2
@@ -23,6 +24,11 @@ def line_that_calls(guest, function, callee):
     address = re.search(rf"^(\w+):.*\b(call|bl)\b.*<{callee}>", code, re.MULTILINE)[1]
     outermost = harness.run("eu-addr2line", "-i", "-e", guest.vmlinux, address).stdout.split()[-1]
     return re.search(r"\w+\.c:\d+", outermost)[0]
+
+
+def test_the_example_in_the_manual_prints_what_is_shown(guest):
+    words, shown = manual.only_example_in("doc/kernel.md")
+    manual.assert_shown("doc/kernel.md", shown, guest.probectl("record", *words, status=1).stdout)
 
 
 def test_parameters_and_members_are_read_at_entry(guest, types, tmp_path):

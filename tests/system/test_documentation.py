@@ -1,11 +1,6 @@
-"""The manual is true: its examples print what it shows, and its pages have every option.
-
-In a ```console block, a line that starts with "$ " is run and the lines below it are its output. Times, process ids,
-addresses and the checkout's path may differ, and a line of "..." stands for any number of lines.
-"""
+"""The manual is true: its examples print what it shows, its recipes run, and its pages have every option."""
 import pathlib
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,86 +8,65 @@ import sys
 import pytest
 
 import harness
+import manual
 import processor
+from manual import ROOT
 
-ROOT = harness.TESTS.parent
 MANUAL_PAGES = {"probectl.1": "commands.md", "probectl-config.5": "config.md", "probectl-spec.7": "specs.md"}
-CHECKOUT = "/src/probectl"
-VARYING = [(r"^\d+\.\d{6} (\S+)/\d+", r"HIT \1"), (r"<[\d.]+[num]?s>", "<TIME>"), (r"0x[0-9a-f]+", "0x"),
-           (r'"(ns|pid|tid|duration_ns)":\d+', r'"\1":0'), (r"\s+$", "")]
-VARYING += processor.choose(x86_64=[], arm64=[(r"\[%[bs]p[-+]\d+\]", "[SLOT]")])  # the manual shows x86-64's
-
-
-def examples_in(text):
-    for block in re.findall(r"^```console\n(.*?)^```", text, re.M | re.S):
-        for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.M)[1:]:
-            command, *output = example.splitlines()
-            yield command, output
-
-
-def steady(lines):
-    for pattern, replacement in VARYING:
-        lines = [re.sub(pattern, replacement, line) for line in lines]
-    return lines
-
-
-def hits_first(lines):
-    """The program and probectl write at the same time, so only each one's own order is fixed."""
-    return sorted(lines, key=lambda line: not line.startswith(("HIT ", "    ")))
-
-
-def matches(shown, printed):
-    if "..." not in shown:
-        return hits_first(shown) == hits_first(printed)
-    rest = iter(hits_first(printed))
-    return all(line in rest for line in hits_first(shown) if line != "...")
+# Their examples need more than a checkout: test_library_views.py runs the first three, and tests/kernel the last.
+RUN_ELSEWHERE = ("cxx.md", "go.md", "rust.md", "kernel.md")
+X86_64_ONLY = ("jump.md", "writes.md")
+PAGES_WITH_EXAMPLES = [str(page.relative_to(ROOT)) for page in manual.PAGES
+                       if page.name not in RUN_ELSEWHERE and any(manual.examples_in(page))]
 
 
 @pytest.fixture
 def checkout(tmp_path):
-    """A folder like a built checkout, in which the examples may write."""
+    """A folder like a built checkout, with the manual's ./server, in which the examples may write."""
+    harness.need_engine("kernel")
     for name in ("examples", "tests"):
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "build").mkdir()
     (tmp_path / "build/probectl").symlink_to(harness.probectl_path())
+    harness.run("gcc", "-g", "-o", "server", "examples/server.c", cwd=tmp_path)
     return tmp_path
 
 
-@pytest.mark.parametrize("page", ["README.md", "doc/tutorial.md"])
+def run_example(command, checkout):
+    script = f'PATH="$PWD/build:$PATH"; sudo() {{ "$@"; }}; exec 2>&1; {command}'
+    result = harness.run("bash", "-c", script, cwd=checkout, stdin=subprocess.DEVNULL, status=None)
+    return result.stdout.replace(str(checkout), manual.CHECKOUT)
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES)
 def test_the_examples_print_what_is_shown(page, checkout):
-    harness.need_engine("kernel")
-    harness.need((ROOT / page).exists(), f"there is no {page}")
-    examples = list(examples_in((ROOT / page).read_text()))
-    assert examples
-    for command, shown in examples:
-        script = f'PATH="$PWD/build:$PATH"; sudo() {{ "$@"; }}; exec 2>&1; {command}'
-        printed = harness.run("bash", "-c", script, cwd=checkout, stdin=subprocess.DEVNULL).stdout
-        printed = steady(printed.replace(str(checkout), CHECKOUT).splitlines())
-        assert matches(steady(shown), printed), "\n".join([f"$ {command}", *printed])
+    if page.endswith(X86_64_ONLY) and processor.IS_ARM64:
+        pytest.skip(f"{processor.BY_NATURE}: the page shows x86-64's engines")
+    for command, shown in manual.examples_in(page):
+        manual.assert_shown(command, shown, run_example(command, checkout))
 
 
-def test_the_recipes_for_programs_can_be_planned(tmp_path):
-    source = """#include <stdlib.h>
-        struct conn { int fd, port; };
-        struct request { const char *url; struct conn *peer; };
-        long served;
-        int handle(struct request *req) { return req->peer->port; }
-        void on_read(void *data) {}
-        void get_size(long *out) {}
-        double scale(double factor) { return factor; }
-        int parse(const char *text, int len)
-        {
-            len = *text;
-        #line 120
-            return len;
-        }
-        int main(void) { free(malloc(1)); }"""
-    harness.compile_source(tmp_path, source, name="parser").rename(tmp_path / "server")
-    recipes = re.findall(r"probectl record ([^`\n]*\./server)", (ROOT / "doc/recipes.md").read_text())
-    assert len(recipes) > 10
-    for recipe in recipes:
-        if "-K" not in recipe and "syscalls:" not in recipe:
-            harness.probectl("record", "--dry-run", *shlex.split(recipe), cwd=tmp_path)
+def test_no_example_with_output_is_outside_a_block_that_is_run():
+    for page in manual.PAGES:
+        prose = re.sub(r"^```console\n.*?^```", "", page.read_text(), flags=re.M | re.S)
+        assert not re.findall(r"^ *\$ .*", prose, re.M), page
+
+
+def commands_for_the_server(page):
+    """Those without their output, in a table or indented. The kernel's functions cannot be probed here."""
+    text = page.read_text().replace("\\\n", "")
+    found = re.findall(r"(?:^    |`)(probectl record [^`\n#]* \./server(?: crash)?)(?:`| *#| *$)", text, re.M)
+    return [command for command in found if not re.search(r" (-K|--kernel|-p) ", command)]
+
+
+@pytest.mark.parametrize("page", [page for page in manual.PAGES if commands_for_the_server(page)],
+                         ids=lambda page: page.name)
+def test_every_recipe_for_the_server_runs_and_has_hits(page, checkout):
+    for command in commands_for_the_server(page):
+        if not processor.IS_ARM64 or "--engine jump" not in command:
+            printed = run_example(command, checkout)
+            assert re.search(r"^probectl: [1-9]\d* hits?, .*; \w+ (exited with 0|was killed)", printed, re.M), \
+                f"$ {command}\n{printed}"
 
 
 def commands():

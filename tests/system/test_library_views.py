@@ -1,19 +1,18 @@
 """The views of C++'s, Rust's and Go's own types: in text, tables and recordings, and on programs of others."""
 import json
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import harness
 import live
+import manual
 import processor
 from harness import FIXTURES, probectl, record, run
 
 pytestmark = pytest.mark.beyond_fetches
 GOLD = "/usr/bin/ld.gold"
-MANUAL = Path(__file__).parents[2] / "doc"
 
 
 @pytest.fixture(scope="module")
@@ -227,11 +226,12 @@ def test_corrupt_containers_read_alike_on_both_engines(tmp_path):
         assert without_notes_details(ours) == without_notes_details(theirs)
 
 
-def recipe(page, program):
-    """The one command for the program in that page of the manual, which is among the recipes too."""
-    command, = re.findall(rf"^ +\$ probectl record (.* {re.escape(program)}\b.*)$", (MANUAL / page).read_text(), re.M)
-    assert command in (MANUAL / "recipes.md").read_text()
-    return shlex.split(command)
+def recipe(page):
+    return manual.only_example_in(f"doc/{page}")[0]
+
+
+def assert_as_in_manual(page, printed):
+    manual.assert_shown(page, manual.only_example_in(f"doc/{page}")[1], printed)
 
 
 @pytest.mark.parametrize("go", ["go", harness.NEWEST_GO] if harness.NEWEST_GO else ["go"])
@@ -239,12 +239,13 @@ def test_gos_errors_have_their_own_messages_and_the_recipe_finds_them(tmp_path, 
     harness.need_engine(engine)
     harness.compile_go(tmp_path, live.PROGRAMS / "failures.go", go=go, name="fileserver")
     printed = probectl("record", "--engine", engine, "-o", "hits", "-e", "main.report err",
-                       *recipe("go.md", "./fileserver"), cwd=tmp_path).stdout
+                       *recipe("go.md"), cwd=tmp_path).stdout
     lines = without_times((tmp_path / "hits").read_text())
     messages = [json.loads(line.removeprefix("main.report err=")) for line in lines if line.startswith("main.report")]
     assert len(messages) > 140 and messages == [json.loads(line) for line in printed.splitlines()]
     assert any(line.endswith('= (nil, "open /no/such/file: no such file or directory")') for line in lines)
     assert any(line.endswith(r'"malformed HTTP request \"NONSENSE\"")') for line in lines)
+    assert_as_in_manual("go.md", (tmp_path / "hits").read_text())
 
 
 @pytest.mark.parametrize("level", [0, 3])
@@ -260,10 +261,11 @@ def test_the_recipe_finds_the_errors_of_a_real_crates_parser(tmp_path, level, en
             println!("{:?}", text.parse::<semver::Version>());
         }
     }""", *flags, "--extern=semver=libsemver.rlib", name="app", suffix=".rs")
-    probectl("record", "--engine", engine, "-o", "hits", *recipe("rust.md", "./app"), cwd=tmp_path)
+    probectl("record", "--engine", engine, "-o", "hits", *recipe("rust.md"), cwd=tmp_path)
     assert [line.partition("(")[2] for line in without_times((tmp_path / "hits").read_text())] == [
         'text="1.2") = Err({kind=UnexpectedEnd(Minor)})', 'text="01.2.3") = Err({kind=LeadingZero(Major)})',
         'text="1.x.3") = Err({kind=UnexpectedChar(Minor, 120 ("x"))})']
+    assert_as_in_manual("rust.md", (tmp_path / "hits").read_text())
 
 
 def object_to_link(folder):
@@ -276,9 +278,10 @@ def object_to_link(folder):
 def test_the_recipe_shows_a_map_of_a_real_program(tmp_path, engine):
     harness.need_engine(engine)
     object_to_link(tmp_path)
-    shown = probectl("record", "--engine", engine, *recipe("cxx.md", "ld.gold"), cwd=tmp_path).stdout
+    shown = probectl("record", "--engine", engine, *recipe("cxx.md"), cwd=tmp_path).stdout
     # The property that -fcf-protection sets.
     assert without_times(shown) == ["gold::Layout::finalize gnu_properties_={3221225474: {pr_datasz=4, pr_data=0x}}"]
+    assert_as_in_manual("cxx.md", shown)
 
 
 def differences(path, theirs, ours, counts):
