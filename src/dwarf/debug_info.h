@@ -51,6 +51,7 @@ struct debug_info {
 	VEC(struct unit) units;
 	VEC(struct unit_range) unit_ranges;
 	bool has_unit_ranges;
+	bool has_unreadable_lines; /* and a note has said so */
 	Elf *latest_split_file;
 	Dwarf *writable_copy; /* split_file.c's */
 	/* Caches. */

@@ -307,3 +307,9 @@ bool die_is_of_symbol(struct debug_info *info, Dwarf_Die *die, const char *symbo
 	AUTO_FREE char *demangled = symbol_demangle(symbol, false);
 	return same_text(demangled, die_qualified_name(&arena, info, die));
 }
+
+bool die_is_record(Dwarf_Die *die)
+{
+	int tag = dwarf_tag(die);
+	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}

@@ -13,6 +13,7 @@ typedef VEC(Dwarf_Die) die_list;
 
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t if_absent);
+bool die_is_record(Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);
 /* A constant, extended as its form says: only sdata and implicit_const are signed. */

@@ -153,6 +153,15 @@ static void run(struct line_machine *machine)
 	}
 }
 
+static void note_unreadable(struct debug_info *info)
+{
+	if (!info->has_unreadable_lines)
+		note(info->image->set->notes,
+		     "%s has a line table that is damaged or of an unknown form, so some lines are missing; rebuild it",
+		     info->image->name);
+	info->has_unreadable_lines = true;
+}
+
 struct unit *unit_with_rows(struct unit *unit)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
@@ -161,12 +170,18 @@ struct unit *unit_with_rows(struct unit *unit)
 		return unit;
 	unit->has_rows = true;
 	Elf_Data *section = debug_section(unit->info->dwarf, ".debug_line");
-	if (!section || dwarf_getsrcfiles(&unit->skeleton, &machine.files, &machine.paths.count) != 0)
+	if (!section || !dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list))
 		return unit;
+	if (dwarf_getsrcfiles(&unit->skeleton, &machine.files, &machine.paths.count) != 0) {
+		note_unreadable(unit->info);
+		return unit;
+	}
 	machine.paths.items = ARENA_ARRAY(&scratch, const char *, machine.paths.count);
 	machine.code = cursor_in(section, die_number(&unit->skeleton, DW_AT_stmt_list, UINT64_MAX));
 	if (read_header(&machine))
 		run(&machine);
+	else
+		note_unreadable(unit->info);
 	SORT(&unit->sequences, compare_leading_u64);
 	return unit;
 }

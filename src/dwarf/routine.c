@@ -33,8 +33,7 @@ static void visit_children(const struct visitor *visitor, Dwarf_Die *parent, Dwa
 			visit_children(visitor, &child, routine, depth + 1);
 		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
 		           (visitor->classes_have_functions &&
-		            (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type ||
-		             tag == DW_TAG_enumeration_type))) {
+		            (die_is_record(&child) || tag == DW_TAG_enumeration_type))) {
 			visit_children(visitor, &child, routine, depth + 1);
 		}
 	}

@@ -1,6 +1,7 @@
 #include "dwarf/source_text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #include "dwarf/rows.h"
 #include "dwarf/word_index.h"
@@ -18,29 +19,68 @@ struct source_file {
 	struct map repeats;     /* from a function's decl_line to its struct endings */
 };
 
-/* Blanks them, so that columns stay. */
-static void blank_comments_and_strings(const string_list *lines)
+/* A comment or a string that has begun. */
+struct enclosure {
+	char closer[20]; /* empty if there is none */
+	bool has_escapes, ends_with_line, is_comment;
+};
+
+/* Raw strings: Go's `...`, Rust's r#"..."#, and C++'s R"x(...)x". Returns the length of the opener, or 0. */
+static size_t open_raw_string(const char *path, const char *line, const char *at, struct enclosure *open)
 {
-	bool in_comment = false;
+	size_t hashes = strspn(at + 1, "#"), room = sizeof(open->closer) - 3;
+	bool starts_word = at == line || !is_word_character(at[-1]) || strchr("b8uUL", at[-1]);
+	if (ends_with(path, ".go"))
+		return *at == '`' ? (size_t)snprintf(open->closer, sizeof(open->closer), "`") : 0;
+	if (ends_with(path, ".rs") && starts_word && *at == 'r' && at[1 + hashes] == '"' && hashes <= room)
+		return 1 + (size_t)snprintf(open->closer, sizeof(open->closer), "\"%.*s", (int)hashes, at + 1);
+	size_t tag = starts_word && starts_with(at, "R\"") ? strcspn(at + 2, "( \"") : room + 1;
+	if (tag <= room && at[2 + tag] == '(')
+		return 1 + (size_t)snprintf(open->closer, sizeof(open->closer), ")%.*s\"", (int)tag, at + 2);
+	return 0;
+}
+
+/* Returns the length of the opener that stands at `at`, or 0. */
+static size_t open_enclosure(const char *path, const char *line, const char *at, struct enclosure *open)
+{
+	*open = (struct enclosure){ 0 };
+	if (starts_with(at, "/*") || starts_with(at, "//")) {
+		*open = at[1] == '*' ? (struct enclosure){ "*/", .is_comment = true }
+		                     : (struct enclosure){ "\n", .ends_with_line = true, .is_comment = true };
+		return 2;
+	}
+	bool is_rust = ends_with(path, ".rs");
+	bool is_lifetime = is_rust && *at == '\'' && is_word_character(at[1]) && at[2] != '\'';
+	if (*at == '"' || (*at == '\'' && !is_lifetime && strchr(at + 1, '\''))) {
+		*open = (struct enclosure){ { *at }, .has_escapes = true, .ends_with_line = !is_rust || *at != '"' };
+		return 1;
+	}
+	return strchr("`rR", *at) ? open_raw_string(path, line, at, open) : 0;
+}
+
+/* Blanks them, so that columns stay. A string keeps its opener, so that it still counts as an operand. */
+static void blank_comments_and_strings(const char *path, const string_list *lines)
+{
+	struct enclosure open = { 0 };
 	FOR_EACH(line, lines) {
-		char quote = 0;
-		for (char *at = (char *)*line; *at; at++) {
-			size_t blanks = in_comment || quote;
-			if (in_comment ? starts_with(at, "*/") : !quote && starts_with(at, "/*")) {
-				in_comment = !in_comment;
-				blanks = 2;
-			} else if (!blanks && starts_with(at, "//")) {
-				blanks = strlen(at);
-			} else if (quote && at[0] == '\\' && at[1]) {
-				blanks = 2;
-			} else if (quote && *at == quote) {
-				quote = 0;
-			} else if (!blanks && (*at == '"' || (*at == '\'' && strchr(at + 1, '\'')))) {
-				quote = *at;
+		for (char *at = (char *)*line; *at;) {
+			size_t length = 1;
+			bool is_blanked = true;
+			if (!*open.closer) {
+				length = open_enclosure(path, *line, at, &open);
+				is_blanked = open.is_comment;
+			} else if (open.has_escapes && at[0] == '\\' && at[1]) {
+				length = 2;
+			} else if (starts_with(at, open.closer)) {
+				length = strlen(open.closer);
+				*open.closer = '\0';
 			}
-			memset(at, ' ', blanks);
-			at += blanks ? blanks - 1 : 0;
+			if (is_blanked)
+				memset(at, ' ', length);
+			at += MAX(length, 1);
 		}
+		if (open.ends_with_line)
+			*open.closer = '\0';
 	}
 }
 
@@ -51,7 +91,7 @@ static struct source_file *source_file(struct image *image, const char *path)
 	struct source_file *file = map_enter(info->arena, &info->sources, KEY(path), sizeof(*file), &is_new);
 	if (is_new && path) {
 		file->lines = source_at_hand(info->arena, image, path);
-		blank_comments_and_strings(&file->lines);
+		blank_comments_and_strings(path, &file->lines);
 	}
 	return file;
 }
@@ -189,6 +229,11 @@ bool source_has_macro_call(const char *line)
 	return false;
 }
 
+bool source_starts_loop(const char *line)
+{
+	return find_word(line, line, "while") || find_word(line, line, "for");
+}
+
 bool source_is_conditional(struct image *image, struct source_position position)
 {
 	AUTO_FREE char *text = text_before(image, position);
@@ -198,8 +243,7 @@ bool source_is_conditional(struct image *image, struct source_position position)
 	int depth = 0;
 	for (const char *at = text; *at; at++)
 		depth += (*at == '(') - (*at == ')');
-	bool has_test =
-		source_count_calls(text, "if") || source_count_calls(text, "while") || source_count_calls(text, "for");
+	bool has_test = find_word(text, text, "if") || source_starts_loop(text);
 	AUTO_FREE char *with_word = xprintf("%.*s", (int)(strlen(text) + strcspn(here, "(") + 1), line);
 	return (has_test && (depth <= 0 || strchr(text, ';'))) || strchr(text, '?') || strstr(text, "&&") ||
 	       strstr(text, "||") || source_has_macro_call(with_word);

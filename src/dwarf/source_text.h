@@ -31,6 +31,8 @@ bool source_is_loop_header(const struct instance *instance, unsigned line);
 number_list source_lines_with_word(struct arena *arena, struct image *image, const char *path, const char *word);
 /* How often the line has `word(`, other than as a member. */
 unsigned source_count_calls(const char *line, const char *word);
+/* Whether it has a `for` or a `while`, of any language. */
+bool source_starts_loop(const char *line);
 /* Whether a statement before the position, on its line, assigns to the variable; but for a for loop's step. */
 bool source_assigns_earlier_on_line(struct image *image, struct source_position position, const char *name);
 /* Whether the line may start, and yet skip the position: if (verbose) printf(...) */

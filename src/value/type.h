@@ -34,7 +34,7 @@ struct member {
 	bool is_base;
 	bool is_virtual_base; /* found through the vtable, whose entry is at vtable_offset */
 	int64_t vtable_offset;
-	const char *static_name; /* of a static member, which is a global: Class::name */
+	const char *static_name; /* of a static member, which is a global: ::ns::Class::name */
 };
 
 struct enumerator {
@@ -102,6 +102,7 @@ struct type {
 	bool is_signed;
 	bool is_character; /* plain char, of which strings are made */
 	bool is_vector;
+	bool is_complex;        /* C's own, which is a struct here */
 	bool is_padded;         /* to a power of two: a vector of three, or one of clang's atomic structs */
 	bool is_big_endian;     /* of a number of up to eight bytes */
 	bool is_network_order;  /* only its name says so, as __be16's does: it is read as it is, and has a view */

@@ -90,3 +90,13 @@ def test_a_damaged_file_neither_crashes_nor_hangs(tmp_path, source, compiler, fl
         if not bad:
             mutant.unlink()
     assert not failures, "\n".join(map(str, failures))
+
+
+def test_a_line_table_that_cannot_be_read_gets_a_note(tmp_path):
+    program = harness.compile_file(tmp_path, harness.FIXTURES / "isprime.c")
+    harness.run("objcopy", "--dump-section", ".debug_line=lines", program, cwd=tmp_path)
+    table = (tmp_path / "lines").read_bytes()
+    (tmp_path / "lines").write_bytes(table[:4] + struct.pack("<H", 99) + table[6:])  # its version
+    harness.run("objcopy", "--update-section", ".debug_line=lines", program, cwd=tmp_path)
+    said = harness.probectl("vars", "-x", program, "isprime", status=None).stderr
+    assert said.count("has a line table that is damaged") == 1

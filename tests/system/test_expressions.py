@@ -3,7 +3,7 @@ import errno
 
 import pytest
 
-from harness import FIXTURES, compile_file, compile_source, probectl, record
+from harness import FIXTURES, compile_file, compile_go, compile_source, probectl, record
 from processor import ARG1, ARG3, ARG4, IS_ARM64
 
 SOURCE = """
@@ -305,3 +305,63 @@ def test_within_means_the_programs_function_before_the_probed_librarys(tmp_path,
     recording = record(tmp_path, "-x", "libc", "-e", "malloc bytes if within(parse)", program, engine=engine)
     assert recording.values("bytes") == [77]
     assert "means the program's function" in recording.stderr
+
+
+def program_of_files(folder, *texts):
+    """Its main is in a file of its own, which has none of their names."""
+    for number, text in enumerate(texts):
+        (folder / f"file{number}.c").write_text(text)
+    return compile_source(folder, "void take(long n) {} int main(void) { take(0x100000001); }",
+                          *(f"file{number}.c" for number in range(len(texts))))
+
+
+@pytest.mark.parametrize("text, argument, cause", [
+    ("enum { LIMIT = NUMBER * 64 }; int use_NUMBER = LIMIT;", "n-LIMIT", "several variables called 'LIMIT'"),
+    ("typedef TYPE handle_t; handle_t use_NUMBER;", "(handle_t)n", "several different types called handle_t"),
+    ("typedef struct { TYPE id; } item_t; item_t use_NUMBER;", "(item_t*)n", "several different types called item_t"),
+    ("enum state { ON = NUMBER } use_NUMBER;", "(enum state)n", "several different types called state")])
+def test_a_name_that_two_other_files_define_differently_is_not_guessed(tmp_path, text, argument, cause):
+    def planned(*definitions, status):
+        texts = [text.replace("use_NUMBER", f"use{index}").replace("NUMBER", str(number)).replace("TYPE", type_name)
+                 for index, (number, type_name) in enumerate(definitions)]
+        return probectl("record", "-n", "-e", f"take {argument}", program_of_files(tmp_path, *texts), status=status)
+    assert cause in planned((4, "int"), (8, "long"), status=125).stderr
+    assert "several" not in planned((4, "int"), (4, "int"), status=0).stderr
+
+
+def test_a_static_is_found_by_its_file_among_many_namesakes(tmp_path):
+    texts = [f"static int debug = {number}; int *use{number} = &debug;" for number in range(70)]
+    recording = record(tmp_path, "-e", "take d=debug@file69.c", program_of_files(tmp_path, *texts), engine="ptrace")
+    assert recording.values("d") == [69]
+
+
+def test_a_struct_with_an_empty_array_can_be_shown_in_hex(tmp_path):
+    source = "struct S { none: [u8; 0], n: u8 } fn take(s: &S) -> usize { s.none.len() + s.n as usize }"
+    program = compile_source(tmp_path, source + "fn main() { take(&S { none: [], n: 9 }); }", suffix=".rs")
+    assert record(tmp_path, "-e", "program::take v=*s:x", program, engine="ptrace").values("v") == [{"none": [], "n": 9}]
+
+
+def test_hex_is_refused_where_it_would_be_ignored(tmp_path):
+    source = "#include <list>\nvoid take(std::list<int> &l) {} int main() { std::list<int> l{ 1 }; take(l); }"
+    program = compile_source(tmp_path, source, suffix=".cc")
+    assert "':x' cannot be applied" in probectl("record", "-n", "-e", "take l[:3]:x", program, status=125).stderr
+
+
+def test_a_raw_string_does_not_hide_the_assignments_after_it(tmp_path):
+    """Were it taken for a comment's start, `n` would pass for a variable with one value."""
+    lines = ["package main", "//go:noinline", "func use(n int) int { return n + 1 }", "func main() {",
+             "\tn := use(len(STRING))", "\tuse(n)", "\tfor i := 0; i < 3; i++ {", "\t\tn += use(i)", "\t\tuse(0)",
+             "\t}", "\tuse(n)", "}"]
+    results = []
+    for string in '"/api/*"', "`/api/*`":
+        (tmp_path / "main.go").write_text("\n".join(lines).replace("STRING", string) + "\n")
+        program = compile_go(tmp_path, "main.go")
+        results.append([probectl("vars", "-x", program, f"main.go:{line}").stdout for line in range(6, 12)
+                        if line != 10])
+    assert results[0] == results[1]
+
+
+def test_a_loop_on_one_line_is_one_hit_in_rust_too(tmp_path):
+    source = "fn main() {\nlet (mut i, n) = (0, std::env::args().count() + 4);\nwhile i < n { i += 1 }\n}"
+    program = compile_source(tmp_path, source, suffix=".rs")
+    assert record(tmp_path, "-e", "program.rs:3 i", program, engine="ptrace").values("i") == [0]

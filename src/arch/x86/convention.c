@@ -128,11 +128,11 @@ static void classify_at(struct classes *classes, const struct type *type, uint64
 }
 
 /* Large vectors go by the compiler's flags, and a complex long double comes back in two x87 registers. */
-static bool depends_on_more(const struct type *type)
+static bool is_vector_or_complex(const struct type *type)
 {
 	for (unsigned depth = 0; depth < 8 && type_is_record(type) && type_body(type)->members.count == 1; depth++)
 		type = type_body(type)->members.items[0].type;
-	return type->is_vector || (type->tag && starts_with(type->tag, "complex"));
+	return type->is_vector || type->is_complex;
 }
 
 static struct classes classify(const struct type *type)
@@ -142,7 +142,7 @@ static struct classes classify(const struct type *type)
 	if (type_is_record(type) && (!body->is_defined || body->passing == PASSED_UNKNOWN))
 		classes.word[0] = CLASS_UNKNOWN;
 	else if (type_size(type) > 16 || body->passing == PASSED_BY_ADDRESS)
-		classes.word[0] = depends_on_more(type) ? CLASS_UNKNOWN : CLASS_MEMORY;
+		classes.word[0] = is_vector_or_complex(type) ? CLASS_UNKNOWN : CLASS_MEMORY;
 	else
 		classify_at(&classes, type, 0);
 	bool is_torn = (classes.word[0] == CLASS_X87) != (classes.word[1] == CLASS_X87_REST);

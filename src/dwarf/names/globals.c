@@ -58,10 +58,9 @@ static void search_children(struct search *search, Dwarf_Die *parent, bool class
 		if (is_wanted(search, &child))
 			PUSH(search->arena, &search->found, child);
 		int tag = dwarf_tag(&child);
-		bool is_class = tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 		Dwarf_Die imported;
 		if (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_common_block ||
-		    tag == DW_TAG_enumeration_type || (is_class && classes_are_scopes)) {
+		    tag == DW_TAG_enumeration_type || (die_is_record(&child) && classes_are_scopes)) {
 			search_children(search, &child, classes_are_scopes, depth + 1);
 		} else if (tag == DW_TAG_imported_unit && search->follows_imports &&
 		           die_reference(&child, DW_AT_import, &imported) &&

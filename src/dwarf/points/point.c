@@ -250,10 +250,11 @@ static bool closes_endless_loop(const struct point *point, const struct bypass *
 static void count_iterations_of_endless_loop(struct point *point, const char *file)
 {
 	struct routine *routine = point->instance->routine;
-	if (!point->bypasses.count || !routine_keeps_paths(routine) ||
-	    source_is_loop_header(point->instance, point->line))
+	if (!point->bypasses.count || !routine_keeps_paths(routine))
 		return;
 	const char *text = source_line(routine->image, file, point->line);
+	if (text && source_starts_loop(text))
+		return;
 	KEEP_IF(bypass, &point->bypasses, !closes_endless_loop(point, bypass, text));
 }
 

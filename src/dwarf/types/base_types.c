@@ -49,6 +49,7 @@ static void make_complex(struct arena *arena, const struct arch *arch, Dwarf_Die
 	base_type_set_byte_order(die, part);
 	type->kind = TYPE_STRUCT;
 	type->tag = "complex";
+	type->is_complex = true;
 	type->body = ARENA_NEW(arena, struct type_body);
 	*type->body = (struct type_body){ .is_defined = true, .size = type->size };
 	PUSH(arena, &type->body->members, { .name = "real", .type = part });

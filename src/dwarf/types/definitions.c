@@ -9,12 +9,6 @@
 #include "dwarf/types/types.h"
 #include "dwarf/unit_filter.h"
 
-bool die_is_record(Dwarf_Die *die)
-{
-	int tag = dwarf_tag(die);
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
 static bool is_record_definition(Dwarf_Die *die)
 {
 	return die_is_record(die) && !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_signature);
@@ -136,15 +130,48 @@ static die_list definitions_named(struct arena *arena, struct debug_info *info, 
 	return found;
 }
 
+static void note_namesakes(struct debug_info *info, const char *name)
+{
+	note(info->image->set->notes, "%s has several different types called %s, so none is assumed", info->image->name,
+	     name);
+}
+
+/* A struct behind a typedef may be only declared in some units, and then says nothing. */
+static uint64_t hash_body(const struct type *type)
+{
+	if (!type->body || !type_body(type)->is_defined)
+		return 0;
+	uint64_t hash = mixed(0, type_size(type));
+	FOR_EACH(member, &type_body(type)->members)
+		hash = mixed(mixed(hash, hash_text(member->name)), hash_type(member->type));
+	FOR_EACH(enumerator, &type_body(type)->enumerators)
+		hash = mixed(mixed(hash, hash_text(enumerator->name)), enumerator->value);
+	return hash;
+}
+
+bool definitions_agree(struct debug_info *info, const die_list *definitions)
+{
+	const struct type *first = type_of_die(info, &definitions->items[0]);
+	FOR_EACH(definition, definitions) {
+		const struct type *type = type_of_die(info, definition);
+		uint64_t body = hash_body(type), first_body = hash_body(first);
+		if (hash_type(type) != hash_type(first) || (body && first_body && body != first_body)) {
+			note_namesakes(info, die_name(definition));
+			return false;
+		}
+	}
+	return true;
+}
+
 bool record_definition(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Die *definition)
 {
-	enum { COMPARED = 64, INSTANCES_COMPARED = 4096 };
+	enum { INSTANCES_COMPARED = 4096 };
 	AUTO_ARENA struct arena arena = { 0 };
 	const char *name = die_qualified_name(&arena, info, declaration);
 	if (!name)
 		return false;
 	uint64_t arguments = strchr(path_last(name), '<') ? 0 : hash_template_arguments(info, declaration, 0);
-	die_list found = definitions_named(&arena, info, name, arguments ? INSTANCES_COMPARED : COMPARED);
+	die_list found = definitions_named(&arena, info, name, arguments ? INSTANCES_COMPARED : DEFINITIONS_COMPARED);
 	Dwarf_Die *first = NULL;
 	uint64_t layout = 0;
 	FOR_EACH(candidate, &found) {
@@ -154,8 +181,7 @@ bool record_definition(struct debug_info *info, Dwarf_Die *declaration, Dwarf_Di
 			first = candidate;
 			layout = hash_layout(info, first, 0);
 		} else if (hash_layout(info, candidate, 0) != layout) {
-			note(info->image->set->notes, "%s has several different types called %s, so none is assumed",
-			     info->image->name, name);
+			note_namesakes(info, name);
 			return false;
 		}
 	}

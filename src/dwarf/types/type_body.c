@@ -75,9 +75,9 @@ static void add_static_member(struct lazy_body *lazy, Dwarf_Die *die)
 {
 	struct arena *arena = lazy->info->arena;
 	const char *name = die_name(die);
-	if (name && lazy->owner->tag)
+	if (name && lazy->body.full_name)
 		PUSH(arena, &lazy->body.statics,
-		     { .name = name, .static_name = arena_printf(arena, "%s::%s", lazy->owner->tag, name) });
+		     { .name = name, .static_name = arena_printf(arena, "::%s::%s", lazy->body.full_name, name) });
 }
 
 /*
@@ -105,7 +105,7 @@ static bool is_own_reference(struct lazy_body *lazy, Dwarf_Die *parameter)
 		return false;
 	if (type->target->body == &lazy->body)
 		return true;
-	if (!type->target->body || same_text(type->target->tag, "complex"))
+	if (!type->target->body || type->target->is_complex)
 		return false;
 	AUTO_ARENA struct arena arena = { 0 };
 	struct lazy_body *other = CONTAINER_OF(type->target->body, struct lazy_body, body);

@@ -301,9 +301,19 @@ static const struct type *find_type(struct debug_info *info, struct unit *unit, 
 	die_list found = unit ? globals_in_unit(&arena, unit, &query) : globals_anywhere(&arena, info, &query);
 	if (!found.count)
 		return NULL;
-	if (unit || !die_is_record(&found.items[0]))
+	if (unit)
 		return convert(info, &found.items[0], 0);
+	if (!die_is_record(&found.items[0]))
+		return definitions_agree(info, &found) ? convert(info, &found.items[0], 0) : NULL;
 	return record_definition(info, &found.items[0], &definition) ? convert(info, &definition, 0) : NULL;
+}
+
+static const struct type *find_alias_or_tag(struct debug_info *info, struct unit *unit, const char *name,
+                                            const char *tag)
+{
+	size_t limit = unit ? 1 : DEFINITIONS_COMPARED;
+	const struct type *alias = tag == name ? find_type(info, unit, (struct global_query){ name, is_alias, limit }) : NULL;
+	return alias ? alias : find_type(info, unit, (struct global_query){ tag, is_tagged, limit });
 }
 
 const struct type *type_named(struct debug_info *info, struct unit *unit, const char *name)
@@ -313,13 +323,6 @@ const struct type *type_named(struct debug_info *info, struct unit *unit, const 
 	for (size_t i = 0; i < COUNT_OF(keywords); i++)
 		if (starts_with(name, keywords[i]))
 			tag = name + strlen(keywords[i]);
-	const struct type *type = NULL;
-	for (int everywhere = !unit; everywhere <= 1 && !type; everywhere++) {
-		struct unit *within = everywhere ? NULL : unit;
-		if (tag == name)
-			type = find_type(info, within, (struct global_query){ name, is_alias, 1 });
-		if (!type)
-			type = find_type(info, within, (struct global_query){ tag, is_tagged, 1 });
-	}
-	return type;
+	const struct type *type = unit ? find_alias_or_tag(info, unit, name, tag) : NULL;
+	return type ? type : find_alias_or_tag(info, NULL, name, tag);
 }

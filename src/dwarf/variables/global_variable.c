@@ -96,8 +96,17 @@ struct choice {
 
 static bool is_same_object(struct arena *arena, struct image *image, Dwarf_Die *left, Dwarf_Die *right)
 {
-	return expr_equal(location_read(arena, locate_stated(arena, image, NULL, left, 0, 0).location, 8),
-	                  location_read(arena, locate_stated(arena, image, NULL, right, 0, 0).location, 8));
+	struct object one = object_of_definition(arena, image, left), other = object_of_definition(arena, image, right);
+	uint64_t size = type_size(one.type);
+	if (one.location->kind == LOCATION_MEMORY && other.location->kind == LOCATION_MEMORY)
+		return expr_equal(location_address(arena, one.location), location_address(arena, other.location));
+	for (uint64_t at = 0; at < size; at += sizeof(uint64_t)) {
+		unsigned bits = 8 * (unsigned)MIN(size - at, sizeof(uint64_t));
+		if (!expr_equal(location_read(arena, location_part(arena, one.location, 8 * at, bits), bits),
+		                location_read(arena, location_part(arena, other.location, 8 * at, bits), bits)))
+			return false;
+	}
+	return size == type_size(other.type);
 }
 
 /* The point's own namespaces come first, then its own file, then what every file can see. */
@@ -153,12 +162,11 @@ static die_list definitions_of(struct arena *arena, struct debug_info *info, con
 struct error *global_object(struct arena *arena, const struct point *point, const char *name, const char *file,
                             struct object *object, bool *found)
 {
-	enum { MAX_CANDIDATES = 64 };
 	struct image *image = point->instance->routine->image;
-	struct global_query defined = { name, is_definition, MAX_CANDIDATES };
+	struct global_query defined = { name, is_definition, SIZE_MAX };
 	if (image->arch->tls.is_undescribed) /* most of those will turn out to be gone */
-		defined = (struct global_query){ name, may_be_definition, SIZE_MAX };
-	struct global_query declared = { name, is_variable_or_constant, MAX_CANDIDATES };
+		defined.accept = may_be_definition;
+	struct global_query declared = { name, is_variable_or_constant, SIZE_MAX };
 	struct unit *unit = file ? NULL : home_unit(point);
 	Dwarf_Die meant, *declaration = NULL;
 	enum name_meaning meaning =

@@ -305,15 +305,20 @@ const struct type *btf_type_named(struct image *image, const char *name)
 bool btf_enumerator(struct image *image, const char *name, struct object *object)
 {
 	struct btf_types *types = types_of(image);
+	const struct expr *value = NULL;
 	for (uint32_t id = types ? btf__type_cnt(types->btf) : 0; id-- > 1;) {
 		const struct btf_type *raw = btf__type_by_id(types->btf, id);
 		for (unsigned i = 0; btf_is_any_enum(raw) && i < btf_vlen(raw); i++) {
 			if (!same_text(enumerator_name(types, raw, i), name))
 				continue;
-			const struct expr *value = expr_constant(types->arena, enumerator_value(raw, i));
+			if (value && value->number != enumerator_value(raw, i)) {
+				note(image->set->notes, "%s has several enumerators called %s, so none is assumed",
+				     image->name, name);
+				return false;
+			}
+			value = expr_constant(types->arena, enumerator_value(raw, i));
 			*object = (struct object){ convert(types, id, 0), location_value(types->arena, value), 0 };
-			return true;
 		}
 	}
-	return false;
+	return value != NULL;
 }

@@ -253,8 +253,6 @@ const struct expr *thread_local_errno_address(struct arena *arena, struct image 
 {
 	if (probed->kind != IMAGE_PROGRAM)
 		return expr_missing(arena, UNREACHABLE("the kernel has no errno; its functions return the error"));
-	if (elf_section_named(probed->elf, ".go.buildinfo"))
-		return expr_missing(arena, UNREACHABLE("Go has no errno; its functions return the error"));
 	struct c_library libc;
 	const struct reason *reason = c_library_find(arena, probed, &libc);
 	if (reason)

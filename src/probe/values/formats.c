@@ -260,6 +260,9 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 	if (format->kind != FORMAT_NATURAL)
 		options.has_raw_pointers = format->kind != FORMAT_STRING;
 	*reading = reading_of(arena, name, object, &options);
+	if (format->kind == FORMAT_HEX && reading->kind == READING_CALL)
+		return error_hint(error_new("':x' cannot be applied to %s, whose elements do not lie side by side", name),
+		                  "ask for single elements, as in v[0]:x");
 	if (format->kind == FORMAT_HEX || object.type == &raw_word)
 		reading_set_hex(arena, reading);
 	if (term_is_builtin(argument->term, BUILTIN_ERRNO) && !options.has_raw_pointers && !options.has_no_views) {

@@ -109,6 +109,14 @@ static struct error *result_object(struct lookup *lookup, const struct term *ter
 	return NULL;
 }
 
+/* The C code of a cgo program has one. */
+static const struct location *errno_location(struct lookup *lookup)
+{
+	if (routine_has_go_code(lookup->point.instance->routine))
+		return location_missing(lookup->arena, UNREACHABLE("Go has no errno; its functions return the error"));
+	return location_memory(lookup->arena, thread_local_errno_address(lookup->arena, lookup->image), SPACE_OWN);
+}
+
 static struct error *builtin_object(struct lookup *lookup, const struct term *term, struct object *object)
 {
 	struct arena *arena = lookup->arena;
@@ -140,10 +148,7 @@ static struct error *builtin_object(struct lookup *lookup, const struct term *te
 		*object = computed(lookup, integer, line_of_hit(lookup));
 		return NULL;
 	case BUILTIN_ERRNO:
-		*object = (struct object){
-			type_renamed(arena, integer, "int"),
-			location_memory(arena, thread_local_errno_address(arena, lookup->image), SPACE_OWN), 0
-		};
+		*object = (struct object){ type_renamed(arena, integer, "int"), errno_location(lookup), 0 };
 		return NULL;
 	case BUILTIN_DURATION:
 		*object = computed(lookup, type_integer(arena, 8, true), expr_context(arena, CONTEXT_DURATION));

@@ -84,7 +84,7 @@ void reading_set_hex(struct arena *arena, struct reading *reading)
 	shape->hex = shape->kind == SHAPE_SIGNED || shape->kind == SHAPE_UNSIGNED;
 	if (reading->kind != READING_GROUP || reading->group.is_optional)
 		return;
-	const struct shape **children = ARENA_ARRAY(arena, const struct shape *, shape->count);
+	const struct shape **children = arena_copy(arena, shape->children, shape->count * sizeof(*children));
 	shape->children = children;
 	for (size_t i = 0; i < reading->group.parts.count; i++) {
 		reading_set_hex(arena, &reading->group.parts.items[i]);
