@@ -103,13 +103,16 @@ dist_zshcompletion_DATA = completion/_probectl
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/probectl.bash
 
+dist_doc_DATA = README.md
+
 # Automake can distribute a whole folder, but not install one.
 install-data-local:
-	$(MKDIR_P) '$(DESTDIR)$(docdir)/doc'
+	$(MKDIR_P) '$(DESTDIR)$(docdir)/doc' '$(DESTDIR)$(docdir)/examples'
 	$(INSTALL_DATA) $(srcdir)/doc/*.md $(srcdir)/doc/*.png '$(DESTDIR)$(docdir)/doc'
+	$(INSTALL_DATA) $(srcdir)/examples/* '$(DESTDIR)$(docdir)/examples'
 
 uninstall-local:
-	rm -rf '$(DESTDIR)$(docdir)/doc'
+	rm -rf '$(DESTDIR)$(docdir)/doc' '$(DESTDIR)$(docdir)/examples'
 
 dist-hook:
 	find '$(distdir)' \( -name __pycache__ -o -name .deps -o -name .dirstamp -o -name '*.o' \) -prune -exec rm -rf {} +
@@ -119,5 +122,6 @@ dist-hook:
 compile-flags:
 	@echo $(DEFS) $(AM_CPPFLAGS) $(LANGUAGE_CFLAGS) $(CHECK_CFLAGS) | sed 's/-DPACKAGE_STRING="[^"]*"//'
 
-fuzzer: libprobectl.a
-	$(COMPILE) -fsanitize=fuzzer -o $(FUZZER)_fuzz $(srcdir)/tests/fuzz/$(FUZZER)_fuzz.c $(LDADD) $(LIBS)
+fuzzer: libprobectl.a probectl
+	$(COMPILE) -fsanitize=fuzzer -o $(FUZZER)_fuzz $(srcdir)/tests/fuzz/$(FUZZER)_fuzz.c \
+		$(srcdir)/tests/bpf/random_program.c src/cli/filter/*.o $(LDADD) $(LIBS)

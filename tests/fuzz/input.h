@@ -31,3 +31,14 @@ static inline uint64_t input_operand(struct input *input)
 	uint64_t first = input_number(input, 1);
 	return first == 0x80 ? input_number(input, 8) : (uint64_t)sign_extend(first, 8);
 }
+
+/* Fills all `size` bytes. */
+static inline void input_bytes(struct input *input, void *bytes, size_t size)
+{
+	size_t given = MIN(size, input->size);
+	memset(bytes, 0, size);
+	if (given)
+		memcpy(bytes, input->data, given);
+	input->data += given;
+	input->size -= given;
+}
