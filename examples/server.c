@@ -114,7 +114,9 @@ void load_config(int port)
 
 int main(int argc, char **argv)
 {
-	static const char *const lines[] = { "GET /", "GET /admin/log", "nonsense", "POST /report", "GET /", "GET /old" };
+	static const char *const lines[] = {
+		"GET /", "GET /admin/log", "nonsense", "POST /report", "GET /", "GET /old"
+	};
 	struct conn conn = { .fd = 7, .port = 40000 };
 	load_config(8080);
 	for (int i = 0; i < 6; i++)

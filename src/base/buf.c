@@ -22,10 +22,7 @@ void buf_vprintf(struct buf *buf, const char *format, va_list args)
 
 void buf_printf(struct buf *buf, const char *format, ...)
 {
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(buf, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(buf, format);
 }
 
 static const char digit_names[] = "0123456789abcdef";

@@ -43,6 +43,15 @@ static inline void buf_text(struct buf *buf, const char *text)
 
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF(2, 3);
 void buf_vprintf(struct buf *buf, const char *format, va_list args) PRINTF(2, 0);
+/* In a variadic function, whose last named parameter is `format`. */
+#define BUF_FORMAT_ARGUMENTS(buf, format) \
+	do { \
+		va_list args; \
+		va_start(args, format); \
+		buf_vprintf(buf, format, args); \
+		va_end(args); \
+	} while (0)
+
 /* These avoid printf, for the path that every hit takes. */
 void buf_unsigned(struct buf *buf, uint64_t value);
 void buf_signed(struct buf *buf, int64_t value);

@@ -7,10 +7,7 @@
 #define FORMATTED(text, format) \
 	do { \
 		struct buf formatted = { 0 }; \
-		va_list args; \
-		va_start(args, format); \
-		buf_vprintf(&formatted, format, args); \
-		va_end(args); \
+		BUF_FORMAT_ARGUMENTS(&formatted, format); \
 		(text) = buf_take(&formatted); \
 	} while (0)
 

@@ -73,8 +73,7 @@ const char *file_real_path(struct arena *arena, const char *path)
 	AUTO_FREE char *real = realpath(path, NULL);
 	/* /proc/PID/root reads as "/", though it may lead to another mount namespace's files. */
 	struct stat given, resolved;
-	bool is_same = real && stat(path, &given) == 0 && stat(real, &resolved) == 0 &&
-	               given.st_dev == resolved.st_dev && given.st_ino == resolved.st_ino;
+	bool is_same = real && stat(path, &given) == 0 && stat(real, &resolved) == 0 && file_is_same(&given, &resolved);
 	return arena_strdup(arena, is_same ? real : path);
 }
 

@@ -1,6 +1,8 @@
 /* Whole files. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/error.h"
@@ -18,3 +20,8 @@ const char *file_directory(struct arena *arena, const char *path);
 const char *file_real_path(struct arena *arena, const char *path);
 /* Lets this process have as many open files as it may, and returns that number. */
 uint64_t file_raise_limit(void);
+
+static inline bool file_is_same(const struct stat *one, const struct stat *other)
+{
+	return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}

@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 
-enum { MOST_SUBJECTS_NAMED = 12 };
+enum { MOST_SUBJECTS_NAMED = 12, ENOUGH_CHARACTERS = 200 };
 
 const char *names_joined(struct arena *arena, const string_list *names, size_t most)
 {
@@ -28,10 +28,7 @@ static struct merged_note *note_with_text(struct notebook *book, const char *tex
 void note_about(const struct notes *notes, enum note_reach reach, const char *subject, const char *format, ...)
 {
 	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&text, format);
 	if (!notes || !notes->book) {
 		note(notes, "%s%s", subject, buf_string(&text));
 		return;
@@ -39,6 +36,16 @@ void note_about(const struct notes *notes, enum note_reach reach, const char *su
 	struct merged_note *merged = note_with_text(notes->book, buf_string(&text), reach);
 	if (map_add(&notes->book->arena, &merged->subject_set, TEXT_KEY(subject)))
 		PUSH(&notes->book->arena, &merged->subjects, arena_strdup(&notes->book->arena, subject));
+}
+
+/* C++'s names can have hundreds of characters each. */
+static size_t count_to_name(const string_list *subjects)
+{
+	size_t count = 0;
+	for (size_t length = 0; count < MIN(subjects->count, MOST_SUBJECTS_NAMED) && length < ENOUGH_CHARACTERS;
+	     count++)
+		length += strlen(subjects->items[count]);
+	return count;
 }
 
 void notes_say_waiting(const struct notes *notes)
@@ -49,7 +56,8 @@ void notes_say_waiting(const struct notes *notes)
 	struct arena *arena = &book->arena;
 	FOR_EACH(each, &book->waiting) {
 		const struct merged_note *merged = *each;
-		note(notes, "%s%s", names_joined(arena, &merged->subjects, MOST_SUBJECTS_NAMED), merged->text);
+		note(notes, "%s%s", names_joined(arena, &merged->subjects, count_to_name(&merged->subjects)),
+		     merged->text);
 		if (merged->reach == NOTE_FOR_RECORDING)
 			PUSH(arena, &book->for_recording,
 			     arena_printf(arena, "%s%s", names_joined(arena, &merged->subjects, SIZE_MAX),

@@ -236,7 +236,7 @@ static bool runs_file(pid_t pid, const char *path)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct stat named, running;
 	return stat(path, &named) == 0 && stat(proc_path(&arena, proc_living_thread(pid), "exe"), &running) == 0 &&
-	       named.st_dev == running.st_dev && named.st_ino == running.st_ino;
+	       file_is_same(&named, &running);
 }
 
 number_list proc_named(struct arena *arena, const char *name)

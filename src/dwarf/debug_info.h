@@ -55,7 +55,7 @@ struct debug_info {
 	Elf *latest_split_file;
 	Dwarf *writable_copy; /* split_file.c's */
 	/* Caches. */
-	struct map routines, types, paths, spellings, frames, traced_frames, sources;
+	struct map routines, types, paths, spellings, frames, traced_frames, sources, global_definitions;
 	struct map location_lists, declarations, children, scopes, parameters, typed_units; /* by DIE */
 	struct map locals;                                                                  /* by routine and DIE */
 	struct function_index *functions;

@@ -13,6 +13,17 @@ typedef VEC(Dwarf_Die) die_list;
 
 const char *die_string(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t if_absent);
+/* Go's own attributes. */
+enum {
+	AT_GO_KIND = 0x2900,
+	AT_GO_KEY,
+	AT_GO_ELEMENT,
+	AT_GO_EMBEDDED_FIELD,
+	AT_GO_RUNTIME_TYPE,
+	AT_GO_PACKAGE_NAME,
+	AT_GO_CLOSURE_OFFSET = 0x2907,
+};
+
 bool die_is_record(Dwarf_Die *die);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 bool die_reference(Dwarf_Die *die, unsigned attribute, Dwarf_Die *target);

@@ -112,3 +112,15 @@ const struct language_rules *routine_rules(const struct routine *routine)
 {
 	return &all_rules[routine->unit ? routine->unit->language : LANGUAGE_UNSTATED];
 }
+
+unsigned go_release(const struct unit *unit)
+{
+	const char *version = strstr(unit->producer, "go1.");
+	return version ? (unsigned)strtoul(version + strlen("go1."), NULL, 10) : 0;
+}
+
+bool go_is_too_old(const struct unit *unit)
+{
+	unsigned release = unit && unit->language == LANGUAGE_GO ? go_release(unit) : 0;
+	return release && release < 17;
+}

@@ -24,3 +24,7 @@ struct language_rules {
 };
 
 const struct language_rules *routine_rules(const struct routine *routine);
+/* Since Go 1.17 a register holds the goroutine, and the lengths of types' names are varints. */
+bool go_is_too_old(const struct unit *unit);
+/* 19 for Go 1.19; 0 if the producer does not say. */
+unsigned go_release(const struct unit *unit);

@@ -7,13 +7,12 @@
 
 #include <dwarf.h>
 
+#include "dwarf/die.h"
 #include "value/value.h"
 
 /* Vendors' attributes that dwarf.h may lack. */
 enum {
 	AT_GNU_ANNOTATION = 0x2139,
-	AT_GO_FIRST = 0x2900, /* what the runtime calls a type, and where a closure keeps a variable */
-	AT_GO_LAST = 0x2907,
 	AT_LLVM_EXTRA_INHABITANTS = 0x3e0b,
 	AT_APPLE_ENUM_KIND = 0x3ff1,
 };
@@ -92,7 +91,7 @@ static bool is_understood(unsigned tag, unsigned attribute)
 		    is_among(attribute, read_by_kind[i].attributes, COUNT_OF(read_by_kind[i].attributes)))
 			return true;
 	return is_among(attribute, harmless, COUNT_OF(harmless)) ||
-	       (attribute >= AT_GO_FIRST && attribute <= AT_GO_LAST);
+	       (attribute >= AT_GO_KIND && attribute <= AT_GO_CLOSURE_OFFSET);
 }
 
 struct inspection {

@@ -202,7 +202,7 @@ struct error *image_open_as(struct image_set *set, const char *path, const char 
 		return error_new("%s is %s", name, S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
 	FOR_EACH(known, &set->images) {
 		*image = *known;
-		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
+		if (file_is_same(&(*image)->status, &status))
 			return NULL;
 	}
 	const char *shown = *root ? name : file_real_path(&set->arena, name);

@@ -1,11 +1,12 @@
 #include "output/needs.h"
 
+#include "output/tables/key.h"
+
 static void add_keys(struct arena *arena, string_list *keys, const char *list)
 {
-	for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-		at += strspn(at, " ");
-		PUSH(arena, keys, arena_strndup(arena, at, strcspn(at, ", ")));
-	}
+	string_list names = list ? key_names_split(arena, list) : (string_list){ 0 };
+	FOR_EACH(name, &names)
+		PUSH(arena, keys, *name);
 }
 
 struct hit_needs output_needs(struct arena *arena, const struct output_options *options)

@@ -214,9 +214,27 @@ static void finish_sites(struct drafts *drafts, struct plan *plan)
 	plan->last_id = drafts->last_id;
 }
 
+/* No other site needs a hit or an inlined copy, so the rest of its group can do without it, if that reports anything.
+ */
+static void set_refused_copies_apart(struct plan *plan, const refused_sites *refused)
+{
+	AUTO_FREE size_t *reporting = xalloc(plan->group_count * sizeof(*reporting));
+	FOR_EACH(site, &plan->sites)
+		reporting[(*site)->group] += (*site)->info != NULL;
+	FOR_EACH(each, refused) {
+		struct site *site = each->site;
+		if ((site->role == SITE_HIT || site->role == SITE_UNSEEN_CALL) &&
+		    reporting[site->group] > (site->info != NULL)) {
+			reporting[site->group] -= site->info != NULL;
+			site->group = plan->group_count++;
+		}
+	}
+}
+
 static struct error *drop_refused(struct plan *plan, const refused_sites *refused)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
+	set_refused_copies_apart(plan, refused);
 	struct coverage coverage = coverage_of(&scratch, plan);
 	FOR_EACH(each, refused)
 		TRY(coverage_refuse(&coverage, each->site, each->why));

@@ -11,6 +11,7 @@
 
 #include "base/notebook.h"
 #include "dwarf/debug_info.h"
+#include "dwarf/names/globals.h"
 #include "image/debug_file.h"
 #include "image/relocations.h"
 #include "image/symbols.h"
@@ -34,12 +35,29 @@ static const struct term *root_of(const struct term *term)
 	return term;
 }
 
+/* By its own name, or by what that stands for in C++ or Rust. */
+static const struct symbol *variable_symbol(struct image *image, const char *name, size_t *count)
+{
+	const struct symbol *found = symbol_named(image, name, count);
+	if (found || path_last(name) == name)
+		return found;
+	FOR_EACH(symbol, &image_symbols(image)->all) {
+		bool may_match = symbol->kind == SYMBOL_DATA && strstr(symbol->name, path_last(name));
+		AUTO_FREE char *demangled = may_match ? symbol_demangle(symbol->name, false) : NULL;
+		if (demangled && path_ends_with(demangled, name) && (!found || found->address != symbol->address)) {
+			found = symbol;
+			++*count;
+		}
+	}
+	return found;
+}
+
 /* Without debug info there is only its size to go by. A program's copy is left to the library, which may have more. */
 static bool find_symbol(struct arena *arena, struct image *image, const struct term *term, struct object *object)
 {
 	size_t count = 0;
 	const struct symbol *symbol =
-		term->kind == TERM_NAME && !term->file ? symbol_named(image, term->name, &count) : NULL;
+		term->kind == TERM_NAME && !term->file ? variable_symbol(image, term->name, &count) : NULL;
 	if (count != 1 || symbol->kind != SYMBOL_DATA || !symbol->size || image_copy_of(image, term->name))
 		return false;
 	uint64_t slot = image_variable_slot(image, symbol->address, NULL);

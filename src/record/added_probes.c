@@ -1,5 +1,6 @@
 #include "record/added_probes.h"
 
+#include "base/file.h"
 #include "tracefs/persistent/changes.h"
 
 static bool is_in_one_of(const struct registered *probe, const image_list *images)
@@ -8,7 +9,7 @@ static bool is_in_one_of(const struct registered *probe, const image_list *image
 	if (probe->target.kind != TARGET_FILE || stat(probe->target.name, &status) != 0)
 		return false;
 	FOR_EACH(image, images)
-		if ((*image)->status.st_dev == status.st_dev && (*image)->status.st_ino == status.st_ino)
+		if (file_is_same(&(*image)->status, &status))
 			return true;
 	return false;
 }

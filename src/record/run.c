@@ -262,6 +262,7 @@ struct error *run_record(struct run *run)
 	session_init(&session, run->plan);
 	session.max_hits = run->options->max_hits;
 	session.takes_stacks = run->options->takes_stacks;
+	session.is_system_wide = run->options->is_system_wide;
 	session.needs = run->options->needs;
 	run->engine->options = run->options;
 	run->engine->plan = run->plan;

@@ -142,10 +142,13 @@ void run_note_silence(const struct run *run, struct session *session)
 	FOR_EACH(image, &images) {
 		const struct probed_file *file = presence_file(&session->presence, *image);
 		string_list names = probes_in(&arena, &probes, *image, session);
+		bool may_be_under_way =
+			is_silent && !run->options->command.argv && (!file || (file->was_mapped && !file->has_problem));
 		if (names.count && (is_silent || (file && !file->was_mapped && !file->has_problem)))
-			session_note(session, "no hits of %s in %s: %s", names_joined(&arena, &names, MOST_NAMED),
-			             name_of(&arena, *image),
-			             file ? state_in_file(&arena, file) : state_in_kernel(*image));
+			session_note(
+				session, "no hits of %s in %s: %s%s", names_joined(&arena, &names, MOST_NAMED),
+				name_of(&arena, *image), file ? state_in_file(&arena, file) : state_in_kernel(*image),
+				may_be_under_way ? "; a call that had begun before is seen only at its return" : "");
 	}
 	if (is_silent && images.count && run->engine->left_out.count)
 		session_note(session, "the work may be done by the children that were not recorded; add --children");

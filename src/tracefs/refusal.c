@@ -9,6 +9,8 @@
 #include "image/kernel/module.h"
 #include "image/symbols.h"
 
+#define OWN_CODE "the kernel refuses that instruction, as it does those that it patches itself, such as a static key's"
+
 /* Only the causes that are refusals have a row. */
 static const struct {
 	const char *short_form, *cause, *cure;
@@ -133,7 +135,8 @@ struct error *refusal_explain(struct image *image, uint64_t address, struct erro
 	bool is_vague = code == EINVAL || code == ENOENT;
 	enum error_cause kind = is_vague ? diagnose(image, address, symbol->name) : CAUSE_PLACE_REFUSED;
 	image->set->refuses_notrace |= kind == CAUSE_NOTRACE;
-	struct error *explained = refuse(symbol, kind, error->message);
+	struct error *explained =
+		refuse(symbol, kind, code == EINVAL && address != symbol->address ? OWN_CODE : error->message);
 	error_free(error);
 	return explained;
 }

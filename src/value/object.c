@@ -116,3 +116,29 @@ const struct expr *object_real(struct arena *arena, struct object object)
 		return expr_missing(arena, UNREACHABLE("a number of this size cannot be shown"));
 	}
 }
+
+bool object_find_promoted(struct arena *arena, struct object record, const char *name, struct object *member)
+{
+	enum { MOST_STRUCTS = 256 }; /* a struct may embed a pointer to itself */
+	object_list structs = { 0 };
+	PUSH(arena, &structs, record);
+	size_t found = 0;
+	for (size_t next = 0; next < structs.count && !found && structs.count < MOST_STRUCTS;) {
+		for (size_t level_end = structs.count; next < level_end; next++) {
+			struct object outer = structs.items[next];
+			FOR_EACH(field, &type_body(outer.type)->members) {
+				if (!field->is_embedded)
+					continue;
+				struct object inner = object_member(arena, outer, field);
+				if (inner.type->kind == TYPE_POINTER)
+					inner = object_target(arena, inner);
+				found += object_find_member(arena, inner, name, member);
+				PUSH(arena, &structs, inner);
+			}
+		}
+	}
+	if (found > 1)
+		member->location =
+			location_missing(arena, UNREACHABLE("two embedded fields have this name; write its path"));
+	return found;
+}

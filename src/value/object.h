@@ -16,6 +16,8 @@ typedef VEC(struct object) object_list;
 struct object object_unknown(struct arena *arena, const struct type *type, const struct reason *reason);
 struct object object_member(struct arena *arena, struct object record, const struct member *member);
 bool object_find_member(struct arena *arena, struct object record, const char *name, struct object *member);
+/* A field of a Go struct's embedded fields: the shallowest of that name. */
+bool object_find_promoted(struct arena *arena, struct object record, const char *name, struct object *member);
 /* The element of a run of objects that starts with `first`. */
 struct object object_element(struct arena *arena, struct object first, const struct expr *index);
 /* What a pointer or reference points to, or an array's first element. */

@@ -32,6 +32,7 @@ struct member {
 	uint64_t bit_offset;
 	unsigned bit_size; /* 0 unless it is a bitfield */
 	bool is_base;
+	bool is_embedded;     /* in Go, so that its own fields are promoted */
 	bool is_virtual_base; /* found through the vtable, whose entry is at vtable_offset */
 	int64_t vtable_offset;
 	const char *static_name; /* of a static member, which is a global: ::ns::Class::name */

@@ -365,3 +365,21 @@ def test_a_loop_on_one_line_is_one_hit_in_rust_too(tmp_path):
     source = "fn main() {\nlet (mut i, n) = (0, std::env::args().count() + 4);\nwhile i < n { i += 1 }\n}"
     program = compile_source(tmp_path, source, suffix=".rs")
     assert record(tmp_path, "-e", "program.rs:3 i", program, engine="ptrace").values("i") == [0]
+
+
+def test_within_is_judged_where_a_call_leaves_by_a_tail_call(tmp_path, engine):
+    program = compile_source(tmp_path, """#include <stdio.h>
+        __attribute__((noipa)) int leave(const char *text) { return puts(text); }
+        int (*volatile pointer)(const char *) = leave;
+        __attribute__((noipa)) int outer(void) { return pointer("in") + 1; }
+        int main(void) { outer(); pointer("out"); }""", "-O2")
+    recording = record(tmp_path, "-e", "leave() if within(outer)", program, engine=engine)
+    assert (recording.values("text"), recording.end["filtered"], recording.end["unjudged"]) == (["in"], 1, 0)
+
+
+def test_a_raw_slice_of_rust_has_its_bytes_and_another_struct_is_no_string(tmp_path):
+    source = 'struct P(u64, u64); fn take(b: *const [u8], p: P) {} fn main() { take(&b"text"[..], P(1, 2)); }'
+    program = compile_source(tmp_path, source, suffix=".rs")
+    hit, = record(tmp_path, "-e", "program::take b:string n=len(b)", program, engine="ptrace").hits()
+    assert hit["args"] == {"b": "text", "n": 4}
+    assert "is not a string" in probectl("record", "-n", "-e", "program::take p:string", program, status=125).stderr

@@ -1,6 +1,7 @@
 """What a spec may say of a Go program, where no fixture can hold it: refusals, other toolchain modes, `vars`."""
 import errno
 import json
+import re
 
 import pytest
 
@@ -82,3 +83,68 @@ def test_errno_is_read_in_the_c_code_of_a_cgo_program_and_marked_in_its_go_code(
     in_c, in_go = record(tmp_path, "-e", "fail() $errno", "-e", "main.main() $errno", "./program", engine="ptrace").hits()
     assert in_c["args"] == {"$errno": errno.EBADF}
     assert "Go has no errno" in in_go["notes"]["$errno"]
+
+
+SERVER = """package main
+
+type Address struct{ Port int }
+type Request struct{ *Address; Path string }
+type Logged struct{ Request; Level int }
+type Other struct{ Level int }
+type Both struct{ Logged; Other }
+type Conn struct{}
+
+//go:noinline
+func (c *Conn) roundTrip(req *Logged, both *Both, buffer []byte, why error) (int, error) { select {} }
+type failure struct{}
+func (failure) Error() string { return "" }
+
+func main() {
+    req := &Logged{Request{&Address{80}, "/a"}, 2}
+    new(Conn).roundTrip(req, &Both{*req, Other{3}}, []byte("old"), failure{})
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """It ends in a deadlock, within roundTrip."""
+    folder = tmp_path_factory.mktemp("server")
+    (folder / "server.go").write_text(SERVER)
+    return compile_go(folder, "server.go", "-gcflags=-N -l", "-ldflags=-compressdwarf=false")
+
+
+@pytest.mark.parametrize("name", ["roundTrip", "Conn.roundTrip", "(*Conn).roundTrip"])
+def test_a_method_is_found_without_its_package(server, name):
+    assert probectl("funcs", "-x", server, name).stdout.startswith("main.(*Conn).roundTrip(")
+
+
+def test_funcs_lists_every_result(server):
+    assert ") -> int, error " in probectl("funcs", "-x", server, "main.(*Conn).roundTrip").stdout
+    listed = json.loads(probectl("funcs", "-x", server, "--format", "json", "main.(*Conn).roundTrip").stdout)
+    assert (listed["result"], listed["further_results"]) == ("int", ["error"])
+
+
+def test_the_fields_of_embedded_structs_are_promoted(server, tmp_path, engine):
+    spec = "main.(*Conn).roundTrip req.Path req.Port both.Level"
+    hit, = record(tmp_path, "-e", spec, server, engine=engine, status=2).hits()
+    assert hit["args"] == {"Path": "/a", "Port": 80, "Level": None} and "two embedded" in hit["notes"]["Level"]
+
+
+def test_a_call_that_hangs_has_its_goroutine_and_a_note_on_its_buffer(server, tmp_path, engine):
+    recording = record(tmp_path, "-e", "main.(*Conn).roundTrip() $goid buffer:string", server, engine=engine, status=2)
+    unfinished, = [each for each in recording.records if each["type"] == "unfinished"]
+    assert list(unfinished["args"].values()) == [1, "old"]
+    assert "@return" in recording.stderr
+
+
+def test_what_needs_go_1_17_is_refused_or_marked_in_an_older_program(server, tmp_path):
+    """Only its version is changed here. In a real one, r14 holds anything, and names have another encoding."""
+    old = tmp_path / "old"
+    old.write_bytes(re.sub(rb"(?<=Go cmd/compile go1\.)\d\d", b"13", server.read_bytes()))
+    old.chmod(0o755)
+    assert "built by Go 1.13" in probectl("record", "-n", "-e", "main.(*Conn).roundTrip()", old, status=125).stderr
+    new, old = (record(tmp_path, "-e", "main.(*Conn).roundTrip why", each, engine="ptrace", status=2).hits()[0]
+                for each in (server, old))
+    assert new["views"]["why"]["type"] == "main.failure"
+    assert "main.failure" not in str(old) and "dynamic type was not found" in str(old["notes"])

@@ -225,3 +225,17 @@ def test_overlapping_calls_of_coroutines_are_valid_in_perfetto(tmp_path, engine)
     first, begin, end = calls[1], calls[3], calls[4]
     assert first["ts"] < begin["ts"] < first["ts"] + first["dur"] < end["ts"]
     assert begin["args"] == {"own": 1} and all(begin[key] == end[key] for key in ("id", "cat", "name"))
+
+
+def test_a_glob_gets_one_note_for_comparisons_that_several_types_settle(tmp_path):
+    source = "unsigned get_a(void) { return 0; } unsigned long get_b(void) { return 0; } int main(void) {}"
+    program = harness.compile_source(tmp_path, source)
+    said, = harness.probectl("record", "-n", "-e", "get_*() if $retval < 0", program).said
+    assert said.startswith("get_a, get_b: '$retval < 0' can never hold")
+
+
+def test_a_note_names_only_as_many_long_names_as_can_be_read(tmp_path):
+    functions = "".join(f"unsigned get_{'x' * 90}{number}(void) {{ return 0; }}" for number in range(10))
+    program = harness.compile_source(tmp_path, functions + "int main(void) {}")
+    said, = harness.probectl("record", "-n", "-e", "get_*() if $retval < 0", program).said
+    assert " and 7 more: " in said

@@ -58,6 +58,23 @@ def test_a_live_table_takes_stacks_for_a_key_that_is_written_with_a_dollar(progr
     assert counts == tally(ledger.json_lines(done.stdout), "caller")
 
 
+@pytest.mark.parametrize("arguments, key", [("", "$retval"), ("(a + b)", "(a + b)"), ("", "args.b")])
+def test_a_live_table_reads_the_value_of_a_key_in_any_form(tmp_path, arguments, key):
+    program = harness.compile_source(tmp_path, "int add(int a, int b) { return a + b; } int main() { add(0, 7); }")
+    done = harness.record(tmp_path, "-e", f"add() {arguments}", "--sort", key, program, engine=harness.ENGINES[0])
+    assert [row["keys"] for row in done.records[0]["rows"]] == [{key: 7}]
+
+
+def test_the_caller_of_a_sample_in_inlined_code_is_that_of_its_function(tmp_path):
+    frames = [{"address": "0x10", "symbol": name, "offset": None if name == "next" else 1, "dso": "/app", "file": None,
+               "line": None, "inlined": name == "next"} for name in ("next", "scan", "parse")]
+    sample = {"type": "sample", "ns": 1, "pid": 1, "tid": 1, "comm": "app", "probe": "cpu-clock", "site": 0,
+              "stack": frames, **frames[1]}
+    start = {"type": "start", "format": 1, "sites": [{"kind": "sample", "probe": "cpu-clock", "args": []}]}
+    path = write_records(tmp_path / "run.jsonl", [start, sample, {"type": "end", "hits": 0, "lost": 0, "samples": 1}])
+    assert probectl("report", "--sort", "func,caller", path).stdout.split()[-2:] == ["scan", "parse"]
+
+
 def test_live_intervals_hold_every_hit_once(program, tmp_path, engine):
     done = harness.record(tmp_path, "-e", SERVE, "--interval", "1ms", "--stats", "retval", program, engine=engine)
     *tables, end = done.records

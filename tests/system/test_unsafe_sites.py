@@ -124,3 +124,15 @@ def test_the_kernel_is_kept_off_another_tracers_breakpoint(tmp_path, tamperer):
             assert program.ask("call 2") == "7"
             program.stdin.close()
             assert first.finish().values("number") == [2]
+
+
+def test_an_inlined_copy_that_cannot_be_probed_does_not_take_its_host_along(tmp_path, engine):
+    program = harness.compile_source(tmp_path, """
+        volatile int sink;
+        static inline __attribute__((always_inline)) void step_fail(void) { __builtin_trap(); }
+        static inline __attribute__((always_inline)) void step_inner(int n) { sink = n; }
+        __attribute__((noipa)) void step_outer(int n) { step_inner(n); if (n > 5) step_fail(); }
+        int main(void) { step_outer(1); }""", "-O0")
+    recording = record(tmp_path, "-e", "step_*", program, engine=engine)
+    assert [hit["func"] for hit in recording.hits()] == ["step_outer", "step_inner"]
+    assert re.search(r"note: step_fail \(at \S+\): skipped", recording.stderr)

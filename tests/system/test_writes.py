@@ -231,3 +231,9 @@ def test_where_a_watch_traps_first_it_is_left_to_ptrace(writer):
     assert "--engine ptrace" in harness.record(writer.parent, *words, engine="kernel", status=125).stderr
     recording = harness.record(writer.parent, *words, engine="auto")
     assert changes(recording) == [(5, 1005)] and "slower ptrace engine" in recording.stderr
+
+
+def test_a_variable_without_debug_info_is_watched_by_its_demangled_name(tmp_path):
+    program = harness.compile_source(tmp_path, "namespace shop { int sold; } int main() { shop::sold = 3; }", "-g0",
+                                     suffix=".cc")
+    assert harness.record(tmp_path, "-e", "shop::sold%write", program, engine="ptrace").values("new") == [3]

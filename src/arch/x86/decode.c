@@ -89,7 +89,7 @@ static const char *refusal_of(const ZydisDecodedInstruction *instruction)
 	if (mnemonic == ZYDIS_MNEMONIC_NOP && (instruction->length == 5 || instruction->length == 10))
 		return "some kernels rewrite a probed nop of this size as a call, which can overwrite the red zone";
 	if (traps(instruction))
-		return "the kernel does not probe a trapping or privileged instruction";
+		return "a trapping or privileged instruction cannot be probed";
 	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
 	    (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX ||
 	     !is_harmless_vector_opcode(instruction->opcode)))

@@ -18,6 +18,8 @@ static void add_prototype(struct arena *arena, const struct prototype *prototype
 	buf_char(out, ')');
 	if (prototype->result && prototype->result->kind != TYPE_VOID)
 		buf_printf(out, " -> %s", prototype->result->name);
+	FOR_EACH(name, &prototype->further_results)
+		buf_printf(out, ", %s", *name);
 }
 
 static void add_copy_counts(const struct listed_function *function, struct buf *out)
@@ -77,6 +79,12 @@ static void print_json(const struct listed_function *function, const struct prot
 	add_json_parameters(prototype, &out);
 	json_put_bool(&out, "variadic", prototype->is_variadic);
 	json_put_string(&out, "result", prototype->result ? prototype->result->name : NULL);
+	if (prototype->further_results.count) {
+		json_open_array(&out, "further_results");
+		FOR_EACH(name, &prototype->further_results)
+			json_put_string(&out, NULL, *name);
+		json_close_array(&out);
+	}
 	json_put_string(&out, "file", function->declared.file);
 	json_put_unsigned_if(&out, "line", function->declared.line != 0, function->declared.line);
 	json_put_unsigned(&out, "copies", function->copies + function->inlined);

@@ -39,7 +39,9 @@ static struct error *take_added_probes(struct recorder *recorder)
 	                                                         : "-a";
 	return error_hint(
 		error_new("no probes were given, and none were added%s%s", argv ? " for " : "", argv ? argv[0] : ""),
-		"name one, as in: probectl record -e 'FUNCTION $params' %s", subject);
+		"name one, as in: probectl record -e 'FUNCTION $params' %s; for one that was added to the kernel, "
+		"give -e GROUP:NAME",
+		subject);
 }
 
 /* The status for a command that cannot run, or 0. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "cli/terminal/diagnostics.h"
 
 /* A file behind a descriptor is the shell's to make and to empty. */
@@ -43,8 +44,7 @@ struct error *output_file_open(struct output_file *file, const char *path, struc
 
 bool output_file_is(const struct output_file *file, const struct stat *input)
 {
-	return S_ISREG(file->status.st_mode) && file->status.st_dev == input->st_dev &&
-	       file->status.st_ino == input->st_ino;
+	return S_ISREG(file->status.st_mode) && file_is_same(&file->status, input);
 }
 
 struct error *output_file_close(struct output_file *file, struct error *error)

@@ -18,6 +18,7 @@
 #include "dwarf/die.h"
 #include "dwarf/go/fields.h"
 #include "dwarf/go/toolchain.h"
+#include "dwarf/language_rules.h"
 #include "dwarf/locations/locate.h"
 #include "dwarf/types/types.h"
 #include "image/go/program.h"

@@ -12,8 +12,6 @@
 #include "dwarf/locations/locate.h"
 #include "dwarf/types/types.h"
 
-enum { AT_GO_PACKAGE_NAME = 0x2905 };
-
 static bool is_called(struct unit *unit, const char *package)
 {
 	const char *path = die_language(&unit->skeleton) == LANGUAGE_GO ? die_name(&unit->skeleton) : NULL;

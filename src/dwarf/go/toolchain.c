@@ -12,9 +12,3 @@ enum go_abi go_abi_of(struct routine *routine)
 	bool has_registers = strstr(routine->unit->producer, " regabi") && !ends_with(routine->symbol->name, ".abi0");
 	return has_registers ? GO_ABI_REGISTERS : GO_ABI_STACK;
 }
-
-unsigned go_release(const struct unit *unit)
-{
-	const char *version = strstr(unit->producer, "go1.");
-	return version ? (unsigned)strtoul(version + strlen("go1."), NULL, 10) : 0;
-}

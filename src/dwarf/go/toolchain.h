@@ -10,5 +10,3 @@ enum go_abi {
 };
 
 enum go_abi go_abi_of(struct routine *routine);
-/* 19 for Go 1.19; 0 if the producer does not say. */
-unsigned go_release(const struct unit *unit);

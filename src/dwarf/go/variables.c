@@ -18,8 +18,6 @@
 #include "dwarf/locations/locate.h"
 #include "dwarf/types/types.h"
 
-enum { AT_GO_CLOSURE_OFFSET = 0x2907 };
-
 void go_describe_variable(struct variable *variable)
 {
 	const char *name = variable->name ? variable->name : "_";

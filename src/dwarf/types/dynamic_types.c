@@ -7,6 +7,7 @@
  */
 #include "dwarf/types/dynamic_types.h"
 
+#include "dwarf/language_rules.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/definitions.h"
 #include "dwarf/types/types.h"
@@ -14,8 +15,6 @@
 #include "image/symbols.h"
 #include "value/language/go.h"
 #include "value/machine.h"
-
-enum { AT_GO_RUNTIME_TYPE = 0x2904 };
 
 typedef VEC(const struct symbol *) symbol_list;
 
@@ -231,6 +230,14 @@ static void add_go_type(struct dynamic_types *types, uint64_t types_start, Dwarf
 		PUSH(info->arena, &types->go_types, { descriptor, descriptor + 1, name, type });
 }
 
+static bool has_old_names(struct debug_info *info)
+{
+	FOR_EACH(unit, &info->units)
+		if (unit_load(unit)->language == LANGUAGE_GO && go_release(unit))
+			return go_is_too_old(unit);
+	return false;
+}
+
 const dynamic_type_list *go_runtime_types(struct debug_info *info)
 {
 	struct dynamic_types *types = dynamic_types_of(info);
@@ -239,7 +246,7 @@ const dynamic_type_list *go_runtime_types(struct debug_info *info)
 	types->has_go_types = true;
 	const struct symbol *start = symbol_named(info->image, "runtime.types", NULL);
 	const struct symbol *end = symbol_named(info->image, "runtime.etypes", NULL);
-	if (!start || !end)
+	if (!start || !end || has_old_names(info))
 		return &types->go_types;
 	types->go_types.start = start->address;
 	types->go_types.end = end->address;

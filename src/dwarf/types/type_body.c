@@ -59,6 +59,7 @@ static const struct type *unreadable(struct lazy_body *lazy, const struct type *
 static struct member member_of(struct lazy_body *lazy, Dwarf_Die *die)
 {
 	struct member member = { .name = die_name(die), .type = die_type(lazy->info, die) };
+	member.is_embedded = die_flag(die, AT_GO_EMBEDDED_FIELD);
 	if (dwarf_tag(die) == DW_TAG_inheritance) {
 		member.is_base = true;
 		member.name = member.type->tag;

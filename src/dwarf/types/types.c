@@ -10,8 +10,6 @@
 #include "dwarf/understood.h"
 #include "value/value.h"
 
-enum { AT_GO_KIND = 0x2900, AT_GO_KEY, AT_GO_ELEMENT };
-
 static const struct type unknown_type = { .kind = TYPE_UNKNOWN, .name = "?" };
 
 static const struct type *convert(struct debug_info *info, Dwarf_Die *die, unsigned depth);
@@ -312,7 +310,8 @@ static const struct type *find_alias_or_tag(struct debug_info *info, struct unit
                                             const char *tag)
 {
 	size_t limit = unit ? 1 : DEFINITIONS_COMPARED;
-	const struct type *alias = tag == name ? find_type(info, unit, (struct global_query){ name, is_alias, limit }) : NULL;
+	const struct type *alias =
+		tag == name ? find_type(info, unit, (struct global_query){ name, is_alias, limit }) : NULL;
 	return alias ? alias : find_type(info, unit, (struct global_query){ tag, is_tagged, limit });
 }
 

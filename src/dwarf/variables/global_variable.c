@@ -159,6 +159,20 @@ static die_list definitions_of(struct arena *arena, struct debug_info *info, con
 	return definitions;
 }
 
+/* Each line of FUNC:* at which a local is out of scope asks again, and a search of the kernel takes half a second. */
+static die_list copy_of_definitions(struct arena *arena, struct debug_info *info, const struct global_query *query)
+{
+	bool is_new;
+	die_list *known =
+		map_enter(info->arena, &info->global_definitions, TEXT_KEY(query->name), sizeof(*known), &is_new);
+	if (is_new)
+		*known = globals_anywhere(info->arena, info, query);
+	die_list copy = { 0 };
+	FOR_EACH(die, known)
+		PUSH(arena, &copy, *die);
+	return copy;
+}
+
 struct error *global_object(struct arena *arena, const struct point *point, const char *name, const char *file,
                             struct object *object, bool *found)
 {
@@ -188,7 +202,7 @@ struct error *global_object(struct arena *arena, const struct point *point, cons
 	 */
 	if (declaration ? !definitions_of(arena, debug_info_of(image), &candidates, declaration).count
 	                : choose(arena, point, &candidates, file).rank < IN_SCOPE) {
-		die_list others = with_values(arena, image, globals_anywhere(arena, debug_info_of(image), &defined));
+		die_list others = with_values(arena, image, copy_of_definitions(arena, debug_info_of(image), &defined));
 		FOR_EACH(other, &others)
 			PUSH(arena, &candidates, *other);
 	}

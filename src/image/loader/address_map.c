@@ -1,5 +1,6 @@
 #include "image/loader/address_map.h"
 
+#include "base/file.h"
 #include "base/proc.h"
 
 void address_map_add(struct address_map *map, struct mapping mapping)
@@ -102,8 +103,7 @@ struct error *maps_open_image(struct image_set *set, int pid, const struct maps_
 	for (size_t i = 0; i < COUNT_OF(ways); i++) {
 		if (stat(ways[i].path, &status) != 0 || !S_ISREG(status.st_mode))
 			continue;
-		if (is_known ? status.st_dev == mapped.st_dev && status.st_ino == mapped.st_ino
-		             : status.st_ino == line->inode)
+		if (is_known ? file_is_same(&status, &mapped) : status.st_ino == line->inode)
 			return image_open_as(set, ways[i].path, ways[i].root, line->path, image);
 	}
 	return error_new("cannot open %s as process %d mapped it", line->path, pid);

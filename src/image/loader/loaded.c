@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "arch/live.h"
+#include "base/file.h"
 #include "base/proc.h"
 
 /* How the kernel shows a mapping of the file: on overlays and subvolumes, not with the numbers of stat. */
@@ -28,8 +29,7 @@ bool image_has_inode(struct image *image, uint64_t inode)
 bool path_leads_to(const char *path, const struct image *image)
 {
 	struct stat status;
-	return stat(path, &status) == 0 && status.st_dev == image->status.st_dev &&
-	       status.st_ino == image->status.st_ino;
+	return stat(path, &status) == 0 && file_is_same(&status, &image->status);
 }
 
 bool image_is_at_its_path(const struct image *image)

@@ -12,10 +12,7 @@ void decoder_fail(struct decoder *decoder, const char *format, ...)
 	if (decoder->problem)
 		return;
 	AUTO_BUF struct buf problem = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&problem, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&problem, format);
 	decoder->problem = arena_strdup(&decoder->arena, buf_string(&problem));
 }
 

@@ -228,10 +228,14 @@ static const struct value *name_frames(struct frame_names *names, const struct s
 
 static const struct value *stack_value(const struct key *key, const struct hit *hit, struct value *storage)
 {
-	if (key->kind == KEY_CALLER && hit->stack_depth < 2)
+	size_t caller = 1;
+	/* A sample is of the function that has the code, and not of what is inlined there. */
+	while (hit->where && caller <= hit->stack_depth && hit->stack[caller - 1].inlined)
+		caller++;
+	if (key->kind == KEY_CALLER && hit->stack_depth <= caller)
 		return value_absent(storage, hit->stack_note ? hit->stack_note : NOTE_UNREACHABLE ": it has no caller");
 	if (key->kind == KEY_CALLER)
-		return name_frames(key->frame_names, &hit->stack[1], 1);
+		return name_frames(key->frame_names, &hit->stack[caller], 1);
 	storage->children = name_frames(key->frame_names, hit->stack, hit->stack_depth);
 	storage->count = hit->stack_depth;
 	storage->note = hit->stack_note;
@@ -307,4 +311,16 @@ const struct value *key_value(const struct key *key, const struct hit *hit, stru
 		storage->length = storage->text ? strlen(storage->text) : 0;
 		return storage->text ? storage : value_absent(storage, "unknown");
 	}
+}
+
+string_list key_names_split(struct arena *arena, const char *text)
+{
+	string_list names = { 0 };
+	for (char *rest = arena_strdup(arena, text), *name; (name = strsep(&rest, ","));) {
+		name += strspn(name, " ");
+		for (size_t length = strlen(name); length && name[length - 1] == ' ';)
+			name[--length] = '\0';
+		PUSH(arena, &names, name);
+	}
+	return names;
 }

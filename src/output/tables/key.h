@@ -54,3 +54,5 @@ struct error *key_lacking_error(const struct key *key) ERROR_RESULT;
 struct error *unknown_key_error(const site_fields_list *sites, const char *name) ERROR_RESULT;
 /* Whether a site from the index `first` on has a value of that name. */
 bool sites_record(const site_fields_list *sites, size_t first, const char *name);
+/* At its commas, and without the blanks around those. */
+string_list key_names_split(struct arena *arena, const char *text);

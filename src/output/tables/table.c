@@ -7,10 +7,9 @@
 
 struct error *table_set_keys(struct table *table, struct arena *arena, const char *names)
 {
-	for (char *rest = arena_strdup(arena, names), *name; (name = strsep(&rest, ","));) {
-		name += strspn(name, " ");
-		for (size_t length = strlen(name); length && name[length - 1] == ' ';)
-			name[--length] = '\0';
+	string_list keys = key_names_split(arena, names);
+	FOR_EACH(each, &keys) {
+		const char *name = *each;
 		if (!*name)
 			return error_hint(error_usage("an empty key in --sort '%s'", names),
 			                  "put commas between the keys, as in --sort probe,pid");

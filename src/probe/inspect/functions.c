@@ -206,6 +206,8 @@ static struct prototype from_dwarf(struct arena *arena, struct image *image, con
 		PUSH(arena, &prototype.parameters, { parameter->name, die_type(info, &parameter->die) });
 	if (results.count)
 		prototype.result = die_type(info, &results.items[0].die);
+	for (size_t i = 1; i < results.count; i++)
+		PUSH(arena, &prototype.further_results, die_type(info, &results.items[i].die)->name);
 	FOR_EACH_CHILD(child, &origin)
 		prototype.is_variadic |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
 	return prototype;

@@ -26,6 +26,7 @@ struct prototype {
 	bool is_known, is_variadic;
 	const struct type *result; /* NULL for an SDT probe */
 	VEC(struct declaration) parameters;
+	string_list further_results; /* their types, in Go */
 };
 
 /* By name. `pattern` is FUNC[@FILE] or sdt_PROVIDER:NAME, with globs. It is an error if nothing matches. */

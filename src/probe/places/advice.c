@@ -13,7 +13,8 @@ static const char *const for_go[GOALS] = { "-gcflags=all=-l", "//go:noinline", "
 
 static bool is_the_systems(struct image *image)
 {
-	static const char *const folders[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib", "/bin/", "/sbin/" };
+	static const char *const folders[] = { "/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib/",
+		                               "/lib64/",   "/bin/",      "/sbin/" };
 	const char *debug_path = image_debug_file(image)->path;
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (starts_with(image->path, folders[i]) || (debug_path && starts_with(debug_path, folders[i])))

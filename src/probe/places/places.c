@@ -8,12 +8,23 @@
 #include "dwarf/points/lost_calls.h"
 #include "dwarf/points/recursion.h"
 #include "image/debug_file.h"
+#include "image/kernel/kallsyms.h"
 #include "image/symbols.h"
 #include "probe/places/advice.h"
 #include "probe/places/futures.h"
 #include "probe/places/place_lines.h"
 #include "probe/places/sdt_index.h"
 #include "probe/places/target.h"
+
+/* A loaded one; or NULL. */
+static const char *module_with(struct image_set *set, const char *function)
+{
+	FOR_EACH(owner, &kallsyms_of(set)->owners)
+		FOR_EACH(symbol, &owner->table.all)
+			if (owner->module && same_text(symbol->name, function))
+				return owner->module;
+	return NULL;
+}
 
 static struct error *function_not_found(struct arena *arena, const struct function_query *query,
                                         const image_list *images)
@@ -32,6 +43,9 @@ static struct error *function_not_found(struct arena *arena, const struct functi
 		return error_hint(error,
 		                  "%s has no section headers, which lead to its symbols; build it without sstrip",
 		                  first->name);
+	const char *module = first->kind == IMAGE_KERNEL ? module_with(first->set, query->name) : NULL;
+	if (module)
+		return error_hint(error, "the module %s has it: give -m %s", module, module);
 	error = error_hint(error, "%s'probectl funcs %s' lists them all", nearest_question(arena, &nearest),
 	                   target_option(arena, first));
 	if (!has_dwarf && !nearest.count)
@@ -239,8 +253,8 @@ static void add_entries(struct arena *arena, const struct place *place, const co
 	if (host)
 		note_about(notes, NOTE_FOR_RECORDING,
 		           describe_inlining(arena, place, MAX(optimised, without_code), without_code),
-		           ": inlined and optimised, so calls that the optimiser removed or merged are not counted "
-		           "exactly; probe a caller%s",
+		           ": inlined and optimised, so calls that the optimiser removed, merged or copied are not "
+		           "counted exactly; probe a caller%s",
 		           advice_to_rebuild(arena, host, REBUILD_NO_INLINING));
 }
 

@@ -27,6 +27,17 @@ bool coverage_drop(struct coverage *coverage, const struct site *site)
 	return *left > 0;
 }
 
+/* Under a glob, what is inlined in a function shares its group. */
+static const char *functions_in_group(struct arena *arena, const struct plan *plan, const struct site *refused)
+{
+	string_list names = { 0 };
+	PUSH(arena, &names, refused->func);
+	FOR_EACH(site, &plan->sites)
+		if ((*site)->group == refused->group && (*site)->info && !string_list_has(&names, (*site)->func))
+			PUSH(arena, &names, (*site)->func);
+	return names_joined(arena, &names, SIZE_MAX);
+}
+
 struct error *coverage_refuse(struct coverage *coverage, const struct site *site, const char *why)
 {
 	if (!coverage_has(coverage, site))
@@ -43,7 +54,8 @@ struct error *coverage_refuse(struct coverage *coverage, const struct site *site
 		unsigned line = site_own_line(site);
 		note_about(coverage->plan->images->notes, NOTE_FOR_RECORDING,
 		           line ? arena_printf(&arena, "line %u of %s (at %s)", line, site->func, where)
-		                : arena_printf(&arena, "%s (at %s)", site->func, where),
+		                : arena_printf(&arena, "%s (at %s)", functions_in_group(&arena, coverage->plan, site),
+		                               where),
 		           ": skipped, so these hits of %s will be missing: %s", site->probe->name, why);
 		return NULL;
 	}

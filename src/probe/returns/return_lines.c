@@ -219,7 +219,11 @@ static struct return_lines lines_by_points(struct finder *finder, const struct f
 struct return_lines return_lines_of(struct arena *arena, struct routine *routine)
 {
 	struct function_returns source;
-	if (routine->image->kind != IMAGE_PROGRAM || !routine->self.has_die ||
+	if (routine->image->kind != IMAGE_PROGRAM)
+		return unknown(
+			arena,
+			UNREACHABLE("a return's line is not known in the kernel; FUNC:* shows the lines that run"));
+	if (!routine->self.has_die ||
 	    (routine->unit->language != LANGUAGE_C && routine->unit->language != LANGUAGE_CXX))
 		return unknown(arena,
 		               UNREACHABLE("a return's line is known only in a C or C++ program with debug info"));

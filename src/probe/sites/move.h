@@ -4,7 +4,7 @@
 #include "probe/sites/draft.h"
 
 struct refused_site {
-	const struct site *site;
+	struct site *site;
 	const char *why;
 };
 

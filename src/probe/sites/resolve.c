@@ -1,4 +1,5 @@
 #include "probe/sites/resolve.h"
+#include "dwarf/language_rules.h"
 
 #include "base/notebook.h"
 #include "dwarf/names/wrappers.h"
@@ -18,6 +19,11 @@ static struct error *check_returns(struct drafts *drafts, const struct probe *pr
 	size_t inlined = 0;
 	FOR_EACH(match, matches) {
 		struct routine *routine = match->point.instance->routine;
+		if (probe->request->spec->place.kind == PLACE_CALL && go_is_too_old(routine->unit))
+			return error_hint(
+				error_new("%s was built by Go 1.%u, and calls can be paired only from 1.17 on",
+			                  routine->image->name, go_release(routine->unit)),
+				"probe %s and %s%%return apart, or rebuild it", match->func, match->func);
 		inlined += match->point.instance->parent != NULL;
 		if (match->point.instance->parent)
 			host = routine;

@@ -48,6 +48,16 @@ static bool is_plain_result(struct arena *arena, const struct arch *arch, const 
 	       expr_equal(reading->number.low, location_read(arena, arch->place_result(arena, &raw_word), 64));
 }
 
+/* within(), $pid and $tid are the same at the jump as at the return. */
+static bool is_of_thread(const struct reading *reading)
+{
+	const struct expr *expr = reading->kind == READING_NUMBER ? reading->number.low : NULL;
+	while (expr && expr->kind == EXPR_OPERATION && (!expr->right || expr->right->kind == EXPR_CONSTANT))
+		expr = expr->left;
+	return expr && expr->kind == EXPR_CONTEXT &&
+	       (expr->item == CONTEXT_WITHIN || expr->item == CONTEXT_PID || expr->item == CONTEXT_TID);
+}
+
 /* What a call that left for unknown code reports, where its return cannot be seen. */
 static struct arguments without_return(struct arena *arena, const struct way_out *way,
                                        const struct arguments *arguments)
@@ -61,7 +71,7 @@ static struct arguments without_return(struct arena *arena, const struct way_out
 		struct reading known = *reading;
 		if (knows_result && is_plain_result(arena, arch, reading))
 			known.number.low = first_argument(arena, arch);
-		else if (reading->kind != READING_SAVED)
+		else if (reading->kind != READING_SAVED && !is_of_thread(reading))
 			known = (struct reading){ READING_MISSING, reading->shape, reading->type, .reason = reason };
 		PUSH(arena, &partial.readings, known);
 	}

@@ -13,6 +13,7 @@
 #include "probe/sites/sites.h"
 
 #include "dwarf/code/frame.h"
+#include "dwarf/language_rules.h"
 #include "probe/returns/return_lines.h"
 #include "probe/sites/span_edges.h"
 #include "probe/values/moment.h"
@@ -23,7 +24,9 @@ void site_set_frame(struct site_builder *builder, struct draft *draft, const str
 	struct arena *arena = builder->drafts->arena;
 	struct site_trees *trees = &draft->trees;
 	trees->frame = cfa ? cfa : expr_missing(arena, UNREACHABLE("no call frame information covers it"));
-	if (routine_has_go_code(draft->routine)) {
+	if (go_is_too_old(draft->routine->unit)) {
+		trees->frame = expr_missing(arena, UNREACHABLE("calls cannot be told apart before Go 1.17"));
+	} else if (routine_has_go_code(draft->routine)) {
 		trees->stack = expr_register(arena, draft->routine->image->arch->go.goroutine);
 		const struct expr *top =
 			expr_load(arena, expr_with(arena, OP_ADD, trees->stack, STACK_TOP_IN_GOROUTINE), 8, SPACE_OWN);

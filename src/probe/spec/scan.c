@@ -108,10 +108,7 @@ struct span scan_span(const struct parser *parser, const char *start, const char
 struct error *scan_error(const struct parser *parser, const char *start, const char *end, const char *format, ...)
 {
 	AUTO_BUF struct buf message = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&message, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&message, format);
 	return error_at(error_usage("%s", buf_string(&message)), parser->text, scan_span(parser, start, end));
 }
 

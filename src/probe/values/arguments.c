@@ -257,13 +257,13 @@ static void settle_names(struct arena *arena, const struct spec *spec, argument_
 	}
 }
 
-/* A table's key is a value's name, perhaps with a path after it and "args." before. */
+/* A table's key is a value's name, perhaps with a path after it, and "args." or the $ of $retval before. */
 static bool is_shown(const struct lookup_context *context, const char *name)
 {
 	if (!context->shown_keys)
 		return true;
 	FOR_EACH(key, context->shown_keys)
-		if (starts_with(*key, name) ||
+		if (starts_with(*key, name) || starts_with(*key + (**key == '$'), name) ||
 		    (starts_with(*key, "args.") && starts_with(*key + strlen("args."), name)))
 			return true;
 	return false;

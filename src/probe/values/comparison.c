@@ -1,6 +1,7 @@
 #include "probe/values/comparison.h"
 
 #include "base/notebook.h"
+#include "dwarf/names/name_pattern.h"
 
 struct interval {
 	__int128 least, most;
@@ -102,7 +103,13 @@ void comparison_note_if_settled(const struct lookup *lookup, const struct compar
 		verdict = outcome ? "always holds" : "can never hold";
 	else if (type == &raw_word && (int64_t)comparison->constant < 0 && (int64_t)comparison->constant >= INT32_MIN)
 		verdict = "is right for a long, but not for a negative int";
-	if (verdict)
+	const char *function = lookup->spec->place.function;
+	/* A glob's functions have many types, and a note for each would bury the hits. */
+	if (verdict && function && name_pattern_parse(lookup->arena, function, false).is_glob)
+		note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, lookup->match->func,
+		           ": '%s' %s for the type that %s has there; cast it, or narrow the glob",
+		           text_of(lookup, comparison->whole), verdict, text_of(lookup, comparison->operand));
+	else if (verdict)
 		note_about(lookup->image->set->notes, NOTE_FOR_RECORDING, spec_name(lookup->spec), ": '%s' %s: %s",
 		           text_of(lookup, comparison->whole), verdict, cure_of(lookup, comparison));
 }

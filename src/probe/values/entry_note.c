@@ -14,12 +14,19 @@ static bool points_to_constant(const struct type *pointer)
 	       (starts_with(pointer->name, "&") && !starts_with(pointer->name, "&mut "));
 }
 
+/* What Go and Rust read into. */
+static bool is_buffer(const struct type *type)
+{
+	return same_text(type->name, "[]uint8") || same_text(type->name, "&mut [u8]");
+}
+
 static bool is_writable_pointer(const struct lookup *lookup, const struct term *parameter)
 {
 	struct lookup scratch = *lookup;
 	struct object object;
 	struct error *error = term_object(&scratch, parameter, &object);
-	bool is_writable = !error && object.type->kind == TYPE_POINTER && !points_to_constant(object.type);
+	bool is_writable = !error && (object.type->kind == TYPE_POINTER ? !points_to_constant(object.type)
+	                                                                : is_buffer(object.type));
 	error_free(error);
 	return is_writable;
 }

@@ -194,8 +194,10 @@ static struct error *take_held_value(struct arena *arena, const struct format *f
 	if (!is_string)
 		held = *object;
 	bool has_contents = type_is_record(held.type) && contents_of(arena, held, &contents);
-	if (format->kind == FORMAT_HEX ||
-	    (has_contents ? is_string && contents.kind == CONTENTS_TEXT : !type_body(held.type)->has_variants))
+	bool may_be_characters = held.type->language != LANGUAGE_RUST && held.type->language != LANGUAGE_GO;
+	bool is_plain =
+		!type_body(held.type)->has_variants && (!is_string || !type_is_record(held.type) || may_be_characters);
+	if (format->kind == FORMAT_HEX || (has_contents ? is_string && contents.kind == CONTENTS_TEXT : is_plain))
 		return NULL;
 	return error_hint(error_new("%s is not a %s", held.type->name, is_string ? "string" : "number"),
 	                  "leave the type out, or name a part of it");
@@ -261,8 +263,9 @@ static struct error *read_formatted(struct lookup *lookup, const struct argument
 		options.has_raw_pointers = format->kind != FORMAT_STRING;
 	*reading = reading_of(arena, name, object, &options);
 	if (format->kind == FORMAT_HEX && reading->kind == READING_CALL)
-		return error_hint(error_new("':x' cannot be applied to %s, whose elements do not lie side by side", name),
-		                  "ask for single elements, as in v[0]:x");
+		return error_hint(
+			error_new("':x' cannot be applied to %s, whose elements do not lie side by side", name),
+			"ask for single elements, as in v[0]:x");
 	if (format->kind == FORMAT_HEX || object.type == &raw_word)
 		reading_set_hex(arena, reading);
 	if (term_is_builtin(argument->term, BUILTIN_ERRNO) && !options.has_raw_pointers && !options.has_no_views) {

@@ -62,7 +62,8 @@ static bool starts_from_parameter(const struct lookup *lookup, const struct term
 	while (term->left && term->kind != TERM_SIZEOF)
 		term = term->left;
 	return term_is_parameter(lookup, term) ||
-	       (lookup->spec->place.kind == PLACE_CALL && term_is_machine_state(term));
+	       (lookup->spec->place.kind == PLACE_CALL &&
+	        (term_is_machine_state(term) || term_is_builtin(term, BUILTIN_GOROUTINE)));
 }
 
 static bool is_constant(const struct lookup *lookup, const struct term *term)

@@ -250,7 +250,8 @@ static struct error *member_object(struct lookup *lookup, const struct term *ter
 			note_if_member_hides(lookup, term, record, is_pointer);
 			return NULL;
 		}
-		if (container_member(arena, record, term->name, object))
+		if (container_member(arena, record, term->name, object) ||
+		    object_find_promoted(arena, record, term->name, object))
 			return NULL;
 		if (depth == MOST_HOLDERS || !contents_of_holder(arena, record, &holder))
 			return no_such_member(lookup, record.type, term->name);

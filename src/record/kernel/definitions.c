@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/notebook.h"
 #include "record/engine/signals.h"
 #include "tracefs/perf_event.h"
 #include "tracefs/refusal.h"
@@ -31,6 +32,12 @@ static struct error *skip_place(struct coverage *coverage, const struct site *si
 		return error;
 	if (!coverage_drop(coverage, site))
 		return probe_error(site->probe, error);
+	if (site_own_line(site)) {
+		AUTO_FREE char *line = xprintf("line %u of %s", site_own_line(site), site->func);
+		note_about(coverage->plan->images->notes, NOTE_FOR_RECORDING, line, ": skipped: %s", error->message);
+		error_free(error);
+		return NULL;
+	}
 	refusals_count(&refusals[site->probe->index], error);
 	return NULL;
 }

@@ -16,10 +16,7 @@ static struct session *session_of(const struct late *late)
 static PRINTF(2, 3) void note_and_record(struct late *late, const char *format, ...)
 {
 	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&text, format);
 	if (session_of(late))
 		session_note(session_of(late), "%s", buf_string(&text));
 	else

@@ -110,7 +110,8 @@ struct error *unfound_suggest_late(struct error *errors, const struct planner *p
 			probe = same_text(error->source, (*located)->probe.request->spec->text) ? &(*located)->probe
 			                                                                        : probe;
 		if (probe && error->hint && is_absent(planner, probe))
-			error = error_hint(error, "%s. If a plugin or a child has it, add --late", error->hint);
+			error = error_hint(error, "%s. If a plugin or a child has it, add --late; if the kernel, -K",
+			                   error->hint);
 	}
 	return errors;
 }

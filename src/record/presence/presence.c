@@ -4,6 +4,7 @@
 
 #include "base/proc.h"
 #include "image/changes.h"
+#include "image/dynamic.h"
 #include "image/loader/loaded.h"
 #include "record/presence/files.h"
 #include "record/presence/look.h"
@@ -89,22 +90,12 @@ static void say(struct presence *presence, struct probed_file *file, int32_t pid
 	     file->image->path, pid, explanations[finding.cause]);
 }
 
-static bool is_program(const struct image *image)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP)
-			return true;
-	GElf_Ehdr header;
-	return gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
-}
-
 /* Of a library this tells nothing, since nobody reports that it was unloaded first. */
 static bool replaces_probed_code(const struct probed_file *file, const struct process *process,
                                  const struct mapping *added)
 {
 	const struct mapping *old = address_map_find(&process->map, added->start);
-	if (!old || !old->file || !image_has_inode(file->image, old->file->inode) || !is_program(file->image))
+	if (!old || !old->file || !image_has_inode(file->image, old->file->inode) || !image_is_program(file->image))
 		return false;
 	uint64_t first;
 	if (!image_address_at_offset(file->image, added->start - old->start + old->file_offset, &first))

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/root_path.h"
 
 /* Its /tmp, by a path of ours; NULL if it has none, or has gone. */
@@ -18,8 +19,7 @@ static const char *tmp_of(struct arena *arena, pid_t pid)
 static bool is_our_tmp(const char *path)
 {
 	struct stat its, ours;
-	return stat(path, &its) == 0 && stat("/tmp", &ours) == 0 && its.st_dev == ours.st_dev &&
-	       its.st_ino == ours.st_ino;
+	return stat(path, &its) == 0 && stat("/tmp", &ours) == 0 && file_is_same(&its, &ours);
 }
 
 struct perf_map_owner perf_map_owner_of(pid_t pid)

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include "base/file.h"
 #include "base/proc.h"
 #include "image/changes.h"
 #include "image/own_symbols.h"
@@ -48,8 +49,7 @@ static void add_hooks(struct tracer *tracer, struct traced_file *file)
 bool traced_file_is_of(const struct traced_file *file, const struct image *image)
 {
 	return file->image == image ||
-	       (file->image->status.st_dev == image->status.st_dev &&
-	        file->image->status.st_ino == image->status.st_ino && !image_is_overwritten(file->image));
+	       (file_is_same(&file->image->status, &image->status) && !image_is_overwritten(file->image));
 }
 
 static bool has_file(struct tracer *tracer, const struct image *image)

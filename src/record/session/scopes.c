@@ -11,6 +11,12 @@ static bool was_left(const struct open_call *call, const struct logged *stack_po
 	       stack_pointer->word - call->key.frame < LARGEST_STACK;
 }
 
+/* After a loss, a call may be open whose entry was not seen. */
+static struct logged not_within(const struct session *session)
+{
+	return (struct logged){ .reason = session->windows_opened ? ENTRY_NOT_SEEN : NULL };
+}
+
 static struct logged is_within(const struct scope_judge *judge, uint32_t scope, const struct logged *stack_pointer)
 {
 	struct session *session = judge->session;
@@ -26,7 +32,7 @@ static struct logged is_within(const struct scope_judge *judge, uint32_t scope, 
 		session->calls.abandoned_scopes++;
 		calls_drop(&session->calls, call, false);
 	}
-	return (struct logged){ .reason = session->windows_opened ? ENTRY_NOT_SEEN : NULL };
+	return not_within(session);
 }
 
 void session_answer_within(struct session *session, const struct firing *firing, struct capture_run *run)
@@ -43,10 +49,10 @@ static struct logged was_within(const struct scope_judge *judge, uint32_t scope,
 		    call->entry.time <= inner->entry.time &&
 		    !was_left(call, &(struct logged){ .word = inner->key.frame }))
 			return (struct logged){ .word = true };
-	return (struct logged){ .word = false };
+	return not_within(judge->session);
 }
 
-void scopes_answer_for_call(const struct open_call *call, struct capture_run *run)
+void scopes_answer_for_call(struct session *session, const struct open_call *call, struct capture_run *run)
 {
-	run->scopes = (struct scope_judge){ was_within, NULL, (void *)call };
+	run->scopes = (struct scope_judge){ was_within, session, (void *)call };
 }

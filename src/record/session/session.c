@@ -227,10 +227,7 @@ struct error *session_deliver(struct session *session, const struct site_info *i
 void session_note(struct session *session, const char *format, ...)
 {
 	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&text, format);
 	if (string_list_has(&session->recorded_notes, buf_string(&text)))
 		return;
 	PUSH(&session->arena, &session->recorded_notes, arena_strdup(&session->arena, text.data));
@@ -280,7 +277,7 @@ void session_finish(struct session *session)
 	session_explain(session, unready, "future",
 	                "never became ready: dropped, left by a panic, or still pending at the end");
 	session_explain(session, unfinished - unready, "call",
-	                "never returned: left by longjmp, an exception or exit, or still running at the end");
+	                "never returned; --unfinished shows each, with the cause");
 	session_explain(session, session->unjudged_unfinished, "unfinished call",
 	                "got no record, as the condition needs the return, or a value that was unavailable");
 	session_explain(session, session->calls.resumed, "call",

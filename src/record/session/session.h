@@ -43,7 +43,7 @@ struct session {
 	 * while it runs. Then it passes on the kernel's, and only the ends among them count.
 	 */
 	int32_t own_pid;
-	bool ends_spans_in_kernel;
+	bool ends_spans_in_kernel, is_system_wide;
 	struct hit_needs needs;
 
 	VEC(struct loss_window) windows; /* not yet reached, by time */

@@ -175,7 +175,7 @@ uint64_t spans_explain(struct session *session)
 {
 	const struct open_spans *spans = &session->spans;
 	session_explain(session, spans->unfinished, "span",
-	                session->ends_spans_in_kernel
+	                session->ends_spans_in_kernel && !session->is_system_wide
 	                        ? "never ended; an end in another task or in an interrupt is seen only with -a"
 	                        : "never ended");
 	session_explain(session, spans->unbegun - spans->null_ends, "end",

@@ -18,10 +18,7 @@ static const struct reason never_read = { REASON_UNREACHABLE, NOTE_UNFINISHED };
 const char *unfinished_why(struct session *session, const char *format, ...)
 {
 	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&text, format);
 	const char **kept = MAP_ENTER(&session->arena, &session->whys, TEXT_KEY(buf_string(&text)), const char *);
 	if (!*kept)
 		*kept = arena_strdup(&session->arena, text.data);
@@ -69,7 +66,7 @@ static void add_call(struct session *session, const struct open_call *call, stru
 		                   .saved_values = entry->values,
 		                   .has_duration = !ending.is_noticed_late,
 		                   .duration_ns = time_so_far(entry, ending) };
-	scopes_answer_for_call(call, &run);
+	scopes_answer_for_call(session, call, &run);
 	capture_run_keys(&run);
 	enum run_verdict verdict = capture_run_rest(&run);
 	session->unjudged_unfinished += verdict == RUN_UNJUDGED;

@@ -30,10 +30,7 @@ struct builder {
 static PRINTF(2, 3) void note_omission(struct builder *builder, const char *format, ...)
 {
 	AUTO_BUF struct buf text = { 0 };
-	va_list args;
-	va_start(args, format);
-	buf_vprintf(&text, format, args);
-	va_end(args);
+	BUF_FORMAT_ARGUMENTS(&text, format);
 	if (builder->omissions++ < NOTES_FOR_EACH_PROBE)
 		note(builder->plan->images->notes, "%s: %s", builder->probe->name, buf_string(&text));
 }

@@ -256,6 +256,12 @@ static const char *owned_or_borrowed(const char *name)
 	return NULL;
 }
 
+/* In an inlined copy, rustc may describe a parameter that is a slice as a raw pointer. */
+static const char *raw_target(const char *name)
+{
+	return starts_with(name, "*const ") || starts_with(name, "*mut ") ? strchr(name, ' ') + 1 : NULL;
+}
+
 static void describe_pointer(struct recogniser *recogniser, const char *target)
 {
 	struct arena *arena = recogniser->arena;
@@ -273,6 +279,8 @@ bool rust_contents_of(struct arena *arena, struct object object, struct contents
 	const struct type *type = object.type;
 	const char *target =
 		type->kind == TYPE_POINTER || type->kind == TYPE_STRUCT ? owned_or_borrowed(type->name) : NULL;
+	if (!target && type->kind == TYPE_STRUCT)
+		target = raw_target(type->name);
 	if (target) {
 		struct recogniser recogniser = { arena, object, .contents = contents };
 		describe_pointer(&recogniser, target);

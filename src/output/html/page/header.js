@@ -42,7 +42,8 @@ function showNotes(run) {
 
 // A run that has attached has no command.
 function titleOf({ run, threads, frames }) {
-  const programs = new Set(threads.filter(({ pid, tid }) => pid === tid).map(({ comm }) => frames.names[comm]));
+  const mains = threads.filter(({ pid, tid }) => pid === tid);
+  const programs = new Set((mains.length ? mains : threads).map(({ comm }) => frames.names[comm]));
   return run.command ?? (programs.size === 1 ? [...programs][0] : (run.host ?? 'recording'));
 }
 
