@@ -150,7 +150,7 @@ struct kernel_convention {
 	const char *const *saved_registers; /* the first words of struct pt_regs, as tracefs names them */
 	size_t saved_count;
 	/* Whether those are a 64-bit program's. */
-	bool (*are_users)(const uint64_t *saved);
+	bool (*are_user_registers)(const uint64_t *saved);
 	const char *text_symbol;    /* at the start of its code, and in kallsyms */
 	const char *thread_pointer; /* the member of struct task_struct that always has it; or NULL */
 	unsigned kprobe_advance;    /* how far past its address a kprobe's pc is */

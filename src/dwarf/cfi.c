@@ -138,6 +138,7 @@ static struct frame_rules *signal_return_rules(struct image *image, uint64_t add
 	const struct signal_return *known = &arch->signal_return;
 	struct arena *arena = &image->arena;
 	AUTO_FREE uint8_t *code = known->size ? xalloc(known->size) : NULL;
+	/* A caller's address comes as the return address minus 1, which is odd. */
 	if (!code || !image_read(image, address + address % 2, code, known->size) ||
 	    memcmp(code, known->code, known->size) != 0)
 		return NULL;

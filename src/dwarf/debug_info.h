@@ -60,6 +60,8 @@ struct debug_info {
 	struct map locals;                                                                  /* by routine and DIE */
 	struct function_index *functions;
 	struct poll_index *polls;
+	dynamic_type_list go_types;
+	bool has_go_types;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	bool has_cfi, has_calls, has_taken_addresses;
 	address_list taken_addresses; /* of code, sorted */

@@ -1,6 +1,7 @@
 #include "dwarf/die.h"
 
 #include "base/buf.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 enum { MAX_LINKS = 16 };

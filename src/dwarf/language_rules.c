@@ -1,6 +1,7 @@
 #include "dwarf/language_rules.h"
 
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 

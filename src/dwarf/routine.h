@@ -47,7 +47,7 @@ struct routine {
 	/* On first use. */
 	bool has_is_optimised, is_optimised;
 	bool has_is_untracked, is_untracked;
-	bool has_starts_bare, starts_bare;
+	bool has_starts_bare, has_no_frame_at_entry;
 	VEC(struct instance *) instances;
 	VEC(struct owned_span) spans; /* by address */
 	const struct code *code;
@@ -83,14 +83,10 @@ static inline uint64_t routine_described_address(const struct routine *routine, 
 
 /* Fills routine->instances: itself first, and parents before their children. Returns the routine. */
 struct routine *routine_with_instances(struct routine *routine);
-bool routine_is_optimised(struct routine *routine);
 bool routine_is_go(const struct routine *routine);
 /* The same, with or without debug info. */
 bool routine_has_go_code(const struct routine *routine);
-bool routine_has_location_list(struct routine *routine);
 
-/* Whether the debug info has its parameters and result, as that of -g1 and -gline-tables-only does not. */
-bool instance_has_signature(const struct instance *instance);
 /* The innermost that has the instruction. */
 struct instance *instance_at(struct routine *routine, uint64_t address);
 struct source_position instance_declared(const struct instance *instance);

@@ -84,7 +84,7 @@ static bool is_after(struct timespec stamp, uint64_t time)
 	return stamp.tv_sec > 0 && (uint64_t)stamp.tv_sec * 1000000000 + (uint64_t)stamp.tv_nsec > time;
 }
 
-/* A rename sets the one time, and anybody may set the other. */
+/* Both times count: a rename changes only ctime, and utime can set any mtime. */
 void image_check_written_since(struct image *image, uint64_t time)
 {
 	if (is_after(image->status.st_ctim, time) && is_after(image->status.st_mtim, time))

@@ -61,7 +61,7 @@ struct error *planner_find_place(struct planner *planner, const struct place *pl
 {
 	/* Only a recorder can follow a future. For any other use, a call ends where its function returns. */
 	struct place sought = *place;
-	if (place->kind == PLACE_CALL && !planner->follows_scopes)
+	if (place->kind == PLACE_CALL && !planner->is_for_recording)
 		sought.kind = PLACE_RETURN;
 	if (place->kind == PLACE_WRITE)
 		return watched_find(planner, place, images, image, matches);
@@ -75,7 +75,7 @@ struct error *planner_find_place(struct planner *planner, const struct place *pl
 
 static struct error *check_recorder(const struct planner *planner, const struct spec *spec)
 {
-	if (!spec->marks.count || planner->follows_scopes)
+	if (!spec->marks.count || planner->is_for_recording)
 		return NULL;
 	return error_at(error_hint(error_new("only 'probectl record' can pair the two ends of a span"),
 	                           "give the spec to it with -e or -c, or add the two places as plain probes"),
@@ -140,7 +140,7 @@ void planner_locate(struct planner *planner, const request_list *requests, const
 			located->error = config_locate(request, error);
 		} else {
 			error = find_place(planner, located, &images, &total);
-			if (!error && planner->follows_scopes)
+			if (!error && planner->is_for_recording)
 				error = planner_add_scopes(planner, &located->probe, &images, loaded);
 			located->error = error ? probe_error(&located->probe, error) : NULL;
 		}
@@ -261,10 +261,10 @@ struct error *planner_finish(struct planner *planner, const struct abilities *ab
 	TRY(draft_all(planner, &drafts));
 	span_site_list span_sites = { 0 };
 	TRY(spans_join_edges(&drafts, planner->earlier.span_edges.count, &span_sites));
-	if (planner->follows_scopes)
+	if (planner->is_for_recording)
 		sites_add_goroutines(&drafts);
 	bool sees_nonlocal_exits = !planner->options.skips_nonlocal_exits &&
-	                           (!planner->follows_scopes || drafts_add_nonlocal_exits(&drafts, &planner->loaded));
+	                           (!planner->is_for_recording || drafts_add_nonlocal_exits(&drafts, &planner->loaded));
 	size_t sites = drafts.all.count - drafts.guessed_sites;
 	if (sites > planner->options.max_sites)
 		note(drafts.notes,

@@ -29,7 +29,7 @@ struct planner {
 	image_list loaded;
 	size_t error_count;
 	event_finder *find_events; /* NULL if no place may be an existing event */
-	bool follows_scopes;       /* else within() is never judged */
+	bool is_for_recording;     /* else within() is never judged */
 	probe_list scopes;
 	struct map scope_of_term; /* from a TERM_WITHIN to its scope's number */
 };

@@ -14,6 +14,7 @@
 #include "dwarf/names/globals.h"
 #include "image/debug_file.h"
 #include "image/relocations.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 #include "probe/values/terms.h"
 
@@ -226,7 +227,7 @@ static struct error *check_request(const struct planner *planner, const struct p
 	size_t count = 0;
 	FOR_EACH(located, &planner->located)
 		count += (*located)->probe.request->spec->place.kind == PLACE_WRITE;
-	if (!planner->follows_scopes)
+	if (!planner->is_for_recording)
 		return error_hint(error_usage("only a recording can watch a variable"),
 		                  "use 'probectl record'; its hits have 'old' and 'new'");
 	if (root_of(place->written)->kind != TERM_NAME)

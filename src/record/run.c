@@ -13,6 +13,7 @@
 #include "record/engine/targets.h"
 #include "record/presence/files.h"
 #include "record/run_notes.h"
+#include "record/session/closing.h"
 
 static void remove_probes(struct run *run)
 {

@@ -7,6 +7,7 @@
 #include "image/landing_pads.h"
 #include "image/relocations.h"
 #include "image/sdt.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 #include "image/text_relocations.h"
 #include "image/unwind_bounds.h"

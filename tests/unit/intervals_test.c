@@ -1,4 +1,4 @@
-#include "dwarf/intervals.h"
+#include "base/intervals.h"
 #include "unit.h"
 
 UNIT_TEST(an_interval_is_found_exactly_if_it_meets_the_question)

@@ -1,5 +1,6 @@
 /* Pairing, with a list of firings in place of a program. The argument of each call is saved at its entry. */
 #include "base/buf.h"
+#include "record/session/closing.h"
 #include "record/session/endings.h"
 #include "record/session/pairing.h"
 #include "record/session/unfinished.h"

@@ -62,7 +62,7 @@ static const char *const saved_registers[] = {
 };
 
 /* The mode is 0 for a 64-bit program. A kernel thread has zeros throughout. */
-static bool are_users(const uint64_t *saved)
+static bool are_user_registers(const uint64_t *saved)
 {
 	enum { MODE_BITS = 5 };
 	return low_bits(saved[AARCH64_PSTATE], MODE_BITS) == 0 && saved[AARCH64_SP];
@@ -111,7 +111,7 @@ const struct arch arch_aarch64 = {
 	/* The task's copy of the thread pointer is from when it was last switched out, so it is of no use. */
 	.kernel = { .saved_registers = saved_registers,
 	            .saved_count = COUNT_OF(saved_registers),
-	            .are_users = are_users,
+	            .are_user_registers = are_user_registers,
 	            .text_symbol = "_stext",
 	            .hook_section = "__patchable_function_entries",
 	            .hook_prefix_size = 8,

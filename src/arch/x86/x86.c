@@ -1,6 +1,9 @@
 #include "arch/x86/convention.h"
 #include "arch/x86/decode.h"
+#include "arch/x86/effects.h"
+#include "arch/x86/probing.h"
 #include "arch/x86/prologue.h"
+#include "arch/x86/scan.h"
 #include "arch/x86/sdt_operand.h"
 
 #include <elf.h>
@@ -72,7 +75,7 @@ static const char *const saved_registers[] = {
 	"cx",  "dx",  "si",  "di",  "orig_ax", "ip", "cs",  "flags", "sp", "ss",
 };
 
-static bool are_users(const uint64_t *saved)
+static bool are_user_registers(const uint64_t *saved)
 {
 	enum { CS_AT = 17, SP_AT = 19, USER_CODE_SEGMENT = 0x33 };
 	return (uint16_t)saved[CS_AT] == USER_CODE_SEGMENT && saved[SP_AT];
@@ -114,7 +117,7 @@ const struct arch arch_x86_64 = {
 	         .field_of_getter = field_of_getter },
 	.kernel = { .saved_registers = saved_registers,
 	            .saved_count = COUNT_OF(saved_registers),
-	            .are_users = are_users,
+	            .are_user_registers = are_user_registers,
 	            .text_symbol = "_text",
 	            .thread_pointer = "thread.fsbase",
 	            .kprobe_advance = 1,

@@ -59,7 +59,7 @@ static struct error *select_by_glob(struct registry *registry, const char *glob,
 	return NULL;
 }
 
-/* The file may be gone by now, so nothing is resolved. */
+/* The target as the registry has it. The file may be gone by now, so it is not opened. */
 static struct target_name stored_form(struct invocation *invocation, struct target_name target)
 {
 	struct arena *arena = &invocation->images.arena;

@@ -111,7 +111,7 @@ static struct error *make_plan(struct recorder *recorder)
 	planner->options.only_warns_of_size = request->is_dry_run && planner->options.max_sites == DEFAULT_MAX_SITES;
 	planner->options.keeps_addresses = same_text(getenv("PROBECTL_PLACEMENT"), "off");
 	planner->find_events = event_formats_find;
-	planner->follows_scopes = true;
+	planner->is_for_recording = true;
 	recorder->run.late = late_new(&request->run, planner, &request->invocation.requests, &recorder->loaded);
 	request->run.is_late = recorder->run.late != NULL;
 	planner_locate(planner, &request->invocation.requests, recorder->loaded.count ? &recorder->loaded : NULL);

@@ -2,6 +2,7 @@
 
 #include "dwarf/code/calls.h"
 #include "dwarf/code/switches.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 #include "image/text_relocations.h"
 

@@ -4,6 +4,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/code/traced_frames.h"
 #include "dwarf/expression.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 
 struct cfa_rule {

@@ -8,6 +8,7 @@
 
 #include "base/buf.h"
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
 
 /* ops in `file->ops->read` is two structs away from the parameter. */
 enum { MOST_POINTERS = 8, MOST_STRUCTS = 2 };

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/intervals.h"
 #include "dwarf/code/code.h"
-#include "dwarf/intervals.h"
 
 struct slot_index {
 	register_set frame_registers; /* the slots' base register, the stack pointer, and a traced frame pointer */

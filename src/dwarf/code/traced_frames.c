@@ -2,6 +2,7 @@
 
 #include "dwarf/code/calls.h"
 #include "image/changes.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 static bool is_outlined(const struct routine *routine)
@@ -27,23 +28,24 @@ static bool has_frame_in_advance(struct routine *routine, const struct expr *cfa
  * The trace takes a call for granted, and a piece of a function is entered by a jump. The CFI of outlined code has its
  * frame from the start.
  */
-static bool starts_bare(struct routine *routine)
+static bool has_no_frame_at_entry(struct routine *routine)
 {
 	if (!routine->has_starts_bare) {
 		AUTO_ARENA struct arena arena = { 0 };
 		const struct expr *cfa = cfi_cfa(&arena, routine->image, routine->described_from);
-		routine->starts_bare = is_outlined(routine) ||
-		                       (cfa && (expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch)) ||
-		                                has_frame_in_advance(routine, cfa)));
+		routine->has_no_frame_at_entry =
+			is_outlined(routine) ||
+			(cfa && (expr_equal(cfa, arch_entry_cfa(&arena, routine->image->arch)) ||
+		                 has_frame_in_advance(routine, cfa)));
 	}
 	routine->has_starts_bare = true;
-	return routine->starts_bare;
+	return routine->has_no_frame_at_entry;
 }
 
 static const struct traced_frame *frame_at(struct routine *routine, uint64_t address)
 {
 	const struct code *code = routine->image->arch->trace_code ? routine_code(routine) : NULL;
-	const struct instruction *at = code && starts_bare(routine) ? code_containing(code, address) : NULL;
+	const struct instruction *at = code && has_no_frame_at_entry(routine) ? code_containing(code, address) : NULL;
 	return at ? &code->frames[at - code->instructions.items] : NULL;
 }
 
@@ -109,7 +111,7 @@ static int32_t standing_depth(struct routine *routine, unsigned number)
 	if (!is_new)
 		return *deepest;
 	*deepest = DEPTH_UNKNOWN;
-	for (size_t i = 0; i < code->instructions.count && starts_bare(routine); i++) {
+	for (size_t i = 0; i < code->instructions.count && has_no_frame_at_entry(routine); i++) {
 		const struct instruction *at = &code->instructions.items[i];
 		int32_t depth = depth_in(arch, &code->frames[i], number);
 		if (depth == DEPTH_UNKNOWN && number == arch->sp && !at->does_nothing && at->flow != FLOW_STOP)

@@ -20,6 +20,7 @@
 #include "dwarf/go/toolchain.h"
 #include "dwarf/language_rules.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/types/types.h"
 #include "image/go/program.h"
 #include "image/symbols.h"

@@ -101,9 +101,9 @@ static const struct location *timely_part(const struct check *check, const struc
 	                        OPTIMIZED_OUT("Go's debug info may give an earlier or a later value of it"));
 }
 
-const struct location *go_location_if_timely(struct arena *arena, const struct point *point,
-                                             const struct variable *variable, const struct type *type,
-                                             const struct location *location)
+const struct location *go_location_unless_stale(struct arena *arena, const struct point *point,
+                                                const struct variable *variable, const struct type *type,
+                                                const struct location *location)
 {
 	AUTO_ARENA struct arena scratch = { 0 };
 	struct check check = { .arena = arena, .point = point, .variable = variable };

@@ -5,6 +5,6 @@
 #include "value/type.h"
 
 /* The location, with each field marked that may hold an earlier or a later value. It has REGISTER_CFA in it. */
-const struct location *go_location_if_timely(struct arena *arena, const struct point *point,
-                                             const struct variable *variable, const struct type *type,
-                                             const struct location *location);
+const struct location *go_location_unless_stale(struct arena *arena, const struct point *point,
+                                                const struct variable *variable, const struct type *type,
+                                                const struct location *location);

@@ -16,6 +16,7 @@
 #include "dwarf/go/fields.h"
 #include "dwarf/go/timeliness.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/types/types.h"
 
 void go_describe_variable(struct variable *variable)
@@ -166,7 +167,7 @@ static const struct location *locate(struct arena *arena, const struct point *po
 	if (!stated.is_listed && may_be_unwritten(point, variable, location, type_size(type)))
 		return location_missing(arena, OPTIMIZED_OUT("it is not set yet"));
 	if (routine_is_optimised(routine) && stated.is_listed)
-		location = go_location_if_timely(arena, point, variable, type, location);
+		location = go_location_unless_stale(arena, point, variable, type, location);
 	return cfi_bind(arena, location, frame_cfa_at(arena, routine, point->address));
 }
 

@@ -11,6 +11,7 @@
 #include "dwarf/locations/thread_locals.h"
 
 #include "dwarf/die.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 struct sought {

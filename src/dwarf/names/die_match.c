@@ -4,6 +4,8 @@
 #include "dwarf/names/die_spellings.h"
 #include "dwarf/names/glob_words.h"
 #include "dwarf/names/globals.h"
+#include "dwarf/optimised.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 static enum name_match better(enum name_match left, enum name_match right)

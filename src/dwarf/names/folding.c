@@ -8,6 +8,7 @@
 #include "base/search.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/unit_filter.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 struct twin_search {

@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/word_index.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 /* An index has to demangle every symbol, or walk every unit, where a scan only searches their bytes. */

@@ -14,6 +14,7 @@
 #include "dwarf/unit_filter.h"
 #include "image/go/program.h"
 #include "image/relocations.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 #include "image/unwind_bounds.h"
 

@@ -13,6 +13,7 @@
 #include "dwarf/names/go_names.h"
 #include "dwarf/names/name_compare.h"
 #include "dwarf/names/rust_names.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 /* The opening of the parameter list that ends the name, or NULL. */

@@ -11,6 +11,8 @@
 
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 static bool is_thunk(const char *mangled)

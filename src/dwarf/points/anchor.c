@@ -4,6 +4,7 @@
 #include "dwarf/code/frame.h"
 #include "dwarf/die.h"
 #include "dwarf/go/lines.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 

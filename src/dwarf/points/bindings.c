@@ -2,6 +2,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/flow.h"
 #include "dwarf/points/scope.h"
 #include "dwarf/rows.h"

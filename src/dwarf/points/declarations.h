@@ -1,7 +1,7 @@
 /* What an instance declares, whatever the point: its parameters, its results, and the locals of all its blocks. */
 #pragma once
 
-#include "dwarf/intervals.h"
+#include "base/intervals.h"
 #include "dwarf/routine.h"
 
 struct variable {

@@ -12,6 +12,7 @@
  */
 #include "dwarf/points/flow.h"
 
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 
 /* What can be true of control at a place, as a set. */

@@ -3,6 +3,7 @@
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/language_rules.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/source_text.h"
 #include "image/symbols.h"

@@ -3,6 +3,7 @@
 #include "dwarf/code/calls.h"
 #include "dwarf/die.h"
 #include "dwarf/language_rules.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 

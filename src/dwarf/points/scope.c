@@ -9,6 +9,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/language_rules.h"
+#include "dwarf/optimised.h"
 
 static bool goes_by_line(const struct point *point)
 {

@@ -13,6 +13,7 @@
 
 #include "dwarf/die.h"
 #include "dwarf/go/lines.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/rows.h"
 

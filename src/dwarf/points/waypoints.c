@@ -1,5 +1,6 @@
 #include "dwarf/points/waypoints.h"
 
+#include "dwarf/optimised.h"
 #include "dwarf/points/marker.h"
 
 /* Each part is made on first use, so that a line costs only as much as it has code. */

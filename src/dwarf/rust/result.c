@@ -16,6 +16,7 @@
 
 #include "dwarf/code/returned.h"
 #include "dwarf/names/rust_names.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rust/shape.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/parameter.h"

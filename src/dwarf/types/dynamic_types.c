@@ -2,19 +2,15 @@
  * An object's first word points into the vtable of its class, and a symbol names that: "vtable for shop::Circle". The
  * debug info says which classes derive from which, but only upwards. So each unit that mentions a base is walked, once,
  * and its classes are listed under their bases' names.
- *
- * Go's linker gives each type's DIE the place of its descriptor, which is what an interface points to.
  */
 #include "dwarf/types/dynamic_types.h"
 
-#include "dwarf/language_rules.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/types/definitions.h"
 #include "dwarf/types/types.h"
 #include "dwarf/unit_filter.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
-#include "value/language/go.h"
-#include "value/machine.h"
 
 typedef VEC(const struct symbol *) symbol_list;
 
@@ -31,8 +27,7 @@ struct dynamic_types {
 	struct debug_info *info;
 	struct map classes, walked_units;
 	struct map vtables; /* from a class's name, as it is demangled, to a symbol_list */
-	bool is_all_walked, has_go_types;
-	dynamic_type_list go_types;
+	bool is_all_walked;
 };
 
 static void list_vtables(struct dynamic_types *types)
@@ -161,7 +156,7 @@ static const dynamic_type_list *vtable_of(struct dynamic_types *types, struct cl
 }
 
 /* A linker may fold the vtables of two classes into one, which then says nothing. */
-static void drop_overlaps(dynamic_type_list *list)
+void dynamic_types_sort(dynamic_type_list *list)
 {
 	SORT(list, compare_leading_u64);
 	for (size_t i = 1; i < list->count; i++)
@@ -191,69 +186,6 @@ const dynamic_type_list *derived_classes(struct debug_info *info, const char *fu
 		FOR_EACH(derived, &class->derived)
 			PUSH(&scratch, &pending, *derived);
 	}
-	drop_overlaps(&base->family);
+	dynamic_types_sort(&base->family);
 	return &base->family;
-}
-
-static size_t read_image(const struct machine *machine, uint64_t address, void *bytes, size_t size)
-{
-	return image_read(machine->context, address, bytes, size) ? size : 0;
-}
-
-static const char *runtime_name(struct dynamic_types *types, uint64_t descriptor)
-{
-	AUTO_ARENA struct arena scratch = { 0 };
-	struct machine file = { .read_memory = read_image, .context = types->info->image };
-	struct sequence text = go_type_name(&scratch, &types->go_types, expr_constant(&scratch, descriptor));
-	uint64_t address, length;
-	if (expr_evaluate(text.length, &file, &length) || length > UINT16_MAX ||
-	    expr_evaluate(location_address(&scratch, text.first.location), &file, &address))
-		return NULL;
-	char *name = arena_alloc(types->info->arena, length + 1);
-	return image_read(types->info->image, address, name, length) ? name : NULL;
-}
-
-static void add_go_type(struct dynamic_types *types, uint64_t types_start, Dwarf_Die *die)
-{
-	struct debug_info *info = types->info;
-	Dwarf_Attribute attribute;
-	Dwarf_Addr offset;
-	uint64_t size;
-	if (!dwarf_attr(die, AT_GO_RUNTIME_TYPE, &attribute) || dwarf_formaddr(&attribute, &offset) != 0 || !offset)
-		return;
-	/* An external linker leaves an address there. */
-	uint64_t descriptor = offset >= types_start ? offset : types_start + offset;
-	const struct type *type = type_of_die(info, die);
-	const char *name = runtime_name(types, descriptor);
-	if (name && type->go_kind != GO_INTERFACE && image_read(info->image, descriptor, &size, sizeof(size)) &&
-	    size == type_size(type))
-		PUSH(info->arena, &types->go_types, { descriptor, descriptor + 1, name, type });
-}
-
-static bool has_old_names(struct debug_info *info)
-{
-	FOR_EACH(unit, &info->units)
-		if (unit_load(unit)->language == LANGUAGE_GO && go_release(unit))
-			return go_is_too_old(unit);
-	return false;
-}
-
-const dynamic_type_list *go_runtime_types(struct debug_info *info)
-{
-	struct dynamic_types *types = dynamic_types_of(info);
-	if (types->has_go_types)
-		return &types->go_types;
-	types->has_go_types = true;
-	const struct symbol *start = symbol_named(info->image, "runtime.types", NULL);
-	const struct symbol *end = symbol_named(info->image, "runtime.etypes", NULL);
-	if (!start || !end || has_old_names(info))
-		return &types->go_types;
-	types->go_types.start = start->address;
-	types->go_types.end = end->address;
-	FOR_EACH(unit, &info->units)
-		if (unit_load(unit)->language == LANGUAGE_GO)
-			FOR_EACH_CHILD(child, &unit->die)
-				add_go_type(types, start->address, &child);
-	drop_overlaps(&types->go_types);
-	return &types->go_types;
 }

@@ -4,6 +4,7 @@
 #include "dwarf/names/globals.h"
 #include "dwarf/types/definitions.h"
 #include "dwarf/types/dynamic_types.h"
+#include "dwarf/types/go_types.h"
 #include "dwarf/types/types.h"
 #include "dwarf/understood.h"
 #include "value/value.h"

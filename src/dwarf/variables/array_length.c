@@ -15,6 +15,7 @@
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/mistakes/plausible.h"
 

@@ -18,6 +18,7 @@
 #include "dwarf/die.h"
 #include "dwarf/expression.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/variable.h"
 #include "value/language/shorthand.h"

@@ -1,7 +1,7 @@
 #include "dwarf/variables/name_lookup.h"
 
+#include "base/intervals.h"
 #include "dwarf/die.h"
-#include "dwarf/intervals.h"
 #include "dwarf/types/definitions.h"
 
 struct lookup {

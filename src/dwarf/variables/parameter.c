@@ -24,12 +24,14 @@
 #include "dwarf/code/returned.h"
 #include "dwarf/die.h"
 #include "dwarf/locations/locate.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/mistakes/frame_slots.h"
 #include "dwarf/variables/mistakes/moved_assignments.h"
 #include "dwarf/variables/mistakes/untracked.h"
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 
 static bool is_usable_at_entry(const struct arch *arch, const struct expr *expr, bool is_listed);

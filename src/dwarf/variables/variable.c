@@ -8,6 +8,7 @@
 #include "dwarf/locations/locate.h"
 #include "dwarf/names/globals.h"
 #include "dwarf/names/wrappers.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/marker.h"
 #include "dwarf/rows.h"
 #include "dwarf/rust/coroutines.h"

@@ -14,6 +14,11 @@
 #include "image/relocations.h"
 #include "image/symbols.h"
 
+bool c_library_is_at(const char *path)
+{
+	return starts_with(base_name(path), "libc.so") || starts_with(base_name(path), "libc-2.");
+}
+
 static bool is_named_like_libc(const struct image *image)
 {
 	return image->kind == IMAGE_PROGRAM &&

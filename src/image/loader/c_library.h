@@ -10,6 +10,8 @@ struct c_library {
 	const struct expr *is_there;
 };
 
+/* Whether that is glibc's, by its name. */
+bool c_library_is_at(const char *path);
 /* Returns why it cannot be found, or NULL. */
 const struct reason *c_library_find(struct arena *arena, struct image *probed, struct c_library *libc);
 /* Where an address of the library is at a hit. */

@@ -1,5 +1,6 @@
 #include "probe/places/line_index.h"
 
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 
 static struct line_entry *mention(struct arena *arena, struct line_index *index, uint64_t line, struct routine *routine)

@@ -14,6 +14,7 @@
 #include "dwarf/go/lines.h"
 #include "dwarf/names/folding.h"
 #include "dwarf/names/wrappers.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/anchor.h"
 #include "dwarf/points/lost_calls.h"
 #include "dwarf/rows.h"

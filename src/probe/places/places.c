@@ -5,6 +5,7 @@
 #include "dwarf/language_rules.h"
 #include "dwarf/names/folding.h"
 #include "dwarf/names/go_wrappers.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/lost_calls.h"
 #include "dwarf/points/recursion.h"
 #include "image/debug_file.h"

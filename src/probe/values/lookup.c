@@ -6,6 +6,7 @@
 #include "dwarf/go/packages.h"
 #include "dwarf/go/stripped.h"
 #include "dwarf/names/folding.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/global_variable.h"

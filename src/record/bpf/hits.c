@@ -42,7 +42,7 @@ static struct stack_source stack_of(const struct hit_record *record, const struc
 	};
 	read_register(&thread->machine, arch_of_host()->sp, 0, &thread->stack.start);
 	size_t depth = (size_t)MAX(thread->logged->kernel_size, 0) / sizeof(uint64_t);
-	return (struct stack_source){ .user = arch_of_host()->kernel.are_users(thread->logged->registers)
+	return (struct stack_source){ .user = arch_of_host()->kernel.are_user_registers(thread->logged->registers)
 		                                      ? &thread->machine
 		                                      : NULL,
 		                      .kernel = (const uint64_t *)(thread->logged + 1),

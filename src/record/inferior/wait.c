@@ -23,7 +23,7 @@ void tracer_collect(struct tracer *tracer)
 	take_waits(tracer);
 }
 
-bool tracer_has_news(struct tracer *tracer)
+bool tracer_has_event(struct tracer *tracer)
 {
 	if (tracer->next_wait < tracer->waits.count)
 		return true;
@@ -33,7 +33,7 @@ bool tracer_has_news(struct tracer *tracer)
 
 struct error *tracer_advance(struct tracer *tracer)
 {
-	if (!tracer_has_news(tracer))
+	if (!tracer_has_event(tracer))
 		tracer_collect(tracer);
 	/* What comes in meanwhile is left for the next call: after the command's exec, the output has yet to start. */
 	for (size_t end = tracer->waits.count; tracer->next_wait < MIN(end, tracer->waits.count);)

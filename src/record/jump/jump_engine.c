@@ -9,6 +9,7 @@
 #include "record/jump/patch/interceptions.h"
 #include "record/jump/patch/jumps.h"
 #include "record/jump/placing.h"
+#include "record/jump/retries.h"
 #include "record/jump/ring_giving.h"
 #include "record/jump/slow_hits.h"
 #include "record/jump/stub_signals.h"
@@ -36,8 +37,7 @@ const char *jump_engine_obstacle(void)
 	return NULL;
 }
 
-/* Whether the session will hear of it. */
-static bool takes_a_place_in_time(struct tracer *tracer, struct wait_result result)
+static bool reaches_session(struct tracer *tracer, struct wait_result result)
 {
 	const struct task *task = task_find(tracer, result.tid);
 	int event = result.status >> 16, signal = WSTOPSIG(result.status);
@@ -53,7 +53,7 @@ static struct error *on_wait(struct tracer *tracer, struct wait_result result)
 {
 	struct jump_engine *engine = jump_engine_of(tracer);
 	struct error *error = NULL;
-	if (!tracer->is_leaving && takes_a_place_in_time(tracer, result)) {
+	if (!tracer->is_leaving && reaches_session(tracer, result)) {
 		tracer->next_wait--;
 		error = recorder_catch_up(&engine->recorder);
 		if (tracer->is_leaving)
@@ -66,7 +66,7 @@ static struct error *on_wait(struct tracer *tracer, struct wait_result result)
 static void on_new_thread(struct tracer *tracer, struct task *task)
 {
 	rings_give_to_thread(tracer, task);
-	placing_plan_retries(tracer, task->space);
+	retries_plan(tracer, task->space);
 	jump_engine_of(tracer)->plain_hooks->on_new_thread(tracer, task);
 }
 
@@ -110,10 +110,10 @@ static struct error *advance(struct tracer *tracer)
 		return NULL;
 	engine->waits_checked_at = now;
 	thread_names_check(tracer);
-	placing_retry(tracer);
+	retries_run(tracer);
 	if (tracer->is_leaving)
 		return NULL;
-	if (tracer_has_news(tracer))
+	if (tracer_has_event(tracer))
 		return tracer_advance(tracer);
 	if (is_done)
 		rest(recorder);

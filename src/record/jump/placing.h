@@ -5,8 +5,7 @@
 
 void placing_prepare(struct tracer *tracer, struct task *task, const maps_lines *lines);
 void placing_patch(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded);
-/* If the space has windows that were occupied. */
-void placing_plan_retries(struct tracer *tracer, const struct space *space);
-/* Now and then. It may stop every thread. */
-void placing_retry(struct tracer *tracer);
+/* Says how many of the file's places have breakpoints, but for those that may yet get jumps. */
+void placing_note_breakpoints(struct tracer *tracer, const struct space *space, const struct loaded_file *loaded,
+                              const char *cause);
 void placing_unmap_stubs(struct tracer *tracer, struct task *task, const struct loaded_file *loaded);

@@ -31,7 +31,7 @@ void slow_hits_explain(struct tracer *tracer)
 	explain(tracer, &engine->at_breakpoints, "were at breakpoints", "leave that out, or use --engine kernel");
 	explain(tracer, &engine->at_jumps, "at a jump had to wait for probectl",
 	        engine->options.has_clock
-	                ? "a stack beyond --stack-size, a read through a value from the call's entry and a seccomp "
+	                ? "a stack beyond --stack-size, a read through a value from the effects's entry and a seccomp "
 	                  "filter are the usual causes: ask for less there"
 	                : "the kernel does not trust this machine's time-stamp counter, so only a false condition is "
 	                  "cheap");
@@ -87,17 +87,17 @@ static void try_missed_page(const struct task *task, const struct machine *machi
 		           last);
 }
 
-static void rename_thread(struct tracer *tracer, struct task *task, const struct interceptions_news *news,
+static void rename_thread(struct tracer *tracer, struct task *task, const struct call_effects *effects,
                           const struct machine *machine)
 {
 	char name[COMM_SIZE] = "";
 	uint64_t own_pointer = 0;
-	size_t size = machine->read_memory ? machine->read_memory(machine, news->new_name, name, sizeof(name)) : 0;
-	bool is_whole = memchr(name, 0, size), is_cut = size >= sizeof(name) - 1 && news->cuts_name;
+	size_t size = machine->read_memory ? machine->read_memory(machine, effects->new_name, name, sizeof(name)) : 0;
+	bool is_whole = memchr(name, 0, size), is_cut = size >= sizeof(name) - 1 && effects->cuts_name;
 	name[sizeof(name) - 1] = 0;
 	machine_register(machine, tracer->arch->thread_pointer, 0, &own_pointer);
 	if (is_whole || is_cut)
-		thread_names_change(tracer, task, own_pointer, news->renamed_thread, name);
+		thread_names_change(tracer, task, own_pointer, effects->renamed_thread, name);
 }
 
 void slow_hits_on_hit(struct tracer *tracer, struct task *task, const struct loaded_file *loaded,
@@ -115,15 +115,15 @@ void slow_hits_on_hit(struct tracer *tracer, struct task *task, const struct loa
 		try_missed_page(task, machine);
 	if (!breakpoint->interception)
 		return;
-	struct interceptions_news news = interception_read(breakpoint->interception, machine);
-	if (news.forgets_pages)
+	struct call_effects effects = interception_read(breakpoint->interception, machine);
+	if (effects.forgets_pages)
 		area_forget_pages(patched->area);
-	if (news.installs_filter)
+	if (effects.installs_filter)
 		SHARED_PUT(header->has_filter, true);
-	if (news.opens_userfaultfd)
+	if (effects.opens_userfaultfd)
 		SHARED_PUT(header->has_userfaultfd, true);
-	if (news.new_name)
-		rename_thread(tracer, task, &news, machine);
+	if (effects.new_name)
+		rename_thread(tracer, task, &effects, machine);
 }
 
 void slow_hits_on_tls_block(const struct task *task, const struct loaded_file *loaded, uint64_t thread_pointer,

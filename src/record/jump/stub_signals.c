@@ -73,7 +73,7 @@ static void report_at_original(struct tracer *tracer, struct task *task, struct 
 	const struct window *window =
 		window_containing(&loaded->stubs->file->windows, position->mark->pc - loaded->bias);
 	if (window->count > 1 && window_is_live(loaded, window)) {
-		jump_give_up(tracer, task, loaded, window);
+		jump_turn_into_breakpoints(tracer, task, loaded, window);
 		session_note(tracer->engine.session,
 		             "an instruction that a jump had displaced in %s has faulted, so that jump is replaced by "
 		             "breakpoints: " AS_UNDER_PTRACE,

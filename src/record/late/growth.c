@@ -197,7 +197,7 @@ static struct error *add_plans(struct late *late, const struct loaded_process *p
 	                 timing);
 }
 
-bool late_spare(struct late *late, const struct loaded_process *process, const find_list *finds)
+bool late_refuse_valgrind(struct late *late, const struct loaded_process *process, const find_list *finds)
 {
 	bool is_under_valgrind = false;
 	FOR_EACH(file, &process->files)
@@ -223,7 +223,7 @@ struct error *late_take(struct late *late, const struct loaded_process *process,
 	size_t files_known = late->search.files.count;
 	find_list finds = search_look(&late->search, &arena, process), ordinary = { 0 };
 	note_unsearched(late, files_known);
-	if (late_spare(late, process, &finds))
+	if (late_refuse_valgrind(late, process, &finds))
 		return NULL;
 	FOR_EACH(find, &finds) {
 		find_mark_tried(find);

@@ -23,7 +23,7 @@ void late_tell_presence(struct late *late, const struct plan *plan, enum timing 
 /* Says why the find is not probed, and keeps the error for the run's end. */
 void late_give_up(struct late *late, const struct find *find, struct error *error);
 /* Gives the finds up if a probe would kill the process. They stay untried, for one that can bear them. */
-bool late_spare(struct late *late, const struct loaded_process *process, const find_list *finds);
+bool late_refuse_valgrind(struct late *late, const struct loaded_process *process, const find_list *finds);
 /* With the cure. */
 const char *late_why_not_held(const struct late *late);
 /*

@@ -17,9 +17,9 @@ static struct error *await_ready(struct holder *holder)
 {
 	struct holder_message message;
 	while (recv(holder->channel, &message, sizeof(message), 0) == sizeof(message)) {
-		if (message.news == HOLDER_IS_READY)
+		if (message.event == HOLDER_IS_READY)
 			return NULL;
-		if (message.news != HOLDER_LETS_GO)
+		if (message.event != HOLDER_LETS_GO)
 			holder_release(holder);
 		else if (message.pid)
 			holder->postponed = message;
@@ -50,7 +50,7 @@ struct error *holder_start(struct holder *holder, const struct run_options *opti
 
 bool holder_receive(struct holder *holder, struct holder_message *message)
 {
-	if (holder->postponed.news == HOLDER_LETS_GO) {
+	if (holder->postponed.event == HOLDER_LETS_GO) {
 		*message = holder->postponed;
 		holder->postponed = (struct holder_message){ 0 };
 		return true;

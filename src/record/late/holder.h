@@ -14,7 +14,7 @@
 
 #include "record/engine/engine.h"
 
-enum holder_news {
+enum holder_event {
 	HOLDER_IS_READY,
 	HOLDER_HOLDS,
 	HOLDER_HOLDS_AT_EXEC,
@@ -22,7 +22,7 @@ enum holder_news {
 };
 
 struct holder_message {
-	enum holder_news news;
+	enum holder_event event;
 	int32_t pid;
 	char text[512];
 };

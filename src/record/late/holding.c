@@ -26,9 +26,9 @@ struct holding {
 	struct map told;        /* the pairs of a program and a file that the recorder has seen together */
 };
 
-static void tell(const struct holding *holding, enum holder_news news, int32_t pid, const char *text)
+static void tell(const struct holding *holding, enum holder_event event, int32_t pid, const char *text)
 {
-	struct holder_message message = { .news = news, .pid = pid };
+	struct holder_message message = { .event = event, .pid = pid };
 	snprintf(message.text, sizeof(message.text), "%s", text);
 	while (send(holding->channel, &message, sizeof(message), MSG_NOSIGNAL) < 0 && errno == EINTR &&
 	       !signals_received().count)
@@ -52,7 +52,7 @@ static struct file_version program_of(int32_t pid)
 	return file_version_of(&status);
 }
 
-static bool has_news(struct holding *holding, struct file_version program, const code_files *files)
+static bool has_new_files(struct holding *holding, struct file_version program, const code_files *files)
 {
 	bool is_new = false;
 	FOR_EACH(file, files) {
@@ -120,7 +120,7 @@ static void on_hold(struct load_watcher *watcher, int32_t pid, const maps_lines 
 	code_files files = code_files_of_process(&arena, pid, lines);
 	struct file_version program = program_of(pid);
 	const struct space *space = tracer_space_of(holding->tracer, pid);
-	if (has_news(holding, program, &files) || holding->tracer->engine.options->watches_variables) {
+	if (has_new_files(holding, program, &files) || holding->tracer->engine.options->watches_variables) {
 		char answer;
 		tell(holding, space && space->is_probed ? HOLDER_HOLDS : HOLDER_HOLDS_AT_EXEC, pid, "");
 		while (!signals_received().count && recv(holding->channel, &answer, 1, 0) < 0 && errno == EINTR)

@@ -119,7 +119,7 @@ struct error *late_plan_make(const struct planning *planning, const struct loade
 	*planner = planner_of(&plan->images);
 	planner->options = planning->first->options;
 	planner->find_events = planning->first->find_events;
-	planner->follows_scopes = true;
+	planner->is_for_recording = true;
 	planner->earlier = planning->earlier;
 	FOR_EACH(find, finds)
 		PUSH(&planner->arena, &plan->finds, *find);

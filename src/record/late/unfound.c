@@ -63,7 +63,7 @@ static struct error *not_found(const struct search *search, const struct sought 
 	return config_locate(request, error_at(error, request->spec->text, place->span));
 }
 
-/* Then that has the error. */
+/* If a function in within() was not found, its own error is reported instead. */
 static bool lacks_a_scope(const struct sought *sought)
 {
 	FOR_EACH(scope, &sought->scopes)

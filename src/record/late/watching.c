@@ -146,8 +146,8 @@ static struct error *serve_holder(struct late *late)
 {
 	struct holder_message message;
 	while (holder_receive(&late->holder, &message)) {
-		if (message.news == HOLDER_HOLDS || message.news == HOLDER_HOLDS_AT_EXEC)
-			return serve_hold(late, message.pid, message.news == HOLDER_HOLDS_AT_EXEC);
+		if (message.event == HOLDER_HOLDS || message.event == HOLDER_HOLDS_AT_EXEC)
+			return serve_hold(late, message.pid, message.event == HOLDER_HOLDS_AT_EXEC);
 		set_why_not_held(late, message.text);
 	}
 	late->watcher.wake_fd = late->holder.channel;
@@ -189,7 +189,7 @@ void watching_finish(struct late *late)
 			continue; /* it may have been waiting to be probed */
 		struct loaded_process process = process_of(late, sighting);
 		find_list finds = search_look(&late->search, &sighting->arena, &process);
-		if (late_spare(late, &process, &finds))
+		if (late_refuse_valgrind(late, &process, &finds))
 			continue;
 		FOR_EACH(find, &finds) {
 			find_mark_tried(find);

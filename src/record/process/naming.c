@@ -7,6 +7,8 @@
 #include "image/kernel/kallsyms.h"
 #include "image/kernel/kernel.h"
 #include "image/kernel/module.h"
+#include "image/loader/c_library.h"
+#include "image/symbol_names.h"
 
 struct image_address {
 	const struct image *image;
@@ -156,7 +158,7 @@ void namer_preload(const struct image_set *images)
 {
 	for (size_t i = 0; i < images->images.count; i++) {
 		struct image *image = images->images.items[i];
-		if (image->kind == IMAGE_PROGRAM && starts_with(base_name(image->path), "libc.so")) {
+		if (image->kind == IMAGE_PROGRAM && c_library_is_at(image->path)) {
 			unit_at_address(debug_info_of(image), 0);
 			symbol_containing(image, 0);
 		}

@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "base/proc.h"
+#include "image/loader/c_library.h"
 #include "image/loader/thread_local.h"
 #include "image/own_symbols.h"
 #include "record/inferior/memory.h"
@@ -61,7 +62,7 @@ static const struct thread_db *find_layout(struct tracer *tracer, const struct t
 	struct image *libc = NULL;
 	error_free(maps_read(&arena, task->pid, &lines));
 	FOR_EACH(line, &lines)
-		if (!libc && line->mapping.executable && starts_with(base_name(line->path), "libc.so"))
+		if (!libc && line->mapping.executable && c_library_is_at(line->path))
 			error_free(maps_open_image(tracer->engine.plan->images, task->tid, line, &libc));
 	return libc ? layout_of(tracer, libc) : NULL;
 }

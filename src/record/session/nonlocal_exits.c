@@ -1,5 +1,6 @@
 #include "record/session/nonlocal_exits.h"
 
+#include "image/symbol_names.h"
 #include "image/symbols.h"
 #include "record/session/endings.h"
 #include "record/session/unfinished.h"

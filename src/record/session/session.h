@@ -97,11 +97,7 @@ void session_distrust(struct session *session, struct loss_window window);
 void session_advance(struct session *session, uint64_t time);
 /* Says it to the user now, and to the recording at the next flush; once. */
 void session_note(struct session *session, const char *format, ...) PRINTF(2, 3);
-/* A note that starts with the count and its noun, unless that is 0. */
-void session_explain(struct session *session, uint64_t count, const char *noun, const char *rest);
 struct error *session_flush(struct session *session);
-/* Settles the totals, and says what they mean. */
-void session_finish(struct session *session);
 
 static inline uint64_t session_clock(const struct session *session)
 {
@@ -126,5 +122,3 @@ struct error *session_emit(struct session *session, struct hit *hit, const struc
 struct error *session_write(struct session *session, struct hit *hit, const struct stack *stack, uint64_t time);
 /* Lets the run's views name the addresses of the firing's process. */
 void session_name_addresses(struct session *session, const struct firing *firing, struct capture_run *run);
-/* It is in the session's scratch. */
-struct stack session_stack(struct session *session, const struct firing *firing);

@@ -1,6 +1,7 @@
 #include "record/session/spans.h"
 
 #include "base/text.h"
+#include "record/session/closing.h"
 #include "record/session/endings.h"
 #include "record/session/unfinished.h"
 

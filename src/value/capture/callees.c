@@ -261,13 +261,13 @@ void callees_finish(const struct builder *builder)
 		reach(builder, *callee, 1);
 }
 
-static bool is_small(const struct shape *shape, size_t *room)
+/* It stops at `limit`. */
+static size_t count_parts(const struct shape *shape, size_t limit)
 {
-	for (size_t i = 0; *room && i < shape->count; i++) {
-		--*room;
-		is_small(shape->children[i], room);
-	}
-	return *room > 0;
+	size_t count = 0;
+	for (size_t i = 0; count < limit && i < shape->count; i++)
+		count += 1 + count_parts(shape->children[i], limit - count - 1);
+	return count;
 }
 
 /* The shape that a call has for the callee's value. */
@@ -277,7 +277,7 @@ static struct shape *shape_of_call(const struct builder *builder, struct callee 
 	if (!callee->is_begun && builder->nesting < DEEPEST_AT_ONCE)
 		build_callee(builder, callee, builder->nesting + 1);
 	const struct capture *capture = callee->subcapture.capture;
-	*is_linked = !capture || !is_small(capture->emits->shape, &(size_t){ LARGEST_SHAPE_IN_PLACE });
+	*is_linked = !capture || count_parts(capture->emits->shape, LARGEST_SHAPE_IN_PLACE) == LARGEST_SHAPE_IN_PLACE;
 	struct shape *shape = new_shape(builder->arena, SHAPE_LINK, NULL, NULL);
 	if (*is_linked)
 		shape->link = callee->subcapture.name;

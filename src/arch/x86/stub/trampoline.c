@@ -2,6 +2,7 @@
 
 #include "arch/x86/decode.h"
 #include "arch/x86/detour.h"
+#include "arch/x86/probing.h"
 
 bool trampoline_can_take(const struct instruction *instruction)
 {

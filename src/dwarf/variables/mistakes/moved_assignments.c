@@ -10,6 +10,7 @@
 #include "dwarf/variables/mistakes/moved_assignments.h"
 
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/source_text.h"
 

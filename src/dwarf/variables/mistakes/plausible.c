@@ -18,6 +18,7 @@
 
 #include "dwarf/code/returned.h"
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "dwarf/types/types.h"
 #include "dwarf/variables/mistakes/forgotten_loads.h"
@@ -240,7 +241,7 @@ const struct location *location_if_plausible(struct arena *arena, const struct p
 	const struct reason *doubt = location_staleness(arena, point, variable, stated, location);
 	if (doubt)
 		return location_missing(arena, doubt);
-	location = location_if_width_is_no_matter(arena, point, type, location);
+	location = location_checked_for_width(arena, point, type, location);
 	/*
 	 * An object may keep its slot in the debug info, though it lives in registers.
 	 * Seen with gcc 12: seed 15, gcc-O1; seed 442, gcc-O2.

@@ -13,6 +13,7 @@
 #include "dwarf/code/code.h"
 #include "dwarf/die.h"
 #include "dwarf/language_rules.h"
+#include "dwarf/optimised.h"
 #include "dwarf/rows.h"
 #include "value/capture/subcapture.h"
 #include "value/value.h"

@@ -12,6 +12,7 @@
 #include "dwarf/variables/mistakes/untracked.h"
 
 #include "dwarf/die.h"
+#include "dwarf/optimised.h"
 #include "dwarf/points/scope.h"
 #include "dwarf/source_text.h"
 #include "dwarf/types/types.h"

@@ -281,8 +281,8 @@ static const struct expr *as_signed_counter(struct rewriter *rewriter, const str
 	return NULL;
 }
 
-const struct location *location_if_width_is_no_matter(struct arena *arena, const struct point *point,
-                                                      const struct type *type, const struct location *location)
+const struct location *location_checked_for_width(struct arena *arena, const struct point *point,
+                                                  const struct type *type, const struct location *location)
 {
 	if (location->kind != LOCATION_VALUE ||
 	    (type->kind != TYPE_INTEGER && type->kind != TYPE_BOOL && type->kind != TYPE_ENUM) || type->size > 8)

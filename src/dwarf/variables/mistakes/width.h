@@ -4,5 +4,5 @@
 #include "dwarf/points/point.h"
 
 /* A computed value is given where it comes out the same in each width that the compiler can have meant. */
-const struct location *location_if_width_is_no_matter(struct arena *arena, const struct point *point,
-                                                      const struct type *type, const struct location *location);
+const struct location *location_checked_for_width(struct arena *arena, const struct point *point,
+                                                  const struct type *type, const struct location *location);

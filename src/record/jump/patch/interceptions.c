@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "arch/x86/regs/regs.h"
+#include "image/loader/c_library.h"
 #include "image/own_symbols.h"
 #include "record/ptrace/files.h"
 
@@ -45,8 +46,7 @@ void interceptions_add(struct tracer *tracer, struct traced_file *file)
 /* musl's is its loader. */
 bool interceptions_are_in(const struct maps_line *line)
 {
-	const char *name = base_name(line->path);
-	return line->mapping.executable && (starts_with(name, "libc.so") || starts_with(name, "libc-2."));
+	return line->mapping.executable && c_library_is_at(line->path);
 }
 
 struct stub_hook interception_hook(const struct breakpoint *breakpoint)
@@ -79,10 +79,10 @@ static uint64_t register_of(const struct machine *machine, unsigned number)
 }
 
 /* Its option is in that argument. */
-static struct interceptions_news read_prctl(const struct machine *machine, size_t first)
+static struct call_effects read_prctl(const struct machine *machine, size_t first)
 {
 	int option = (int)register_of(machine, argument_registers[first]);
-	return (struct interceptions_news){
+	return (struct call_effects){
 		.installs_filter = option == PR_SET_SECCOMP,
 		.new_name = option == PR_SET_NAME ? register_of(machine, argument_registers[first + 1]) : 0,
 		.cuts_name = true,
@@ -90,17 +90,17 @@ static struct interceptions_news read_prctl(const struct machine *machine, size_
 	};
 }
 
-struct interceptions_news interception_read(const struct interception *interception, const struct machine *machine)
+struct call_effects interception_read(const struct interception *interception, const struct machine *machine)
 {
 	uint64_t first = register_of(machine, argument_registers[0]);
 	if (interception->call == INTERCEPTS_PRCTL)
 		return read_prctl(machine, 0);
 	if (interception->call == INTERCEPTS_RENAMING) /* a pthread_t is its thread's pointer */
-		return (struct interceptions_news){ .new_name = register_of(machine, argument_registers[1]),
-			                            .renamed_thread = first };
+		return (struct call_effects){ .new_name = register_of(machine, argument_registers[1]),
+			                      .renamed_thread = first };
 	if (interception->call == INTERCEPTS_ANY_CALL && (int)first == SYS_prctl)
 		return read_prctl(machine, 1);
-	return (struct interceptions_news){
+	return (struct call_effects){
 		.forgets_pages = true,
 		.installs_filter = interception->call == INTERCEPTS_ANY_CALL && (int)first == SYS_seccomp,
 		.opens_userfaultfd = interception->call == INTERCEPTS_ANY_CALL && (int)first == SYS_userfaultfd,

@@ -15,7 +15,7 @@ struct interception {
 };
 
 /* What one call is about to do. */
-struct interceptions_news {
+struct call_effects {
 	bool forgets_pages, installs_filter, opens_userfaultfd;
 	uint64_t new_name;       /* its address, or 0 */
 	bool cuts_name;          /* else one that is too long is refused */
@@ -25,7 +25,7 @@ struct interceptions_news {
 void interceptions_add(struct tracer *tracer, struct traced_file *file);
 bool interceptions_are_in(const struct maps_line *line);
 struct stub_hook interception_hook(const struct breakpoint *breakpoint);
-struct interceptions_news interception_read(const struct interception *interception, const struct machine *machine);
+struct call_effects interception_read(const struct interception *interception, const struct machine *machine);
 
 static inline bool interception_sees_filters(const struct interception *interception)
 {

@@ -208,7 +208,7 @@ void jumps_set_deferred(struct tracer *tracer, struct space *space, const maps_l
 		if (count == patched->deferred.count || !loaded_file_is_there(tracer, space, loaded))
 			continue;
 		set_if_free_now(tracer, space, lines, loaded, is_wanted);
-		jumps_take_stock(space, loaded);
+		jumps_update_state(space, loaded);
 		space->changes++;
 	}
 }
@@ -225,7 +225,7 @@ void threads_move(const struct tracer *tracer, const struct space *space, uint64
 	}
 }
 
-void jumps_take_stock(const struct space *space, struct loaded_file *loaded)
+void jumps_update_state(const struct space *space, struct loaded_file *loaded)
 {
 	const struct area *area = space->patched->area;
 	loaded->has_traps = false;
@@ -250,7 +250,8 @@ static void undo_window(const struct tracer *tracer, const struct space *space, 
 }
 
 /* Its trampoline stays, as threads may be there. */
-void jump_give_up(struct tracer *tracer, struct task *task, struct loaded_file *loaded, const struct window *window)
+void jump_turn_into_breakpoints(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
+                                const struct window *window)
 {
 	const struct window *partner = window_partner(&loaded->stubs->file->windows, window);
 	if (!window_is_live(loaded, window))
@@ -261,7 +262,7 @@ void jump_give_up(struct tracer *tracer, struct task *task, struct loaded_file *
 	undo_window(tracer, task->space, loaded, window);
 	if (partner && !partner->is_short)
 		undo_window(tracer, task->space, loaded, partner);
-	jumps_take_stock(task->space, loaded);
+	jumps_update_state(task->space, loaded);
 	task->space->changes++;
 }
 
@@ -273,7 +274,7 @@ static bool has_gained_sites(const struct stubs *stubs, const struct window *win
 	return false;
 }
 
-size_t jumps_give_way(struct tracer *tracer, struct task *task)
+size_t jumps_remove_for_late_sites(struct tracer *tracer, struct task *task)
 {
 	size_t count = 0;
 	FOR_EACH(loaded, &task->space->loaded_files) {
@@ -284,7 +285,7 @@ size_t jumps_give_way(struct tracer *tracer, struct task *task)
 			    !(has_gained_sites(loaded->stubs, window) ||
 			      is_disputed(tracer, task->space, loaded->stubs, window)))
 				continue;
-			jump_give_up(tracer, task, loaded, window);
+			jump_turn_into_breakpoints(tracer, task, loaded, window);
 			count++;
 		}
 	}
@@ -308,7 +309,7 @@ void jumps_find_lost(const struct space *space, struct loaded_file *loaded)
 		if (window_is_live(loaded, window) &&
 		    has_bytes(space, loaded->bias + window->start, window->original, window_jump_size(window)))
 			set_live(loaded, window, false);
-	jumps_take_stock(space, loaded);
+	jumps_update_state(space, loaded);
 }
 
 void jumps_remove(const struct space *space, const struct loaded_file *loaded)

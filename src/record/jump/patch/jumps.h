@@ -7,11 +7,12 @@
 const char *jumps_set(struct tracer *tracer, struct task *task, const maps_lines *lines, struct loaded_file *loaded,
                       struct jump_file *file, const struct stub_options *options);
 /* Gives the window breakpoints in place of its jump. `task` is stopped; the others are stopped here. */
-void jump_give_up(struct tracer *tracer, struct task *task, struct loaded_file *loaded, const struct window *window);
+void jump_turn_into_breakpoints(struct tracer *tracer, struct task *task, struct loaded_file *loaded,
+                                const struct window *window);
 /* The same for the windows in which a later plan has sites. Returns how many. */
-size_t jumps_give_way(struct tracer *tracer, struct task *task);
+size_t jumps_remove_for_late_sites(struct tracer *tracer, struct task *task);
 /* After any change to which jumps are set. Where a seccomp filter could come unseen, stubs act as if there were one. */
-void jumps_take_stock(const struct space *space, struct loaded_file *loaded);
+void jumps_update_state(const struct space *space, struct loaded_file *loaded);
 /* Tries again the windows that were occupied. Every thread of the space is held, and has no signal of ours pending. */
 void jumps_set_deferred(struct tracer *tracer, struct space *space, const maps_lines *lines);
 /* Those of the space that are stopped at that address. */

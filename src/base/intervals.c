@@ -2,7 +2,7 @@
  * The sorted array is read as a balanced tree: the middle of each part is that part's root. A root's `reach` is the
  * greatest `last` in its part, so a search leaves out the parts that end too early.
  */
-#include "dwarf/intervals.h"
+#include "base/intervals.h"
 
 static uint64_t set_reach(struct interval_node *part, size_t count)
 {
