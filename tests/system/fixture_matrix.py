@@ -60,8 +60,11 @@ def arm64_builds(matrix):
 
 
 def builds_of(suffix, matrix):
-    if matrix not in ("full", "threewise", "pairwise", "one"):
-        raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, threewise, pairwise or one")
+    if matrix not in ("full", "threewise", "pairwise", "four", "one"):
+        raise ValueError(f"PROBECTL_MATRIX is '{matrix}': use full, threewise, pairwise, four or one")
+    if matrix == "four":
+        builds = builds_of(suffix, "pairwise")
+        return [build for build in builds if build.level in ("O0", "O2") and "unprotected" not in build.choices]
     if suffix == ".rs":
         return [Build("rustc", f"O{level}") for level in {"pairwise": (0, 2), "one": (2,)}.get(matrix, range(4))]
     if suffix == ".go":

@@ -75,6 +75,7 @@ def pytest_configure(config):
     config.stash[PROBES_AT_START] = set(harness.defined_uprobes())
     config.option.reportchars += "s"
     config.addinivalue_line("markers", "beyond_fetches: reads what the kernel engine cannot without BPF")
+    config.addinivalue_line("markers", "long: takes so long that ./dev test leaves it to --long and --full")
 
 
 def pytest_collection_modifyitems(items):

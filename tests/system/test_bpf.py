@@ -30,6 +30,7 @@ def counts(recording):
     return tuple(recording.end[name] for name in ("hits", "filtered", "unjudged", "lost"))
 
 
+@pytest.mark.long
 def test_random_programs_give_what_the_interpreter_gives():
     harness.need_engine("kernel")
     binary = Path(harness.probectl_path()).with_name("bpf-tests")

@@ -86,6 +86,7 @@ def disagreements(describe, instructions):
 
 
 @pytest.mark.parametrize("name", ["libc.so.6", "libm.so.6"])
+@pytest.mark.long
 def test_every_instruction_of_a_library_is_decoded_as_objdump_shows_it(describe, name):
     harness.need_programs(OBJDUMP)
     paths = [Path(folder, name) for folder in ("/usr/aarch64-linux-gnu/lib", "/lib/aarch64-linux-gnu")]

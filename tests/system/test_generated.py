@@ -29,6 +29,7 @@ SAMPLES = {"whole": [["--seeds", "1-3"]],
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.long
 def test_no_generated_question_is_answered_wrongly(sample, engine, tmp_path):
     harness.need_programs("gcc", "clang")
     questions = answered = 0

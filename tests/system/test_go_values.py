@@ -120,6 +120,7 @@ def check_against_debug_build(optimised, debug):
 @pytest.mark.beyond_fetches
 @pytest.mark.parametrize("go", [pytest.param("go", id="system"),
                                 *[pytest.param(go, id="newest") for go in [harness.NEWEST_GO] if go]])
+@pytest.mark.long
 def test_real_code_in_go_has_the_values_that_delve_has_and_no_wrong_one(go, tmp_path_factory):
     packages = sorted({str(Path(file).parent) for file in FILES})
     debug = Tour(tmp_path_factory.mktemp("debug"), go, *(f"-gcflags={package}=-N -l" for package in packages))

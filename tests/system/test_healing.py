@@ -6,6 +6,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 import harness
 import live
 from harness import probectl, record
@@ -66,6 +68,7 @@ def test_a_command_that_sees_no_true_tracefs_leaves_a_dead_run_to_the_next(tmp_p
         wait_until_healed([recorder.pid])
 
 
+@pytest.mark.long
 def test_a_hundred_kills_at_random_moments_leave_nothing(tmp_path, servant):
     harness.need_engine("kernel")
     chance, output = random.Random(1), tmp_path / "out.jsonl"

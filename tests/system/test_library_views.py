@@ -298,6 +298,7 @@ def differences(path, theirs, ours, counts):
     return [] if theirs == ours else [f"{path} is {ours!r:.200}, but {theirs!r:.200} for gdb"]
 
 
+@pytest.mark.long
 def test_golds_objects_have_their_contents_as_gdb_does(tmp_path):
     harness.need_programs("gdb")
     object_to_link(tmp_path)

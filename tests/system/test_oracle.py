@@ -16,6 +16,7 @@ SAMPLES = [("stb", "gcc", "O2", "--gdb"), ("stb", "clang", "Os", "--gdb"), ("duk
 
 
 @pytest.mark.parametrize("program, compiler, levels, option", SAMPLES)
+@pytest.mark.long
 def test_real_code_shows_only_the_known_findings(tmp_path, program, compiler, levels, option):
     harness.need_engine("kernel")
     harness.need_programs(compiler, "gdb", "csmith")

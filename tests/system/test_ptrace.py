@@ -206,6 +206,7 @@ def test_eight_threads_lose_no_hit(tracer, tmp_path):
 
 
 @BUILDERS
+@pytest.mark.long
 def test_a_hundred_attaches_leave_a_busy_program_as_it_was(tracer, tmp_path, start, may_attach, builder):
     job = start("nice", "-19", builder(tmp_path, "busy"))
     pid = pid_when_ready(job)
@@ -218,6 +219,7 @@ def test_a_hundred_attaches_leave_a_busy_program_as_it_was(tracer, tmp_path, sta
 
 
 @BUILDERS
+@pytest.mark.long
 def test_attaching_amid_new_threads_children_and_libraries_does_no_harm(tracer, tmp_path, start, may_attach, builder):
     plugin = build_plugin(tmp_path)
     program = builder(tmp_path, "churn")

@@ -46,6 +46,7 @@ def test_a_library_variable_is_read_where_the_program_keeps_it(tmp_path, engine)
     assert record(tmp_path, "-x", "libc", "-e", "getppid v=+0(&optind):s32", program, engine=engine).values("v") == [41]
 
 
+@pytest.mark.long
 def test_python_counts_inlined_calls_as_gdb_does(tmp_path):
     need_programs("gdb")
     need_debug_info(PYTHON, "PyList_Append")

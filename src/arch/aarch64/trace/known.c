@@ -84,21 +84,24 @@ static struct known copied(const struct known_registers *known, const struct aar
 	               : nothing;
 }
 
+static struct known with_part_set(struct known old, const struct aarch64_decoded *decoded)
+{
+	uint64_t kept = old.number & ~((uint64_t)UINT16_MAX << decoded->bytes.to * 8);
+	bool is_known = old.kind == KNOWN_CONSTANT && (decoded->is_wide || kept <= UINT32_MAX);
+	return is_known ? known_as(KNOWN_CONSTANT, kept | decoded->constant) : nothing;
+}
+
 /* What goes into `to`. */
 static struct known result_of(const struct known_registers *known, const struct aarch64_decoded *decoded)
 {
 	enum { LARGEST_MASK = 0xfe };
-	struct known old = known_value(known, decoded->to);
-	uint64_t kept = old.number & ~((uint64_t)UINT16_MAX << decoded->bytes.to * 8);
 	switch (decoded->operation) {
 	case AARCH64_COPY:
 		return copied(known, decoded);
 	case AARCH64_SET:
 		return known_as(KNOWN_CONSTANT, decoded->constant);
 	case AARCH64_SET_PART:
-		return old.kind == KNOWN_CONSTANT && (decoded->is_wide || kept <= UINT32_MAX)
-		               ? known_as(KNOWN_CONSTANT, kept | decoded->constant)
-		               : nothing;
+		return with_part_set(known_value(known, decoded->to), decoded);
 	case AARCH64_ADDRESS:
 		return known_as(KNOWN_ADDRESS, decoded->constant);
 	case AARCH64_ADD:
@@ -111,7 +114,7 @@ static struct known result_of(const struct known_registers *known, const struct 
 	case AARCH64_LOAD:
 		return loaded(known, decoded);
 	case AARCH64_SIGN:
-		return old;
+		return known_value(known, decoded->to);
 	default:
 		return nothing;
 	}
