@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "dwarf/die.h"
 #include "dwarf/split_file.h"
+#include "image/compressed.h"
 #include "image/debug_file.h"
 
 void **cache_slot(struct debug_info *info, struct map *table, const void *key, size_t size)
@@ -21,12 +22,12 @@ static void release_dwarf(void *dwarf)
 
 static Dwarf *begin_dwarf(struct image *image, Elf *elf)
 {
+	decompress_debug_sections(image, elf);
 	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	image_on_free(image, release_dwarf, dwarf);
 	return dwarf;
 }
 
-/* libdw inflates what it can in place, so a section that is still compressed is one that it could not. */
 static bool is_still_compressed(Elf *elf)
 {
 	GElf_Shdr header;
@@ -73,8 +74,7 @@ static const char *open_dwarf(struct image *image, Dwarf **dwarf)
 		return "it uses a DWARF 5 supplementary file (dwz -5), which libdw misreads; run dwz without -5";
 	Dwarf *opened = begin_dwarf(image, file->elf);
 	if (is_still_compressed(file->elf))
-		return "it is damaged, or compressed with zstd, which this libdw cannot read; "
-		       "try objcopy --decompress-debug-sections";
+		return "it is damaged, or compressed in an unknown way; try objcopy --decompress-debug-sections";
 	if (!opened)
 		return arena_printf(&image->arena, "%s cannot be read: %s", file->path, dwarf_errmsg(-1));
 	const char *problem = attach_shared_file(image, opened, file->path);

@@ -1,4 +1,4 @@
-"""Runs probectl, perf, bpftrace and uftrace on the same work. doc/performance.md has the method."""
+"""Runs probectl, perf, bpftrace, uftrace and gdb on the same work. doc/performance.md has the method."""
 import argparse
 import os
 import shutil
@@ -22,15 +22,19 @@ class Bench:
     def __init__(self, folder: Path, runs: int, vmlinux: str | None) -> None:
         self.folder, self.runs, self.few_runs, self.vmlinux = folder, runs, min(runs, 3), vmlinux
 
-    def checked(self, result: Run, marker: str, hits: int) -> Run:
+    def checked(self, result: Run, marker: str, hits: int, may_repeat: bool = False) -> Run:
         output = self.folder / "hits.txt"
         found = output.read_text(errors="replace").count(marker)
         output.unlink()  # or the next tool would pay for emptying it
-        expect(found, hits)
+        expect(found, hits, may_repeat)
         return result
 
     def probectl(self, options: str, command: str, hits: int, under: str = "") -> Run:
-        result = run(self.folder, f"{under} {PROBECTL} record -o hits.txt {options} ./{command}")
+        """A quick look is printed, as a user would have it, and anything longer is written to a file."""
+        is_look = 0 < hits <= 100 and "if" not in options
+        output = "> hits.txt" if is_look else ""
+        result = run(self.folder, f"{under} {PROBECTL} record {'' if is_look else '-o hits.txt'} {options} "
+                                  f"./{command} {output}")
         return self.checked(result, "a=", hits)
 
     def dprintf(self, command: str, hits: int) -> Run:
@@ -51,7 +55,7 @@ class Bench:
         except Incomplete:
             run(self.folder, f"perf probe -q -d '{events}' || true")
             raise
-        return self.checked(result, " a=", hits)
+        return self.checked(result, " a=", hits, may_repeat=True)
 
     def bpftrace(self, function: str, command: str, hits: int, predicate: str = "", more: str = "") -> Run:
         script = (f"uprobe:./{command.split()[0]}:{function} {predicate} "
@@ -124,6 +128,9 @@ class Bench:
         compare("Resolving kfree", self.resolvers("-k", self.vmlinux, "kfree"), self.few_runs, 0.5)
 
     def ptrace(self) -> None:
+        compare("One look under ptrace",
+                {"probectl": lambda: self.probectl("--engine ptrace -e 'work a b'", "O0 9", 9).seconds,
+                 "gdb": lambda: self.dprintf("O0 9", 9).seconds}, self.runs)
         compare("Cost of a hit under ptrace",
                 {"probectl": lambda: self.probectl("--engine ptrace -e 'work a b'", "push 5000", 5000).number("each"),
                  "gdb": lambda: self.dprintf("push 5000", 5000).number("each")}, self.runs, 0.2)
@@ -133,6 +140,22 @@ class Bench:
         report = run(self.folder, "uftrace report -f call", "rm -r uftrace.data").output
         expect(sum(int(line.split()[0]) for line in report.splitlines() if line.split()[1:] == ["work"]), calls)
         return result
+
+    def replayed(self, command: str, calls: int) -> None:
+        """From the command to the text of every call."""
+        def uftrace() -> Seconds:
+            result = run(self.folder, f"uftrace record --no-libcall -P work -a ./{command}",
+                         "uftrace replay > hits.txt", "rm -r uftrace.data")
+            return self.checked(result, " work(", calls).seconds
+
+        compare(f"{calls:,} calls as text, with jumps",
+                {"probectl": lambda: self.probectl("--engine jump -e 'work()'", command, calls).seconds,
+                 "uftrace": uftrace}, self.runs if calls < 1000 else self.few_runs)
+
+    def calls(self) -> None:
+        self.replayed("O0 9", 9)
+        self.replayed("push 1000000", 10**6)
+        self.replayed("push 10000000", 10**7)
 
     def jump_calls(self, calls: int, target: float | None) -> None:
         command = f"push {calls}"
@@ -258,7 +281,7 @@ class Bench:
             recorded = run(self.folder,
                            f"perf record -q -B -N --no-bpf-event -m 256M -e '{PERF_GROUP}:*' ./push 1000000",
                            "perf script > hits.txt")
-            self.checked(recorded, " a=", 10**6)
+            self.checked(recorded, " a=", 10**6, may_repeat=True)
             for verb, options, target in (("script", "", 0.5), ("report", "--stdio", None)):
                 compare(f"{verb} on a million hits",
                         {"probectl": partial(self.seconds_of, f"{PROBECTL} {verb} hits.jsonl > /dev/null"),
@@ -269,8 +292,8 @@ class Bench:
 
 
 def main() -> int:
-    jobs = ["look", "million", "cost", "conditions", "glob", "resolve", "ptrace", "jump", "redis", "growth",
-            "planning", "features", "format", "replay"]
+    jobs = ["look", "million", "cost", "conditions", "glob", "resolve", "ptrace", "jump", "calls", "redis",
+            "growth", "planning", "features", "format", "replay"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", nargs="+", choices=jobs, default=jobs)
     parser.add_argument("--runs", type=int, default=9, help="for the quick jobs; the slow ones take 3 at most")
@@ -278,6 +301,8 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.runs, options.vmlinux)
+        for tool in PROBECTL, "perf", "bpftrace", "uftrace", "gdb", "gcc":
+            print(run(bench.folder, f"{tool} --version").output.splitlines()[0])
         build_loops(bench.folder)
         for job in options.jobs:
             getattr(bench, job)()

@@ -48,8 +48,9 @@ def run(folder: Path, *commands: str) -> Run:
     return Run(seconds, text, usage.ru_utime, usage.ru_stime)
 
 
-def expect(found: int, wanted: int) -> None:
-    if found != wanted:
+def expect(found: int, wanted: int, may_repeat: bool = False) -> None:
+    """perf writes a few hits twice, which does not count against it."""
+    if found < wanted or found > wanted and not may_repeat:
         raise Incomplete(f"{found} hits of {wanted}")
 
 

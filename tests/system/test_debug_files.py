@@ -123,9 +123,8 @@ def test_a_shared_dwz_file_that_cannot_be_used_is_named(tmp_path, options, cause
     assert cause in resolve(program, status=1).stderr
 
 
-def test_zstd_sections_are_read_or_named(tmp_path):
+def test_zstd_sections_are_read(tmp_path):
     program = compile_source(tmp_path, SOURCE + "".join(f"int filler{i};" for i in range(200)))
     run("objcopy", "--compress-debug-sections=zstd", program)
     assert struct.pack("<I", 0xfd2fb528) in program.read_bytes()
-    result = resolve(program, status=None)
-    assert RIGHT_FETCH in result.stdout or "compressed with zstd" in result.stderr
+    assert RIGHT_FETCH in resolve(program).stdout

@@ -252,6 +252,8 @@ static struct error *take_options(const struct command_line *line, struct record
 		request->output.format = OUTPUT_JSON;
 	request->run.command.output_to_stderr = !request->output_path && request->output.format != OUTPUT_TEXT;
 	TRY(output_options_finish(&request->output, request->output_path));
+	request->run.may_have_many_hits =
+		!request->run.command.argv || request->output_path || output_wants_tables(&request->output);
 	request->run.needs = output_needs(&request->invocation.images.arena, &request->output);
 	request->run.takes_stacks |= needs_stacks(request);
 	request->invocation.planner.options.is_system_wide = request->run.is_system_wide;

@@ -21,6 +21,7 @@ struct run_options {
 	string_list events;                                     /* GROUP:EVENT */
 	uint64_t duration_ns, max_hits, sample_hz, buffer_size; /* 0 if not given */
 	bool takes_stacks, avoids_bpf, drops_when_full;
+	bool may_have_many_hits; /* it attaches, or its hits go to a file or a table and not to a reader */
 	uint64_t stack_size;
 	struct hit_needs needs;
 };

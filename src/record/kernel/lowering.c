@@ -74,7 +74,7 @@ static struct lowered lower_to_fetches(struct arena *arena, const struct run_opt
 	return lowered;
 }
 
-/* Fetches are as exact and as cheap for registers, the frame and globals, if no hit is dropped. */
+/* Fetches are as exact for registers, the frame and globals, if no hit is dropped. */
 static bool gains_from_bpf(const struct site *site, size_t string_size)
 {
 	const struct capture *capture = site->capture;
@@ -87,10 +87,22 @@ static bool gains_from_bpf(const struct site *site, size_t string_size)
 	return bpf_reads_more(site, kernel_abilities_without_bpf.unreadable_steps(&arena, site, string_size));
 }
 
-/* The kernel takes some 45 ms to let go of a program, which is half of a short run. */
+/*
+ * BPF takes a quarter off the cost of a uprobe's hit. But the kernel takes some 50 ms to let go of each plan's
+ * programs, and verifies each site: so a quick look, a late run and a wide glob are better off without.
+ */
+static bool is_bpf_quicker(const struct run_options *options, const struct plan *plan)
+{
+	enum { MOST_SITES = 64 };
+	FOR_EACH(site, &plan->sites)
+		if (site_image(*site)->kind != IMAGE_PROGRAM)
+			return false;
+	return options->may_have_many_hits && !options->is_late && plan->sites.count && plan->sites.count <= MOST_SITES;
+}
+
 static bool is_bpf_worthwhile(const struct run_options *options, const struct plan *plan)
 {
-	if (options->takes_stacks || same_text(getenv("PROBECTL_BPF"), "always"))
+	if (options->takes_stacks || is_bpf_quicker(options, plan) || same_text(getenv("PROBECTL_BPF"), "always"))
 		return true;
 	FOR_EACH(site, &plan->sites)
 		if (gains_from_bpf(*site, plan->string_size))
