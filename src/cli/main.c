@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -48,6 +49,17 @@ static int show_help(const struct subcommand *command)
 	return diagnostics_finish(NULL);
 }
 
+/* libdw keeps large tables on the stack, and would crash. */
+static struct error *check_stack_limit(void)
+{
+	enum { LEAST_KIB = 192 };
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur / 1024 >= LEAST_KIB)
+		return NULL;
+	return error_hint(error_new("probectl needs a stack of %d KiB, and 'ulimit -s' is lower", LEAST_KIB),
+	                  "lower it for the program alone, as in: probectl record ... prlimit --stack=65536 ./app");
+}
+
 static int run(const struct subcommand *command, int argc, char **argv)
 {
 	AUTO_ARENA struct arena arena = { 0 };
@@ -57,6 +69,7 @@ static int run(const struct subcommand *command, int argc, char **argv)
 		error_free(error);
 		return show_help(command);
 	}
+	error = error ? error : check_stack_limit();
 	if (!error)
 		return command->run(&line);
 	int status = diagnostics_finish(error);

@@ -148,3 +148,11 @@ def test_without_privilege_the_error_says_what_is_needed(unprivileged):
     refused = unprivileged("record", "--engine", "kernel", "-e", "work", "./servant", "call 1", status=125)
     assert "sudo" in refused.stderr and refused.stdout == ""
     assert unprivileged("add", "-n", "-x", "./servant", "work").stdout.startswith("p:probe_servant/work ")
+
+
+def test_a_stack_that_is_too_small_is_refused_and_the_cure_works(tmp_path):
+    program = harness.compile_file(tmp_path, harness.FIXTURES / "isprime.c")
+    command = harness.probectl_path(), "record", "--engine", "ptrace", "-e", "isprime a"
+    assert "ulimit -s" in harness.run("prlimit", "--stack=65536", *command, program, status=125).stderr
+    assert "9 hits" in harness.run("prlimit", "--stack=196608", *command, program).stderr
+    assert "9 hits" in harness.run(*command, "prlimit", "--stack=65536", program).stderr

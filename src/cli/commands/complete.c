@@ -1,11 +1,12 @@
 #include "cli/commands/complete.h"
-#include "base/proc.h"
-#include "cli/options/pids.h"
 
+#include "base/proc.h"
 #include "cli/commands/commands.h"
 #include "cli/options/options.h"
+#include "cli/options/pids.h"
 #include "cli/options/quantities.h"
 #include "cli/terminal/diagnostics.h"
+#include "output/tables/key.h"
 #include "probe/inspect/functions.h"
 #include "probe/inspect/variables.h"
 #include "probe/places/target.h"
@@ -111,6 +112,15 @@ static struct error *offer_probes(const struct completion *completion)
 	return NULL;
 }
 
+static void offer_keys(const struct completion *completion)
+{
+	const char *comma = strrchr(completion->word, ',');
+	size_t kept = comma ? (size_t)(comma + 1 - completion->word) : 0;
+	for (enum key_kind kind = 0; kind < KEY_VALUE; kind++)
+		offer(completion, kept, key_kind_name(kind));
+	offer(completion, kept, "retval");
+}
+
 static void offer_commands(const char *word)
 {
 	for (size_t i = 0; all_commands[i]; i++)
@@ -134,6 +144,12 @@ static bool offer_kind(struct completion *completion, enum completion_kind kind)
 		error_free(offer_spec(completion));
 	else if (kind == COMPLETE_ADDED_PROBE)
 		error_free(offer_probes(completion));
+	else if (kind == COMPLETE_KEYS)
+		offer_keys(completion);
+	if (kind == COMPLETE_NUMBER_KEY) {
+		offer(completion, 0, key_kind_name(KEY_DURATION));
+		offer(completion, 0, "retval");
+	}
 	return kind != COMPLETE_FILE;
 }
 

@@ -17,6 +17,8 @@ enum completion_kind {
 	COMPLETE_CHOICE,
 	COMPLETE_SPEC,        /* the target's functions, and then their variables */
 	COMPLETE_ADDED_PROBE, /* the names in the registry */
+	COMPLETE_NUMBER_KEY,  /* the numbers that any call has */
+	COMPLETE_KEYS,        /* those that any table has, with commas between them */
 };
 
 /* A table of these ends in a row without a name. */

@@ -8,11 +8,13 @@
 const char *const time_styles[] = { [TIME_RELATIVE] = "relative", [TIME_WALL] = "wall", [TIME_DELTA] = "delta", NULL };
 
 const struct option_row table_options[] = {
-	{ "sort", OPTION_SORT, "KEYS",
+	{ "sort", OPTION_SORT, "KEYS", COMPLETE_KEYS,
 	  .help = "count by these keys, with commas between them, which 'probectl report --help' lists; by default "
 	          "hits by probe, and samples by symbol,dso" },
-	{ "hist", OPTION_HIST, "NAME", .help = "draw how a number is spread, with its p50, p99 and max" },
-	{ "stats", OPTION_STATS, "VALUE", .help = "add the sum, mean, p50, p99 and max of this number to each row" },
+	{ "hist", OPTION_HIST, "NAME", COMPLETE_NUMBER_KEY,
+	  .help = "draw how a number is spread, with its p50, p99 and max" },
+	{ "stats", OPTION_STATS, "VALUE", COMPLETE_NUMBER_KEY,
+	  .help = "add the sum, mean, p50, p99 and max of this number to each row" },
 	{ "top", OPTION_TOP, "N", .help = "print only the first N rows" },
 	{ "interval", OPTION_INTERVAL, "TIME", .help = "print the tables of each such time alone" },
 	{ "unfinished", OPTION_UNFINISHED, .help = "take the unfinished calls and spans in place of the finished" },
@@ -24,7 +26,8 @@ const struct option_row format_options[] = {
 	  .help = "the time in text: since the start, by the clock, or since the line before" },
 	{ "depth", OPTION_DEPTH, "N", .help = "in a tree, leave out what is more than N calls deep" },
 	{ "min-duration", OPTION_MIN_DURATION, "TIME", .help = "in a tree, leave out the calls that took less" },
-	{ "weight", OPTION_WEIGHT, "VALUE", .help = "in folded and html, give stacks this number's sum for a width" },
+	{ "weight", OPTION_WEIGHT, "VALUE", COMPLETE_NUMBER_KEY,
+	  .help = "in folded and html, give stacks this number's sum for a width" },
 	{ 0 },
 };
 

@@ -92,6 +92,11 @@ struct error *unknown_key_error(const site_fields_list *sites, const char *name)
 	return error;
 }
 
+const char *key_kind_name(enum key_kind kind)
+{
+	return built_in[kind].key;
+}
+
 struct key key_named(const char *name)
 {
 	for (size_t kind = 0; kind < COUNT_OF(built_in); kind++)

@@ -32,6 +32,8 @@ struct key {
 	struct frame_names *frame_names;
 };
 
+/* Of any kind but KEY_VALUE. */
+const char *key_kind_name(enum key_kind kind);
 /* With no sites yet. */
 struct key key_named(const char *name);
 /* Gives it a route for each of `sites` that has none yet. It keeps the pointer `arena`. */
