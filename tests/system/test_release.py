@@ -210,8 +210,9 @@ def runs():
 
 @pytest.mark.parametrize("transcript, engine_name", list(runs()))
 def test_everything_that_a_release_wrote_is_still_written(tmp_path, request, transcript, engine_name):
-    if processor.IS_ARM64 and re.search(r"%(di|si|ax|bp)\b|every-feature.conf", transcript.read_text("utf-8")):
-        pytest.skip(f"{processor.BY_NATURE}: this transcript names x86-64's registers")
+    text = transcript.read_text("utf-8")
+    if processor.IS_ARM64 and re.search(r"%(di|si|ax|bp)\b|every-feature.conf|ENGINE .*%write", text):
+        pytest.skip(f"{processor.BY_NATURE}: this transcript names x86-64's registers, or needs its watchpoints")
     needs_root = has_line(transcript, "needs root")
     harness.need_engine("kernel" if needs_root else engine_name)
     harness.need_programs("g++", "jq", "objcopy", "unshare")
