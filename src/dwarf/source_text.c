@@ -23,19 +23,31 @@ struct source_file {
 struct enclosure {
 	char closer[20]; /* empty if there is none */
 	bool has_escapes, ends_with_line, is_comment;
+	unsigned inner_comments; /* that are open, in Rust */
 };
+
+/* Whether the word that ends with the character at `at` is one of those, each of which stands between blanks. */
+static bool ends_one_of(const char *line, const char *at, const char *words)
+{
+	const char *start = at;
+	while (start > line && is_word_character(start[-1]))
+		start--;
+	AUTO_FREE char *word = xprintf(" %.*s ", (int)(at + 1 - start), start);
+	return strstr(words, word);
+}
 
 /* Raw strings: Go's `...`, Rust's r#"..."#, and C++'s R"x(...)x". Returns the length of the opener, or 0. */
 static size_t open_raw_string(const char *path, const char *line, const char *at, struct enclosure *open)
 {
 	size_t hashes = strspn(at + 1, "#"), room = sizeof(open->closer) - 3;
-	bool starts_word = at == line || !is_word_character(at[-1]) || strchr("b8uUL", at[-1]);
 	if (ends_with(path, ".go"))
 		return *at == '`' ? (size_t)snprintf(open->closer, sizeof(open->closer), "`") : 0;
-	if (ends_with(path, ".rs") && starts_word && *at == 'r' && at[1 + hashes] == '"' && hashes <= room)
+	if (at[1 + hashes] != '"' || hashes > room)
+		return 0;
+	if (ends_with(path, ".rs") && ends_one_of(line, at, " r br cr "))
 		return 1 + (size_t)snprintf(open->closer, sizeof(open->closer), "\"%.*s", (int)hashes, at + 1);
-	size_t tag = starts_word && starts_with(at, "R\"") ? strcspn(at + 2, "( \"") : room + 1;
-	if (tag <= room && at[2 + tag] == '(')
+	size_t tag = strcspn(at + 2, "( \"");
+	if (!hashes && tag <= room && at[2 + tag] == '(' && ends_one_of(line, at, " R LR uR UR u8R "))
 		return 1 + (size_t)snprintf(open->closer, sizeof(open->closer), ")%.*s\"", (int)tag, at + 2);
 	return 0;
 }
@@ -58,8 +70,11 @@ static size_t open_enclosure(const char *path, const char *line, const char *at,
 	return strchr("`rR", *at) ? open_raw_string(path, line, at, open) : 0;
 }
 
-/* Blanks them, so that columns stay. A string keeps its opener, so that it still counts as an operand. */
-static void blank_comments_and_strings(const char *path, const string_list *lines)
+/*
+ * Blanks them, so that columns stay. A string keeps its opener, so that it still counts as an operand. False if one
+ * never ends, which shows that the text was misread.
+ */
+static bool blank_comments_and_strings(const char *path, const string_list *lines)
 {
 	struct enclosure open = { 0 };
 	FOR_EACH(line, lines) {
@@ -71,6 +86,12 @@ static void blank_comments_and_strings(const char *path, const string_list *line
 				is_blanked = open.is_comment;
 			} else if (open.has_escapes && at[0] == '\\' && at[1]) {
 				length = 2;
+			} else if (open.is_comment && ends_with(path, ".rs") && starts_with(at, "/*")) {
+				length = 2;
+				open.inner_comments++;
+			} else if (open.inner_comments && starts_with(at, "*/")) {
+				length = 2;
+				open.inner_comments--;
 			} else if (starts_with(at, open.closer)) {
 				length = strlen(open.closer);
 				*open.closer = '\0';
@@ -82,6 +103,7 @@ static void blank_comments_and_strings(const char *path, const string_list *line
 		if (open.ends_with_line)
 			*open.closer = '\0';
 	}
+	return !*open.closer;
 }
 
 static struct source_file *source_file(struct image *image, const char *path)
@@ -91,7 +113,8 @@ static struct source_file *source_file(struct image *image, const char *path)
 	struct source_file *file = map_enter(info->arena, &info->sources, KEY(path), sizeof(*file), &is_new);
 	if (is_new && path) {
 		file->lines = source_at_hand(info->arena, image, path);
-		blank_comments_and_strings(path, &file->lines);
+		if (!blank_comments_and_strings(path, &file->lines))
+			file->lines.count = 0;
 	}
 	return file;
 }

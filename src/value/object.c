@@ -130,8 +130,11 @@ bool object_find_promoted(struct arena *arena, struct object record, const char 
 				if (!field->is_embedded)
 					continue;
 				struct object inner = object_member(arena, outer, field);
-				if (inner.type->kind == TYPE_POINTER)
+				if (inner.type->go_kind == GO_POINTER)
 					inner = object_target(arena, inner);
+				if (inner.type->go_kind !=
+				    GO_STRUCT) /* a slice's or an interface's members are no fields */
+					continue;
 				found += object_find_member(arena, inner, name, member);
 				PUSH(arena, &structs, inner);
 			}

@@ -72,7 +72,7 @@ typedef struct {
 } dynamic_type_list;
 
 /* What Go's runtime calls the kinds that DWARF has as plain structs and pointers. */
-enum go_kind { GO_OTHER, GO_FUNC = 19, GO_INTERFACE, GO_MAP, GO_POINTER, GO_SLICE, GO_STRING };
+enum go_kind { GO_OTHER, GO_FUNC = 19, GO_INTERFACE, GO_MAP, GO_POINTER, GO_SLICE, GO_STRING, GO_STRUCT };
 
 /* The inside of a struct, union or enum. It is loaded on first use, since types refer to each other. */
 struct type_body {

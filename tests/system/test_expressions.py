@@ -329,6 +329,18 @@ def test_a_name_that_two_other_files_define_differently_is_not_guessed(tmp_path,
     assert "several" not in planned((4, "int"), (4, "int"), status=0).stderr
 
 
+def test_typedefs_that_disagree_do_not_leave_the_name_to_a_struct(tmp_path):
+    program = program_of_files(tmp_path, "typedef int h; h one; struct h { char c[3]; } two;", "typedef long h; h three;")
+    assert "several different types" in probectl("record", "-n", "-e", "take (h)n", program, status=125).stderr
+
+
+def test_a_typedef_in_a_class_is_no_rival_of_a_global_one(tmp_path):
+    (tmp_path / "other.cc").write_text("struct X { typedef long cnt; cnt n; } x;")
+    (tmp_path / "global.c").write_text("typedef int cnt; cnt one;")
+    program = compile_source(tmp_path, "void take(long n) {} int main(void) { take(0x100000001); }", "other.cc", "global.c")
+    assert record(tmp_path, "-e", "take c=(cnt)n", program, engine="ptrace").values("c") == [1]
+
+
 def test_a_static_is_found_by_its_file_among_many_namesakes(tmp_path):
     texts = [f"static int debug = {number}; int *use{number} = &debug;" for number in range(70)]
     recording = record(tmp_path, "-e", "take d=debug@file69.c", program_of_files(tmp_path, *texts), engine="ptrace")
@@ -361,10 +373,15 @@ def test_a_raw_string_does_not_hide_the_assignments_after_it(tmp_path):
     assert results[0] == results[1]
 
 
-def test_a_loop_on_one_line_is_one_hit_in_rust_too(tmp_path):
-    source = "fn main() {\nlet (mut i, n) = (0, std::env::args().count() + 4);\nwhile i < n { i += 1 }\n}"
-    program = compile_source(tmp_path, source, suffix=".rs")
-    assert record(tmp_path, "-e", "program.rs:3 i", program, engine="ptrace").values("i") == [0]
+@pytest.mark.parametrize("compiler, suffix, start, loop", [
+    ("rustc", ".rs", "fn main() { let (mut i, n) = (0, 5);", "while i < n { i += 1 }"),
+    ("rustc", ".rs", 'fn main() { /* a /* b */ 5" */ let (mut i, n) = (0, r#"a"/*b"#.len());', "while i < n { i += 1 }"),
+    ("clang", ".c", '#define CLR ""\nint main(void) { int i = 0, n = sizeof(CLR"error(%d)");', "while (i < n) i++;"),
+    ("clang++", ".cc", 'int main() { int i = 0, n = sizeof(R"x(a)"/*)x");', "while (i < n) i++;")])
+def test_a_loop_on_one_line_is_one_hit_after_any_string_or_comment(tmp_path, compiler, suffix, start, loop):
+    program = compile_source(tmp_path, f"{start}\n{loop}\n}}", compiler=compiler, suffix=suffix)
+    spec = f"program{suffix}:{len(start.splitlines()) + 1} i"
+    assert record(tmp_path, "-e", spec, program, engine="ptrace").values("i") == [0]
 
 
 def test_within_is_judged_where_a_call_leaves_by_a_tail_call(tmp_path, engine):

@@ -114,9 +114,30 @@ def server(tmp_path_factory):
     return compile_go(folder, "server.go", "-gcflags=-N -l", "-ldflags=-compressdwarf=false")
 
 
-@pytest.mark.parametrize("name", ["roundTrip", "Conn.roundTrip", "(*Conn).roundTrip"])
+@pytest.mark.parametrize("name", ["Conn.roundTrip", "(*Conn).roundTrip"])
 def test_a_method_is_found_without_its_package(server, name):
     assert probectl("funcs", "-x", server, name).stdout.startswith("main.(*Conn).roundTrip(")
+
+
+def test_a_bare_name_is_no_go_function_and_the_error_gives_the_whole_one(server):
+    assert "too: main.(*Conn).roundTrip" in probectl("funcs", "-x", server, "roundTrip", status=1).stderr
+
+
+def test_only_a_struct_promotes_fields_and_a_wrapper_that_jumps_is_no_call(tmp_path):
+    (tmp_path / "main.go").write_text("""package main
+        type Inner struct{ data, len, count int }
+        type Middle struct{ Inner }
+        type Items []int
+        type Table map[int]int
+        type Outer struct{ error; Items; Table; Middle }
+        type Holder struct{ *Inner }
+        //go:noinline
+        func (inner *Inner) Use(outer *Outer) int { return outer.data }
+        var user interface{ Use(*Outer) int } = &Holder{&Inner{}}
+        func main() { user.Use(&Outer{Table: Table{}, Middle: Middle{Inner{11, 22, 33}}}) }""")
+    program = compile_go(tmp_path, "main.go")
+    recording = record(tmp_path, "-e", "main.*.Use outer.data outer.len outer.count", program, engine="ptrace")
+    assert [hit["args"] for hit in recording.hits()] == [{"data": 11, "len": 22, "count": 33}]
 
 
 def test_funcs_lists_every_result(server):

@@ -3,7 +3,7 @@
  *     main.Map[go.shape.int]                    main.Map, main.Map[...]
  *     main.add.abi0                             main.add
  *     net/http.(*conn).serve                                             http.(*conn).serve, http.conn.serve
- *                                                                        (*conn).serve, conn.serve, serve
+ *                                                                        (*conn).serve, conn.serve
  *     math/rand/v2.IntN                                                  rand.IntN, rand/v2.IntN
  *     gopkg.in/yaml%2ev3.Marshal                                         yaml.Marshal, yaml.v3.Marshal
  */
@@ -15,7 +15,7 @@
 
 bool go_name_is_possible(const char *wanted)
 {
-	return !strstr(wanted, "::");
+	return strchr(wanted, '.') && !strstr(wanted, "::");
 }
 
 static char *without_type_arguments(struct arena *arena, const char *name)
@@ -116,9 +116,7 @@ static bool matches_short_name(struct arena *arena, const char *glob, const char
 		    matches_any_tail(arena, glob, packages[i], without_pointer(arena, member)))
 			return true;
 	const char *plain = without_pointer(arena, member);
-	/* Closures end in func1 or 2, which is nobody's name. */
-	const char *last = strstr(member, ".func") ? member + 1 : strrchr(member, '.') + 1;
-	return text_matches(glob, member + 1) || (plain && text_matches(glob, plain + 1)) || text_matches(glob, last);
+	return text_matches(glob, member + 1) || (plain && text_matches(glob, plain + 1));
 }
 
 enum name_match go_name_match(const char *wanted, const char *actual, bool is_loose)

@@ -292,27 +292,38 @@ static bool is_alias(Dwarf_Die *die)
 	return dwarf_tag(die) == DW_TAG_typedef || dwarf_tag(die) == DW_TAG_base_type;
 }
 
-static const struct type *find_type(struct debug_info *info, struct unit *unit, struct global_query query)
+/* If some have just that name, those of other namespaces and classes are left out. */
+static die_list definitions_anywhere(struct arena *arena, struct debug_info *info, const struct global_query *query)
+{
+	die_list found = globals_anywhere(arena, info, query), exact = { 0 };
+	FOR_EACH(die, &found)
+		if (same_text(die_qualified_name(arena, info, die), query->name))
+			PUSH(arena, &exact, *die);
+	return exact.count ? exact : found;
+}
+
+/* Returns whether the name is there at all. *type stays NULL if it has several meanings. */
+static bool find_type(struct debug_info *info, struct unit *unit, struct global_query query, const struct type **type)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	Dwarf_Die definition;
-	die_list found = unit ? globals_in_unit(&arena, unit, &query) : globals_anywhere(&arena, info, &query);
+	die_list found = unit ? globals_in_unit(&arena, unit, &query) : definitions_anywhere(&arena, info, &query);
 	if (!found.count)
-		return NULL;
-	if (unit)
-		return convert(info, &found.items[0], 0);
-	if (!die_is_record(&found.items[0]))
-		return definitions_agree(info, &found) ? convert(info, &found.items[0], 0) : NULL;
-	return record_definition(info, &found.items[0], &definition) ? convert(info, &definition, 0) : NULL;
+		return false;
+	Dwarf_Die definition = found.items[0];
+	if (unit || (die_is_record(&definition) ? record_definition(info, &found.items[0], &definition)
+	                                        : definitions_agree(info, &found)))
+		*type = convert(info, &definition, 0);
+	return true;
 }
 
 static const struct type *find_alias_or_tag(struct debug_info *info, struct unit *unit, const char *name,
                                             const char *tag)
 {
 	size_t limit = unit ? 1 : DEFINITIONS_COMPARED;
-	const struct type *alias =
-		tag == name ? find_type(info, unit, (struct global_query){ name, is_alias, limit }) : NULL;
-	return alias ? alias : find_type(info, unit, (struct global_query){ tag, is_tagged, limit });
+	const struct type *type = NULL;
+	if (tag != name || !find_type(info, unit, (struct global_query){ name, is_alias, limit }, &type))
+		find_type(info, unit, (struct global_query){ tag, is_tagged, limit }, &type);
+	return type;
 }
 
 const struct type *type_named(struct debug_info *info, struct unit *unit, const char *name)

@@ -27,6 +27,17 @@ static const char *module_with(struct image_set *set, const char *function)
 	return NULL;
 }
 
+/* A bare name does not mean these: every Go tool that a script starts has a runtime.lock and a runtime.main. */
+static string_list go_functions_ending_in(struct arena *arena, struct image *image, const char *name)
+{
+	string_list names = { 0 };
+	const char *tail = arena_printf(arena, ".%s", name);
+	FOR_EACH(symbol, &image_symbols(image)->all)
+		if (symbol->is_go && ends_with(symbol->name, tail))
+			PUSH(arena, &names, symbol->name);
+	return names;
+}
+
 static struct error *function_not_found(struct arena *arena, const struct function_query *query,
                                         const image_list *images)
 {
@@ -47,6 +58,9 @@ static struct error *function_not_found(struct arena *arena, const struct functi
 	const char *module = first->kind == IMAGE_KERNEL ? module_with(first->set, query->name) : NULL;
 	if (module)
 		return error_hint(error, "the module %s has it: give -m %s", module, module);
+	string_list in_go = go_functions_ending_in(arena, first, query->name);
+	if (in_go.count)
+		return error_hint(error, "in Go, give the package or the type too: %s", names_joined(arena, &in_go, 3));
 	error = error_hint(error, "%s'probectl funcs %s' lists them all", nearest_question(arena, &nearest),
 	                   target_option(arena, first));
 	if (!has_dwarf && !nearest.count)
