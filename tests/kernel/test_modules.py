@@ -18,6 +18,13 @@ def test_a_module_is_found_by_name(guest, dummy, types, tmp_path):
     assert arguments(guest.record(tmp_path, "-m", "dummy", "-e", SPEC, "sh", "-c", DROP_CARRIER, under=types)) == HIT
 
 
+def test_a_name_or_a_glob_for_the_kernel_points_to_the_module_that_has_it(guest, dummy):
+    def said(name, status):
+        return guest.probectl("record", "-n", "-K", "-e", name, "true", under=guests.BTF_ALONE, status=status).stderr
+    assert "give -m dummy" in said("dummy_change_carrier", 125)
+    assert "after -m dummy" in said("*_change_carrier", 0)
+
+
 def test_a_loaded_module_needs_no_file(guest, dummy, tmp_path):
     recording = guest.record(tmp_path, "-m", "dummy", "-e", SPEC, "sh", "-c", DROP_CARRIER,
                              under=guests.hiding("/usr/lib/debug", "/lib/modules"))

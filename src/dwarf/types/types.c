@@ -306,9 +306,12 @@ static die_list definitions_anywhere(struct arena *arena, struct debug_info *inf
 static bool find_type(struct debug_info *info, struct unit *unit, struct global_query query, const struct type **type)
 {
 	AUTO_ARENA struct arena arena = { 0 };
-	die_list found = unit ? globals_in_unit(&arena, unit, &query) : definitions_anywhere(&arena, info, &query);
+	die_list found = unit ? globals_in_unit(&arena, unit, &query) : globals_anywhere(&arena, info, &query);
 	if (!found.count)
 		return false;
+	query.limit = DEFINITIONS_COMPARED;
+	if (!unit && !die_is_record(&found.items[0])) /* record_definition finds a struct's others */
+		found = definitions_anywhere(&arena, info, &query);
 	Dwarf_Die definition = found.items[0];
 	if (unit || (die_is_record(&definition) ? record_definition(info, &found.items[0], &definition)
 	                                        : definitions_agree(info, &found)))
@@ -319,10 +322,9 @@ static bool find_type(struct debug_info *info, struct unit *unit, struct global_
 static const struct type *find_alias_or_tag(struct debug_info *info, struct unit *unit, const char *name,
                                             const char *tag)
 {
-	size_t limit = unit ? 1 : DEFINITIONS_COMPARED;
 	const struct type *type = NULL;
-	if (tag != name || !find_type(info, unit, (struct global_query){ name, is_alias, limit }, &type))
-		find_type(info, unit, (struct global_query){ tag, is_tagged, limit }, &type);
+	if (tag != name || !find_type(info, unit, (struct global_query){ name, is_alias, 1 }, &type))
+		find_type(info, unit, (struct global_query){ tag, is_tagged, 1 }, &type);
 	return type;
 }
 

@@ -169,8 +169,11 @@ struct error *inspect_functions(struct arena *arena, struct image *image, const 
 		return NULL;
 	if (!debug_info_of(image)->dwarf && same_text(pattern, "*"))
 		return debug_info_missing(image, "listing a stripped file's functions");
-	return error_hint(error_new("no function or SDT probe in %s matches '%s'", image->name, pattern),
-	                  "'probectl funcs %s' lists them all", target_option(arena, image));
+	struct error *error = error_new("no function or SDT probe in %s matches '%s'", image->name, pattern);
+	const char *module = image->kind == IMAGE_KERNEL ? place_module_with(image->set, pattern) : NULL;
+	if (module)
+		return error_hint(error, "the module %s has one: give -m %s", module, module);
+	return error_hint(error, "'probectl funcs %s' lists them all", target_option(arena, image));
 }
 
 struct error *inspect_events(struct planner *planner, const char *pattern, listed_functions *functions)

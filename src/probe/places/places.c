@@ -17,12 +17,11 @@
 #include "probe/places/sdt_index.h"
 #include "probe/places/target.h"
 
-/* A loaded one; or NULL. */
-static const char *module_with(struct image_set *set, const char *function)
+const char *place_module_with(struct image_set *set, const char *function)
 {
 	FOR_EACH(owner, &kallsyms_of(set)->owners)
 		FOR_EACH(symbol, &owner->table.all)
-			if (owner->module && same_text(symbol->name, function))
+			if (owner->module && text_matches(function, symbol->name))
 				return owner->module;
 	return NULL;
 }
@@ -55,7 +54,7 @@ static struct error *function_not_found(struct arena *arena, const struct functi
 		return error_hint(error,
 		                  "%s has no section headers, which lead to its symbols; build it without sstrip",
 		                  first->name);
-	const char *module = first->kind == IMAGE_KERNEL ? module_with(first->set, query->name) : NULL;
+	const char *module = first->kind == IMAGE_KERNEL ? place_module_with(first->set, query->name) : NULL;
 	if (module)
 		return error_hint(error, "the module %s has it: give -m %s", module, module);
 	string_list in_go = go_functions_ending_in(arena, first, query->name);
@@ -304,6 +303,16 @@ static void leave_out_c_runtime(copy_list *copies)
 		KEEP_IF(copy, copies, !is_c_runtimes(copy));
 }
 
+static void note_modules_left_out(struct image *image, const struct place *place)
+{
+	bool is_kernel_glob = image->kind == IMAGE_KERNEL && !place->file && text_is_glob(place->function);
+	const char *module = is_kernel_glob ? place_module_with(image->set, place->function) : NULL;
+	if (module)
+		note_about(image->set->notes, NOTE_FOR_RECORDING, place->function,
+		           ": modules are left out, and %s has such a function too; repeat the spec after -m %s",
+		           module, module);
+}
+
 static struct error *find_in_function(struct arena *arena, const struct place *place, const image_list *images,
                                       bool skips_inlined, match_list *matches)
 {
@@ -316,6 +325,7 @@ static struct error *find_in_function(struct arena *arena, const struct place *p
 	if (!copies.count)
 		return error;
 	leave_out_c_runtime(&copies);
+	note_modules_left_out(images->items[0], place);
 	if (place->kind == PLACE_OFFSET)
 		return add_offsets(arena, place, &copies, matches);
 	if (!by_line) {

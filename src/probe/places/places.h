@@ -40,3 +40,5 @@ struct error *place_find_function(struct arena *arena, struct function_query que
  */
 const struct spec *place_take_next_line(struct arena *arena, const struct spec *spec, const image_list *images,
                                         bool skips_inlined);
+/* A loaded module that has a function of that name or glob; or NULL. */
+const char *place_module_with(struct image_set *set, const char *function);

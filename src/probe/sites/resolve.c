@@ -59,11 +59,12 @@ static bool has_working_twin(const match_list *matches, const struct attempt *at
 }
 
 static void note_skipped(struct drafts *drafts, const struct probe *probe, const string_list *skipped,
-                         const struct error *why)
+                         const struct error *why, bool has_other_causes)
 {
 	enum { NAMED = 4 };
-	note_about(drafts->notes, NOTE_FOR_RECORDING, probe->name, ": skipped %s: %s",
-	           names_joined(drafts->arena, skipped, NAMED), why->message);
+	note_about(drafts->notes, NOTE_FOR_RECORDING, probe->name, ": skipped %s%s: %s",
+	           names_joined(drafts->arena, skipped, NAMED), has_other_causes ? "; for the first" : "",
+	           why->message);
 }
 
 static const char *describe_function(struct arena *arena, const struct match *match)
@@ -83,6 +84,7 @@ static void settle_failures(struct drafts *drafts, const struct probe *probe, co
 	const struct spec *spec = probe->request->spec;
 	string_list skipped = { 0 };
 	const struct error *why = NULL;
+	bool has_other_causes = false;
 	for (size_t i = 0; i < matches->count; i++) {
 		const struct match *match = &matches->items[i];
 		if (!attempts[i].error)
@@ -96,11 +98,12 @@ static void settle_failures(struct drafts *drafts, const struct probe *probe, co
 		}
 		const char *name = describe_function(drafts->arena, match);
 		why = why ? why : attempts[i].error;
+		has_other_causes |= !same_text(why->message, attempts[i].error->message);
 		if (!skipped.count || !same_text(skipped.items[skipped.count - 1], name))
 			PUSH(drafts->arena, &skipped, name);
 	}
 	if (why)
-		note_skipped(drafts, probe, &skipped, why);
+		note_skipped(drafts, probe, &skipped, why, has_other_causes);
 }
 
 static void note_doubts(const struct site_builder *builder)

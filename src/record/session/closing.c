@@ -34,7 +34,7 @@ void session_finish(struct session *session)
 	session_explain(session, unready, "future",
 	                "never became ready: dropped, left by a panic, or still pending at the end");
 	session_explain(session, unfinished - unready, "call",
-	                "never returned; --unfinished shows each, with the cause");
+	                "never returned; the unfinished records, which --unfinished picks out, say why");
 	session_explain(session, session->unjudged_unfinished, "unfinished call",
 	                "got no record, as the condition needs the return, or a value that was unavailable");
 	session_explain(session, session->calls.resumed, "call",
