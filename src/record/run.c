@@ -200,7 +200,8 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 {
 	note_step(session->notes, NULL);
 	remove_probes(run);
-	if (error && !run->command.has_exited && run->command.is_released && !run->exec_error)
+	bool is_signalled = error && error->code == EINTR && run->signal;
+	if (error && !is_signalled && !run->command.has_exited && run->command.is_released && !run->exec_error)
 		note(session->notes, "%s; the probes are removed, and %s runs on", error->message,
 		     run->options->command.argv[0]);
 	await_command(run);

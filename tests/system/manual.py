@@ -32,11 +32,17 @@ def only_example_in(page):
     return shlex.split(command.partition("probectl record ")[2]), shown
 
 
+def writer_of(line):
+    if line.startswith(("note: ", "probectl: ")):
+        return "notes"
+    return "hits" if line.startswith(("HIT ", " ")) else "the rest"
+
+
 def steady(lines):
     """The program, the hits and the notes are written at the same time, so only each one's own order is fixed."""
     for pattern, replacement in VARYING:
         lines = [re.sub(pattern, replacement, line) for line in lines]
-    return sorted(lines, key=lambda line: (line.startswith(("note: ", "probectl: ")), not line.startswith(("HIT ", " "))))
+    return sorted(lines, key=writer_of)
 
 
 def assert_shown(command, shown, text):

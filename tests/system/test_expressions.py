@@ -330,14 +330,15 @@ def test_a_name_that_two_other_files_define_differently_is_not_guessed(tmp_path,
 
 
 def test_typedefs_that_disagree_do_not_leave_the_name_to_a_struct(tmp_path):
-    program = program_of_files(tmp_path, "typedef int h; h one; struct h { char c[3]; } two;", "typedef long h; h three;")
+    program = program_of_files(tmp_path, "typedef int h; h a; struct h { char c[3]; } b;", "typedef long h; h c;")
     assert "several different types" in probectl("record", "-n", "-e", "take (h)n", program, status=125).stderr
 
 
 def test_a_typedef_in_a_class_is_no_rival_of_a_global_one(tmp_path):
     (tmp_path / "other.cc").write_text("struct X { typedef long cnt; cnt n; } x;")
     (tmp_path / "global.c").write_text("typedef int cnt; cnt one;")
-    program = compile_source(tmp_path, "void take(long n) {} int main(void) { take(0x100000001); }", "other.cc", "global.c")
+    source = "void take(long n) {} int main(void) { take(0x100000001); }"
+    program = compile_source(tmp_path, source, "other.cc", "global.c")
     assert record(tmp_path, "-e", "take c=(cnt)n", program, engine="ptrace").values("c") == [1]
 
 
@@ -350,7 +351,8 @@ def test_a_static_is_found_by_its_file_among_many_namesakes(tmp_path):
 def test_a_struct_with_an_empty_array_can_be_shown_in_hex(tmp_path):
     source = "struct S { none: [u8; 0], n: u8 } fn take(s: &S) -> usize { s.none.len() + s.n as usize }"
     program = compile_source(tmp_path, source + "fn main() { take(&S { none: [], n: 9 }); }", suffix=".rs")
-    assert record(tmp_path, "-e", "program::take v=*s:x", program, engine="ptrace").values("v") == [{"none": [], "n": 9}]
+    recording = record(tmp_path, "-e", "program::take v=*s:x", program, engine="ptrace")
+    assert recording.values("v") == [{"none": [], "n": 9}]
 
 
 def test_hex_is_refused_where_it_would_be_ignored(tmp_path):
@@ -375,7 +377,7 @@ def test_a_raw_string_does_not_hide_the_assignments_after_it(tmp_path):
 
 @pytest.mark.parametrize("compiler, suffix, start, loop", [
     ("rustc", ".rs", "fn main() { let (mut i, n) = (0, 5);", "while i < n { i += 1 }"),
-    ("rustc", ".rs", 'fn main() { /* a /* b */ 5" */ let (mut i, n) = (0, r#"a"/*b"#.len());', "while i < n { i += 1 }"),
+    ("rustc", ".rs", 'fn main() { /* /* */ " */ let (mut i, n) = (0, r#"a"/*b"#.len());', "while i < n { i += 1 }"),
     ("clang", ".c", '#define CLR ""\nint main(void) { int i = 0, n = sizeof(CLR"error(%d)");', "while (i < n) i++;"),
     ("clang++", ".cc", 'int main() { int i = 0, n = sizeof(R"x(a)"/*)x");', "while (i < n) i++;")])
 def test_a_loop_on_one_line_is_one_hit_after_any_string_or_comment(tmp_path, compiler, suffix, start, loop):

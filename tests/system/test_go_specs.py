@@ -76,11 +76,13 @@ def test_a_result_that_cgo_returns_on_the_stack_is_read(tmp_path, engine):
 @pytest.mark.beyond_fetches
 def test_errno_is_read_in_the_c_code_of_a_cgo_program_and_marked_in_its_go_code(tmp_path):
     harness.need_programs("go", "gcc")
-    (tmp_path / "program.go").write_text("package main\n// #include <unistd.h>\n// int fail(void) { return close(-1) + 1; }\n"
+    (tmp_path / "program.go").write_text("package main\n// #include <unistd.h>\n"
+                                         "// int fail(void) { return close(-1) + 1; }\n"
                                          'import "C"\nfunc main() { C.fail() }\n')
     harness.run("go", "build", "-o", "program", "program.go", cwd=tmp_path,
                 env={**harness.GO_ENVIRONMENT, "CGO_ENABLED": "1", "CGO_CFLAGS": "-g -O0"})
-    in_c, in_go = record(tmp_path, "-e", "fail() $errno", "-e", "main.main() $errno", "./program", engine="ptrace").hits()
+    specs = "-e", "fail() $errno", "-e", "main.main() $errno"
+    in_c, in_go = record(tmp_path, *specs, "./program", engine="ptrace").hits()
     assert in_c["args"] == {"$errno": errno.EBADF}
     assert "Go has no errno" in in_go["notes"]["$errno"]
 

@@ -3,6 +3,7 @@ import fcntl
 import os
 import signal
 import stat
+import subprocess
 import termios
 
 import pytest
@@ -225,3 +226,24 @@ def test_the_program_inherits_no_descriptor_or_signal_setting(tmp_path, engine):
     script = "ls /proc/self/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -n"
     recording = record(tmp_path, "-x", "libc", "-e", "mkfifo", "sh", "-c", script, engine=engine)
     assert recording.stdout == harness.run("sh", "-c", script).stdout
+
+
+def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path, engine):
+    harness.need_engine(engine)
+    program = harness.compile_source(tmp_path, """#include <fcntl.h>
+        #include <unistd.h>
+        void tick(void) {}
+        int main(void) { tick(); creat("ticked", 0600); pause(); }""")
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    command = harness.as_run([harness.probectl_path(), "record", "--engine", engine, "-e", "tick", program])
+    with subprocess.Popen(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            live.wait_for((tmp_path / "ticked").exists, "the hit")
+            run.terminate()
+            said = run.communicate(timeout=harness.TIMEOUT)[1]
+        finally:
+            os.close(reader)
+            os.close(writer)
+    assert run.returncode == 128 + signal.SIGTERM
+    assert "the output was blocked" in said and "runs on" not in said

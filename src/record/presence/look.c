@@ -204,7 +204,9 @@ struct error *presence_check_untraced(const struct presence *presence, int32_t p
 					                            ", has a breakpoint in process %d at 0x%" PRIx64
 					                            " of %s, and a probe there would break both",
 					                            tracer, pid, probed->address, file->image->path),
-					                  "end that debugger or recording, or probe another place");
+					                  "end that debugger or recording, or probe another place; if "
+					                  "you did not ask "
+					                  "for that file, --no-throws leaves its hidden probes out");
 	}
 	return NULL;
 }

@@ -30,8 +30,10 @@ static const char *const explanations[] = {
 	[CAUSE_SHARED] = "it has mapped the code shared, where a breakpoint would change the file; map it privately",
 	[CAUSE_COPIED_UP] = "it may run the overlay's lower copy of the file, which has been copied up since; "
 			    "restart it, or use --engine ptrace",
-	[CAUSE_GONE] = "the breakpoint is gone, as when a program discards a page of code (madvise) or patches it, or "
-		       "another tracer removes it; record again, or use --engine ptrace, which puts it back",
+	[CAUSE_GONE] =
+		"the breakpoint is gone, as when a program discards a page of code (madvise) or patches it, or "
+		"another tracer removes it or has a jump there; end any other recording and record again, or use "
+		"--engine ptrace, which puts it back",
 	[CAUSE_MAPPED_AGAIN] = "it has mapped that part of the code a second time, as V8 does, and ptrace "
 			       "probes only what the loader maps; use --engine kernel",
 	[CAUSE_PATCHED] = "other code has been written over the breakpoint, as by a hook; probe a later line",
