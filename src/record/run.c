@@ -169,7 +169,7 @@ static struct error *stream(struct run *run, struct session *session)
 	bool runs_on = has_living_target(run, session);
 	if (runs_on)
 		remove_probes(run);
-	signals_acknowledge();
+	signals_remind();
 	TRY(engine->finish(engine));
 	if (run->late)
 		TRY(late_finish(run->late));
@@ -213,10 +213,12 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 		run->totals.exit = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
 	run_note_fatal_trap(run, session);
+	signals_remind();
 	if (!error)
 		error = session_flush(session);
 	if (!error)
 		error = session->sink->end(session->sink, &run->totals);
+	signals_acknowledge();
 	run->has_ended = !error;
 	return error_join(error, run->removal_error);
 }

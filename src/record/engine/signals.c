@@ -88,3 +88,8 @@ void signals_acknowledge(void)
 {
 	alarm(0);
 }
+
+void signals_remind(void)
+{
+	alarm(count ? 1 : 0);
+}
