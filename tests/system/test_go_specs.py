@@ -125,7 +125,8 @@ def test_a_bare_name_is_no_go_function_and_the_error_gives_the_whole_one(server)
     assert "too: main.(*Conn).roundTrip" in probectl("funcs", "-x", server, "roundTrip", status=1).stderr
 
 
-def test_only_a_struct_promotes_fields_and_a_wrapper_that_jumps_is_no_call(tmp_path):
+@pytest.mark.parametrize("go", filter(None, ["go", harness.NEWEST_GO]))
+def test_only_a_struct_promotes_fields_and_a_wrapper_that_jumps_is_no_call(tmp_path, go):
     (tmp_path / "main.go").write_text("""package main
         type Inner struct{ data, len, count int }
         type Middle struct{ Inner }
@@ -137,7 +138,7 @@ def test_only_a_struct_promotes_fields_and_a_wrapper_that_jumps_is_no_call(tmp_p
         func (inner *Inner) Use(outer *Outer) int { return outer.data }
         var user interface{ Use(*Outer) int } = &Holder{&Inner{}}
         func main() { user.Use(&Outer{Table: Table{}, Middle: Middle{Inner{11, 22, 33}}}) }""")
-    program = compile_go(tmp_path, "main.go")
+    program = compile_go(tmp_path, "main.go", go=go)
     recording = record(tmp_path, "-e", "main.*.Use outer.data outer.len outer.count", program, engine="ptrace")
     assert [hit["args"] for hit in recording.hits()] == [{"data": 11, "len": 22, "count": 33}]
 
