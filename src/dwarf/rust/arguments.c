@@ -1,33 +1,49 @@
 /*
- * Rust passes a value of more than two words by its address. If that address is itself passed on the stack, LLVM
- * describes its slot as the value. An extern "C" function does get such a value on the stack, and looks the same.
+ * Rust passes a value of more than a word by its address, unless it is a scalar or a pair (shape.c). If that address is
+ * itself passed on the stack, LLVM describes its slot as the value. An extern "C" function does get such a value on the
+ * stack, and looks the same.
  * Seen with rustc 1.95: rust_stack_arguments.rs, optimised.
  */
 #include "dwarf/rust/arguments.h"
 
 #include "dwarf/code/frame.h"
 #include "dwarf/die.h"
+#include "dwarf/rust/shape.h"
 #include "dwarf/types/types.h"
 
-enum { LARGEST_IN_REGISTERS = 16, FEWEST_ARGUMENT_REGISTERS = 6 };
+enum { WORD = 8, FEWEST_ARGUMENT_REGISTERS = 6 };
+
+static bool may_be_passed_by_address(const struct type *type)
+{
+	struct rust_shape shape = rust_shape_of(type);
+	return type_size(type) > 2 * WORD ||
+	       (type_size(type) > WORD && (shape.kind == RUST_MEMORY || shape.is_doubtful));
+}
+
+static uint64_t most_registers_for(const struct type *type)
+{
+	struct rust_shape shape = rust_shape_of(type);
+	uint64_t words = (type_size(type) + WORD - 1) / WORD;
+	if (shape.kind == RUST_MEMORY && (!shape.is_doubtful || words > 2))
+		return 1;
+	return shape.kind == RUST_PAIR || shape.kind == RUST_MEMORY ? MAX(words, 2) : words;
+}
 
 /* A result's address may take a register too. */
 static bool may_run_out_of_registers(struct routine *routine)
 {
 	uint64_t words = 1;
 	Dwarf_Die origin = die_origin(&routine->self.die);
-	FOR_EACH_CHILD(child, &origin) {
-		int tag = dwarf_tag(&child);
-		uint64_t size =
-			tag == DW_TAG_formal_parameter ? type_size(die_type(debug_info_of(routine->image), &child)) : 0;
-		words += size > LARGEST_IN_REGISTERS ? 1 : MIN(size, 2);
-	}
+	FOR_EACH_CHILD(child, &origin)
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
+			words += most_registers_for(die_type(debug_info_of(routine->image), &child));
 	return words > FEWEST_ARGUMENT_REGISTERS;
 }
 
-bool rust_slot_may_hold_address(struct routine *routine, const struct location *location, uint64_t size)
+bool rust_slot_may_hold_address(struct routine *routine, const struct location *location, Dwarf_Die *variable)
 {
 	int64_t offset;
-	return routine->unit->language == LANGUAGE_RUST && size > LARGEST_IN_REGISTERS &&
-	       frame_offset_of(location, &offset) && offset >= 0 && may_run_out_of_registers(routine);
+	return routine->unit->language == LANGUAGE_RUST && frame_offset_of(location, &offset) && offset >= 0 &&
+	       may_be_passed_by_address(die_type(debug_info_of(routine->image), variable)) &&
+	       may_run_out_of_registers(routine);
 }

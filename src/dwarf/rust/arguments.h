@@ -3,5 +3,5 @@
 
 #include "dwarf/routine.h"
 
-/* Whether a location from REGISTER_CFA may hold the address of a value of that size, in place of the value. */
-bool rust_slot_may_hold_address(struct routine *routine, const struct location *location, uint64_t size);
+/* Whether a location from REGISTER_CFA may hold the address of the variable, in place of its value. */
+bool rust_slot_may_hold_address(struct routine *routine, const struct location *location, Dwarf_Die *variable);

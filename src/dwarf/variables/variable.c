@@ -127,11 +127,11 @@ static const struct location *locate(struct arena *arena, const struct point *po
 		return location_missing(arena, UNREACHABLE("a thunk has only a pointer to a base class"));
 	if (is_unset(point, variable, &stated))
 		return location_missing(arena, OPTIMIZED_OUT("it is not set yet"));
-	uint64_t size =
-		routine->unit->language == LANGUAGE_RUST ? type_size(die_type(debug_info_of(routine->image), &die)) : 0;
-	if (rust_slot_may_hold_address(routine, stated.location, size))
+	if (rust_slot_may_hold_address(routine, stated.location, &die))
 		return location_missing(arena,
 		                        OPTIMIZED_OUT("the debug info may give its address's place for its own"));
+	uint64_t size =
+		routine->unit->language == LANGUAGE_RUST ? type_size(die_type(debug_info_of(routine->image), &die)) : 0;
 	if (!variable->is_parameter && !stated.is_listed && rust_is_from_earlier_poll(point, stated.location, size))
 		return location_missing(arena, OPTIMIZED_OUT("the future does not keep it across an await"));
 	if (variable->is_parameter && point->is_entry && point->instance->parent && stated.exists &&
