@@ -342,6 +342,14 @@ def test_a_typedef_in_a_class_is_no_rival_of_a_global_one(tmp_path):
     assert record(tmp_path, "-e", "take c=(cnt)n", program, engine="ptrace").values("c") == [1]
 
 
+def test_a_struct_in_a_namespace_is_no_rival_of_a_global_one(tmp_path):
+    (tmp_path / "other.cc").write_text("namespace n { struct cfg { int x, y; } nested; }")
+    (tmp_path / "global.c").write_text("struct cfg { int y; } global;")
+    source = "void take(void *p) {} int main(void) { take((int[]){ 1, 2 }); }"
+    program = compile_source(tmp_path, source, "other.cc", "global.c")
+    assert record(tmp_path, "-e", "take y=((struct cfg *)p)->y", program, engine="ptrace").values("y") == [1]
+
+
 def test_a_static_is_found_by_its_file_among_many_namesakes(tmp_path):
     texts = [f"static int debug = {number}; int *use{number} = &debug;" for number in range(70)]
     recording = record(tmp_path, "-e", "take d=debug@file69.c", program_of_files(tmp_path, *texts), engine="ptrace")

@@ -143,6 +143,21 @@ def test_only_a_struct_promotes_fields_and_a_wrapper_that_jumps_is_no_call(tmp_p
     assert [hit["args"] for hit in recording.hits()] == [{"data": 11, "len": 22, "count": 33}]
 
 
+@pytest.mark.parametrize("go", filter(None, ["go", harness.NEWEST_GO]))
+def test_a_pointer_type_that_the_linker_made_up_promotes_fields_too(tmp_path, go):
+    """It makes one for each result of a func type, and gives it no Go kind."""
+    (tmp_path / "main.go").write_text("""package main
+        type Inner struct{ data int }
+        type Deep struct{ data int }
+        type Middle struct{ Deep }
+        type Holder struct{ maker func() Inner; *Inner; Middle }
+        //go:noinline
+        func use(holder *Holder) int { return holder.data }
+        func main() { println(use(&Holder{nil, &Inner{1}, Middle{Deep{2}}})) }""")
+    program = compile_go(tmp_path, "main.go", go=go)
+    assert record(tmp_path, "-e", "main.use holder.data", program, engine="ptrace").values("data") == [1]
+
+
 def test_funcs_lists_every_result(server):
     assert ") -> int, error " in probectl("funcs", "-x", server, "main.(*Conn).roundTrip").stdout
     listed = json.loads(probectl("funcs", "-x", server, "--format", "json", "main.(*Conn).roundTrip").stdout)

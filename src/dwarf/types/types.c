@@ -94,6 +94,9 @@ static const struct type *convert_pointer(struct debug_info *info, Dwarf_Die *di
 	type->points_to_user = is_tagged_user(die);
 	type->language = die_language(die);
 	type->go_kind = (enum go_kind)die_number(die, AT_GO_KIND, GO_OTHER);
+	/* Go's linker gives no kind to the pointer types that it makes up, as for the results of a func type. */
+	if (type->language == LANGUAGE_GO && type->go_kind == GO_OTHER)
+		type->go_kind = GO_POINTER;
 	int tag = dwarf_tag(die);
 	if (tag != DW_TAG_pointer_type) {
 		type->kind = TYPE_REFERENCE;
@@ -310,7 +313,9 @@ static bool find_type(struct debug_info *info, struct unit *unit, struct global_
 	if (!found.count)
 		return false;
 	query.limit = DEFINITIONS_COMPARED;
-	if (!unit && !die_is_record(&found.items[0])) /* record_definition finds a struct's others */
+	/* If the first is a struct of just that name, record_definition finds the others. */
+	if (!unit && !(die_is_record(&found.items[0]) &&
+	               same_text(die_qualified_name(&arena, info, &found.items[0]), query.name)))
 		found = definitions_anywhere(&arena, info, &query);
 	Dwarf_Die definition = found.items[0];
 	if (unit || (die_is_record(&definition) ? record_definition(info, &found.items[0], &definition)
