@@ -35,19 +35,24 @@ static void pass_signal_on(struct run *run)
 		kill(run->command.pid, request.signal);
 }
 
-bool run_is_interrupted(void *context)
+bool run_is_interrupted(void *context, uint64_t stalled_ns)
 {
+	enum { PATIENCE_NS = 2000 * 1000 * 1000, RECHECK_NS = 100 * 1000 * 1000 };
 	struct run *run = context;
 	struct stop_request request = signals_received();
 	if (request.count || request.time_is_up)
 		remove_probes(run);
 	pass_signal_on(run);
-	/* A reader that has stopped reading must not keep a signal from ending us. */
-	if (request.count && !run->give_up_at)
-		run->give_up_at = monotonic_ns() + 2000 * UINT64_C(1000000);
-	if (request.count)
-		signals_set_deadline(100 * UINT64_C(1000000));
-	return request.count && monotonic_ns() > run->give_up_at;
+	if (!request.count)
+		return false;
+	/* A reader that has stopped must not keep a signal from ending us. A slow one may, until a second signal. */
+	if (!run->blocked_at)
+		run->blocked_at = monotonic_ns();
+	signals_set_deadline(RECHECK_NS);
+	bool gives_up =
+		monotonic_ns() - run->blocked_at > PATIENCE_NS && (stalled_ns > PATIENCE_NS || request.count > 1);
+	run->gave_up_on_output |= gives_up;
+	return gives_up;
 }
 
 static bool has_living_descendant(const struct session *session)
@@ -283,5 +288,7 @@ struct error *run_record(struct run *run)
 	command_close(&run->command);
 	run->engine->destroy(run->engine);
 	session_free(&session);
+	if (run->gave_up_on_output) /* that is yet to be said, perhaps into the same pipe */
+		signals_set_deadline(1000 * UINT64_C(1000000));
 	return error;
 }

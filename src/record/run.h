@@ -28,9 +28,10 @@ struct run {
 	number_list attached;     /* with -p, as the recording began */
 	uint64_t last_seen_alive; /* when any recorded process was */
 	unsigned signals_handled;
-	uint64_t give_up_at;
+	uint64_t blocked_at; /* when a write first waited after a signal */
+	bool gave_up_on_output;
 };
 
 struct error *run_record(struct run *run);
 /* For a sink whose write was interrupted: removes the probes if that was asked for, and says whether to give up. */
-bool run_is_interrupted(void *run);
+bool run_is_interrupted(void *run, uint64_t stalled_ns);

@@ -1,10 +1,13 @@
 """record COMMAND: following the program, passing on its status, and cleaning up."""
+import contextlib
 import fcntl
 import os
+import re
 import signal
 import stat
 import subprocess
 import termios
+import time
 
 import pytest
 
@@ -228,22 +231,50 @@ def test_the_program_inherits_no_descriptor_or_signal_setting(tmp_path, engine):
     assert recording.stdout == harness.run("sh", "-c", script).stdout
 
 
-def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path, engine):
+@contextlib.contextmanager
+def signalled_with_a_full_pipe(folder, engine, number, *words, ticks=1, shares_pipe=False):
+    """Yields the run and the pipe's reading end, once the signal is sent. The command ends with 0 at that signal."""
     harness.need_engine(engine)
-    program = harness.compile_source(tmp_path, """#include <fcntl.h>
+    program = harness.compile_source(folder, f"""#include <fcntl.h>
+        #include <signal.h>
         #include <unistd.h>
-        void tick(void) {}
-        int main(void) { tick(); creat("ticked", 0600); pause(); }""")
+        void tick(int n) {{}}
+        void leave(int number) {{ _exit(0); }}
+        int main(void) {{ signal({number}, leave); for (int n = 0; n < {ticks}; n++) tick(n);
+                          creat("ticked", 0600); pause(); }}""")
     reader, writer = os.pipe()
-    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
-    command = harness.as_run([harness.probectl_path(), "record", "--engine", engine, "-e", "tick", program])
-    with subprocess.Popen(command, cwd=tmp_path, stdout=writer, stderr=subprocess.PIPE, text=True) as run:
-        try:
-            live.wait_for((tmp_path / "ticked").exists, "the hit")
-            run.terminate()
-            said = run.communicate(timeout=harness.TIMEOUT)[1]
-        finally:
-            os.close(reader)
-            os.close(writer)
-    assert run.returncode == 128 + signal.SIGTERM
+    os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
+    command = harness.as_run([harness.probectl_path(), "record", "--engine", engine, "-e", "tick n", *words, program])
+    errors = writer if shares_pipe else subprocess.PIPE
+    with subprocess.Popen(command, cwd=folder, stdout=writer, stderr=errors, text=True) as run:
+        os.close(writer)
+        with open(reader, "rb", buffering=0) as output:
+            live.wait_for((folder / "ticked").exists, "the hits")
+            run.send_signal(number)
+            yield run, output
+
+
+def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path, engine):
+    with signalled_with_a_full_pipe(tmp_path, engine, signal.SIGTERM, "-q") as (run, _):
+        said = run.communicate(timeout=harness.TIMEOUT)[1]
     assert "the output was blocked" in said and "runs on" not in said
+
+
+def test_saying_so_does_not_hold_up_a_run_whose_errors_go_to_the_same_pipe(tmp_path):
+    with signalled_with_a_full_pipe(tmp_path, "ptrace", signal.SIGTERM, "-q", shares_pipe=True) as (run, _):
+        assert run.wait(timeout=harness.TIMEOUT) == 0
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("number, first_pause, pause", [(signal.SIGTERM, 0, 0.1), (signal.SIGINT, 4, 0)],
+                         ids=["a slow reader", "a pager after Ctrl-C"])
+def test_a_table_that_a_signal_calls_for_is_written_whole(tmp_path, number, first_pause, pause):
+    table = "--sort", "n", "--top", "20000"
+    with signalled_with_a_full_pipe(tmp_path, "ptrace", number, *table, ticks=20000) as (run, output):
+        time.sleep(first_pause)
+        text = b""
+        while part := output.read(8192):
+            text += part
+            time.sleep(pause)
+        assert "20000 hits" in run.communicate(timeout=harness.TIMEOUT)[1]
+    assert len(re.findall(rb"^ *\d.*$", text, re.MULTILINE)) == 20000

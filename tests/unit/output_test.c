@@ -137,9 +137,9 @@ UNIT_TEST(a_failed_write_keeps_its_errno)
 	close(ends[1]);
 }
 
-static bool give_up(void *context)
+static bool give_up(void *context, uint64_t stalled_ns)
 {
-	(void)context;
+	(void)context, (void)stalled_ns;
 	return true;
 }
 

@@ -210,9 +210,8 @@ static int conclude(const struct run *run, struct error *error)
 		output_closing_line(&run->info, &run->totals, &line);
 		diagnostics_say("%s", buf_string(&line));
 	}
-	if (error && error->code == EINTR && run->give_up_at && monotonic_ns() > run->give_up_at)
-		note(&terminal_notes,
-		     "the output was blocked, so its last hits are missing and not counted; use -o FILE");
+	if (run->gave_up_on_output)
+		diagnostics_say("the output was blocked, so its end is missing; use -o FILE");
 	/* A reader that has had enough, as head does, and a signal are no failures of ours. */
 	if (error && !error->next && (error->code == EPIPE || (error->code == EINTR && run->signal))) {
 		error_free(error);

@@ -22,8 +22,9 @@ struct output_options {
 	bool counts_unfinished;            /* in place of the finished */
 	enum time_style time_style;
 	const struct notes *notes; /* tables show a running count through note_progress */
-	/* Asked after a write gives EINTR or is short: true gives up with the code EINTR; false, or NULL, retries. */
-	bool (*interrupted)(void *context);
+	/* Asked after a write gives EINTR or is short, with the time since the reader last took anything: true gives up
+	 * with the code EINTR; false, or NULL, retries. */
+	bool (*interrupted)(void *context, uint64_t stalled_ns);
 	void *context;
 	/* Called before the first write, once the sink has accepted the run: only then is a file emptied. It may be
 	 * NULL. */

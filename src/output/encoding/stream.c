@@ -13,7 +13,7 @@ static int why_write_stopped(ssize_t written)
 }
 
 /* Returns 0 if another try makes sense, else an errno. */
-static int prepare_retry(const struct output_options *options, int cause)
+static int prepare_retry(const struct output_options *options, int cause, uint64_t moved_at)
 {
 	enum { PATIENCE_MS = 100 };
 	if (cause == EAGAIN) {
@@ -23,7 +23,7 @@ static int prepare_retry(const struct output_options *options, int cause)
 	} else if (cause != EINTR) {
 		return cause;
 	}
-	return options->interrupted && options->interrupted(options->context) ? EINTR : 0;
+	return options->interrupted && options->interrupted(options->context, monotonic_ns() - moved_at) ? EINTR : 0;
 }
 
 static struct error *call_on_start_once(struct output_options *options)
@@ -39,13 +39,16 @@ struct error *stream_flush(struct stream *stream)
 	TRY(call_on_start_once(&stream->options)); /* a sink may write as it starts */
 	size_t size = stream->out.length;
 	stream->out.length = 0;
+	uint64_t moved_at = monotonic_ns();
 	for (size_t done = 0; done < size;) {
 		ssize_t written = write(options->fd, stream->out.data + done, size - done);
-		if (written > 0)
+		if (written > 0) {
 			done += (size_t)written;
+			moved_at = monotonic_ns();
+		}
 		if (done == size)
 			break;
-		int code = prepare_retry(options, why_write_stopped(written));
+		int code = prepare_retry(options, why_write_stopped(written), moved_at);
 		if (code)
 			return error_errno(code, "cannot write to %s", options->name ? options->name : "the output");
 	}

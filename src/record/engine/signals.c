@@ -91,5 +91,7 @@ void signals_acknowledge(void)
 
 void signals_remind(void)
 {
-	alarm(count ? 1 : 0);
+	alarm(0);
+	if (count > 1 || (count && latest != SIGINT))
+		alarm(1);
 }
