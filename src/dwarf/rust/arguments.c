@@ -10,6 +10,7 @@
 #include "dwarf/die.h"
 #include "dwarf/rust/shape.h"
 #include "dwarf/types/types.h"
+#include "dwarf/variables/parameter.h"
 
 enum { WORD = 8, FEWEST_ARGUMENT_REGISTERS = 6 };
 
@@ -29,15 +30,22 @@ static uint64_t most_registers_for(const struct type *type)
 	return shape.kind == RUST_PAIR || shape.kind == RUST_MEMORY ? MAX(words, 2) : words;
 }
 
-/* A result's address may take a register too. */
 static bool may_run_out_of_registers(struct routine *routine)
 {
-	uint64_t words = 1;
+	/* If it sees every caller, LLVM may pass what a pointer leads to in place of it, in any number of registers. */
+	bool may_be_rewritten = !routine_has_unseen_callers(routine);
+	uint64_t words = 1; /* a result's address may take a register too */
+	unsigned beyond_numbers = 0;
 	Dwarf_Die origin = die_origin(&routine->self.die);
-	FOR_EACH_CHILD(child, &origin)
-		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
-			words += most_registers_for(die_type(debug_info_of(routine->image), &child));
-	return words > FEWEST_ARGUMENT_REGISTERS;
+	FOR_EACH_CHILD(child, &origin) {
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+			continue;
+		const struct type *type = die_type(debug_info_of(routine->image), &child);
+		words += most_registers_for(type);
+		beyond_numbers += type->kind != TYPE_INTEGER && type->kind != TYPE_FLOAT;
+	}
+	/* One of those is the argument in question. */
+	return words > FEWEST_ARGUMENT_REGISTERS || (may_be_rewritten && beyond_numbers > 1);
 }
 
 bool rust_slot_may_hold_address(struct routine *routine, const struct location *location, Dwarf_Die *variable)

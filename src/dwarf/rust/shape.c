@@ -7,6 +7,7 @@
  *     Result<u32, i32>           a pair      a tag, and in each variant at most one scalar, at one place
  *     Result<u32, u8>            bytes       those scalars differ in size
  *     Result<&str, u8>           bytes       the tag is in the pointer, and Err is not empty
+ *     two u64, aligned to 16     bytes       so is a packed struct: neither is aligned as its scalars are
  *
  * Seen with rustc 1.85 and 1.95: rust_results.rs.
  */
@@ -142,6 +143,15 @@ static bool has_own_tag(const struct type_body *body)
 	return body->discriminant.type != NULL;
 }
 
+/* An i128 is left out: its own alignment depends on the release. */
+static struct rust_shape if_aligned_as_scalars(const struct type_body *body, struct rust_shape shape)
+{
+	uint64_t widest =
+		shape.kind == RUST_PAIR ? MAX(shape.scalars[0].size, shape.scalars[1].size) : shape.scalars[0].size;
+	bool has_scalars = shape.kind == RUST_SCALAR || shape.kind == RUST_PAIR;
+	return has_scalars && widest <= 8 && body->alignment && body->alignment != widest ? in_memory : shape;
+}
+
 static struct rust_shape shape_at(const struct type *type, uint64_t offset, unsigned depth)
 {
 	if (type->kind == TYPE_UNKNOWN || type->kind == TYPE_UNION || depth > DEEPEST ||
@@ -155,8 +165,9 @@ static struct rust_shape shape_at(const struct type *type, uint64_t offset, unsi
 		return scalar_at(type, offset);
 	const struct type_body *body = type_body(type);
 	if (body->has_variants)
-		return has_own_tag(body) ? shape_with_tag(type, offset, depth) : shape_with_niche(type, offset, depth);
-	struct rust_shape shape = shape_of_fields(type, offset, type_size(type), depth);
+		return if_aligned_as_scalars(body, has_own_tag(body) ? shape_with_tag(type, offset, depth)
+		                                                     : shape_with_niche(type, offset, depth));
+	struct rust_shape shape = if_aligned_as_scalars(body, shape_of_fields(type, offset, type_size(type), depth));
 	/* With #[repr(C)], a struct of one scalar is bytes. */
 	shape.is_doubtful |= shape.kind == RUST_SCALAR && !rust_type_is_native(type);
 	return shape.kind == RUST_EMPTY ? unknown : shape;

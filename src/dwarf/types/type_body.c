@@ -385,7 +385,8 @@ static void load_body(struct type_body *body)
 			add_variants(lazy, &child);
 		else if (tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter)
 			add_template_argument(lazy, &child);
-		if (tag == DW_TAG_member)
+		/* rustc states the whole's alignment, which is below a member's if it is packed. */
+		if (tag == DW_TAG_member && die_language(&die) != LANGUAGE_RUST)
 			body->alignment = MAX(body->alignment, die_number(&child, DW_AT_alignment, 0));
 	}
 	body->find_dynamic_types = has_dynamic_type(lazy) ? find_dynamic_types : NULL;
