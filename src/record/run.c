@@ -55,6 +55,18 @@ bool run_is_interrupted(void *context, uint64_t stalled_ns)
 	return gives_up;
 }
 
+/*
+ * After a signal, a write that blocks only now must be broken too. Not after one SIGINT that found the output free:
+ * that is how a user asks for the table, which a pager may take at leisure.
+ */
+static void limit_blocking(const struct run *run)
+{
+	signals_acknowledge();
+	struct stop_request request = signals_received();
+	if (request.count > 1 || (request.count && (request.signal != SIGINT || run->blocked_at)))
+		signals_set_deadline(1000 * UINT64_C(1000000));
+}
+
 static bool has_living_descendant(const struct session *session)
 {
 	for (const struct process *process = session->processes.by_pid; process; process = process->hh.next)
@@ -174,7 +186,8 @@ static struct error *stream(struct run *run, struct session *session)
 	bool runs_on = has_living_target(run, session);
 	if (runs_on)
 		remove_probes(run);
-	signals_remind();
+	pass_signal_on(run);
+	limit_blocking(run);
 	TRY(engine->finish(engine));
 	if (run->late)
 		TRY(late_finish(run->late));
@@ -218,7 +231,7 @@ static struct error *conclude(struct run *run, struct session *session, struct e
 		run->totals.exit = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	}
 	run_note_fatal_trap(run, session);
-	signals_remind();
+	limit_blocking(run);
 	if (!error)
 		error = session_flush(session);
 	if (!error)
@@ -288,7 +301,6 @@ struct error *run_record(struct run *run)
 	command_close(&run->command);
 	run->engine->destroy(run->engine);
 	session_free(&session);
-	if (run->gave_up_on_output) /* that is yet to be said, perhaps into the same pipe */
-		signals_set_deadline(1000 * UINT64_C(1000000));
+	limit_blocking(run); /* of the closing line */
 	return error;
 }

@@ -239,7 +239,7 @@ def signalled_with_a_full_pipe(folder, engine, number, *words, ticks=1, shares_p
         #include <signal.h>
         #include <unistd.h>
         void tick(int n) {{}}
-        void leave(int number) {{ _exit(0); }}
+        void leave(int number) {{ creat("left", 0600); _exit(0); }}
         int main(void) {{ signal({number}, leave); for (int n = 0; n < {ticks}; n++) tick(n);
                           creat("ticked", 0600); pause(); }}""")
     reader, writer = os.pipe()
@@ -263,6 +263,17 @@ def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path,
 def test_saying_so_does_not_hold_up_a_run_whose_errors_go_to_the_same_pipe(tmp_path):
     with signalled_with_a_full_pipe(tmp_path, "ptrace", signal.SIGTERM, "-q", shares_pipe=True) as (run, _):
         assert run.wait(timeout=harness.TIMEOUT) == 0
+
+
+def test_blocked_errors_alone_do_not_hold_up_a_run_either(tmp_path):
+    words = "-q", "-o", "hits.txt"
+    with signalled_with_a_full_pipe(tmp_path, "ptrace", signal.SIGTERM, *words, shares_pipe=True) as (run, _):
+        assert run.wait(timeout=harness.TIMEOUT) == 0
+
+
+def test_the_command_gets_its_sigint_while_the_output_waits(tmp_path, engine):
+    with signalled_with_a_full_pipe(tmp_path, engine, signal.SIGINT):
+        live.wait_for((tmp_path / "left").exists, "the command's handler")
 
 
 @pytest.mark.long

@@ -88,10 +88,3 @@ void signals_acknowledge(void)
 {
 	alarm(0);
 }
-
-void signals_remind(void)
-{
-	alarm(0);
-	if (count > 1 || (count && latest != SIGINT))
-		alarm(1);
-}

@@ -24,6 +24,3 @@ bool signals_absorb_cut_file(const siginfo_t *info);
 void signals_relay(pid_t pid, const siginfo_t *info);
 /* Ends the reminders that break a wait which began just after a signal. */
 void signals_acknowledge(void);
-/* Starts them again if a signal has come, so that a write which blocks only now is broken too. Not for one SIGINT: that
- * is how a user asks for the table, which a pager may take at leisure. */
-void signals_remind(void);
