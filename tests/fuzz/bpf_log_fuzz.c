@@ -58,6 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	AUTO_BUF struct buf bytes = { 0 };
 	append(&input, &bytes, sizeof(struct hit_record) + layout.fixed_size);
+	if (!bytes.data)
+		abort();
 	log_strings(&input, &bytes, site.capture, &log);
 	uint32_t last_read = log_reads(&input, &bytes);
 	/* A block of just its size, so that ASan sees a read past it. */
