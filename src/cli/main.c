@@ -65,6 +65,9 @@ static int run(const struct subcommand *command, int argc, char **argv)
 	AUTO_ARENA struct arena arena = { 0 };
 	struct command_line line;
 	struct error *error = command_line_parse(&arena, command, argc, argv, &line);
+	if (command_line_find(&line, 'q'))
+		diagnostics_silence_notes();
+	run_groups_clean(&terminal_notes);
 	if (command_line_find(&line, 'h')) {
 		error_free(error);
 		return show_help(command);
@@ -98,6 +101,5 @@ int main(int argc, char **argv)
 	if (wants_help)
 		return show_help(command);
 	diagnostics_guard_mapped_files(EXIT_FAILURE);
-	run_groups_clean(&terminal_notes);
 	return run(command, argc - 1, argv + 1);
 }

@@ -43,6 +43,13 @@ def test_the_next_command_removes_a_killed_run_and_says_so_once(guest, tmp_path)
     assert "killed" not in (tmp_path / "second").read_text() and not guest.events
 
 
+def test_a_quiet_command_removes_a_killed_run_without_a_note(guest, tmp_path):
+    guest.record(tmp_path, "-K", "-e", "do_sys_openat2", "sh", "-c", "kill -9 $PPID", status=128 + 9)
+    assert guest.events
+    guest.shell(f"{harness.probectl_path()} funcs -q -x libc mkfifo 2>log", cwd=tmp_path)
+    assert (tmp_path / "log").read_text() == "" and not guest.events
+
+
 def test_funcs_and_vars_show_types(guest, types):
     assert re.search(r"do_sys_openat2\(int dfd, ", guest.probectl("funcs", "do_sys_open*", under=types).stdout)
     assert re.search(r"struct open_how \* *how|how +struct open_how \*",

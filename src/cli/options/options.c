@@ -129,9 +129,6 @@ struct error *invocation_take_option(struct invocation *invocation, const struct
 	case OPTION_NO_TAIL_TARGETS:
 		invocation->planner.options.skips_tail_targets = true;
 		return NULL;
-	case 'q':
-		diagnostics_silence_notes();
-		return NULL;
 	default:
 		return NULL;
 	}
