@@ -232,15 +232,15 @@ def test_the_program_inherits_no_descriptor_or_signal_setting(tmp_path, engine):
 
 
 @contextlib.contextmanager
-def signalled_with_a_full_pipe(folder, engine, number, *words, ticks=1, shares_pipe=False):
-    """Yields the run and the pipe's reading end, once the signal is sent. The command ends with 0 at that signal."""
+def signalled_with_a_full_pipe(folder, engine, number, *words, ticks=1, shares_pipe=False, handler="leave"):
+    """Yields the run and the pipe's reading end, once the signal is sent. `leave` ends the command with 0."""
     harness.need_engine(engine)
     program = harness.compile_source(folder, f"""#include <fcntl.h>
         #include <signal.h>
         #include <unistd.h>
         void tick(int n) {{}}
         void leave(int number) {{ creat("left", 0600); _exit(0); }}
-        int main(void) {{ signal({number}, leave); for (int n = 0; n < {ticks}; n++) tick(n);
+        int main(void) {{ signal({number}, {handler}); for (int n = 0; n < {ticks}; n++) tick(n);
                           creat("ticked", 0600); pause(); }}""")
     reader, writer = os.pipe()
     os.write(writer, b"\n" * fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
@@ -254,9 +254,11 @@ def signalled_with_a_full_pipe(folder, engine, number, *words, ticks=1, shares_p
             yield run, output
 
 
-def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path, engine):
-    with signalled_with_a_full_pipe(tmp_path, engine, signal.SIGTERM, "-q") as (run, _):
+@pytest.mark.parametrize("words", [(), ("-q",)], ids=["with notes", "quiet"])
+def test_a_signal_while_the_output_is_blocked_ends_the_run_and_says_so(tmp_path, engine, words):
+    with signalled_with_a_full_pipe(tmp_path, engine, signal.SIGTERM, *words, handler="SIG_DFL") as (run, _):
         said = run.communicate(timeout=harness.TIMEOUT)[1]
+    assert run.returncode == 128 + signal.SIGTERM
     assert "the output was blocked" in said and "runs on" not in said
 
 
