@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	AUTO_BUF struct buf bytes = { 0 };
 	append(&input, &bytes, sizeof(struct hit_record) + layout.fixed_size);
-	if (!bytes.data)
+	if (!bytes.data) /* the analyser cannot see that the size is never 0 */
 		abort();
 	log_strings(&input, &bytes, site.capture, &log);
 	uint32_t last_read = log_reads(&input, &bytes);

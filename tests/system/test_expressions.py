@@ -334,20 +334,17 @@ def test_typedefs_that_disagree_do_not_leave_the_name_to_a_struct(tmp_path):
     assert "several different types" in probectl("record", "-n", "-e", "take (h)n", program, status=125).stderr
 
 
-def test_a_typedef_in_a_class_is_no_rival_of_a_global_one(tmp_path):
-    (tmp_path / "other.cc").write_text("struct X { typedef long cnt; cnt n; } x;")
-    (tmp_path / "global.c").write_text("typedef int cnt; cnt one;")
-    source = "void take(long n) {} int main(void) { take(0x100000001); }"
+@pytest.mark.parametrize("nested, plain, source, value", [
+    ("struct X { typedef long cnt; cnt n; } x;", "typedef int cnt; cnt one;",
+     "void take(long n) {} int main(void) { take(0x100000001); }", "(cnt)n"),
+    ("namespace n { struct cfg { int x, y; } nested; }", "struct cfg { int y; } global;",
+     "void take(void *p) {} int main(void) { take((int[]){ 1, 2 }); }", "((struct cfg *)p)->y"),
+], ids=["a typedef in a class", "a struct in a namespace"])
+def test_a_nested_type_is_no_rival_of_a_global_one(tmp_path, nested, plain, source, value):
+    (tmp_path / "other.cc").write_text(nested)
+    (tmp_path / "global.c").write_text(plain)
     program = compile_source(tmp_path, source, "other.cc", "global.c")
-    assert record(tmp_path, "-e", "take c=(cnt)n", program, engine="ptrace").values("c") == [1]
-
-
-def test_a_struct_in_a_namespace_is_no_rival_of_a_global_one(tmp_path):
-    (tmp_path / "other.cc").write_text("namespace n { struct cfg { int x, y; } nested; }")
-    (tmp_path / "global.c").write_text("struct cfg { int y; } global;")
-    source = "void take(void *p) {} int main(void) { take((int[]){ 1, 2 }); }"
-    program = compile_source(tmp_path, source, "other.cc", "global.c")
-    assert record(tmp_path, "-e", "take y=((struct cfg *)p)->y", program, engine="ptrace").values("y") == [1]
+    assert record(tmp_path, "-e", f"take v={value}", program, engine="ptrace").values("v") == [1]
 
 
 def test_a_static_is_found_by_its_file_among_many_namesakes(tmp_path):

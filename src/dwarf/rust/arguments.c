@@ -24,7 +24,7 @@ static bool may_be_passed_by_address(const struct type *type)
 static uint64_t most_registers_for(const struct type *type)
 {
 	struct rust_shape shape = rust_shape_of(type);
-	uint64_t words = (type_size(type) + WORD - 1) / WORD;
+	uint64_t words = rounded_up(type_size(type), WORD) / WORD;
 	if (shape.kind == RUST_MEMORY && (!shape.is_doubtful || words > 2))
 		return 1;
 	return shape.kind == RUST_PAIR || shape.kind == RUST_MEMORY ? MAX(words, 2) : words;

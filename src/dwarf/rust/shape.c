@@ -69,10 +69,14 @@ static size_t sized_fields(const struct type *record, uint64_t offset, unsigned 
 	return count;
 }
 
+static uint64_t widest_scalar(struct rust_shape shape)
+{
+	return shape.kind == RUST_PAIR ? MAX(shape.scalars[0].size, shape.scalars[1].size) : shape.scalars[0].size;
+}
+
 static bool fills(struct rust_shape shape, uint64_t offset, uint64_t size)
 {
-	uint64_t own =
-		shape.kind == RUST_PAIR ? 2 * MAX(shape.scalars[0].size, shape.scalars[1].size) : shape.scalars[0].size;
+	uint64_t own = (shape.kind == RUST_PAIR ? 2 : 1) * widest_scalar(shape);
 	return shape.kind == RUST_MEMORY || (shape.scalars[0].offset == offset && own == size);
 }
 
@@ -146,8 +150,7 @@ static bool has_own_tag(const struct type_body *body)
 /* An i128 is left out: its own alignment depends on the release. */
 static struct rust_shape if_aligned_as_scalars(const struct type_body *body, struct rust_shape shape)
 {
-	uint64_t widest =
-		shape.kind == RUST_PAIR ? MAX(shape.scalars[0].size, shape.scalars[1].size) : shape.scalars[0].size;
+	uint64_t widest = widest_scalar(shape);
 	bool has_scalars = shape.kind == RUST_SCALAR || shape.kind == RUST_PAIR;
 	return has_scalars && widest <= 8 && body->alignment && body->alignment != widest ? in_memory : shape;
 }

@@ -295,12 +295,17 @@ static bool is_alias(Dwarf_Die *die)
 	return dwarf_tag(die) == DW_TAG_typedef || dwarf_tag(die) == DW_TAG_base_type;
 }
 
+static bool has_exact_name(struct arena *arena, struct debug_info *info, Dwarf_Die *die, const char *name)
+{
+	return same_text(die_qualified_name(arena, info, die), name);
+}
+
 /* If some have just that name, those of other namespaces and classes are left out. */
 static die_list definitions_anywhere(struct arena *arena, struct debug_info *info, const struct global_query *query)
 {
 	die_list found = globals_anywhere(arena, info, query), exact = { 0 };
 	FOR_EACH(die, &found)
-		if (same_text(die_qualified_name(arena, info, die), query->name))
+		if (has_exact_name(arena, info, die, query->name))
 			PUSH(arena, &exact, *die);
 	return exact.count ? exact : found;
 }
@@ -314,8 +319,7 @@ static bool find_type(struct debug_info *info, struct unit *unit, struct global_
 		return false;
 	query.limit = DEFINITIONS_COMPARED;
 	/* If the first is a struct of just that name, record_definition finds the others. */
-	if (!unit && !(die_is_record(&found.items[0]) &&
-	               same_text(die_qualified_name(&arena, info, &found.items[0]), query.name)))
+	if (!unit && !(die_is_record(&found.items[0]) && has_exact_name(&arena, info, &found.items[0], query.name)))
 		found = definitions_anywhere(&arena, info, &query);
 	Dwarf_Die definition = found.items[0];
 	if (unit || (die_is_record(&definition) ? record_definition(info, &found.items[0], &definition)
